@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(hcomm VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Collective communication for processes on CPUs")
+
+option(HCOMM_BUILD_TOOLS "Build hcomm-run" ${PROJECT_IS_TOP_LEVEL})
+option(HCOMM_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HCOMM_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(HCOMM_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A multiply and add contracted into an FMA would change the bits of a result.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    -ffp-contract=off $<$<BOOL:${HCOMM_WERROR}>:-Werror>)
+
+add_subdirectory(src)
+if(HCOMM_BUILD_TOOLS OR HCOMM_BUILD_TESTS)
+  add_subdirectory(tools)
+endif()
+if(HCOMM_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(HCOMM_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

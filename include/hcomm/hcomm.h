@@ -1,0 +1,240 @@
+/* hcomm's C API: NCCL's calls, for processes on CPUs. Valid as C99 and as C++.
+ *
+ * A NULL stream makes a call blocking. Counts are in elements. hcommInvalidArgument changes
+ * nothing and leaves the communicator usable; every other error sticks to it. */
+#ifndef HCOMM_HCOMM_H
+#define HCOMM_HCOMM_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C, with NCCL's names. */
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HCOMM_MAJOR 0
+#define HCOMM_MINOR 1
+#define HCOMM_PATCH 0
+#define HCOMM_VERSION(major, minor, patch) ((major)*10000 + (minor)*100 + (patch))
+#define HCOMM_VERSION_CODE HCOMM_VERSION(HCOMM_MAJOR, HCOMM_MINOR, HCOMM_PATCH)
+
+/* Enums are 32 bits wide, and in C++ may hold any such value, so that a bad one can be refused. */
+#ifdef __cplusplus
+#define HCOMM_ENUM enum : int32_t
+extern "C" {
+#else
+#define HCOMM_ENUM enum
+#endif
+
+#pragma GCC visibility push(default)
+
+/* ---- Results and errors ---- */
+
+typedef HCOMM_ENUM{
+    hcommSuccess = 0,
+    hcommSystemError = 2,     /* The operating system refused something. */
+    hcommInternalError = 3,   /* A fault in hcomm. */
+    hcommInvalidArgument = 4, /* The call was refused, and nothing has changed. */
+    hcommInvalidUsage = 5,    /* The ranks disagree, or calls came in an impossible order. */
+    hcommRemoteError = 6,     /* A peer died, left, aborted or failed. */
+    hcommInProgress = 7,      /* Not an error: the work has not finished yet. */
+    hcommTimeout = 8,         /* A peer kept this rank waiting beyond the timeout. */
+    hcommNumResults = 9,
+    hcommResultForce32 = INT32_MAX,
+} hcommResult_t;
+
+typedef struct hcommComm* hcommComm_t;
+typedef struct hcommStream* hcommStream_t;
+typedef struct hcommWindow* hcommWindow_t;
+
+/* A fixed description of a result. */
+const char* hcommGetErrorString(hcommResult_t result);
+
+/* What happened, on which rank, and what to do: the error that stuck to `comm`, or else the last
+ * one on this thread. `comm` may be NULL. The text lasts until this thread next asks. */
+const char* hcommGetLastError(hcommComm_t comm);
+
+/* The HCOMM_VERSION_CODE of the loaded library. */
+hcommResult_t hcommGetVersion(int* version);
+
+/* ---- Element types and operators ---- */
+
+typedef HCOMM_ENUM{
+    hcommInt8 = 0,
+    hcommChar = 0,
+    hcommUint8 = 1,
+    hcommInt32 = 2,
+    hcommInt = 2,
+    hcommUint32 = 3,
+    hcommInt64 = 4,
+    hcommUint64 = 5,
+    hcommFloat16 = 6,
+    hcommHalf = 6,
+    hcommFloat32 = 7,
+    hcommFloat = 7,
+    hcommFloat64 = 8,
+    hcommDouble = 8,
+    hcommBfloat16 = 9,
+    hcommFloat8e4m3 = 10,
+    hcommFloat8e5m2 = 11,
+    hcommNumTypes = 12, /* Counts NCCL's types, not the two below. */
+    hcommInt16 = 64,
+    hcommUint16 = 65,
+    hcommDataTypeForce32 = INT32_MAX,
+} hcommDataType_t;
+
+typedef HCOMM_ENUM{
+    hcommSum = 0,
+    hcommProd = 1,
+    hcommMax = 2,
+    hcommMin = 3,
+    hcommAvg = 4,
+    hcommNumOps = 5,  /* Counts NCCL's operators, not the three below. */
+    hcommBitAnd = 64, /* The bitwise operators take integers only. */
+    hcommBitOr = 65,
+    hcommBitXor = 66,
+    hcommMaxRedOp = INT32_MAX,
+} hcommRedOp_t;
+
+/* ---- Communicators ---- */
+
+#define HCOMM_MAX_RANKS 384
+#define HCOMM_UNIQUE_ID_BYTES 128
+
+typedef struct {
+  char internal[HCOMM_UNIQUE_ID_BYTES];
+} hcommUniqueId;
+
+#define HCOMM_CONFIG_UNDEF_INT INT_MIN
+#define HCOMM_CONFIG_UNDEF_PTR NULL
+
+/* Start from HCOMM_CONFIG_INITIALIZER. A field that is set beats its environment variable. */
+typedef struct {
+  size_t size;           /* sizeof this struct */
+  const char* engine;    /* as HCOMM_OP_EXPANSION_MODE */
+  const char* algorithm; /* as HCOMM_ALGO */
+  size_t buffSize;       /* as HCOMM_BUFFSIZE, in bytes; 0 is unset */
+  double timeout;        /* as HCOMM_TIMEOUT, in seconds; -1 is unset */
+  /* NCCL's fields, which are accepted so that ported code compiles, and have no effect. */
+  int blocking;
+  int cgaClusterSize;
+  int minCTAs;
+  int maxCTAs;
+  const char* netName;
+  int splitShare;
+  int trafficClass;
+  const char* commName;
+} hcommConfig_t;
+
+#define HCOMM_CONFIG_INITIALIZER                                                                \
+  {                                                                                             \
+    sizeof(hcommConfig_t), NULL, NULL, 0, -1.0, HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, \
+        HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, NULL, HCOMM_CONFIG_UNDEF_INT,           \
+        HCOMM_CONFIG_UNDEF_INT, NULL                                                            \
+  }
+
+/* Makes the id for one communicator. One process makes it and hands it to every rank. */
+hcommResult_t hcommGetUniqueId(hcommUniqueId* id);
+
+/* Joins the communicator that `id` names, and returns once all `nranks` ranks have joined. */
+hcommResult_t hcommCommInitRank(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank);
+hcommResult_t hcommCommInitRankConfig(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank,
+                                      hcommConfig_t* config);
+
+/* Joins the other processes that hcomm-run, mpirun, torchrun or srun started on this host. A process
+ * that no launcher started gets a communicator of one rank. */
+hcommResult_t hcommCommInitFromEnv(hcommComm_t* comm);
+hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, hcommConfig_t* config);
+
+/* Finishes this rank's queued calls and frees the handle. It does not wait for other ranks. */
+hcommResult_t hcommCommDestroy(hcommComm_t comm);
+
+/* Fails this rank's unfinished calls, even one that another thread is blocked in, and frees the
+ * handle. Peers that still need this rank get hcommRemoteError. */
+hcommResult_t hcommCommAbort(hcommComm_t comm);
+
+hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks);
+hcommResult_t hcommCommUserRank(hcommComm_t comm, int* rank);
+
+/* Sets `error` to the error that stuck to the communicator, or to hcommSuccess. Never blocks. */
+hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error);
+
+/* Reads one of this rank's running totals: "doorbells", "tasks_expanded", "tasks_executed",
+ * "cache_hits", "cache_misses", "kernel_launches", "kernels_translated", "instructions",
+ * "bytes_read", "bytes_written" or "retries". */
+hcommResult_t hcommCommGetCounter(hcommComm_t comm, const char* name, uint64_t* value);
+
+/* Name the engine and the algorithm that ran the latest finished collective, as
+ * HCOMM_OP_EXPANSION_MODE and HCOMM_ALGO spell them, or "" before the first. The text is static. */
+hcommResult_t hcommCommGetLastEngine(hcommComm_t comm, const char** name);
+hcommResult_t hcommCommGetLastAlgorithm(hcommComm_t comm, const char** name);
+
+/* ---- Memory and windows ---- */
+
+#define HCOMM_WIN_DEFAULT 0
+#define HCOMM_WIN_COLL_SYMMETRIC 1
+
+/* Allocates zeroed, page-aligned memory that a window can share. It stays shared across fork(). */
+hcommResult_t hcommMemAlloc(void** ptr, size_t bytes);
+
+/* Frees it. That is safe while it is registered, and NULL is ignored. */
+hcommResult_t hcommMemFree(void* ptr);
+
+/* Collective and blocking. Lets the ranks read and write each other's `ptr` directly, which makes
+ * large calls faster. Memory that hcommMemAlloc did not provide is accepted and gains nothing. */
+hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
+                                      hcommWindow_t* window, int flags);
+
+/* ---- Streams ---- */
+
+/* A stream runs its calls in order, in the background, while the caller does something else. */
+hcommResult_t hcommStreamCreate(hcommStream_t* stream);
+
+/* Returns once all queued work has finished, with the first error since the last report. */
+hcommResult_t hcommStreamSynchronize(hcommStream_t stream);
+
+/* Returns hcommInProgress while work remains, and otherwise what hcommStreamSynchronize would. */
+hcommResult_t hcommStreamQuery(hcommStream_t stream);
+
+/* Synchronises the stream and frees it, whatever the result. */
+hcommResult_t hcommStreamDestroy(hcommStream_t stream);
+
+/* ---- Collectives ----
+ * Every rank makes the same calls in the same order. Reductions fold in rank order, and give the
+ * same bits on every rank, engine and algorithm. Buffers may overlap only in the ways listed. */
+
+/* recv[i] = the reduction of every rank's send[i]. In place when send == recv. */
+hcommResult_t hcommAllReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
+                             hcommRedOp_t op, hcommComm_t comm, hcommStream_t stream);
+
+/* Block r of recv = rank r's send. In place when send == recv + rank * sendcount. */
+hcommResult_t hcommAllGather(const void* send, void* recv, size_t sendcount, hcommDataType_t type,
+                             hcommComm_t comm, hcommStream_t stream);
+
+/* Rank r's recv = the reduction of every rank's block r. In place when
+ * recv == send + rank * recvcount. */
+hcommResult_t hcommReduceScatter(const void* send, void* recv, size_t recvcount,
+                                 hcommDataType_t type, hcommRedOp_t op, hcommComm_t comm,
+                                 hcommStream_t stream);
+
+/* Block p of rank r's recv = block r of rank p's send. In place when send == recv. */
+hcommResult_t hcommAlltoAll(const void* send, void* recv, size_t countPerPeer, hcommDataType_t type,
+                            hcommComm_t comm, hcommStream_t stream);
+
+/* AlltoAll with a count and a displacement, in elements, for each peer. The arrays are read before
+ * the call returns. In place when send == recv and each peer's two blocks start at one place. */
+hcommResult_t hcommAlltoAllv(const void* send, const size_t* sendcounts, const size_t* sdispls,
+                             void* recv, const size_t* recvcounts, const size_t* rdispls,
+                             hcommDataType_t type, hcommComm_t comm, hcommStream_t stream);
+
+/* Completes once every rank has reached it. */
+hcommResult_t hcommBarrier(hcommComm_t comm, hcommStream_t stream);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,5 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(device/simd)
+add_subdirectory(tools)

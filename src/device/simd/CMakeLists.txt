@@ -1,0 +1,11 @@
+find_package(hwy 1.0.3 REQUIRED)
+
+add_library(hcomm_simd STATIC float_kernels.cpp float_mode.cpp integer_kernels.cpp simd.cpp
+                              tiled_fold.cpp)
+target_include_directories(hcomm_simd PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(hcomm_simd PRIVATE hwy::hwy)
+
+# Every target costs a compilation of every kernel. SSSE3 serves only CPUs from before 2010, and the
+# SVE targets have vectors of no fixed size, which the kernels could not keep in arrays.
+target_compile_definitions(hcomm_simd PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -1,0 +1,127 @@
+// The fold that matters most: two float32 sources added into one or two outputs.
+//
+// Its pointers stay in registers. Ragged ends are covered by ever narrower vectors and not by a
+// masked one, because a masked access neither forwards from a recent store nor to the next load,
+// and may reach into a cache line that another core owns.
+
+// Included once for each SIMD target, which is what Highway's toggling guard allows.
+#if defined(HCOMM_SIMD_PAIR_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef HCOMM_SIMD_PAIR_SUM_INL_H
+#undef HCOMM_SIMD_PAIR_SUM_INL_H
+#else
+#define HCOMM_SIMD_PAIR_SUM_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+
+#include "device/simd/cache_line.h"
+#include "device/simd/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hcomm::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+class PairSum {
+ public:
+  static HWY_INLINE bool accepts(const Fold& fold) {
+    return fold.sources.size() == 2 && fold.partialIn == nullptr &&
+           (fold.outputs.size() == 1 || fold.outputs.size() == 2);
+  }
+
+  static HWY_INLINE void run(const Fold& fold) {
+    if (HWY_LIKELY(fold.count < kShortCount)) {
+      PairSum(fold).addShort(fold.count);
+    } else {
+      runLong(fold);
+    }
+  }
+
+ private:
+  enum class Store { kNone, kCached, kStreamed };
+
+  static constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<float>());
+  static constexpr size_t kLineCount = kLineBytes / sizeof(float);
+
+  // Anything shorter may not hold one whole line, so there is nothing to align or to stream.
+  static constexpr size_t kShortCount = 2 * kLineCount;
+
+  // A lone output is also the second one. For a short sum, storing twice beats a branch.
+  HWY_INLINE explicit PairSum(const Fold& fold)
+      : a_(reinterpret_cast<const float*>(fold.sources[0])),
+        b_(reinterpret_cast<const float*>(fold.sources[1])),
+        first_(reinterpret_cast<float*>(fold.outputs.front())),
+        second_(reinterpret_cast<float*>(fold.outputs.back())) {}
+
+  static HWY_NOINLINE void runLong(const Fold& fold) {
+    PairSum sum(fold);
+    const size_t head = bytesToLineStart(sum.first_) / sizeof(float);
+    const size_t lines = (fold.count - head) / kLineCount;
+    const size_t tail = (fold.count - head) % kLineCount;
+    const bool twoOutputs = fold.outputs.size() == 2;
+    const size_t streamed = fold.streamed;
+
+    sum.addShort(head);
+    if (!twoOutputs && streamed == 0) {
+      sum.addLines<Store::kCached, Store::kNone>(lines);
+    } else if (!twoOutputs) {
+      sum.addLines<Store::kStreamed, Store::kNone>(lines);
+    } else if (streamed == 0) {
+      sum.addLines<Store::kCached, Store::kCached>(lines);
+    } else if (streamed == 1 || bytesToLineStart(sum.second_) != 0) {
+      sum.addLines<Store::kStreamed, Store::kCached>(lines);
+    } else {
+      sum.addLines<Store::kStreamed, Store::kStreamed>(lines);
+    }
+    sum.addShort(tail);
+  }
+
+  // One piece for each bit of `count`, which is below 2 * kPiece.
+  template <size_t kPiece = kShortCount / 2>
+  HWY_INLINE void addShort(size_t count) {
+    if ((count & kPiece) != 0) add<kPiece, Store::kCached, Store::kCached>();
+    if constexpr (kPiece > 1) addShort<kPiece / 2>(count);
+  }
+
+  template <Store kFirst, Store kSecond>
+  HWY_INLINE void addLines(size_t lines) {
+    HWY_UNROLL(2)
+    for (size_t line = 0; line < lines; ++line) add<kLineCount, kFirst, kSecond>();
+  }
+
+  // Adds the next kCount elements and moves past them.
+  template <size_t kCount, Store kFirst, Store kSecond>
+  HWY_INLINE void add() {
+    const hn::CappedTag<float, kCount> d;
+    constexpr size_t kStep = std::min(kCount, kLanes);
+    // Loading everything first leaves each output's line to be written in one burst.
+    hn::Vec<decltype(d)> sums[kCount / kStep];
+    for (size_t i = 0; i < kCount; i += kStep) {
+      sums[i / kStep] = hn::LoadU(d, a_ + i) + hn::LoadU(d, b_ + i);
+    }
+    for (size_t i = 0; i < kCount; i += kStep) store<kFirst>(sums[i / kStep], d, first_ + i);
+    for (size_t i = 0; i < kCount; i += kStep) store<kSecond>(sums[i / kStep], d, second_ + i);
+    a_ += kCount;
+    b_ += kCount;
+    first_ += kCount;
+    second_ += kCount;
+  }
+
+  template <Store kHow, class D>
+  static HWY_INLINE void store(hn::Vec<D> sum, D d, float* to) {
+    if constexpr (kHow == Store::kCached) hn::StoreU(sum, d, to);
+    if constexpr (kHow == Store::kStreamed) hn::Stream(sum, d, to);
+  }
+
+  const float* a_;
+  const float* b_;
+  float* first_;
+  float* second_;
+};
+
+}  // namespace hcomm::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,66 @@
+#include "device/simd/simd.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "device/simd/cache_line.h"
+#include "device/simd/kernels.h"
+#include "device/simd/targets.h"
+
+// Highway includes this file again for each target, with another HWY_NAMESPACE.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/simd/simd.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace hcomm::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+int64_t thisTarget() { return HWY_TARGET; }
+
+// Only whole lines are streamed. The ragged ends share their lines with other data.
+void streamLines(std::byte* to, const std::byte* from, size_t bytes) {
+  const hn::ScalableTag<uint8_t> d;
+  const size_t head = std::min(bytes, bytesToLineStart(to));
+  const size_t tail = (bytes - head) % kLineBytes;
+  const size_t linesEnd = bytes - tail;
+
+  if (head != 0) std::memcpy(to, from, head);
+  HWY_UNROLL(4)
+  for (size_t i = head; i < linesEnd; i += hn::MaxLanes(d)) {
+    hn::Stream(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from + i)), d,
+               reinterpret_cast<uint8_t*>(to + i));
+  }
+  if (tail != 0) std::memcpy(to + linesEnd, from + linesEnd, tail);
+}
+
+}  // namespace
+}  // namespace hcomm::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hcomm::simd {
+
+HWY_EXPORT(thisTarget);
+HWY_EXPORT(streamLines);
+
+int64_t compiledTargets() { return HWY_TARGETS; }
+
+int64_t activeTarget() { return HWY_DYNAMIC_DISPATCH(thisTarget)(); }
+
+FoldKernel foldKernel(DataType type, ReduceOp op) {
+  return traitsOf(type).integer ? integerKernel(type, op) : floatKernel(type, op);
+}
+
+void streamCopy(std::byte* to, const std::byte* from, size_t bytes) {
+  HWY_DYNAMIC_DISPATCH(streamLines)(to, from, bytes);
+}
+
+void fenceStreamedStores() { hwy::FlushStream(); }
+
+}  // namespace hcomm::simd
+#endif

@@ -1,0 +1,114 @@
+// A result does not depend on where the data lies, how long it is, or how the work is cut up.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "device/simd/harness.h"
+#include "device/simd/simd.h"
+#include "support/reference.h"
+
+namespace hcomm::test {
+namespace {
+
+void expectEveryKernelMatches(size_t sources, size_t count, const Layout& layout = {}) {
+  for (DataType type : allTypes()) {
+    for (ReduceOp op : operatorsFor(type)) {
+      expectMatchesReference(randomProblem(type, op, sources, count), layout);
+    }
+  }
+}
+
+Problem floatPair(size_t count) {
+  return randomProblem(DataType::kFloat32, ReduceOp::kSum, 2, count);
+}
+
+TEST(Fold, HandlesLengthsAroundEveryVectorWidth) {
+  for (size_t count : {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 255, 256, 321}) {
+    expectEveryKernelMatches(3, count);
+  }
+}
+
+TEST(Fold, TakesAnyNumberOfSources) {
+  for (size_t sources : {1, 2, 8, 9}) expectEveryKernelMatches(sources, 341);
+  for (DataType type : allTypes()) {
+    expectMatchesReference(randomProblem(type, ReduceOp::kAvg, 384, 83));
+  }
+}
+
+TEST(Fold, WritesEveryOutput) {
+  expectEveryKernelMatches(2, 341, {.outputs = 3});
+  expectMatchesReference(floatPair(341), {.outputs = 384});
+}
+
+TEST(Fold, NeedsOnlyElementAlignment) {
+  expectEveryKernelMatches(3, 341, {.outputs = 2, .slack = 64, .skew = 1});
+}
+
+TEST(Fold, WorksInPlace) {
+  expectEveryKernelMatches(1, 341, {.inPlace = true});
+  expectEveryKernelMatches(3, 341, {.outputs = 2, .slack = 3, .inPlace = true});
+}
+
+TEST(Fold, GivesTheSameBitsInSeveralPassesAsInOne) {
+  expectEveryKernelMatches(4, 341, {.sourcesPerPass = 1});
+  expectEveryKernelMatches(5, 341, {.slack = 1, .skew = 3, .sourcesPerPass = 2});
+  expectEveryKernelMatches(9, 2341, {.streamed = 1, .sourcesPerPass = 8});
+}
+
+TEST(Fold, CarriesAPartialIntoALastPassThatHasSources) {
+  const Problem problem = randomProblem(DataType::kFloat32, ReduceOp::kSum, 3, 341);
+  const Bytes expected = referenceFold(problem.type, problem.op, problem.inputs);
+  onEveryTarget([&] {
+    Bytes partial = problem.inputs[0];
+    const std::byte* sources[] = {problem.inputs[1].data(), problem.inputs[2].data()};
+    std::byte* outputs[] = {partial.data()};
+    simd::foldKernel(problem.type, problem.op)(
+        {.count = 341, .sources = sources, .outputs = outputs, .partialIn = partial.data()});
+    EXPECT_EQ(partial, expected);
+  });
+}
+
+TEST(Fold, StreamsOutputsOfAnyAlignment) {
+  expectEveryKernelMatches(3, 5, {.streamed = 1, .slack = 2});
+  expectEveryKernelMatches(3, 4099, {.outputs = 3, .streamed = 2, .slack = 5, .skew = 1});
+  expectEveryKernelMatches(3, 4096, {.outputs = 2, .streamed = 2, .inPlace = true});
+}
+
+TEST(PairSum, HandlesEveryShortLength) {
+  for (size_t count = 0; count <= 130; ++count) {
+    expectMatchesReference(floatPair(count));
+    expectMatchesReference(floatPair(count), {.outputs = 2, .slack = 16, .skew = 1});
+    expectMatchesReference(floatPair(count), {.outputs = 2, .slack = 5, .inPlace = true});
+  }
+}
+
+TEST(PairSum, StreamsAtEveryAlignment) {
+  for (size_t count : {31, 32, 1003}) {
+    const Problem problem = floatPair(count);
+    for (size_t slack = 0; slack < 16; ++slack) {
+      expectMatchesReference(problem, {.streamed = 1, .slack = slack});
+      expectMatchesReference(problem, {.outputs = 2, .streamed = 1, .slack = slack});
+      expectMatchesReference(problem, {.outputs = 2, .streamed = 2, .slack = slack});
+      expectMatchesReference(problem, {.outputs = 2, .streamed = 2, .slack = slack, .skew = 1});
+      expectMatchesReference(problem, {.streamed = 1, .slack = slack, .inPlace = true});
+    }
+  }
+}
+
+TEST(StreamCopy, CopiesExactlyItsRangeAtEveryAlignment) {
+  for (size_t size : {0, 1, 63, 64, 65, 127, 128, 129, 5000}) {
+    const Bytes contents = randomElements(DataType::kUint8, size, size);
+    const GuardedBuffer from(contents, 0);
+    onEveryTarget([&] {
+      for (size_t slack = 0; slack <= 64; ++slack) {
+        const GuardedBuffer to(Bytes(size), slack);
+        simd::streamCopy(to.data(), from.data(), size);
+        simd::fenceStreamedStores();
+        EXPECT_TRUE(std::ranges::equal(to.bytes(), contents)) << size << " bytes, slack " << slack;
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace hcomm::test

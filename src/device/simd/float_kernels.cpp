@@ -25,12 +25,10 @@ HWY_NOINLINE void foldFloats(const Fold& fold) {
 }
 
 void sumFloat32(const Fold& fold) {
-  if (HWY_UNLIKELY(!PairSum::accepts(fold))) {
-    foldFloats<Native<float>, Sum>(fold);
-  } else if (HWY_LIKELY(inDefaultFloatMode())) {
+  if (HWY_LIKELY(PairSum::accepts(fold))) {
     PairSum::run(fold);
   } else {
-    runInDefaultFloatMode(sumFloat32, fold);
+    foldFloats<Native<float>, Sum>(fold);
   }
 }
 

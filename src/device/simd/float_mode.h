@@ -35,7 +35,7 @@ inline void writeFloatControl(uint64_t control) { asm volatile("msr fpcr, %0" : 
 #error "hcomm supports x86-64 and aarch64"
 #endif
 
-// Reading the control register is cheap and writing it is not, so kernels ask first.
+// Reading the control register costs less than writing it twice, so kernels ask first.
 inline bool inDefaultFloatMode() {
   return (readFloatControl() & ~kFloatStatusBits) == kDefaultFloatControl;
 }

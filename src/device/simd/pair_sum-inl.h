@@ -17,12 +17,13 @@
 #include <algorithm>
 
 #include "device/simd/cache_line.h"
+#include "device/simd/float_mode.h"
+#include "device/simd/mode_free_sum-inl.h"
+#include "device/simd/operators-inl.h"
 #include "device/simd/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hcomm::simd::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 class PairSum {
  public:
@@ -32,10 +33,14 @@ class PairSum {
   }
 
   static HWY_INLINE void run(const Fold& fold) {
-    if (HWY_LIKELY(fold.count < kShortCount)) {
-      PairSum(fold).addShort(fold.count);
-    } else {
+    if (HWY_UNLIKELY(fold.count >= kShortCount)) {
       runLong(fold);
+    } else if (ModeFreeSum::usable()) {
+      PairSum(fold).addShort<ModeFreeSum>(fold.count);
+    } else if (HWY_LIKELY(inDefaultFloatMode())) {
+      runShort(fold);
+    } else {
+      runInDefaultFloatMode(runShort, fold);
     }
   }
 
@@ -55,7 +60,11 @@ class PairSum {
         first_(reinterpret_cast<float*>(fold.outputs.front())),
         second_(reinterpret_cast<float*>(fold.outputs.back())) {}
 
+  static void runShort(const Fold& fold) { PairSum(fold).addShort<Sum>(fold.count); }
+
   static HWY_NOINLINE void runLong(const Fold& fold) {
+    if (HWY_UNLIKELY(!inDefaultFloatMode())) return runInDefaultFloatMode(runLong, fold);
+
     PairSum sum(fold);
     const size_t head = bytesToLineStart(sum.first_) / sizeof(float);
     const size_t lines = (fold.count - head) / kLineCount;
@@ -63,7 +72,7 @@ class PairSum {
     const bool twoOutputs = fold.outputs.size() == 2;
     const size_t streamed = fold.streamed;
 
-    sum.addShort(head);
+    sum.addShort<Sum>(head);
     if (!twoOutputs && streamed == 0) {
       sum.addLines<Store::kCached, Store::kNone>(lines);
     } else if (!twoOutputs) {
@@ -75,31 +84,31 @@ class PairSum {
     } else {
       sum.addLines<Store::kStreamed, Store::kStreamed>(lines);
     }
-    sum.addShort(tail);
+    sum.addShort<Sum>(tail);
   }
 
   // One piece for each bit of `count`, which is below 2 * kPiece.
-  template <size_t kPiece = kShortCount / 2>
+  template <class Adder, size_t kPiece = kShortCount / 2>
   HWY_INLINE void addShort(size_t count) {
-    if ((count & kPiece) != 0) add<kPiece, Store::kCached, Store::kCached>();
-    if constexpr (kPiece > 1) addShort<kPiece / 2>(count);
+    if ((count & kPiece) != 0) add<Adder, kPiece, Store::kCached, Store::kCached>();
+    if constexpr (kPiece > 1) addShort<Adder, kPiece / 2>(count);
   }
 
   template <Store kFirst, Store kSecond>
   HWY_INLINE void addLines(size_t lines) {
     HWY_UNROLL(2)
-    for (size_t line = 0; line < lines; ++line) add<kLineCount, kFirst, kSecond>();
+    for (size_t line = 0; line < lines; ++line) add<Sum, kLineCount, kFirst, kSecond>();
   }
 
   // Adds the next kCount elements and moves past them.
-  template <size_t kCount, Store kFirst, Store kSecond>
+  template <class Adder, size_t kCount, Store kFirst, Store kSecond>
   HWY_INLINE void add() {
     const hn::CappedTag<float, kCount> d;
     constexpr size_t kStep = std::min(kCount, kLanes);
     // Loading everything first leaves each output's line to be written in one burst.
     hn::Vec<decltype(d)> sums[kCount / kStep];
     for (size_t i = 0; i < kCount; i += kStep) {
-      sums[i / kStep] = hn::LoadU(d, a_ + i) + hn::LoadU(d, b_ + i);
+      sums[i / kStep] = Adder::apply(hn::LoadU(d, a_ + i), hn::LoadU(d, b_ + i));
     }
     for (size_t i = 0; i < kCount; i += kStep) store<kFirst>(sums[i / kStep], d, first_ + i);
     for (size_t i = 0; i < kCount; i += kStep) store<kSecond>(sums[i / kStep], d, second_ + i);

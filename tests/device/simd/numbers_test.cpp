@@ -169,18 +169,35 @@ constexpr uint64_t kOtherFloatModes[] = {0x9f80, 0x1fc0, 0x3f80, 0x5f80, 0x7f80,
 constexpr uint64_t kOtherFloatModes[] = {1 << 24, 1 << 22, 2 << 22, 3 << 22, 1 << 26};
 #endif
 
+Layout inFloatMode(uint64_t mode) {
+  return {.around = [mode](const std::function<void()>& call) {
+    simd::writeFloatControl(mode);
+    call();
+    const uint64_t after = simd::readFloatControl();
+    simd::writeFloatControl(simd::kDefaultFloatControl);
+    EXPECT_EQ(after, mode);
+  }};
+}
+
+TEST(Numbers, ShortFloat32SumsIgnoreTheCallersFloatMode) {
+  constexpr size_t kCount = 31;  // One piece of every width.
+  const Problem pairs = allPairs(kFloat32, kSum, specialBits(kFloat32));
+  const size_t bytes = kCount * sizeof(float);
+  for (size_t at = 0; at + bytes <= pairs.inputs[0].size(); at += bytes) {
+    Problem slice{kFloat32, kSum};
+    for (const Bytes& input : pairs.inputs) {
+      slice.inputs.emplace_back(input.data() + at, input.data() + at + bytes);
+    }
+    expectMatchesReference(slice);
+    for (uint64_t mode : kOtherFloatModes) expectMatchesReference(slice, inFloatMode(mode));
+  }
+}
+
 TEST(Numbers, TheCallersFloatModeIsIgnoredAndKept) {
   for (uint64_t mode : kOtherFloatModes) {
-    const auto inThatMode = [mode](const std::function<void()>& call) {
-      simd::writeFloatControl(mode);
-      call();
-      const uint64_t after = simd::readFloatControl();
-      simd::writeFloatControl(simd::kDefaultFloatControl);
-      EXPECT_EQ(after, mode);
-    };
     for (DataType type : allTypes()) {
       for (ReduceOp op : {kSum, kProd, kMin, kMax, kAvg, kPreMulSum}) {
-        expectMatchesReference(allPairs(type, op, specialBits(type)), {.around = inThatMode});
+        expectMatchesReference(allPairs(type, op, specialBits(type)), inFloatMode(mode));
       }
     }
   }

@@ -1,0 +1,7 @@
+add_executable(hcomm-run-test process.cpp run_test.cpp)
+target_include_directories(hcomm-run-test PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+target_compile_definitions(hcomm-run-test PRIVATE HCOMM_RUN="$<TARGET_FILE:hcomm-run>")
+target_link_libraries(hcomm-run-test PRIVATE GTest::gmock GTest::gtest_main)
+add_dependencies(hcomm-run-test hcomm-run)
+add_test(NAME hcomm-run COMMAND hcomm-run-test)
+set_tests_properties(hcomm-run PROPERTIES TIMEOUT 120)

@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+
+add_executable(hcomm-run front.cpp keeper.cpp main.cpp output_tagger.cpp placement.cpp
+                         process_tree.cpp rank.cpp signals.cpp)
+# Only the header's limits are needed, so the launcher does not link the library.
+target_include_directories(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(hcomm-run PRIVATE CLI11::CLI11 PkgConfig::hwloc Threads::Threads)

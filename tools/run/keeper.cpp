@@ -1,0 +1,136 @@
+#include "keeper.h"
+
+#include <sys/prctl.h>
+
+#include <cstring>
+#include <future>
+#include <map>
+#include <optional>
+
+#include "output_tagger.h"
+#include "process_tree.h"
+#include "rank.h"
+
+namespace hcomm::run {
+namespace {
+
+constexpr std::chrono::seconds kGrace{2};
+
+Failure describeDeath(int rank, int waitStatus) {
+  std::string how = " exited with status " + std::to_string(WEXITSTATUS(waitStatus));
+  if (WIFSIGNALED(waitStatus)) {
+    const int signal = WTERMSIG(waitStatus);
+    how = " was killed by signal " + std::to_string(signal) + " (" + strsignal(signal) + ")";
+  }
+  return {exitStatusOf(waitStatus), "rank " + std::to_string(rank) + how};
+}
+
+class Keeper {
+ public:
+  Keeper(pid_t front, const SignalQueue& signals) : front_(front), signals_(signals) {
+    prctl(PR_SET_NAME, "hcomm-keeper");  // `killall -9 hcomm-run` must leave us to clean up.
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);    // Wakes watchRanks() when the front dies.
+  }
+
+  int run(const Job& job) {
+    startRanks(job);
+    // The ranks stay in the caller's process group, where they can read the terminal and obey
+    // Ctrl-Z. We leave it, to survive a SIGKILL sent to the whole group.
+    setpgid(0, 0);
+    // On a thread of its own, a reader that stalls holds up the output and nothing else.
+    if (job.tagOutput) copying_ = std::async(std::launch::async, [this] { return tagger_.run(); });
+    watchRanks();
+    endDescendants();
+    finishOutput();
+    return failure_ ? report(*failure_) : 0;
+  }
+
+ private:
+  bool frontIsAlive() const { return getppid() == front_; }
+
+  void startRanks(const Job& job) {
+    for (int rank = 0; rank < job.nranks && !failure_; ++rank) {
+      const auto started = startRank(job, rank, signals_, tagger_);
+      if (const pid_t* pid = std::get_if<pid_t>(&started)) {
+        running_[*pid] = rank;
+      } else {
+        failure_ = std::get<Failure>(started);
+      }
+    }
+  }
+
+  void watchRanks() {
+    while (!running_.empty() && !failure_ && frontIsAlive()) handle(signals_.take());
+  }
+
+  void handle(const siginfo_t& signal) {
+    if (signal.si_signo != SIGCHLD) return forward(signal);
+    // One rank's death soon fails its peers. Their signals merge into the first, which names the
+    // culprit, whereas waitpid(-1) would offer the lowest rank.
+    if (running_.contains(signal.si_pid)) reap(signal.si_pid);
+    reapAll();
+  }
+
+  void forward(const siginfo_t& signal) const {
+    for (const auto& [pid, rank] : running_) {
+      if (!groupHasHad(signal) || getpgid(pid) != getpgid(front_)) kill(pid, signal.si_signo);
+    }
+  }
+
+  pid_t reap(pid_t which) {
+    int waitStatus = 0;
+    const pid_t pid = waitpid(which, &waitStatus, WNOHANG);
+    const auto rank = running_.extract(pid);
+    if (rank && waitStatus != 0 && !failure_) failure_ = describeDeath(rank.mapped(), waitStatus);
+    return pid;
+  }
+
+  // Returns whether any child is still alive.
+  bool reapAll() {
+    pid_t pid = 0;
+    do pid = reap(-1);
+    while (pid > 0);
+    return pid == 0;
+  }
+
+  void endDescendants() {
+    tree_.terminateAll();
+    const auto deadline = SignalQueue::Clock::now() + kGrace;
+    while (reapAll()) {
+      const auto signal = signals_.takeBefore(deadline);
+      if (!signal) break;
+      handle(*signal);
+    }
+    tree_.killAll();
+  }
+
+  // This may block for as long as the reader likes. Nothing is left to clean up, so we now die
+  // with the front and, if the reader keeps us waiting, of the signals that we used to forward.
+  void finishOutput() {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (!frontIsAlive()) _exit(kLauncherFailed);
+    if (!copying_.valid()) return;
+    if (copying_.wait_for(kGrace) == std::future_status::timeout) signals_.release();
+    if (const std::error_code error = copying_.get()) {
+      failure_ = {kLauncherFailed, "cannot write the ranks' output: " + error.message()};
+    }
+  }
+
+  const pid_t front_;
+  const SignalQueue& signals_;
+  OutputTagger tagger_;
+  std::future<std::error_code> copying_;
+  ProcessTree tree_;  // Destroyed before copying_, which waits until the writers have gone.
+  std::map<pid_t, int> running_;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace
+
+int keep(const Job& job, pid_t front, const SignalQueue& signals) try {
+  return Keeper(front, signals).run(job);
+} catch (const std::exception& error) {
+  return report({kLauncherFailed, error.what()});
+}
+
+}  // namespace hcomm::run

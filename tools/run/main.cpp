@@ -1,0 +1,71 @@
+// hcomm-run: starts the ranks of one job on this host.
+#include <hcomm/hcomm.h>
+
+#include <CLI/CLI.hpp>
+#include <iomanip>
+#include <random>
+#include <sstream>
+
+#include "front.h"
+
+namespace hcomm::run {
+namespace {
+
+constexpr int kBadUsage = 2;
+
+std::string randomJobId() {
+  std::random_device entropy;
+  std::ostringstream id;
+  id << std::hex << std::setfill('0');
+  for (int word = 0; word < 4; ++word) id << std::setw(8) << entropy();
+  return id.str();
+}
+
+// The command is not a CLI11 positional, which would split an argument such as "[a,b]".
+std::vector<std::string> commandOf(const CLI::App& app) {
+  std::vector<std::string> words = app.remaining();
+  if (!words.empty() && words.front() == "--") {
+    words.erase(words.begin());
+  } else if (!words.empty() && words.front().starts_with('-')) {
+    throw CLI::ValidationError("unknown option " + words.front());
+  }
+  if (words.empty()) throw CLI::RequiredError("PROGRAM");
+  return words;
+}
+
+int runCommandLine(int argc, char** argv) {
+  Job job;
+  bool unbound = false;
+  CLI::App app("Runs N copies of a program as the ranks of one hcomm job.", "hcomm-run");
+  app.prefix_command();
+  app.footer("The options are followed by PROGRAM [ARGS...], which are passed on untouched.");
+  app.add_option("-n,--nranks", job.nranks, "Number of ranks")
+      ->required()
+      ->check(CLI::Range(1, HCOMM_MAX_RANKS));
+  app.add_flag("--no-bind", unbound, "Do not divide the allowed cores among the ranks");
+  app.add_flag("--tag-output", job.tagOutput, "Start each line of output with [RANK]");
+  try {
+    app.parse(argc, argv);
+    job.command = commandOf(app);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    return report({kBadUsage, std::string(error.what()) +
+                                  "\nusage: hcomm-run -n N [OPTIONS] PROGRAM [ARGS...]"});
+  }
+
+  job.id = randomJobId();
+  if (!unbound) job.cpusOfRank = divide(allowedCores(), job.nranks);
+  return launch(job);
+}
+
+}  // namespace
+}  // namespace hcomm::run
+
+int main(int argc, char** argv) {
+  try {
+    return hcomm::run::runCommandLine(argc, argv);
+  } catch (const std::exception& error) {
+    return hcomm::run::report({hcomm::run::kLauncherFailed, error.what()});
+  }
+}

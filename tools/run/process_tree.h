@@ -1,0 +1,31 @@
+// Owns every process that descends from this one, however it detaches itself.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+namespace hcomm::run {
+
+// A process can leave its group and its session, but not its subreaper: when its parent dies it
+// becomes our child. Children that we had before, as `> >(tee log)` leaves one, are not the job's.
+class ProcessTree {
+ public:
+  ProcessTree();
+  ProcessTree(const ProcessTree&) = delete;
+  ProcessTree& operator=(const ProcessTree&) = delete;
+  ~ProcessTree() { killAll(); }
+
+  // Sends SIGTERM to every descendant.
+  void terminateAll() const;
+
+  // Kills every descendant, and returns once they are gone.
+  void killAll() const;
+
+ private:
+  std::vector<pid_t> children() const;
+
+  std::vector<pid_t> strangers_;
+};
+
+}  // namespace hcomm::run

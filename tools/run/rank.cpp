@@ -1,0 +1,93 @@
+#include "rank.h"
+
+#include <sys/prctl.h>
+
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+#include "posix.h"
+
+namespace hcomm::run {
+namespace {
+
+// A stream that is not open here is inherited from the launcher.
+struct Streams {
+  Descriptor input;
+  Descriptor output;
+  Descriptor errors;
+};
+
+Streams openStreams(const Job& job, int rank, OutputTagger& tagger) {
+  Streams streams;
+  if (rank != 0) {
+    streams.input =
+        Descriptor(check(open("/dev/null", O_RDONLY | O_CLOEXEC), "cannot open /dev/null"));
+  }
+  if (job.tagOutput) {
+    streams.output = tagger.connect(rank, STDOUT_FILENO);
+    streams.errors = tagger.connect(rank, STDERR_FILENO);
+  }
+  return streams;
+}
+
+void redirect(int stream, const Descriptor& replacement) {
+  if (replacement.isOpen()) check(dup2(replacement.get(), stream), "cannot redirect a stream");
+}
+
+void exportVariable(const char* name, const std::string& value) {
+  check(setenv(name, value.c_str(), 1), "cannot set its environment");
+}
+
+// Runs in the child, and returns only on failure. It may allocate: the keeper has one thread yet.
+Failure becomeRank(const Job& job, int rank, const Streams& streams) try {
+  redirect(STDIN_FILENO, streams.input);
+  redirect(STDOUT_FILENO, streams.output);
+  redirect(STDERR_FILENO, streams.errors);
+  exportVariable("HCOMM_RANK", std::to_string(rank));
+  exportVariable("HCOMM_NRANKS", std::to_string(job.nranks));
+  exportVariable("HCOMM_JOB_ID", job.id);
+  if (!job.cpusOfRank.empty()) bindThisProcess(job.cpusOfRank[rank]);
+
+  std::vector<char*> arguments;
+  for (const std::string& word : job.command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  return {error == ENOENT ? kNotFound : kCannotExecute,
+          "cannot execute '" + job.command[0] + "': " + std::strerror(error)};
+} catch (const std::exception& error) {
+  return {kLauncherFailed, "cannot start rank " + std::to_string(rank) + ": " + error.what()};
+}
+
+}  // namespace
+
+std::variant<pid_t, Failure> startRank(const Job& job, int rank, const SignalQueue& signals,
+                                       OutputTagger& tagger) {
+  const Streams streams = openStreams(job, rank, tagger);
+  // A successful exec closes this pipe unwritten. That tells it from a program that exits with 127.
+  Pipe complaint = Pipe::open();
+  const pid_t keeper = getpid();
+
+  const pid_t pid = check(fork(), "cannot create a process for a rank");
+  if (pid == 0) {
+    // The last resort, for when the front and the keeper are killed together.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != keeper) _exit(kLauncherFailed);
+    signals.release();
+    const Failure failure = becomeRank(job, rank, streams);
+    dprintf(complaint.writer.get(), "%.*s", PIPE_BUF, failure.reason.c_str());
+    _exit(failure.status);
+  }
+
+  complaint.writer.close();
+  std::string reason(PIPE_BUF, '\0');
+  reason.resize(check(read(complaint.reader.get(), reason.data(), reason.size()),
+                      "cannot learn whether a rank has started"));
+  if (reason.empty()) return pid;
+  int waitStatus = 0;
+  waitpid(pid, &waitStatus, 0);
+  return Failure{exitStatusOf(waitStatus), reason};
+}
+
+}  // namespace hcomm::run

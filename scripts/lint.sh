@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Checks the format of every tracked source file, and runs the linters. One failure does not stop
+# the rest, so that a single run shows all there is to fix.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+cd "$SOURCE_DIR"
+
+failed=()
+
+# check NAME COMMAND... runs the command over the NUL-separated files on standard input.
+check() {
+  local name=$1
+  shift
+  say "$name"
+  xargs --null --no-run-if-empty "$@" || failed+=("$name")
+}
+
+tracked() { git ls-files -z -- "$@"; }
+
+# Debian 12 has no ruff, so both tools come from PyPI, into the build directory.
+require_python_linters() {
+  local venv=$BUILD_DIR/lint-venv
+  PATH=$PATH:$venv/bin
+  if has ruff && has mypy; then return; fi
+  require_packages python3-venv
+  python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet ruff mypy
+}
+
+require_packages "${BUILD_PACKAGES[@]}" git clang-format clang-tidy shellcheck
+git rev-parse --git-dir >/dev/null || die "the files to check come from git, so this needs a clone"
+configure -DHCOMM_BUILD_TESTS=ON -DHCOMM_BUILD_BENCH=ON
+
+check clang-format clang-format --dry-run -Werror < <(tracked '*.c' '*.cpp' '*.h' '*.hpp')
+check shellcheck shellcheck --external-sources < <(tracked '*.sh' .ci/run)
+# Headers are checked through the files that include them. The recorded flags may be GCC's.
+check clang-tidy --max-procs="$(nproc)" --max-args=1 \
+  clang-tidy -p "$BUILD_DIR" --quiet --extra-arg=-Wno-unknown-warning-option \
+  --extra-arg=-fno-caret-diagnostics < <(tracked '*.c' '*.cpp')
+
+if [[ -n $(git ls-files -- '*.py') ]]; then
+  require_python_linters
+  check "ruff format" ruff format --no-cache --check < <(tracked '*.py')
+  check "ruff check" ruff check --no-cache < <(tracked '*.py')
+  check mypy mypy --cache-dir "$BUILD_DIR/mypy-cache" < <(tracked '*.py')
+fi
+
+((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds into build/ and runs the tests.
+#
+#   scripts/test.sh        all but the long tests
+#   scripts/test.sh long   only the long tests
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+
+case "$*" in
+  '') selection=--label-exclude ;;
+  long) selection=--label-regex ;;
+  *) die "unknown argument '$*'; usage: scripts/test.sh [long]" ;;
+esac
+
+require_packages "${BUILD_PACKAGES[@]}"
+configure -DHCOMM_BUILD_TESTS=ON
+build all
+exec ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error "$selection" '^long$'

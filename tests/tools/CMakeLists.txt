@@ -1,7 +1,26 @@
-add_executable(hcomm-run-test process.cpp run_test.cpp)
+add_library(hcomm_test_process STATIC process.cpp)
+target_compile_definitions(hcomm_test_process INTERFACE HCOMM_RUN="$<TARGET_FILE:hcomm-run>")
+target_link_libraries(hcomm_test_process INTERFACE GTest::gmock GTest::gtest_main)
+add_dependencies(hcomm_test_process hcomm-run)
+
+add_executable(hcomm-run-test run_test.cpp)
 target_include_directories(hcomm-run-test PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_compile_definitions(hcomm-run-test PRIVATE HCOMM_RUN="$<TARGET_FILE:hcomm-run>")
-target_link_libraries(hcomm-run-test PRIVATE GTest::gmock GTest::gtest_main)
-add_dependencies(hcomm-run-test hcomm-run)
+target_link_libraries(hcomm-run-test PRIVATE hcomm_test_process)
 add_test(NAME hcomm-run COMMAND hcomm-run-test)
 set_tests_properties(hcomm-run PROPERTIES TIMEOUT 120)
+
+if(HCOMM_BUILD_BENCH)
+  find_package(nlohmann_json REQUIRED)
+
+  add_library(hcomm-faulty MODULE faulty_library.cpp)
+  target_link_libraries(hcomm-faulty PRIVATE hcomm ${CMAKE_DL_LIBS})
+  set_target_properties(hcomm-faulty PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+  add_executable(hcomm-bench-test bench_test.cpp)
+  target_compile_definitions(hcomm-bench-test PRIVATE HCOMM_BENCH="$<TARGET_FILE:hcomm-bench>"
+                                                      FAULTY_LIBRARY="$<TARGET_FILE:hcomm-faulty>")
+  target_link_libraries(hcomm-bench-test PRIVATE hcomm_test_process nlohmann_json::nlohmann_json)
+  add_dependencies(hcomm-bench-test hcomm-bench hcomm-faulty)
+  add_test(NAME hcomm-bench COMMAND hcomm-bench-test)
+  set_tests_properties(hcomm-bench PROPERTIES TIMEOUT 300)
+endif()

@@ -1,0 +1,179 @@
+#include "options.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <limits>
+
+#include "sizes.h"
+
+namespace hcomm::bench {
+namespace {
+
+constexpr int kBadUsage = 2;
+
+struct FormatName {
+  std::string_view name;
+  Format format;
+};
+
+constexpr std::array kFormats = std::to_array<FormatName>(
+    {{"compare", Format::kCompare}, {"nccl", Format::kNccl}, {"json", Format::kJson}});
+
+bool sameWord(std::string_view a, std::string_view b) {
+  return !a.empty() && a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+}
+
+template <class Row>
+std::string namesIn(std::span<const Row> table) {
+  std::string names;
+  for (const Row& row : table) names.append(names.empty() ? "" : ", ").append(row.name);
+  return names;
+}
+
+template <class Row>
+const Row& lookUp(std::span<const Row> table, const std::string& word, const std::string& flag) {
+  for (const Row& row : table) {
+    if (sameWord(word, row.name)) return row;
+    if constexpr (requires { row.alias; }) {
+      if (sameWord(word, row.alias)) return row;
+    }
+  }
+  throw CLI::ValidationError(flag, "'" + word + "' is not one of " + namesIn(table));
+}
+
+// An option that picks rows of a table: a comma-separated list of names, or "all".
+template <class Row>
+class Choice {
+ public:
+  Choice(CLI::App& app, const std::string& flags, std::span<const Row> table, std::string preset)
+      : table_(table), words_{preset} {
+    option_ = app.add_option(flags, words_, "Any of " + namesIn(table) + ", or all")
+                  ->delimiter(',')
+                  ->type_name("LIST")
+                  ->default_str(std::move(preset));
+  }
+
+  bool isAll() const {
+    return std::any_of(words_.begin(), words_.end(),
+                       [](const std::string& word) { return sameWord(word, "all"); });
+  }
+
+  std::vector<Row> rows() const {
+    std::vector<Row> rows;
+    for (const std::string& word : words_) {
+      if (sameWord(word, "all")) {
+        rows.insert(rows.end(), table_.begin(), table_.end());
+      } else {
+        rows.push_back(lookUp(table_, word, option_->get_name()));
+      }
+    }
+    return rows;
+  }
+
+ private:
+  std::span<const Row> table_;
+  std::vector<std::string> words_;
+  CLI::Option* option_;
+};
+
+size_t sizeFrom(const std::string& text, const std::string& flag) {
+  if (const auto bytes = parseSize(text)) return *bytes;
+  throw CLI::ValidationError(flag, "'" + text + "' is not a size such as 32, 4K, 64M or 1G");
+}
+
+// Refused here, a size that cannot fit gets a message instead of the out-of-memory killer.
+void requireRoom(size_t bytes, int nranks) {
+  const size_t installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  if (bytes <= installed / 2 / nranks) return;
+  throw CLI::ValidationError("--maxbytes", "two buffers of " + formatSize(bytes) + " on each of " +
+                                               std::to_string(nranks) + " ranks exceed the " +
+                                               std::to_string(installed >> 20) + "M of memory");
+}
+
+std::vector<size_t> sweep(size_t first, size_t last, size_t factor) {
+  if (first > last) {
+    throw CLI::ValidationError("--minbytes " + formatSize(first) + " is above --maxbytes " +
+                               formatSize(last));
+  }
+  std::vector<size_t> sizes{first};
+  while (sizes.back() <= last / factor) sizes.push_back(sizes.back() * factor);
+  return sizes;
+}
+
+void requireSomeTypeForEach(const std::vector<Operator>& ops,
+                            const std::vector<ElementType>& types) {
+  for (const Operator& op : ops) {
+    if (std::none_of(types.begin(), types.end(), [&](auto& type) { return op.appliesTo(type); })) {
+      throw CLI::ValidationError("--op", std::string(op.name) + " needs an integer --datatype");
+    }
+  }
+}
+
+std::vector<Workload> combine(const std::vector<Collective>& collectives,
+                              const std::vector<ElementType>& types,
+                              const std::vector<Operator>& ops) {
+  std::vector<Workload> workloads;
+  for (const Collective& collective : collectives) {
+    const bool typed = collective.payload != Payload::kNone;
+    const bool reduces = collective.payload == Payload::kReduced;
+    for (const ElementType& type : typed ? types : std::vector{kNoType}) {
+      for (const Operator& op : reduces ? ops : std::vector{kNoOperator}) {
+        if (op.appliesTo(type)) workloads.push_back({collective, type, op});
+      }
+    }
+  }
+  return workloads;
+}
+
+void addNumber(CLI::App& app, const std::string& flags, int& value, int least, const char* help) {
+  app.add_option(flags, value, help)
+      ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
+}
+
+}  // namespace
+
+std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks) {
+  Options options;
+  std::string first = "32";
+  std::string last = "64M";
+  int factor = 8;
+  std::string format = "compare";
+
+  CLI::App app("Times and checks hcomm's collectives. Start it with hcomm-run -n N.",
+               "hcomm-bench");
+  app.option_defaults()->always_capture_default();
+  app.add_option("-b,--minbytes", first, "Smallest size; takes K, M or G")->type_name("SIZE");
+  app.add_option("-e,--maxbytes", last, "Largest size")->type_name("SIZE");
+  addNumber(app, "-f,--stepfactor", factor, 2, "Factor from one size to the next");
+  addNumber(app, "-n,--iters", options.method.iterations, 0, "Calls per round; 0 fills 10 ms");
+  addNumber(app, "-w,--warmup_iters", options.method.warmups, 0, "Untimed calls first");
+  addNumber(app, "-c,--check", options.method.checks, 0, "Checked calls before and after timing");
+  addNumber(app, "--rounds", options.method.rounds, 1, "Rounds, of which the median is reported");
+  Choice<ElementType> types(app, "-d,--datatype", kElementTypes, "float32");
+  Choice<Operator> ops(app, "-o,--op", kOperators, "sum");
+  Choice<Collective> collectives(app, "--collective", allCollectives(), "allreduce");
+  Choice<Engine> engines(app, "--engine", kEngines, "all");
+  app.add_flag("--window", options.window, "Use buffers in a symmetric window");
+  app.add_flag("--stream", options.stream, "Queue each call on a stream, then synchronise");
+  app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
+
+  try {
+    app.parse(argc, argv);
+    options.sizes = sweep(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
+    requireRoom(options.sizes.back(), nranks);
+    if (!ops.isAll()) requireSomeTypeForEach(ops.rows(), types.rows());
+    options.workloads = combine(collectives.rows(), types.rows(), ops.rows());
+    options.engines = engines.rows();
+    options.format = lookUp<FormatName>(kFormats, format, "--format").format;
+    return options;
+  } catch (const CLI::Success&) {
+    return EarlyExit{EXIT_SUCCESS, app.help()};
+  } catch (const CLI::ParseError& error) {
+    return EarlyExit{kBadUsage, std::string("hcomm-bench: ") + error.what() + "\n"};
+  }
+}
+
+}  // namespace hcomm::bench

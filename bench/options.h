@@ -1,0 +1,35 @@
+// The command line, checked and expanded into what is to be measured.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "collectives.h"
+#include "engine_contender.h"
+#include "race.h"
+
+namespace hcomm::bench {
+
+enum class Format { kCompare, kNccl, kJson };
+
+struct Options {
+  std::vector<Workload> workloads;
+  std::vector<size_t> sizes;  // In bytes, ascending.
+  std::vector<Engine> engines;
+  Method method;
+  bool window = false;
+  bool stream = false;
+  Format format = Format::kCompare;
+};
+
+// The command line asked for help, or made no sense.
+struct EarlyExit {
+  int status;
+  std::string message;
+};
+
+std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks);
+
+}  // namespace hcomm::bench

@@ -1,0 +1,33 @@
+// Inputs for a checked call, and the exact bits that their reduction must have.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "elements.h"
+
+namespace hcomm::bench {
+
+// Scalar arithmetic that shares no code with the library. An element is the low bits of a word.
+class Reference {
+ public:
+  // Each seed gives other inputs, so that data left in a staging buffer cannot pass.
+  Reference(const ElementType& type, const Operator& op, int nranks, uint64_t seed)
+      : type_(type), op_(op.id), nranks_(nranks), seed_(seed) {}
+
+  uint64_t input(int rank, size_t index) const;
+  uint64_t reduced(size_t index) const;
+
+ private:
+  template <class Integer>
+  Integer foldIntegers(size_t index) const;
+  template <class Accumulator>
+  Accumulator foldFloats(size_t index) const;
+
+  ElementType type_;
+  hcommRedOp_t op_;
+  int nranks_;
+  uint64_t seed_;
+};
+
+}  // namespace hcomm::bench

@@ -1,0 +1,30 @@
+// The three forms of output.
+#pragma once
+
+#include <ostream>
+#include <span>
+#include <string>
+
+#include "results.h"
+
+namespace hcomm::bench {
+
+// What holds for a whole run.
+struct Setting {
+  int nranks;
+  bool window;
+  bool stream;
+};
+
+// Such as "allreduce float32 sum".
+std::string describe(const Workload& workload);
+
+// The contenders' times side by side, then the counters that explain them.
+void printComparison(std::ostream& out, const Setting& setting, const Series& series);
+
+// nccl-tests' columns, in one row for each size and contender.
+void printNcclTable(std::ostream& out, const Setting& setting, const Series& series);
+
+void printJson(std::ostream& out, const Setting& setting, std::span<const Series> run);
+
+}  // namespace hcomm::bench

@@ -1,0 +1,139 @@
+#include <array>
+#include <sstream>
+
+#include "report.h"
+#include "sizes.h"
+#include "table.h"
+
+namespace hcomm::bench {
+namespace {
+
+struct CounterColumn {
+  std::string_view counter;
+  const char* upperHeading;
+  const char* lowerHeading;
+};
+
+// The others are zero on a warm call, or follow from these. JSON has them all.
+constexpr std::array kCounterColumns = std::to_array<CounterColumn>({
+    {"doorbells", "", "doorbells"},
+    {"tasks_expanded", "tasks", "expanded"},
+    {"tasks_executed", "tasks", "executed"},
+    {"cache_hits", "cache", "hits"},
+    {"instructions", "CCU", "instructions"},
+    {"bytes_read", "bytes", "read"},
+    {"bytes_written", "bytes", "written"},
+});
+
+std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+std::string timeOf(const Measurement& measurement) { return fixed(measurement.microseconds, 2); }
+
+std::string wrongCell(std::optional<uint64_t> wrong) {
+  return wrong ? std::to_string(*wrong) : "N/A";
+}
+
+// The engine that ran always comes first.
+std::string engineCell(const Measurement& measurement) {
+  const std::string& ran = measurement.route.engine;
+  return ran == measurement.requested ? ran : ran + "(for:" + measurement.requested + ")";
+}
+
+void printTitle(std::ostream& out, const Setting& setting, const Series& series) {
+  out << "# " << describe(series.workload) << ": " << setting.nranks
+      << (setting.nranks == 1 ? " rank, " : " ranks, ") << (setting.window ? "window" : "ordinary")
+      << " buffers, " << (setting.stream ? "on a stream" : "blocking") << "\n#\n";
+}
+
+void printTimes(std::ostream& out, const Series& series) {
+  Row heading{"size"};
+  for (const Measurement& each : series.heats.front().measurements)
+    heading.push_back(each.requested);
+  heading.emplace_back("#wrong");
+
+  bool anyFallback = false;
+  std::vector<Row> rows;
+  for (const Heat& heat : series.heats) {
+    Row& row = rows.emplace_back(Row{formatSize(heat.bytes)});
+    Row choices;
+    for (const Measurement& each : heat.measurements) {
+      const Route& route = each.route;
+      anyFallback |= route.fallback;
+      row.push_back(route.fallback ? "->" + route.engine : timeOf(each));
+      if (!route.fallback && route.engine != each.requested) {
+        choices.push_back(each.requested + "=" + route.engine);
+      }
+    }
+    row.push_back(wrongCell(heat.wrong()));
+    row.insert(row.end(), choices.begin(), choices.end());
+  }
+  out << "# Microseconds per call\n";
+  printTable(out, {heading}, rows);
+  if (anyFallback) out << "# ->X: the call fell back to X, so this engine has no time to show\n";
+}
+
+std::string counterCell(const Measurement& measurement, std::string_view name) {
+  for (const Counter& counter : measurement.counters) {
+    if (counter.name == name) return std::to_string(counter.value);
+  }
+  return "-";
+}
+
+void printCounters(std::ostream& out, const Heat& heat) {
+  std::vector<Row> headings{{"", ""}, {"engine", "algorithm"}};
+  for (const CounterColumn& column : kCounterColumns) {
+    headings[0].emplace_back(column.upperHeading);
+    headings[1].emplace_back(column.lowerHeading);
+  }
+  std::vector<Row> rows;
+  for (const Measurement& each : heat.measurements) {
+    Row& row = rows.emplace_back(Row{engineCell(each), each.route.algorithm});
+    for (const CounterColumn& column : kCounterColumns) {
+      row.push_back(counterCell(each, column.counter));
+    }
+  }
+  out << "\n# Rank 0's work in one warm call of size " << formatSize(heat.bytes) << '\n';
+  printTable(out, headings, rows);
+}
+
+}  // namespace
+
+std::string describe(const Workload& workload) {
+  std::string words(workload.collective.name);
+  if (workload.collective.payload != Payload::kNone) words.append(" ").append(workload.type.name);
+  if (workload.collective.payload == Payload::kReduced) words.append(" ").append(workload.op.name);
+  return words;
+}
+
+void printComparison(std::ostream& out, const Setting& setting, const Series& series) {
+  printTitle(out, setting, series);
+  printTimes(out, series);
+  // The smallest size shows an engine's fixed costs, and the largest shows what grows.
+  printCounters(out, series.heats.front());
+  if (series.heats.size() > 1) printCounters(out, series.heats.back());
+  out << '\n';
+}
+
+void printNcclTable(std::ostream& out, const Setting& setting, const Series& series) {
+  std::vector<Row> rows;
+  for (const Heat& heat : series.heats) {
+    for (const Measurement& each : heat.measurements) {
+      rows.push_back({std::to_string(heat.bytes), std::to_string(heat.count),
+                      std::string(series.workload.type.name), std::string(series.workload.op.name),
+                      timeOf(each), fixed(each.algorithmBandwidth, 2), fixed(each.busBandwidth, 2),
+                      wrongCell(each.wrong), engineCell(each)});
+    }
+  }
+  printTitle(out, setting, series);
+  printTable(out,
+             {{"size", "count", "type", "redop", "time", "algbw", "busbw", "#wrong", "engine"},
+              {"(B)", "(elements)", "", "", "(us)", "(GB/s)", "(GB/s)"}},
+             rows);
+  out << '\n';
+}
+
+}  // namespace hcomm::bench

@@ -1,0 +1,35 @@
+#include "workspace.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "handles.h"
+
+namespace hcomm::bench {
+namespace {
+
+constexpr size_t kPage = 4096;
+
+}  // namespace
+
+Workspace::Workspace(size_t capacity, bool shareable)
+    : capacity_((capacity / kPage + 1) * kPage), block_(allocate(size(), shareable)) {
+  std::memset(data(), 0, size());  // Page faults must not be timed.
+}
+
+Workspace::Block Workspace::allocate(size_t bytes, bool shareable) {
+  void* memory = nullptr;
+  if (shareable) {
+    require(hcommMemAlloc(&memory, bytes));
+    return {static_cast<std::byte*>(memory), [](void* block) { hcommMemFree(block); }};
+  }
+  memory = std::aligned_alloc(kPage, bytes);
+  if (memory == nullptr) {
+    throw std::runtime_error("cannot allocate " + std::to_string(bytes) + " bytes of buffers");
+  }
+  return {static_cast<std::byte*>(memory), [](void* block) { std::free(block); }};
+}
+
+}  // namespace hcomm::bench

@@ -2,4 +2,27 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+
 add_subdirectory(device/simd)
+
+# The tests link these objects directly, to reach what the shared library hides.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/device/simd/")
+add_library(hcomm_objects OBJECT ${sources})
+target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(hcomm_objects PUBLIC hcomm_simd fmt::fmt Threads::Threads
+                                    PRIVATE Boost::headers spdlog::spdlog)
+
+add_library(hcomm SHARED)
+add_library(hcomm::hcomm ALIAS hcomm)
+target_include_directories(hcomm PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(hcomm PRIVATE hcomm_objects)
+# nodelete: the worker thread and the fork handler must outlive a dlclose.
+target_link_options(hcomm PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                                  LINKER:-z,nodelete)
+set_target_properties(hcomm PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

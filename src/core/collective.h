@@ -1,0 +1,93 @@
+// The collectives, each described by who sends what to whom.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace hcomm {
+
+enum class Collective : uint8_t {
+  kBarrier,
+  kAllReduce,
+  kReduce,
+  kReduceScatter,
+  kAllGather,
+  kGather,
+  kBroadcast,
+  kScatter,
+  kAlltoAll,
+  kReduceScatterv,
+  kAllGatherv,
+  kAlltoAllv,
+  kBatchAlltoAllv,
+  // AllGathers inside other calls, with names of their own so that a mismatch shows.
+  kWindowRegister,
+  kSplit,
+};
+
+enum class Root : uint8_t { kNone, kSends, kReceives };
+
+// Argument checks and algorithms both work from these, and neither names a collective.
+struct Traffic {
+  std::string_view name;
+  Root root = Root::kNone;
+  bool splitInput = false;   // Each receiver gets its own block of the input; else all get all.
+  bool splitOutput = false;  // Each sender fills its own block of the output.
+  bool reduces = false;
+  bool irregular = false;  // The blocks are listed in the call's table.
+  bool batched = false;    // The table lists several exchanges.
+
+  constexpr bool sends(int rank, int rootRank) const {
+    return root != Root::kSends || rank == rootRank;
+  }
+  constexpr bool receives(int rank, int rootRank) const {
+    return root != Root::kReceives || rank == rootRank;
+  }
+};
+
+inline constexpr std::array kTraffic = std::to_array<Traffic>({
+    {.name = "Barrier"},
+    {.name = "AllReduce", .reduces = true},
+    {.name = "Reduce", .root = Root::kReceives, .reduces = true},
+    {.name = "ReduceScatter", .splitInput = true, .reduces = true},
+    {.name = "AllGather", .splitOutput = true},
+    {.name = "Gather", .root = Root::kReceives, .splitOutput = true},
+    {.name = "Broadcast", .root = Root::kSends},
+    {.name = "Scatter", .root = Root::kSends, .splitInput = true},
+    {.name = "AlltoAll", .splitInput = true, .splitOutput = true},
+    {.name = "ReduceScatterv", .splitInput = true, .reduces = true, .irregular = true},
+    {.name = "AllGatherv", .splitOutput = true, .irregular = true},
+    {.name = "AlltoAllv", .splitInput = true, .splitOutput = true, .irregular = true},
+    {.name = "BatchAlltoAllv",
+     .splitInput = true,
+     .splitOutput = true,
+     .irregular = true,
+     .batched = true},
+    {.name = "CommWindowRegister", .splitOutput = true},
+    {.name = "CommSplit", .splitOutput = true},
+});
+
+constexpr const Traffic& trafficOf(Collective collective) {
+  return kTraffic[static_cast<size_t>(collective)];
+}
+
+// A call's table is an array of 64-bit words: this rank's PreMulSum factor, then for each exchange
+// of an irregular collective the longest part that this rank sends, and one Row per peer.
+namespace table {
+
+struct Row {
+  uint64_t sendOffset, sendBytes, recvOffset, recvBytes;
+};
+
+inline constexpr uint64_t kFactor = 0;
+inline constexpr uint64_t kFirstExchange = 8;
+
+// Byte offsets within one exchange.
+inline constexpr uint64_t kLongest = 0;
+constexpr uint64_t rowOf(int peer) { return 8 + peer * sizeof(Row); }
+constexpr uint64_t exchangeBytes(int ranks) { return rowOf(ranks); }
+
+}  // namespace table
+}  // namespace hcomm

@@ -1,0 +1,139 @@
+#include "core/config.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <string>
+
+#include "core/error.h"
+
+namespace hcomm {
+namespace {
+
+constexpr uint64_t kLeastStaging = 4 * kKiB;
+constexpr uint64_t kMostStaging = kGiB;
+constexpr double kUnsetTimeout = -1;
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+}
+
+// Not std::toupper, whose answer depends on the application's locale.
+char upper(char letter) { return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter; }
+
+// Parses the number at the start of `text`, and leaves the rest there.
+template <class Number>
+std::optional<Number> takeNumber(std::string_view& text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) return std::nullopt;
+  text.remove_prefix(end - text.data());
+  return number;
+}
+
+EngineKind parseEngine(const Setting& setting) {
+  if (setting.is("AI_CPU")) return EngineKind::kAicpu;
+  if (const auto index = setting.indexIn(kEngineNames)) return static_cast<EngineKind>(*index);
+  setting.refuse(fmt::format("one of {}", fmt::join(kEngineNames, ", ")));
+}
+
+std::optional<Algorithm> parseAlgorithm(const Setting& setting) {
+  if (setting.is("AUTO")) return std::nullopt;
+  if (const auto index = setting.indexIn(kAlgorithmNames)) return static_cast<Algorithm>(*index);
+  setting.refuse(fmt::format("one of AUTO, {}", fmt::join(kAlgorithmNames, ", ")));
+}
+
+LogLevel parseLogLevel(const Setting& setting) {
+  constexpr std::array kNames = std::to_array<std::string_view>({"NONE", "WARN", "INFO", "TRACE"});
+  if (const auto index = setting.indexIn(kNames)) return static_cast<LogLevel>(*index);
+  setting.refuse(fmt::format("one of {}", fmt::join(kNames, ", ")));
+}
+
+// The configuration's field if it is set, and otherwise the variable.
+std::optional<Setting> either(std::string_view field, const char* text, const char* variable) {
+  if (text != nullptr && *text != '\0') return Setting{field, text};
+  return Setting::fromEnvironment(variable);
+}
+
+}  // namespace
+
+std::optional<Setting> Setting::fromEnvironment(const char* name) {
+  const char* text = std::getenv(name);
+  if (text == nullptr || trimmed(text).empty()) return std::nullopt;
+  return Setting{name, text};
+}
+
+bool Setting::is(std::string_view keyword) const {
+  return std::ranges::equal(trimmed(text), keyword, {}, upper, upper);
+}
+
+std::optional<size_t> Setting::indexIn(std::span<const std::string_view> keywords) const {
+  for (size_t index = 0; index < keywords.size(); ++index) {
+    if (is(keywords[index])) return index;
+  }
+  return std::nullopt;
+}
+
+uint64_t Setting::asInteger(uint64_t least, uint64_t most) const {
+  std::string_view rest = trimmed(text);
+  const auto number = takeNumber<uint64_t>(rest);
+  if (number && rest.empty() && *number >= least && *number <= most) return *number;
+  refuse(fmt::format("a whole number from {} to {}", least, most));
+}
+
+uint64_t Setting::asBytes(uint64_t least, uint64_t most) const {
+  constexpr std::array kSuffixes = std::to_array<std::string_view>({"", "K", "M", "G"});
+  std::string_view rest = trimmed(text);
+  const auto number = takeNumber<uint64_t>(rest);
+  if (const auto power = Setting{name, rest}.indexIn(kSuffixes); number && power) {
+    const size_t shift = 10 * *power;
+    if (*number <= most >> shift && *number << shift >= least) return *number << shift;
+  }
+  refuse(fmt::format("a size from {} to {} bytes, with an optional K, M or G", least, most));
+}
+
+double Setting::asSeconds() const {
+  std::string_view rest = trimmed(text);
+  const auto number = takeNumber<double>(rest);
+  if (number && rest.empty() && std::isfinite(*number) && *number >= 0) return *number;
+  refuse("a number of seconds, or 0 for no limit");
+}
+
+void Setting::refuse(std::string_view accepted) const {
+  fail(hcommInvalidArgument, "{} is {:?}, but must be {}", name, text, accepted);
+}
+
+Config loadConfig(const hcommConfig_t* given) {
+  static constexpr hcommConfig_t kUnset = HCOMM_CONFIG_INITIALIZER;
+  const hcommConfig_t& fields = given != nullptr ? *given : kUnset;
+  requireSize(fields, "config", "HCOMM_CONFIG_INITIALIZER");
+  // Numeric fields go through the same parsers as the variables, and get the same messages.
+  const std::string staging = fields.buffSize != 0 ? fmt::to_string(fields.buffSize) : "";
+  const std::string timeout = fields.timeout != kUnsetTimeout ? fmt::to_string(fields.timeout) : "";
+
+  Config config;
+  if (const auto setting = either("config.engine", fields.engine, "HCOMM_OP_EXPANSION_MODE")) {
+    config.engine = parseEngine(*setting);
+  }
+  if (const auto setting = either("config.algorithm", fields.algorithm, "HCOMM_ALGO")) {
+    config.algorithm = parseAlgorithm(*setting);
+  }
+  if (const auto setting = either("config.buffSize", staging.c_str(), "HCOMM_BUFFSIZE")) {
+    config.stagingBytes = setting->asBytes(kLeastStaging, kMostStaging);
+  }
+  if (const auto setting = either("config.timeout", timeout.c_str(), "HCOMM_TIMEOUT")) {
+    config.timeoutSeconds = setting->asSeconds();
+  }
+  if (const auto setting = Setting::fromEnvironment("HCOMM_DEBUG")) {
+    config.logLevel = parseLogLevel(*setting);
+  }
+  return config;
+}
+
+}  // namespace hcomm

@@ -1,0 +1,70 @@
+// A communicator's settings, from its hcommConfig_t and the environment.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/log.h"
+#include "core/units.h"
+#include "hcomm/hcomm.h"
+
+namespace hcomm {
+
+// In the order of the fallback ladder: ranks that ask for different engines get the lowest.
+enum class EngineKind : uint8_t { kHost, kAicpuUncached, kAicpu, kCcuSched, kCcuMs, kAuto };
+
+inline constexpr std::array kEngineNames = std::to_array<std::string_view>(
+    {"HOST", "AICPU_CacheDisable", "AICPU_TS", "CCU_SCHED", "CCU_MS", "AUTO"});
+
+// In order of preference. The last can run any call.
+enum class Algorithm : uint8_t {
+  kBarrier,
+  kInline,
+  kDirect,
+  kDirectRead,
+  kSingleCopy,
+  kTwoShot,
+  kOneShot,
+};
+
+inline constexpr std::array kAlgorithmNames = std::to_array<std::string_view>(
+    {"BARRIER", "INLINE", "DIRECT", "DIRECT_READ", "SINGLE_COPY", "TWO_SHOT", "ONE_SHOT"});
+
+constexpr std::string_view nameOf(EngineKind engine) {
+  return kEngineNames[static_cast<size_t>(engine)];
+}
+constexpr std::string_view nameOf(Algorithm algorithm) {
+  return kAlgorithmNames[static_cast<size_t>(algorithm)];
+}
+
+struct Config {
+  EngineKind engine = EngineKind::kAuto;
+  std::optional<Algorithm> algorithm;  // Used for every call that it can run.
+  uint64_t stagingBytes = 8 * kMiB;
+  double timeoutSeconds = 1800;  // 0 for none.
+  LogLevel logLevel = LogLevel::kWarn;
+};
+
+// `given` may be null. A bad value is InvalidArgument, naming the setting and what it accepts.
+Config loadConfig(const hcommConfig_t* given);
+
+// One setting as it was typed. The parsers ignore outer spaces and letter case.
+struct Setting {
+  std::string_view name;
+  std::string_view text;
+
+  // An environment variable, unless it is unset or blank.
+  static std::optional<Setting> fromEnvironment(const char* name);
+
+  bool is(std::string_view keyword) const;
+  std::optional<size_t> indexIn(std::span<const std::string_view> keywords) const;
+  uint64_t asInteger(uint64_t least, uint64_t most) const;
+  uint64_t asBytes(uint64_t least, uint64_t most) const;
+  double asSeconds() const;
+  [[noreturn]] void refuse(std::string_view accepted) const;
+};
+
+}  // namespace hcomm

@@ -1,0 +1,47 @@
+// Running totals of a communicator's work, each kept by the unit that does that work.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace hcomm {
+
+enum class Counter : uint8_t {
+  kDoorbells,
+  kTasksExpanded,
+  kTasksExecuted,
+  kCacheHits,
+  kCacheMisses,
+  kKernelLaunches,
+  kKernelsTranslated,
+  kInstructions,
+  kBytesRead,
+  kBytesWritten,
+  kRetries,
+};
+
+inline constexpr std::array kCounterNames =
+    std::to_array<std::string_view>({"doorbells", "tasks_expanded", "tasks_executed", "cache_hits",
+                                     "cache_misses", "kernel_launches", "kernels_translated",
+                                     "instructions", "bytes_read", "bytes_written", "retries"});
+
+// One thread adds at a time, so adding needs no locked instruction. Any thread may read; the values
+// publish nothing, so every access is relaxed.
+class Counters {
+ public:
+  void add(Counter counter, uint64_t amount = 1) {
+    std::atomic<uint64_t>& value = values_[static_cast<size_t>(counter)];
+    value.store(value.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+  }
+
+  uint64_t operator[](Counter counter) const {
+    return values_[static_cast<size_t>(counter)].load(std::memory_order_relaxed);
+  }
+
+ private:
+  std::array<std::atomic<uint64_t>, kCounterNames.size()> values_{};
+};
+
+}  // namespace hcomm

@@ -1,0 +1,52 @@
+// The one exception type, which the C boundary turns into a result and a message.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "hcomm/hcomm.h"
+
+namespace hcomm {
+
+class Error : public std::runtime_error {
+ public:
+  Error(hcommResult_t result, const std::string& message)
+      : std::runtime_error(message), result_(result) {}
+
+  hcommResult_t result() const { return result_; }
+
+  // Disagreements, timeouts and deaths concern every rank alike, and their messages name ranks in
+  // full. Anything else is the failure of `rank`, and so a RemoteError to the others.
+  Error asPeersSeeIt(int rank) const;
+
+ private:
+  hcommResult_t result_;
+};
+
+// Out of line and cold, so that a check costs its caller only a branch.
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(hcommResult_t result,
+                                                 fmt::format_string<Args...> format, Args... args) {
+  throw Error(result, fmt::vformat(format, fmt::make_format_args(args...)));
+}
+
+// A SystemError that says what was attempted and what `errno` was.
+[[noreturn]] void failSystem(const std::string& attempt, int errorNumber);
+
+// Checks a struct of the C API that begins with its size. It may be a later, longer version.
+template <class Struct>
+void requireSize(const Struct& given, const char* name, const char* initializer) {
+  constexpr size_t kMostPlausible = 4096;
+  if (given.size < sizeof given || given.size > kMostPlausible ||
+      given.size % alignof(Struct) != 0) {
+    fail(hcommInvalidArgument, "the size field of {} is {}; start from {}", name, given.size,
+         initializer);
+  }
+}
+
+// The exception being handled, whatever its type, as an Error.
+Error currentError();
+
+}  // namespace hcomm

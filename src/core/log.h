@@ -1,0 +1,23 @@
+// A communicator's diagnostics, written to stderr at the level that HCOMM_DEBUG sets.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace hcomm {
+
+enum class LogLevel : uint8_t { kNone, kWarn, kInfo, kTrace };
+
+class Log {
+ public:
+  Log(LogLevel threshold, int rank) : threshold_(threshold), rank_(rank) {}
+
+  // `text` is never treated as a format.
+  void write(LogLevel level, std::string_view text) const;
+
+ private:
+  LogLevel threshold_;
+  int rank_;
+};
+
+}  // namespace hcomm

@@ -1,0 +1,156 @@
+// A Plan: one rank's part in an algorithm, as plain data that every engine can expand.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "core/alu.h"
+#include "core/data_type.h"
+#include "core/signature.h"
+#include "core/units.h"
+
+namespace hcomm::plan {
+
+using Register = uint16_t;
+
+// The first registers hold the call's arguments. The rest belong to the Plan.
+enum Argument : Register {
+  kZero,
+  // Sizes, which an engine may fold into what it expands.
+  kBytes,   // To move of each block; in an irregular collective, the table's length.
+  kStride,  // From one block to the next.
+  kTotal,   // Where the last block ends, if the algorithm cut one buffer into blocks.
+  // Addresses, which it may not.
+  kInput,
+  kOutput,
+  kTable,
+  kInputPlace,  // What tells a peer where the buffer is: a place in a window, or its address.
+  kOutputPlace,
+  kArguments,
+};
+
+inline constexpr Register kMaxRegisters = 48;
+
+// A register's content plus a constant.
+struct Value {
+  constexpr Value(uint64_t number = 0) : constant(number) {}  // NOLINT(*-explicit-*)
+  static constexpr Value in(Register reg) {
+    Value value;
+    value.reg = reg;
+    return value;
+  }
+  constexpr bool isConstant() const { return reg == kZero; }
+
+  uint64_t constant;
+  Register reg = kZero;
+};
+
+enum class Region : uint8_t {
+  kInput,
+  kOutput,
+  kTable,
+  kPayload,    // The part of `rank`'s header that follows its flag and signature.
+  kStage,      // `rank`'s staging area.
+  kPeerInput,  // `rank`'s buffers, in a window. Its payload opens with their two places.
+  kPeerOutput,
+  kPrivateInput,  // `rank`'s input, in its own address space. Only a Copy can read it.
+};
+
+// Bytes of payload that share the flag's cache line, and where the PreMulSum factor follows them.
+inline constexpr uint64_t kInlineBytes = 48;
+inline constexpr uint64_t kFactorOffset = kInlineBytes;
+
+struct Address {
+  Region region;
+  int rank = 0;
+  Value offset;
+};
+
+struct Compute {
+  Register result;
+  Alu op;
+  Value a, b;
+};
+
+struct Load {
+  Register result;
+  Address from;
+};
+
+struct Store {
+  Address to;
+  Value value;
+};
+
+struct Copy {
+  Address to, from;
+  Value bytes;    // May be 0.
+  bool streamed;  // The stores bypass the cache.
+};
+
+// Folds one source per rank, in rank order, and stores the result at each output.
+struct Reduce {
+  std::vector<Address> sources, outputs;
+  Value bytes;        // May be 0.
+  uint32_t streamed;  // How many outputs, from the first, bypass the cache.
+};
+
+// Tells the peers that this rank has finished its next round. The first publishes the header.
+struct Signal {};
+
+// Waits until every peer has signalled as often as this rank. The first compares the signatures,
+// and may restart the call, so until then the input stays whole and the peers are left alone.
+struct Wait {};
+
+// Fails the call unless `peer` sends as many bytes as this rank expects.
+struct Expect {
+  int peer;
+  Value sent, expected;
+};
+
+// for (index = from; index < to; index += step), around the steps up to the matching EndLoop.
+struct Loop {
+  Register index;
+  Value from, to;
+  uint64_t step;
+};
+struct EndLoop {};
+
+using Step = std::variant<Compute, Load, Store, Copy, Reduce, Signal, Wait, Expect, Loop, EndLoop>;
+
+// A staging area is a directory, then two halves that successive chunks use in turn. A half has
+// `slots` slots, each as long as a chunk, or as the whole block if that is shorter.
+struct Staging {
+  uint64_t directoryBytes = 0;
+  uint64_t slots = 0;
+  uint64_t chunkBytes = 0;
+
+  constexpr uint64_t bytesFor(uint64_t blockBytes) const {
+    return directoryBytes +
+           slots * (blockBytes <= chunkBytes ? roundUp(blockBytes, kCacheLine) : 2 * chunkBytes);
+  }
+};
+
+struct Plan {
+  uint64_t id = 0;  // Unique in the process, so that caches can key on it.
+  int ranks = 1;
+  DataType type = DataType::kUint8;  // Of every Reduce.
+  ReduceOp op = ReduceOp::kSum;
+  bool divisible = false;  // It may run as several launches, each on a part of every block.
+  Staging staging;
+  std::vector<Step> steps;
+};
+
+// One run of a Plan.
+struct Launch {
+  const Plan* plan = nullptr;
+  Signature signature;
+  std::array<uint64_t, kArguments> arguments{};
+  // How much of each buffer the call owns. The CCU checks every transfer against these.
+  uint64_t inputBytes = 0, outputBytes = 0, tableBytes = 0;
+  uint64_t stageBytes = 0;  // How much of its own staging the rank may write.
+};
+
+}  // namespace hcomm::plan

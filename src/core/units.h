@@ -1,0 +1,24 @@
+// Sizes, and the arithmetic that rounds them.
+#pragma once
+
+#include <cstdint>
+
+namespace hcomm {
+
+inline constexpr uint64_t kKiB = 1024;
+inline constexpr uint64_t kMiB = 1024 * kKiB;
+inline constexpr uint64_t kGiB = 1024 * kMiB;
+inline constexpr uint64_t kCacheLine = 64;
+inline constexpr uint64_t kWord = sizeof(uint64_t);
+
+constexpr uint64_t ceilDiv(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
+constexpr uint64_t roundUp(uint64_t value, uint64_t unit) { return ceilDiv(value, unit) * unit; }
+
+// The device holds addresses in 64-bit registers.
+inline uint64_t toWord(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+template <class T>
+T* toPointer(uint64_t word) {
+  return reinterpret_cast<T*>(word);
+}
+
+}  // namespace hcomm

@@ -1,0 +1,105 @@
+// One-shot: every rank stages what it sends, meets the others once, and then reads what it receives
+// straight from their staging, reducing all sources in one pass if the collective reduces. A part
+// that goes to every peer is staged once, and a rank's own part is never staged.
+//
+// A long message repeats that chunk by chunk. A chunk is staged before any of it is overwritten, so
+// this works in place, with any memory: it is the algorithm that every other can fall back to.
+#include "ops/algorithms.h"
+#include "ops/exchange.h"
+
+namespace hcomm::ops {
+namespace {
+
+class OneShot {
+ public:
+  OneShot(Script& script, Slots& slots, Exchange& exchange)
+      : script_(script), slots_(slots), exchange_(exchange) {}
+
+  void write() {
+    const uint64_t chunk = slots_.chunkBytes();
+    const auto round = [&](Value offset, Value most) {
+      send(offset, most);
+      script_.wait();
+      receive(offset, most);
+    };
+    if (!script_.traffic.irregular) {
+      return script_.loop(0, Script::kBytes, chunk, [&](Value offset) {
+        round(offset, script_.min(script_.compute(Alu::kSub, Script::kBytes, offset), chunk));
+      });
+    }
+    // Only the first round can tell the ranks how many more there are.
+    exchange_.announce();
+    send(0, chunk);
+    script_.wait();
+    const Value longest = exchange_.agree();
+    receive(0, chunk);
+    script_.loop(chunk, longest, chunk, [&](Value offset) { round(offset, chunk); });
+    // The next exchange starts again with the directory and the first half.
+    if (script_.traffic.batched) script_.meet();
+  }
+
+ private:
+  void send(Value offset, Value most) {
+    const int self = script_.rank;
+    bool stagedForAll = false;
+    script_.forEachPeer([&](int peer) {
+      if (!script_.sends(self) || !script_.receives(peer) || stagedForAll) return;
+      const Part part = exchange_.sentTo(peer);
+      script_.copy(script_.at(plan::stageOf(self), slotOf(peer, offset)),
+                   script_.at(part.start, offset), lengthOf(part, offset, most));
+      stagedForAll = !script_.traffic.splitInput;
+    });
+    script_.signal();
+    if (script_.traffic.reduces) return;
+    script_.scope([&] {
+      const Part from = exchange_.sentTo(self);
+      script_.copyOwn(exchange_.receivedFrom(self), from, offset, most);
+    });
+  }
+
+  void receive(Value offset, Value most) {
+    const int self = script_.rank;
+    if (!script_.receives(self)) return;
+    script_.scope([&] {
+      const Value slot = slotOf(self, offset);
+      if (script_.traffic.reduces) return reduce(slot, offset, most);
+      script_.forEachPeer([&](int peer) {
+        if (!script_.sends(peer)) return;
+        const Part part = exchange_.receivedFrom(peer);
+        script_.copy(script_.at(part.start, offset), script_.at(plan::stageOf(peer), slot),
+                     lengthOf(part, offset, most), script_.recipe.streamed);
+      });
+    });
+  }
+
+  void reduce(Value slot, Value offset, Value most) {
+    const Part own = exchange_.sentTo(script_.rank);
+    const Address ownChunk = script_.at(own.start, offset);
+    const auto source = [&](int peer) {
+      return peer == script_.rank ? ownChunk : script_.at(plan::stageOf(peer), slot);
+    };
+    script_.reduceAll({script_.at(plan::output(), offset)}, source, lengthOf(own, offset, most), 1);
+  }
+
+  Value slotOf(int receiver, Value offset) {
+    return slots_.slot(script_.traffic.splitInput ? receiver : 0, offset);
+  }
+
+  Value lengthOf(const Part& part, Value offset, Value most) {
+    return script_.traffic.irregular ? script_.clip(part.bytes, offset, most) : most;
+  }
+
+  Script& script_;
+  Slots& slots_;
+  Exchange& exchange_;
+};
+
+}  // namespace
+
+void oneShot(Script& script) {
+  Slots slots(script, script.traffic.splitInput ? script.ranks : 1,
+              Exchange::directoryBytes(script));
+  Exchange::forEach(script, [&](Exchange& exchange) { OneShot(script, slots, exchange).write(); });
+}
+
+}  // namespace hcomm::ops

@@ -1,0 +1,109 @@
+#include "ops/selection.h"
+
+#include <array>
+
+#include "ops/algorithms.h"
+
+namespace hcomm::ops {
+namespace {
+
+// A Shape, with the questions that the table asks of it.
+struct Call : Shape {
+  const Traffic& traffic;
+  const Tuning& tuning;
+
+  int ranks() const { return tuning.machine.ranks; }
+  // AllReduce and Reduce: one buffer, which an algorithm may cut into a block per rank.
+  bool cuttable() const { return traffic.reduces && !traffic.splitInput && ranks() > 1; }
+  uint64_t blockBytes() const { return cuttable() ? bytes / ranks() : bytes; }
+  uint64_t inputBytes() const { return bytes * (traffic.splitInput ? ranks() : 1); }
+  uint64_t outputBytes() const { return bytes * (traffic.splitOutput ? ranks() : 1); }
+  // In place, an AlltoAll would overwrite parts that the peers have yet to read.
+  bool inputStaysWhole() const { return !inPlace || !traffic.splitInput || !traffic.splitOutput; }
+  bool pullable() const { return ranks() > 1 && inputStaysWhole(); }
+};
+
+struct Row {
+  void (*write)(Script&);
+  bool cuts;                   // It cuts a cuttable buffer.
+  bool (*can)(const Call&);    // It gives the right result.
+  bool (*suits)(const Call&);  // It is faster than the rows below.
+};
+
+constexpr bool always(const Call& /*call*/) { return true; }
+
+// One row per Algorithm, in that enum's order.
+constexpr auto kRows = std::to_array<Row>({
+    {barrier, false,
+     [](const Call& call) {
+       return call.signature.count() == 0 && (!call.traffic.irregular || call.traffic.batched);
+     },
+     always},
+    {inlineExchange, false,
+     [](const Call& call) {
+       return !call.traffic.irregular && call.inputBytes() <= plan::kInlineBytes;
+     },
+     always},
+    {direct, true,
+     [](const Call& call) {
+       if (call.traffic.reduces && call.traffic.irregular) return false;
+       return call.pullable() && call.inputInWindow && (call.outputInWindow || !call.cuttable());
+     },
+     [](const Call& call) { return call.blockBytes() >= call.tuning.directFrom; }},
+    {directRead, true, [](const Call& call) { return call.cuttable() && call.inputInWindow; },
+     [](const Call& call) { return call.blockBytes() >= call.tuning.directFrom; }},
+    {singleCopy, false,
+     [](const Call& call) {
+       return call.pullable() && !call.traffic.reduces && call.tuning.machine.singleCopy;
+     },
+     [](const Call& call) {
+       return call.bytes >= call.tuning.singleCopyFrom && call.bytes < call.tuning.singleCopyTo;
+     }},
+    {twoShot, true, [](const Call& call) { return call.cuttable(); },
+     [](const Call& call) { return call.bytes >= call.tuning.twoShotFrom; }},
+    {oneShot, false, always, always},
+});
+static_assert(kRows.size() == kAlgorithmNames.size());
+
+const Row& rowOf(Algorithm algorithm) { return kRows[static_cast<size_t>(algorithm)]; }
+
+Algorithm chooseAlgorithm(const Call& call, std::optional<Algorithm> forced, Algorithm first) {
+  // A call without data has no chunk to open its header with, whatever was asked for.
+  if (rowOf(Algorithm::kBarrier).can(call)) return Algorithm::kBarrier;
+  if (forced && *forced >= first && rowOf(*forced).can(call)) return *forced;
+  auto row = static_cast<size_t>(first);
+  while (!kRows[row].can(call) || !kRows[row].suits(call)) ++row;
+  return static_cast<Algorithm>(row);
+}
+
+}  // namespace
+
+Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm> forced,
+              Algorithm first) {
+  const Signature signature = shape.signature;
+  const Call call{shape, trafficOf(signature.collective()), tuning};
+  const Algorithm algorithm = chooseAlgorithm(call, forced, first);
+
+  // Only reductions look at the type, so the other Plans serve every type.
+  const DataType type = call.traffic.reduces ? signature.type() : DataType::kUint8;
+  const Signature general(signature.collective(), 0, type, signature.op(), signature.root());
+  const Recipe recipe{general.runBy(algorithm), shape.inPlace,
+                      !shape.inPlace && call.outputBytes() >= tuning.streamedFrom};
+
+  if (call.traffic.irregular) {
+    const uint64_t exchanges = call.traffic.batched ? signature.count() : 1;
+    return {recipe, table::kFirstExchange + exchanges * table::exchangeBytes(call.ranks()), 0, 0};
+  }
+  const bool cut = rowOf(algorithm).cuts && call.cuttable();
+  const uint64_t block =
+      cut ? roundUp(ceilDiv(shape.bytes, call.ranks()), kCacheLine) : shape.bytes;
+  return {recipe, block, block, shape.bytes};
+}
+
+plan::Plan makePlan(const Recipe& recipe, int rank, const Tuning& tuning) {
+  Script script(recipe, rank, tuning);
+  rowOf(recipe.signature.algorithm()).write(script);
+  return std::move(script.plan());
+}
+
+}  // namespace hcomm::ops

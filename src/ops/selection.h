@@ -1,0 +1,36 @@
+// Chooses a call's algorithm from a table, and has it write the Plan.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/plan.h"
+#include "ops/script.h"
+#include "ops/tuning.h"
+
+namespace hcomm::ops {
+
+// Everything about one rank's call that bears on the choice.
+struct Shape {
+  Signature signature;  // Without an algorithm.
+  uint64_t bytes = 0;   // Of one block; in an irregular call, of this rank's longest.
+  bool inPlace = false;
+  bool inputInWindow = false;  // A buffer that this rank doesn't need counts as being in one.
+  bool outputInWindow = false;
+
+  bool operator==(const Shape&) const = default;
+};
+
+struct Choice {
+  Recipe recipe;
+  uint64_t bytes, stride, total;  // The Plan's arguments of those names.
+};
+
+// The first algorithm, from `first` on, that can run the call and suits its size. `forced` is
+// taken instead whenever it can run the call.
+Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm> forced,
+              Algorithm first = {});
+
+plan::Plan makePlan(const Recipe& recipe, int rank, const Tuning& tuning);
+
+}  // namespace hcomm::ops

@@ -1,0 +1,33 @@
+// The chunk sizes and thresholds of a communicator, derived from its machine and rank count.
+#pragma once
+
+#include <cstdint>
+
+namespace hcomm::ops {
+
+// The ranks agree on these when the communicator is made, so that they choose alike.
+struct Machine {
+  int ranks = 1;
+  uint64_t privateCacheBytes = 0;  // One core's L2.
+  uint64_t sharedCacheBytes = 0;   // The last level.
+  uint64_t stageBytes = 0;         // The staging that one call may use on one rank.
+  bool crowded = false;            // Ranks outnumber the cores that they share.
+  bool singleCopy = false;         // Every rank can read every other's private memory.
+};
+
+// Thresholds count the bytes of one block: what one rank sends to one other.
+struct Tuning {
+  explicit Tuning(const Machine& facts);
+
+  // The power of two to move per round and slot, given what else the staging area holds.
+  uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes) const;
+
+  Machine machine;
+  uint64_t twoShotFrom;
+  uint64_t directFrom;
+  uint64_t singleCopyFrom;
+  uint64_t singleCopyTo;
+  uint64_t streamedFrom;  // Of the whole output.
+};
+
+}  // namespace hcomm::ops

@@ -1,0 +1,214 @@
+#include "transport/admission.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <boost/asio/read.hpp>
+#include <list>
+#include <optional>
+
+#include "transport/layout.h"
+
+namespace hcomm::transport {
+namespace {
+
+namespace asio = boost::asio;
+using Acceptor = asio::local::stream_protocol::acceptor;
+using Endpoint = asio::local::stream_protocol::endpoint;
+using ErrorCode = boost::system::error_code;
+using namespace std::chrono_literals;
+
+// The same in every version, so that a mismatch can be reported.
+struct Hello {
+  Rendezvous::Key secret;
+  uint32_t version;
+  int32_t rank;
+  int32_t ranks;
+  uint32_t unused;
+};
+
+bool isSameUser(Socket& socket) {
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  return getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
+         peer.uid == geteuid();
+}
+
+template <class AnySocket>
+void closeOnExec(AnySocket& socket) {
+  fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
+}
+
+// Handlers refer to the Hub, and run only inside admitAll().
+class Hub {
+ public:
+  Hub(Reactor& reactor, const Seat& seat, Acceptor acceptor, std::deque<Link>& links)
+      : reactor_(reactor), seat_(seat), acceptor_(std::move(acceptor)), links_(links) {
+    present_.resize(seat.ranks);
+    present_[seat.rank] = true;
+  }
+
+  void admitAll(Clock::time_point deadline) {
+    acceptNext();
+    const auto full = [&] { return static_cast<int>(links_.size()) >= seat_.ranks - 1; };
+    const bool inTime = reactor_.runUntil([&] { return full() || refusal_; }, deadline);
+    // Ranks that are still on their way should hear the reason too, rather than time out.
+    if (refusal_) reactor_.runUntil(full, std::min(deadline, Clock::now() + 500ms));
+    drain();
+    if (refusal_) throw Error(*refusal_);
+    if (!inTime) {
+      fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for rank {} of {} to join",
+           reactor_.timeoutSeconds(), fmt::format("{}", fmt::join(absent(), ", ")), seat_.ranks);
+    }
+  }
+
+ private:
+  struct Visitor {
+    Socket socket;
+    Hello hello{};
+  };
+
+  void acceptNext() {
+    acceptor_.async_accept([this](const ErrorCode& error, Socket socket) {
+      if (closing_) return;
+      if (error) return refuse(hcommSystemError, "cannot accept a connection: " + error.message());
+      if (isSameUser(socket)) listenTo(std::move(socket));
+      acceptNext();
+    });
+  }
+
+  void listenTo(Socket socket) {
+    closeOnExec(socket);
+    // Silent visitors must not use up the descriptors. A rank that is turned away tries again.
+    if (visitors_.size() >= kMostVisitors) {
+      visitors_.front()->socket.close();
+      visitors_.pop_front();
+    }
+    const auto visitor = std::make_shared<Visitor>(Visitor{std::move(socket)});
+    visitors_.push_back(visitor);
+    asio::async_read(visitor->socket, asio::buffer(&visitor->hello, sizeof(Hello)),
+                     [this, visitor](const ErrorCode& error, size_t /*bytes*/) {
+                       visitors_.remove(visitor);
+                       if (closing_ || error || !visitor->socket.is_open()) return;
+                       if (visitor->hello.secret == seat_.place.secret) admit(*visitor);
+                     });
+  }
+
+  void admit(Visitor& visitor) {
+    const Hello& hello = visitor.hello;
+    Link& link = links_.emplace_back(reactor_, std::move(visitor.socket), hello.rank, false);
+    if (hello.version != kProtocolVersion) {
+      return refuse(
+          hcommInvalidUsage,
+          fmt::format("rank {} has protocol version {} and rank {} has {}; all ranks need "
+                      "the same build of hcomm",
+                      seat_.rank, kProtocolVersion, hello.rank, hello.version));
+    }
+    if (hello.ranks != seat_.ranks || hello.rank < 0 || hello.rank >= seat_.ranks) {
+      return refuse(hcommInvalidUsage,
+                    fmt::format("rank {} expects {} ranks, but rank {} expects {}", seat_.rank,
+                                seat_.ranks, hello.rank, hello.ranks));
+    }
+    if (present_[hello.rank]) {
+      return refuse(hcommInvalidUsage, fmt::format("two processes joined as rank {}", hello.rank));
+    }
+    present_[hello.rank] = true;
+    // The welcome fits in an empty socket, and a member that has died shows up just below.
+    link.post(fmt::to_string(seat_.rank));
+    // A member says nothing more until all are there, so this fires only if it hangs up.
+    link.socket().async_wait(Socket::wait_read, [this, rank = hello.rank](const ErrorCode&) {
+      if (closing_) return;
+      refuse(hcommRemoteError,
+             fmt::format("rank {} died or gave up before all ranks had joined", rank));
+    });
+  }
+
+  void refuse(hcommResult_t result, const std::string& reason) {
+    if (!refusal_) refusal_.emplace(result, reason);
+  }
+
+  // Runs every outstanding handler, as cancelled.
+  void drain() {
+    closing_ = true;
+    acceptor_.close();
+    for (const auto& visitor : visitors_) visitor->socket.close();
+    for (Link& link : links_) link.socket().cancel();
+    reactor_.context().restart();
+    reactor_.context().run();
+  }
+
+  std::vector<int> absent() const {
+    std::vector<int> ranks;
+    for (int rank = 0; rank < seat_.ranks; ++rank) {
+      if (!present_[rank]) ranks.push_back(rank);
+    }
+    return ranks;
+  }
+
+  static constexpr size_t kMostVisitors = 64;
+
+  Reactor& reactor_;
+  const Seat& seat_;
+  Acceptor acceptor_;
+  std::deque<Link>& links_;
+  std::list<std::shared_ptr<Visitor>> visitors_;
+  std::vector<bool> present_;
+  std::optional<Error> refusal_;
+  bool closing_ = false;
+};
+
+std::optional<Acceptor> tryToBind(Reactor& reactor, const Endpoint& endpoint) {
+  Acceptor acceptor(reactor.context(), endpoint.protocol());
+  closeOnExec(acceptor);
+  ErrorCode error;
+  acceptor.bind(endpoint, error);
+  if (error == asio::error::address_in_use) return std::nullopt;
+  if (error) failSystem("bind the bootstrap socket", error.value());
+  acceptor.listen();
+  return acceptor;
+}
+
+// Gives nothing if the hub is not listening yet, or has stopped.
+std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint& endpoint) {
+  Socket socket(reactor.context(), endpoint.protocol());
+  closeOnExec(socket);
+  socket.native_non_blocking(true);
+  // Asio's own connect would wait, without a limit, if the hub's backlog were full.
+  if (connect(socket.native_handle(), endpoint.data(), endpoint.size()) != 0) return std::nullopt;
+  if (!isSameUser(socket)) {
+    fail(hcommInvalidUsage, "the ranks must all run as one user, and another holds their socket");
+  }
+  const Hello hello{seat.place.secret, kProtocolVersion, seat.rank, seat.ranks, 0};
+  if (send(socket.native_handle(), &hello, sizeof hello, MSG_NOSIGNAL) < 0) return std::nullopt;
+
+  Link link(reactor, std::move(socket), Link::kUnknownRank, true);
+  try {
+    link.rename(std::atoi(link.receive().bytes.c_str()));
+  } catch (const Link::Closed&) {
+    return std::nullopt;
+  }
+  return link;
+}
+
+}  // namespace
+
+bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links) {
+  const Endpoint endpoint(seat.place.socketName());
+  const Clock::time_point deadline = reactor.deadline();
+  do {
+    if (auto acceptor = tryToBind(reactor, endpoint)) {
+      Hub(reactor, seat, std::move(*acceptor), links).admitAll(deadline);
+      for (Link& link : links) link.send({});
+      return true;
+    }
+    if (auto link = tryToJoin(reactor, seat, endpoint)) {
+      links.emplace_back(std::move(*link)).receive();
+      return false;
+    }
+    reactor.runUntil([] { return false; }, Clock::now() + 1ms);
+  } while (Clock::now() < deadline);
+  fail(hcommTimeout, "was not admitted within {} s (HCOMM_TIMEOUT); do all ranks have the same id?",
+       reactor.timeoutSeconds());
+}
+
+}  // namespace hcomm::transport

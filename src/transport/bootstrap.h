@@ -1,0 +1,55 @@
+// A short-lived meeting of all ranks over Unix sockets, to agree on things and pass descriptors.
+//
+// Whichever rank arrives first binds the socket and becomes the hub, through which all else goes.
+// So nobody waits for a particular rank to listen, and those present always learn who is missing.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/error.h"
+#include "transport/file_descriptor.h"
+#include "transport/rendezvous.h"
+
+namespace hcomm::transport {
+
+// Bounds every wait of a meeting.
+struct Patience {
+  double timeoutSeconds = 0;            // For each step. 0 for none.
+  std::function<void()> check = [] {};  // Called now and then. It throws to end the wait.
+};
+
+class Bootstrap {
+ public:
+  // Runs `agenda` once all ranks are there. If one rank's agenda throws, the others hear why.
+  static void hold(const Seat& seat, Patience patience,
+                   const std::function<void(Bootstrap&)>& agenda);
+
+  template <class T>
+  requires std::is_trivially_copyable_v<T> std::vector<T> allGather(const T& own) {
+    const std::string bytes = allGatherBytes({reinterpret_cast<const char*>(&own), sizeof own});
+    std::vector<T> all(seat_.ranks);
+    std::memcpy(static_cast<void*>(all.data()), bytes.data(), all.size() * sizeof own);
+    return all;
+  }
+
+  // Gives the other ranks a descriptor for `source`'s `file`. The source gets nothing.
+  FileDescriptor broadcast(int source, int file);
+
+ private:
+  struct Links;
+
+  Bootstrap(const Seat& seat, Links& links) : seat_(seat), links_(links) {}
+  std::string allGatherBytes(const std::string& own);
+
+  const Seat& seat_;
+  Links& links_;
+};
+
+}  // namespace hcomm::transport

@@ -1,0 +1,64 @@
+#include "transport/health.h"
+
+#include <string_view>
+
+namespace hcomm::transport {
+
+Error Health::stick(const Error& error) {
+  if (stickOnce(error, error.asPeersSeeIt(segment_.rank())))
+    log_.write(LogLevel::kWarn, error.what());
+  return *stuck_;
+}
+
+void Health::abort() {
+  stickOnce({hcommInvalidUsage, "the communicator was aborted"},
+            {hcommRemoteError, fmt::format("rank {} aborted the communicator", segment_.rank())});
+}
+
+bool Health::stickOnce(const Error& error, const Error& forPeers) {
+  const std::lock_guard guard(sticking_);
+  if (stuck_) return false;
+  stuck_ = error;
+
+  // The text goes into this rank's own slot first, so that dying halfway publishes nothing.
+  Member& self = segment_.member(segment_.rank());
+  self.fault.result = forPeers.result();
+  std::string_view(forPeers.what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
+  uint32_t nobody = 0;
+  segment_.control().firstFailed.compare_exchange_strong(
+      nobody, segment_.rank() + 1, std::memory_order_release, std::memory_order_relaxed);
+  failed_.store(true, std::memory_order_release);
+  self.bell.ring(segment_.terms().style);
+  return true;
+}
+
+void Health::throwStuck() const { throw Error(*stuck_); }
+
+std::optional<Error> Health::news() const {
+  if (failed_.load(std::memory_order_acquire)) return stuck_;
+  const uint32_t first = segment_.control().firstFailed.load(std::memory_order_acquire);
+  if (first == 0) return std::nullopt;
+  const Fault& fault = segment_.member(static_cast<int>(first) - 1).fault;
+  return Error(fault.result, fault.text.data());
+}
+
+std::optional<Error> Health::obstacle(std::span<const int> peers) const {
+  std::optional<Error> gone;
+  for (const int peer : peers) {
+    if (segment_.hasDied(peer)) {
+      gone.emplace(
+          hcommRemoteError,
+          fmt::format("rank {} died, or exited without destroying the communicator", peer));
+    } else if (segment_.hasLeft(peer)) {
+      gone.emplace(hcommRemoteError,
+                   fmt::format("rank {} destroyed the communicator while rank {} still needed it",
+                               peer, segment_.rank()));
+    }
+    if (gone) break;
+  }
+  // Read second: a rank that fails and then goes has published why, and that is the better answer.
+  const std::optional<Error> published = news();
+  return published ? published : gone;
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,121 @@
+#include "transport/host.h"
+
+#include <sys/random.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+
+#include "core/error.h"
+#include "core/units.h"
+
+namespace hcomm::transport {
+namespace {
+
+// The number that a file starts with, or that follows `label` in it.
+std::optional<uint64_t> readNumber(const std::filesystem::path& path, std::string_view label = {}) {
+  std::ifstream file(path);
+  for (std::string word; !label.empty() && file >> word && word != label;) {
+  }
+  uint64_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+std::optional<uint64_t> cacheBytes(uint64_t level) {
+  for (int index = 0;; ++index) {
+    const std::filesystem::path cache =
+        fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}", index);
+    const auto found = readNumber(cache / "level");
+    if (!found) return std::nullopt;
+    if (const auto kibibytes = readNumber(cache / "size"); found == level && kibibytes) {
+      return *kibibytes * kKiB;
+    }
+  }
+}
+
+// The tightest limit on this process's cgroup or on one above it, in either cgroup version.
+uint64_t cgroupLimit() {
+  uint64_t limit = UINT64_MAX;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":memory:") == std::string::npos) continue;
+    const std::filesystem::path mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    auto group = std::filesystem::path(line.substr(line.find('/'))).relative_path();
+    for (;; group = group.parent_path()) {
+      const auto found =
+          readNumber(mount / group / (unified ? "memory.max" : "memory.limit_in_bytes"));
+      limit = std::min(limit, found.value_or(UINT64_MAX));
+      if (group.empty()) break;
+    }
+  }
+  return limit;
+}
+
+}  // namespace
+
+uint64_t privateCacheBytes() { return cacheBytes(2).value_or(kMiB); }
+
+uint64_t sharedCacheBytes() { return cacheBytes(3).value_or(16 * kMiB); }
+
+cpu_set_t allowedCores() {
+  cpu_set_t cores;
+  // It fails only on a machine with more cores than the set can name, which is hardly crowded.
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) {
+    for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &cores);
+  }
+  return cores;
+}
+
+bool isCrowded(std::span<const cpu_set_t> allowed) {
+  return std::ranges::any_of(allowed, [&](const cpu_set_t& own) {
+    cpu_set_t shared = own;
+    int sharers = 0;
+    for (const cpu_set_t& other : allowed) {
+      cpu_set_t common;
+      CPU_AND(&common, &own, &other);
+      if (CPU_COUNT(&common) == 0) continue;
+      CPU_OR(&shared, &shared, &other);
+      ++sharers;
+    }
+    return sharers > CPU_COUNT(&shared);
+  });
+}
+
+void requireMemory(uint64_t bytes) {
+  if (const auto kibibytes = readNumber("/proc/meminfo", "MemAvailable:")) {
+    const uint64_t swap = readNumber("/proc/meminfo", "SwapFree:").value_or(0);
+    if (const uint64_t available = (*kibibytes + swap) * kKiB; bytes > available) {
+      fail(hcommSystemError, "needs {} bytes of memory, but only {} are available", bytes,
+           available);
+    }
+  }
+  if (const uint64_t limit = cgroupLimit(); bytes > limit) {
+    fail(hcommSystemError, "needs {} bytes of memory, but its cgroup allows {}", bytes, limit);
+  }
+}
+
+void fillRandom(std::span<std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t got = getrandom(bytes.data(), bytes.size(), 0);
+    if (got < 0 && errno != EINTR) failSystem("get random bytes", errno);
+    bytes = bytes.subspan(std::max<ssize_t>(got, 0));
+  }
+}
+
+int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes) {
+  for (uint64_t done = 0; done < bytes;) {
+    const iovec local{to + done, bytes - done};
+    const iovec remote{toPointer<void>(from + done), bytes - done};
+    const ssize_t got = process_vm_readv(process, &local, 1, &remote, 1, 0);
+    if (got <= 0) return got < 0 ? errno : EFAULT;
+    done += got;
+  }
+  return 0;
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,30 @@
+// What the operating system says about this machine and this process.
+#pragma once
+
+#include <sched.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace hcomm::transport {
+
+uint64_t privateCacheBytes();
+uint64_t sharedCacheBytes();
+
+// The cores that the calling thread may run on.
+cpu_set_t allowedCores();
+
+// Whether some ranks, given their allowed cores, outnumber the cores that they share.
+bool isCrowded(std::span<const cpu_set_t> allowed);
+
+// Fails unless the machine and the cgroup could hold `bytes` more. The kernel would not refuse
+// shared memory; it would kill something.
+void requireMemory(uint64_t bytes);
+
+void fillRandom(std::span<std::byte> bytes);
+
+// Copies from another process's memory. Returns 0, or errno.
+int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes);
+
+}  // namespace hcomm::transport

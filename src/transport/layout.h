@@ -1,0 +1,83 @@
+// The whole of a communicator's shared segment.
+//
+//   Control | Member x ranks | side 0 | side 1          a side is:  Header x ranks | stage x ranks
+//
+// Calls use the two sides in turn. A rank opens a call only after it has seen every peer open the
+// previous one, so all have finished with the call before that, and its side is free. No algorithm
+// has to know which one ran before it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/plan.h"
+#include "core/units.h"
+#include "transport/wait.h"
+
+namespace hcomm::transport {
+
+// Changes with anything that two ranks must agree on: this layout, the Plans, the bootstrap.
+inline constexpr uint32_t kProtocolVersion = 1;
+
+// Two cache lines, because processors fetch them in pairs.
+inline constexpr size_t kNoSharing = 2 * kCacheLine;
+
+struct alignas(kNoSharing) Control {
+  // One more than the first rank to fail. Its release publishes that rank's `fault`.
+  std::atomic<uint32_t> firstFailed;
+};
+
+struct Fault {
+  hcommResult_t result;  // For the peers to return.
+  std::array<char, 892> text;
+};
+
+struct alignas(kNoSharing) Member {
+  Bell bell;
+  // Set by a rank that destroys the communicator. Its release follows that rank's last flag.
+  std::atomic<bool> left;
+  alignas(kNoSharing) Fault fault;
+};
+
+struct alignas(kNoSharing) Header {
+  Flag flag;                        // The call's number, and how many rounds the rank has finished.
+  std::atomic<uint64_t> signature;  // Published by the flag. Atomic for the sake of diagnostics.
+  std::array<std::byte, plan::kInlineBytes + kWord> payload;
+};
+static_assert(offsetof(Header, payload) + plan::kInlineBytes == kCacheLine);
+
+class Layout {
+ public:
+  // However little staging was asked for, each rank's slots get a few cache lines.
+  Layout(int ranks, uint64_t stagingBytes)
+      : ranks_(ranks),
+        stageBytes_(roundUp(std::max<uint64_t>(stagingBytes / 2, ranks * 256), kAlignment)) {}
+
+  static constexpr uint64_t kControl = 0;
+  static uint64_t member(int rank) { return sizeof(Control) + rank * sizeof(Member); }
+  uint64_t side(uint32_t magic) const { return firstSide() + (magic & 1) * sideBytes(); }
+  uint64_t totalBytes() const { return firstSide() + 2 * sideBytes(); }
+
+  // From the start of a side.
+  static uint64_t header(int rank) { return rank * sizeof(Header); }
+  static uint64_t payload(int rank) { return header(rank) + offsetof(Header, payload); }
+  uint64_t stage(int rank) const {
+    return roundUp(header(ranks_), kAlignment) + rank * stageBytes_;
+  }
+
+  uint64_t stageBytes() const { return stageBytes_; }
+  uint64_t sideBytes() const { return stage(ranks_); }
+
+ private:
+  static constexpr uint64_t kAlignment = 4 * kKiB;
+
+  uint64_t firstSide() const { return roundUp(member(ranks_), kAlignment); }
+
+  int ranks_;
+  uint64_t stageBytes_;
+};
+
+}  // namespace hcomm::transport

@@ -1,0 +1,33 @@
+// Tells which ranks' processes still exist, through record locks on the shared segment.
+//
+// Each rank locks the byte at its own number. The kernel drops the lock when the process ends,
+// before it is a zombie, and a forked child does not inherit it. Unlike a pidfd this takes no
+// descriptor per peer and works across pid namespaces.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "transport/file_descriptor.h"
+
+namespace hcomm::transport {
+
+class Presence {
+ public:
+  Presence(FileDescriptor segment, int rank);
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence();
+
+  int file() const { return file_; }
+
+  // The rank's process as the kernel numbers it for us, 0 if it can't, or nothing if it is gone.
+  std::optional<pid_t> processOf(int rank) const;
+
+ private:
+  int file_;
+  ino_t inode_ = 0;
+};
+
+}  // namespace hcomm::transport

@@ -1,0 +1,39 @@
+// Where the ranks of a communicator find each other, and how they prove that they belong.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "hcomm/hcomm.h"
+
+namespace hcomm::transport {
+
+struct Rendezvous {
+  using Key = std::array<uint64_t, 2>;
+
+  static Rendezvous random();
+  static Rendezvous fromId(const hcommUniqueId& id);
+  hcommUniqueId toId() const;
+
+  // Another meeting place, the same for all who hold this one and name the same purpose.
+  Rendezvous derive(std::string_view purpose) const;
+
+  // An abstract Unix socket: it needs no file, no network and no cleaning up.
+  std::string socketName() const;
+
+  Key name{};    // Anyone on the host can list this.
+  Key secret{};  // Sent only to a process of the same user.
+};
+
+struct Seat {
+  Rendezvous place;
+  int rank = 0;
+  int ranks = 1;
+};
+
+// The seat that this process's launcher gave it. Each call gives the next communicator's.
+Seat seatFromLauncher();
+
+}  // namespace hcomm::transport

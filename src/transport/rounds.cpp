@@ -1,0 +1,107 @@
+#include "transport/rounds.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace hcomm::transport {
+
+Rounds::Rounds(const Segment& segment, const Health& health)
+    : segment_(segment),
+      health_(health),
+      rank_(segment.rank()),
+      ranks_(segment.ranks()),
+      members_(&segment.member(0)),
+      bell_(members_[rank_].bell),
+      side_(segment.at(segment.layout().side(magic_))),
+      otherSide_(segment.at(segment.layout().side(magic_ + 1))) {
+  stall_.style = segment.terms().style;
+}
+
+void Rounds::reserve(uint64_t stageBytes) {
+  const Layout& layout = segment_.layout();
+  if (stageBytes > layout.stageBytes()) fail(hcommInternalError, "a Plan overruns its staging");
+  for (const uint32_t side : {0, 1}) {
+    segment_.reserve(layout.side(side) + layout.stage(rank_) + reserved_, stageBytes - reserved_);
+  }
+  reserved_ = stageBytes;
+}
+
+void Rounds::compare(int peer, Signature theirs) {
+  if (!signature_.sameCallAs(theirs)) {
+    fail(hcommInvalidUsage,
+         "the ranks disagree: rank {} called {}, but rank {} called {}; all must make the same "
+         "calls "
+         "in the same order",
+         rank_, signature_.describe(), peer, theirs.describe());
+  }
+  restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
+}
+
+void Rounds::inspect() {
+  const Clock::time_point now = Clock::now();
+  if (inspected_ != mine_) {
+    inspected_ = mine_;
+    since_ = nextInspection_ = now;
+  }
+  health_.require();
+  if (now < nextInspection_) return;
+  // Each absent peer costs a system call, so with many the checks are spread out.
+  const std::vector<int> before = absent();
+  nextInspection_ = now + before.size() * std::chrono::microseconds(500);
+
+  const std::optional<Error> obstacle = health_.obstacle(before);
+  if (before.empty() || absent() != before) return;
+  if (obstacle) throw Error(*obstacle);
+  if (!health_.hasExpired(now - since_)) return;
+
+  constexpr size_t kMostListed = 8;
+  std::string list;
+  for (const int peer : std::span(before).first(std::min(before.size(), kMostListed))) {
+    list += "; " + describeAbsence(peer);
+  }
+  if (before.size() > kMostListed)
+    list += fmt::format("; and {} more", before.size() - kMostListed);
+  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {}{}", rank_, health_.timeoutSeconds(),
+       signature_.describe(), list);
+}
+
+std::vector<int> Rounds::absent() const {
+  std::vector<int> peers;
+  for (int peer = awaited_; peer < ranks_; ++peer) {
+    if (!reached(headerOf(peer).flag.load(std::memory_order_acquire))) peers.push_back(peer);
+  }
+  return peers;
+}
+
+std::string Rounds::describeAbsence(int peer) const {
+  const uint64_t flag = headerOf(peer).flag.load(std::memory_order_acquire);
+  if (flag >> 32 == magic_ && flag != 0)
+    return fmt::format("rank {} stopped partway through it", peer);
+  const Header& previous = reinterpret_cast<const Header*>(otherSide_)[peer];
+  if (previous.flag.load(std::memory_order_acquire) == 0) {
+    return fmt::format("rank {} has made no collective call", peer);
+  }
+  return fmt::format("rank {} has not called it, and last called {}", peer,
+                     Signature(previous.signature.load(std::memory_order_relaxed)).describe());
+}
+
+// A peer may still be reading this rank's buffer. Its closing wait comes after those reads, so if
+// the flag is taken back first, it cannot succeed on data that the user has since changed.
+void Rounds::abandon() {
+  if (static_cast<uint32_t>(mine_) <= 1) return;
+  headerOf(rank_).flag.exchange(uint64_t{magic_} << 32 | 1, std::memory_order_seq_cst);
+}
+
+uint64_t Rounds::placeOf(int peer, int index) const {
+  uint64_t place = 0;
+  std::memcpy(&place, &headerOf(peer).payload[index * kWord], kWord);
+  return place;
+}
+
+void Rounds::failCounts(int peer, uint64_t sent, uint64_t expected) const {
+  fail(hcommInvalidUsage,
+       "the counts of {} disagree: rank {} sends {} bytes to rank {}, which expects {}",
+       signature_.describe(), peer, sent, rank_, expected);
+}
+
+}  // namespace hcomm::transport

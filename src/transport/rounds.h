@@ -1,0 +1,117 @@
+// The flags of a communicator's collectives. Every engine signals and waits through this.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/signature.h"
+#include "transport/health.h"
+#include "transport/segment.h"
+
+namespace hcomm::transport {
+
+// A rank's flag holds the call's number as its magic, and as its value how many rounds of that call
+// the rank has finished. Each call rewrites the flag of its side, so no flag is ever more than two
+// calls old, and the magic may wrap.
+//
+// One thread uses it at a time: whichever has the communicator's turn.
+class Rounds {
+ public:
+  Rounds(const Segment& segment, const Health& health);
+
+  // Begins the next call, which will write `stageBytes` of this rank's staging.
+  void open(Signature signature, uint64_t stageBytes) {
+    if (stageBytes > reserved_) [[unlikely]]
+      reserve(stageBytes);
+    ++magic_;
+    std::swap(side_, otherSide_);
+    mine_ = uint64_t{magic_} << 32;
+    signature_ = signature;
+    restartWith_.reset();
+  }
+
+  std::byte* side() const { return side_; }
+
+  void signal() {
+    Header& header = headerOf(rank_);
+    if (isFirst(++mine_)) header.signature.store(signature_.word(), std::memory_order_relaxed);
+    header.flag.store(mine_, std::memory_order_release);
+    bell_.ring(stall_.style);
+    awaited_ = 0;
+  }
+
+  // Whether every peer has signalled as often as this rank. Throws if one made a different call.
+  bool arrived() {
+    for (; awaited_ < ranks_; ++awaited_) {
+      if (awaited_ == rank_) continue;
+      const Header& header = headerOf(awaited_);
+      const uint64_t flag = header.flag.load(std::memory_order_acquire);
+      if (!reached(flag)) {
+        stall_.flag = &header.flag;
+        stall_.seen = flag;
+        stall_.bell = &members_[awaited_].bell;
+        return false;
+      }
+      const uint64_t theirs = header.signature.load(std::memory_order_relaxed);
+      if (theirs != signature_.word()) [[unlikely]]
+        compare(awaited_, Signature(theirs));
+    }
+    return true;
+  }
+
+  // Set once arrived() is true, if the ranks made the same call but chose different algorithms.
+  // All of them then drop the call, and start it again from the same, more general algorithm.
+  std::optional<Algorithm> restartWith() const { return restartWith_; }
+
+  // While arrived() is false: what it is waiting for, and a check that throws if it is in vain.
+  const Stall& stall() const { return stall_; }
+  void inspect();
+
+  // Before a failed call returns, and its buffers become the user's again.
+  void abandon();
+
+  // A place from the start of the peer's payload: index 0 is its input's, 1 its output's.
+  uint64_t placeOf(int peer, int index) const;
+
+  const std::byte* factorOf(int rank) const { return &headerOf(rank).payload[plan::kFactorOffset]; }
+
+  void expect(int peer, uint64_t sent, uint64_t expected) const {
+    if (sent != expected) [[unlikely]]
+      failCounts(peer, sent, expected);
+  }
+
+ private:
+  // Early on, so that every communicator exercises the wrap-around.
+  static constexpr uint32_t kMagicBeforeFirstCall = UINT32_MAX - 8;
+
+  static bool isFirst(uint64_t flag) { return static_cast<uint32_t>(flag) == 1; }
+  bool reached(uint64_t flag) const { return flag - mine_ < (uint64_t{1} << 31); }
+  Header& headerOf(int rank) const { return reinterpret_cast<Header*>(side_)[rank]; }
+
+  void reserve(uint64_t stageBytes);
+  void compare(int peer, Signature theirs);
+  std::vector<int> absent() const;
+  std::string describeAbsence(int peer) const;
+  [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
+
+  const Segment& segment_;
+  const Health& health_;
+  const int rank_, ranks_;
+  Member* const members_;
+  Bell& bell_;
+
+  uint32_t magic_ = kMagicBeforeFirstCall;
+  std::byte* side_;
+  std::byte* otherSide_;
+  uint64_t mine_ = 0;  // This rank's flag.
+  Signature signature_;
+  int awaited_ = 0;  // The ranks before this one have arrived.
+  std::optional<Algorithm> restartWith_;
+  uint64_t reserved_ = 0;
+
+  Stall stall_;
+  uint64_t inspected_ = 0;  // The value of `mine_` whose wait began at `since_`.
+  Clock::time_point since_, nextInspection_;
+};
+
+}  // namespace hcomm::transport

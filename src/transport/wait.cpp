@@ -1,0 +1,68 @@
+#include "transport/wait.h"
+
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <thread>
+
+namespace hcomm::transport {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Waking from a sleep costs tens of microseconds, so a wait sleeps only once that hardly matters.
+constexpr Clock::duration kSpinFor = 50us;
+constexpr Clock::duration kYieldFor = 2ms;
+
+bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+}  // namespace
+
+bool enableMembarrier() {
+  return membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
+         membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+}
+
+void Bell::fullFence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
+void Bell::wakeAll() {
+  rings_.fetch_add(1, std::memory_order_release);
+  syscall(SYS_futex, &rings_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+void Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
+  const uint32_t rings = rings_.load(std::memory_order_acquire);
+  sleepers_.fetch_add(1, std::memory_order_relaxed);
+  if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) fullFence();
+  if (flag.load(std::memory_order_relaxed) == seen) {
+    const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
+    syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0);
+  }
+  sleepers_.fetch_sub(1, std::memory_order_relaxed);
+}
+
+bool Waiter::backOff(const Stall& stall, Clock::duration longestSleep) {
+  const Clock::time_point now = Clock::now();
+  if (polls_ <= kEagerPolls) {
+    polls_ = kEagerPolls + 1;
+    since_ = now;
+  }
+  const Clock::duration waited = now - since_;
+  if (waited < kSpinFor && !stall.style.crowded) {
+    relax();
+  } else if (waited < kYieldFor) {
+    sched_yield();
+  } else if (stall.flag != nullptr) {
+    stall.bell->sleep(*stall.flag, stall.seen, stall.style, longestSleep);
+  } else {
+    std::this_thread::sleep_for(std::min(longestSleep, kNap));
+  }
+  return waited >= kYieldFor;
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,110 @@
+// The one wait routine, and the bell that ends its sleep.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace hcomm::transport {
+
+using Clock = std::chrono::steady_clock;
+
+// `magic << 32 | value`. It has one writer, whose release store publishes everything that it wrote
+// before; readers load it with acquire.
+using Flag = std::atomic<uint64_t>;
+
+// How a communicator's ranks wait. All of them use the same.
+struct WaitStyle {
+  bool crowded = false;  // Spinning would only keep the awaited rank off its core.
+  bool fenced = true;  // Signallers fence, because sleepers cannot or would often call membarrier.
+};
+
+// Lets membarrier reach this process. Returns false where that is denied.
+bool enableMembarrier();
+
+// Those who wait for any flag of one writer sleep on that writer's bell.
+//
+// The writer stores a flag and then loads `sleepers_`; a sleeper adds to `sleepers_` and then loads
+// the flag. One of them must see the other, which takes a full barrier on both sides. The sleeper's
+// membarrier supplies the writer's too, so the writer pays only a load from its own cache.
+class Bell {
+ public:
+  // After storing a flag.
+  void ring(WaitStyle style) {
+    if (style.fenced) {
+      fullFence();
+    } else {
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+    if (sleepers_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+      wakeAll();
+  }
+
+  // Returns at a ring or after `limit`, and at once if `flag` no longer holds `seen`.
+  void sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit);
+
+ private:
+  static void fullFence();
+  void wakeAll();
+
+  std::atomic<uint32_t> sleepers_;
+  std::atomic<uint32_t> rings_;  // The futex word. Its release publishes the flag to a sleeper.
+};
+
+// Why some work cannot go on. It is valid until that work is advanced again.
+struct Stall {
+  const Flag* flag = nullptr;  // Null if nothing rings when the obstacle clears.
+  uint64_t seen = 0;
+  Bell* bell = nullptr;
+  WaitStyle style;
+};
+
+// The obstacle is another thread of this process, which may share this core.
+inline constexpr Stall kLocalStall{.style = {.crowded = true}};
+
+// Paces one thread's polling: it spins briefly, then yields, then sleeps, and starts over whenever
+// the stall has changed.
+//
+//   for (Waiter waiter; !poll();) if (waiter.pause(stall)) inspect();
+class Waiter {
+ public:
+  static constexpr Clock::duration kLongestSleep = std::chrono::milliseconds(10);
+  // For a wait that more than the one bell could end.
+  static constexpr Clock::duration kNap = std::chrono::microseconds(500);
+
+  // Returns true once the wait is long enough that it should be checked for an abort, a death or
+  // a timeout.
+  bool pause(const Stall& stall, Clock::duration longestSleep = kLongestSleep) {
+    if (stall.flag != flag_ || stall.seen != seen_) {
+      flag_ = stall.flag;
+      seen_ = stall.seen;
+      polls_ = 0;
+    }
+    if (polls_ < kEagerPolls && !stall.style.crowded) {
+      ++polls_;
+      relax();
+      return false;
+    }
+    return backOff(stall, longestSleep);
+  }
+
+ private:
+  static constexpr uint32_t kEagerPolls = 256;  // Before the clock is first read.
+
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+
+  bool backOff(const Stall& stall, Clock::duration longestSleep);
+
+  const Flag* flag_ = nullptr;
+  uint64_t seen_ = 0;
+  uint32_t polls_ = 0;
+  Clock::time_point since_;
+};
+
+}  // namespace hcomm::transport

@@ -1,0 +1,58 @@
+// The device's side of a communicator: its shared memory, its flags, and whose turn it is to run.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "core/counters.h"
+#include "core/log.h"
+#include "transport/health.h"
+#include "transport/rounds.h"
+#include "transport/segment.h"
+#include "transport/windows.h"
+
+namespace hcomm::device {
+
+// Keeps queued calls in the order issued, whichever streams they are on. A call has the turn, and
+// with it the Lane's rounds, counters and units, from the end of the previous call to its own end.
+// A blocking call needs no ticket: it starts when nothing is queued, and nothing is issued
+// meanwhile.
+class Turns {
+ public:
+  // For the issuing thread.
+  uint64_t takeTicket() { return issued_++; }
+  bool idle() const { return isUp(issued_); }
+
+  bool isUp(uint64_t ticket) const { return finished_.load(std::memory_order_acquire) == ticket; }
+  void finish(uint64_t ticket) { finished_.store(ticket + 1, std::memory_order_release); }
+
+ private:
+  uint64_t issued_ = 0;
+  std::atomic<uint64_t> finished_ = 0;  // Its release hands the Lane's state to the next call.
+};
+
+struct Lane {
+  Lane(std::unique_ptr<transport::Segment> joined, const Log& log, double timeoutSeconds)
+      : segment(std::move(joined)),
+        health(*segment, log, timeoutSeconds),
+        rounds(*segment, health) {}
+
+  // After an error has stuck: returns once no queued call will touch a user's buffer again.
+  void quiesce() {
+    const std::lock_guard guard(advancing);
+    if (std::exchange(queuedCallIsOpen, false)) rounds.abandon();
+  }
+
+  std::unique_ptr<transport::Segment> segment;
+  transport::Health health;
+  transport::Rounds rounds;
+  transport::Windows windows;
+  Counters counters;
+  Turns turns;
+
+  std::mutex advancing;  // Held while a queued call runs.
+  bool queuedCallIsOpen = false;
+};
+
+}  // namespace hcomm::device

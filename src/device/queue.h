@@ -1,0 +1,92 @@
+// The doorbell: how an engine hands a call to the device, which runs nothing that came another way.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "device/lane.h"
+#include "device/task.h"
+
+namespace hcomm::device {
+
+class Unit;
+
+struct Descriptor {
+  Unit* unit;
+  const plan::Launch* launch;
+  const TaskList* tasks = nullptr;  // If the caller has expanded the Plan itself.
+  bool first = true;                // Of its launch, so it opens a header.
+};
+
+// A part of the device that runs descriptors, one at a time.
+class Unit {
+ public:
+  // Both go as far as they can without waiting, and return whether the descriptor is done with.
+  // `side` is the side of the shared segment that the call uses.
+  virtual bool start(const Descriptor& descriptor, std::byte* side) = 0;
+  virtual bool resume() = 0;
+
+ protected:
+  ~Unit() = default;
+};
+
+class Queue {
+ public:
+  // Publishes one descriptor, and copies what it points to if it must. Returns false if the rest of
+  // the call should not be submitted, because it has to start again.
+  virtual bool ring(const Descriptor& descriptor) = 0;
+
+  // For the thread that rings: its counters, and room to write tasks without allocating.
+  Counters& counters() const { return counters_; }
+  TaskList& draft() { return draft_; }
+
+ protected:
+  explicit Queue(Counters& counters) : counters_(counters) {}
+  ~Queue() = default;
+
+ private:
+  Counters& counters_;
+  TaskList draft_;
+};
+
+// The queue of a blocking call. The caller would only wait, so it drives the device itself, and
+// each descriptor is finished before the next is published.
+class InlineQueue final : public Queue {
+ public:
+  explicit InlineQueue(Lane& lane) : Queue(lane.counters), lane_(lane) {}
+
+  bool ring(const Descriptor& descriptor) override;
+
+ private:
+  void driveToEnd(Unit& unit);
+
+  Lane& lane_;
+};
+
+// The queue of a call on a stream: one thread fills it while another may already be running it.
+class Backlog final : public Queue {
+ public:
+  explicit Backlog(Counters& counters) : Queue(counters) {}
+
+  bool ring(const Descriptor& descriptor) override;
+  void seal();
+
+  enum class State : uint8_t { kStarved, kWaitingForPeers, kFinished };
+
+  // For whoever has the lane's turn. The call is also finished when it has to start again.
+  State advance(Lane& lane);
+
+ private:
+  struct Entry {
+    Descriptor descriptor;
+    plan::Launch launch;
+    TaskList tasks;
+  };
+
+  std::mutex mutex_;
+  std::list<Entry> entries_;
+  bool sealed_ = false;
+  Entry* running_ = nullptr;
+};
+
+}  // namespace hcomm::device

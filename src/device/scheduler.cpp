@@ -1,0 +1,101 @@
+#include "device/scheduler.h"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <thread>
+
+namespace hcomm::device {
+namespace {
+
+// Blocks all signals while it lives, so that a thread started meanwhile never takes one.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+std::shared_ptr<Stream> Scheduler::createStream() {
+  auto stream = std::make_shared<Stream>();
+  const std::lock_guard guard(mutex_);
+  auto streams = std::make_shared<Streams>(streams_ ? *streams_ : Streams());
+  streams->push_back(stream);
+  if (!streams_) startWorker();
+  streams_ = std::move(streams);
+  return stream;
+}
+
+void Scheduler::forget(const Stream& stream) {
+  const std::lock_guard guard(mutex_);
+  auto streams = std::make_shared<Streams>(*streams_);
+  std::erase_if(*streams, [&](const auto& other) { return other.get() == &stream; });
+  streams_ = std::move(streams);
+}
+
+void Scheduler::startWorker() {
+  const SignalsBlocked blocked;
+  std::thread worker([this] { work(); });
+  pthread_setname_np(worker.native_handle(), "hcomm-worker");
+  worker.detach();
+}
+
+void Scheduler::rouseWorker() {
+  if (!asleep_.load(std::memory_order_seq_cst)) return;
+  const std::lock_guard guard(mutex_);
+  asleep_.store(false, std::memory_order_relaxed);
+  roused_.notify_one();
+}
+
+std::optional<Stream::Holdup> Scheduler::driveAll(bool inspect) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Streams> streams = streams_;
+  lock.unlock();
+  std::optional<Stream::Holdup> chosen;
+  if (!streams) return chosen;
+  for (const auto& stream : *streams) {
+    if (!stream->needsDriver()) continue;
+    auto holdup = stream->drive(inspect);
+    if (holdup && (!chosen || chosen->stall.flag == nullptr)) chosen = std::move(holdup);
+  }
+  return chosen;
+}
+
+void Scheduler::work() {
+  for (transport::Waiter waiter;;) {
+    if (auto holdup = driveAll(true)) {
+      holdup->stall.style.crowded = true;  // The worker shares its core with the application.
+      waiter.pause(holdup->stall, transport::Waiter::kNap);
+    } else {
+      rest();
+    }
+  }
+}
+
+// A caller that queues work and at once waits for it should not pay for waking a thread that then
+// has nothing to do. So while streams are in use the worker naps and looks for itself, and it goes
+// into the sleep that needs a system call to end only after a while of finding nothing.
+void Scheduler::rest() {
+  constexpr auto kNap = std::chrono::microseconds(200);
+  constexpr int kNapsBeforeSleep = 100;
+  for (int naps = 0; naps < kNapsBeforeSleep; ++naps) {
+    std::this_thread::sleep_for(kNap);
+    if (busyStreams() != 0) return;
+  }
+  std::unique_lock lock(mutex_);
+  asleep_.store(true, std::memory_order_seq_cst);
+  if (busyStreams_.load(std::memory_order_seq_cst) == 0) {
+    roused_.wait(lock, [&] { return !asleep_.load(std::memory_order_relaxed); });
+  }
+  asleep_.store(false, std::memory_order_relaxed);
+}
+
+}  // namespace hcomm::device

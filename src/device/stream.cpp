@@ -1,0 +1,86 @@
+#include "device/stream.h"
+
+#include <utility>
+
+#include "device/scheduler.h"
+
+namespace hcomm::device {
+
+void Stream::push(std::shared_ptr<Work> work) {
+  Scheduler& scheduler = Scheduler::instance();
+  {
+    const std::lock_guard guard(mutex_);
+    queue_.push_back(std::move(work));
+    pushed_.fetch_add(1, std::memory_order_relaxed);
+    if (queue_.size() > 1) return;
+    scheduler.noteBusyStream();
+  }
+  scheduler.rouseWorker();
+}
+
+std::shared_ptr<Work> Stream::front() {
+  const std::lock_guard guard(mutex_);
+  return queue_.empty() ? nullptr : queue_.front();
+}
+
+void Stream::pop(std::optional<Error> error) {
+  const std::lock_guard guard(mutex_);
+  if (!error_) error_ = std::move(error);
+  queue_.pop_front();
+  if (queue_.empty()) Scheduler::instance().noteIdleStream();
+  popped_.fetch_add(1, std::memory_order_release);
+}
+
+std::optional<Stream::Holdup> Stream::drive(bool inspect) {
+  if (driven_.test_and_set(std::memory_order_acquire)) return Holdup{transport::kLocalStall};
+  std::optional<Holdup> holdup;
+  while (std::shared_ptr<Work> work = front()) {
+    std::optional<Error> error;
+    try {
+      if (const auto stall = work->advance(inspect)) {
+        holdup = {*stall, std::move(work)};
+        break;
+      }
+    } catch (...) {
+      error = currentError();
+    }
+    // So that a finished work has let go of its communicator by the time anyone sees it finished.
+    work.reset();
+    pop(std::move(error));
+  }
+  driven_.clear(std::memory_order_release);
+  return holdup;
+}
+
+bool Stream::needsDriver() const {
+  return waiters_.load(std::memory_order_relaxed) == 0 &&
+         popped_.load(std::memory_order_relaxed) != pushed_.load(std::memory_order_relaxed);
+}
+
+void Stream::synchronize() {
+  const uint64_t target = pushed_.load(std::memory_order_relaxed);
+  const auto finished = [&] { return popped_.load(std::memory_order_acquire) >= target; };
+  waiters_.fetch_add(1, std::memory_order_relaxed);
+  transport::Waiter waiter;
+  for (bool inspect = false; !finished();) {
+    const std::optional<Holdup> holdup = drive(inspect);
+    if (holdup && !finished()) inspect = pauseAndHelp(waiter, holdup->stall, 1);
+  }
+  waiters_.fetch_sub(1, std::memory_order_relaxed);
+  report();
+}
+
+bool Stream::query() {
+  const uint64_t target = pushed_.load(std::memory_order_relaxed);
+  drive(true);
+  if (popped_.load(std::memory_order_acquire) < target) return false;
+  report();
+  return true;
+}
+
+void Stream::report() {
+  const std::lock_guard guard(mutex_);
+  if (const auto error = std::exchange(error_, std::nullopt)) throw Error(*error);
+}
+
+}  // namespace hcomm::device

@@ -1,0 +1,61 @@
+// A stream: work that runs in order, driven by whichever thread is waiting for it.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/error.h"
+#include "transport/wait.h"
+
+namespace hcomm::device {
+
+// A state machine. One thread advances it at a time, but not always the same one.
+class Work {
+ public:
+  virtual ~Work() = default;
+
+  // Goes on until it would have to wait, and returns why, or nothing once it has finished. With
+  // `inspect` it also checks that the wait can still end. An exception finishes it.
+  virtual std::optional<transport::Stall> advance(bool inspect) = 0;
+};
+
+class Stream {
+ public:
+  // Holds the stalled work too, so that what the stall points to stays mapped.
+  struct Holdup {
+    transport::Stall stall;
+    std::shared_ptr<Work> work;
+  };
+
+  void push(std::shared_ptr<Work> work);
+
+  // Waits for the work pushed so far. Both throw the first error since they last reported one.
+  void synchronize();
+  bool query();
+
+  // Runs what it can, unless another thread is doing so. Returns nothing once the stream is empty.
+  std::optional<Holdup> drive(bool inspect);
+
+  // Whether it has work, and no thread in synchronize() to run it.
+  bool needsDriver() const;
+
+ private:
+  std::shared_ptr<Work> front();
+  void pop(std::optional<Error> error);
+  void report();
+
+  std::mutex mutex_;  // For the queue and the error.
+  std::deque<std::shared_ptr<Work>> queue_;
+  std::optional<Error> error_;
+  std::atomic<uint64_t> pushed_ = 0;
+  std::atomic<uint64_t> popped_ = 0;  // Its release publishes the finished work's results.
+  std::atomic<int> waiters_ = 0;      // Only a hint to other drivers, so relaxed.
+  // Not a mutex, because a driver may come back to this stream while it is helping others. Its
+  // release hands the front work's state to the next driver.
+  std::atomic_flag driven_;
+};
+
+}  // namespace hcomm::device

@@ -1,0 +1,66 @@
+// Tasks: a Plan's steps with its sizes folded in and its loops unrolled, but with no address yet.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/alu.h"
+#include "core/plan.h"
+#include "device/simd/simd.h"
+
+namespace hcomm::device {
+
+// The executor has the Plan's registers, and then those that hold where the regions start.
+inline constexpr plan::Register kSideRegister = plan::kMaxRegisters;
+constexpr plan::Register peerBufferRegister(int peer, int index) {
+  return kSideRegister + 1 + 2 * peer + index;
+}
+
+// Two registers plus a constant. In an address, `base` is the region and the others the offset.
+struct Operand {
+  uint64_t constant = 0;
+  plan::Register base = plan::kZero;
+  plan::Register index = plan::kZero;
+};
+
+enum class TaskKind : uint8_t {
+  kCopy,        // `c` bytes to `a` from `b`.
+  kStreamCopy,  // The same, bypassing the cache.
+  kPull,        // The same, from the private memory of `peer`.
+  kReduce,      // `c` bytes. The list's operands from `first` on are the sources, then the outputs.
+  kSignal,
+  kWait,
+  kLocate,   // `result` = where buffer number `a` of `peer` is mapped here.
+  kLoad,     // `result` = the word at `a`.
+  kStore,    // The word at `a` = `b`.
+  kCompute,  // `result` = `a` `alu` `b`.
+  kExpect,   // `peer` sends `a` bytes, which must equal `b`.
+  kBranch,   // If `a` >= `b`, go to task number `first`.
+};
+
+struct Task {
+  TaskKind kind;
+  Alu alu{};
+  plan::Register result = 0;
+  uint16_t peer = 0;
+  uint16_t outputs = 0;
+  uint16_t streamed = 0;
+  uint32_t first = 0;
+  Operand a, b, c;
+};
+
+struct TaskList {
+  void clear() {
+    tasks.clear();
+    operands.clear();
+  }
+  size_t bytes() const { return tasks.size() * sizeof(Task) + operands.size() * sizeof(Operand); }
+
+  std::vector<Task> tasks;
+  std::vector<Operand> operands;
+  simd::FoldKernel fold = nullptr;
+  uint8_t elementShift = 0;  // log2 of the size of the type that `fold` reduces.
+  ReduceOp op{};
+};
+
+}  // namespace hcomm::device

@@ -1,0 +1,56 @@
+// Runs task lists, for the HOST and AICPU engines.
+#pragma once
+
+#include <vector>
+
+#include "device/lane.h"
+#include "device/task.h"
+
+namespace hcomm::device {
+
+class TaskExecutor {
+ public:
+  TaskExecutor(Lane& lane, Counters& counters);
+
+  // Gives the registers a call's addresses. They then carry over from each list to the next.
+  void bind(const plan::Launch& launch, std::byte* side) {
+    for (plan::Register reg = plan::kInput; reg < plan::kArguments; ++reg) {
+      registers_[reg] = launch.arguments[reg];
+    }
+    registers_[kSideRegister] = toWord(side);
+  }
+
+  // Both go as far as they can without waiting, and return whether the list is finished or dropped.
+  bool start(const TaskList& list) {
+    list_ = &list;
+    next_ = list.tasks.data();
+    return resume();
+  }
+  bool resume();
+
+  // Whether the list was dropped, because the call has to start again.
+  bool dropped() const { return dropped_; }
+
+ private:
+  uint64_t valueOf(const Operand& operand) const {
+    return registers_[operand.base] + registers_[operand.index] + operand.constant;
+  }
+  std::byte* addressOf(const Operand& operand) const {
+    return toPointer<std::byte>(valueOf(operand));
+  }
+
+  uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
+  void reduce(const Task& task);
+  void runRare(const Task& task);
+
+  std::array<uint64_t, peerBufferRegister(HCOMM_MAX_RANKS, 0)> registers_{};
+  Lane& lane_;
+  Counters& counters_;
+  const TaskList* list_ = nullptr;
+  const Task* next_ = nullptr;
+  bool dropped_ = false;
+  std::vector<const std::byte*> sources_, weights_;
+  std::vector<std::byte*> outputs_;
+};
+
+}  // namespace hcomm::device

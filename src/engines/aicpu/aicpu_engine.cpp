@@ -1,0 +1,70 @@
+#include "engines/aicpu/aicpu_engine.h"
+
+namespace hcomm::engines {
+namespace {
+
+constexpr size_t kBatchBytes = 16 * kKiB;
+
+}  // namespace
+
+AicpuEngine::AicpuEngine(device::Lane& lane, Counters& counters, TaskCache* cache)
+    : layout_(lane.segment->layout()),
+      counters_(counters),
+      cache_(cache),
+      executor_(lane, counters) {}
+
+AicpuEngine::~AicpuEngine() {
+  if (cache_ != nullptr) cache_->forget(this);
+}
+
+bool AicpuEngine::start(const device::Descriptor& descriptor, std::byte* side) {
+  const plan::Launch& launch = *descriptor.launch;
+  executor_.bind(launch, side);
+  expander_.reset();
+  if (latest_ && latest_->key == TaskCache::Key(launch) && latest_->reuse()) [[likely]] {
+    counters_.add(Counter::kCacheHits);
+  } else if (!lookUpOrExpand(launch)) {
+    return runBatches();
+  }
+  return executor_.start(latest_->list);
+}
+
+bool AicpuEngine::resume() {
+  if (!expander_) return executor_.resume();
+  return executor_.resume() && (executor_.dropped() || runBatches());
+}
+
+// Returns true with the call's tasks in `latest_`, or false with a fresh `expander_`.
+bool AicpuEngine::lookUpOrExpand(const plan::Launch& launch) {
+  if (cache_ != nullptr) {
+    const TaskCache::Key key(launch);
+    latest_ = cache_->find(key);
+    counters_.add(latest_ ? Counter::kCacheHits : Counter::kCacheMisses);
+    if (latest_) return true;
+
+    device::TaskList list;
+    for (Expander expander(launch, layout_); cache_->admits(list) && expander.next(list);) {
+    }
+    counters_.add(Counter::kTasksExpanded, list.tasks.size());
+    if (cache_->admits(list)) {
+      latest_ = cache_->insert(key, this, list);
+      return true;
+    }
+  }
+  expander_.emplace(launch, layout_);
+  return false;
+}
+
+bool AicpuEngine::runBatches() {
+  do {
+    batch_.clear();
+    while (batch_.bytes() < kBatchBytes && expander_->next(batch_)) {
+    }
+    if (batch_.tasks.empty()) break;
+    counters_.add(Counter::kTasksExpanded, batch_.tasks.size());
+    if (!executor_.start(batch_)) return false;
+  } while (!executor_.dropped());
+  return true;
+}
+
+}  // namespace hcomm::engines

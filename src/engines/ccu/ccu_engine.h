@@ -1,0 +1,43 @@
+// CCU_SCHED and CCU_MS: a Plan is translated once into resident microcode, and a call launches it.
+#pragma once
+
+#include <span>
+
+#include "device/ccu/machine.h"
+#include "engines/ccu/data_path.h"
+#include "engines/engine.h"
+
+namespace hcomm::engines {
+
+using ccu::DataPath;
+
+class CcuEngine final : public Engine, private device::Unit {
+ public:
+  // Takes the mission and the grant that all of its kernels share. Null if no die has them.
+  static std::unique_ptr<Engine> create(DataPath path, device::Lane& lane, Counters& counters);
+
+  CcuEngine(DataPath path, device::Lane& lane, Counters& counters,
+            std::unique_ptr<ccu::Grant> grant);
+
+  void submit(const plan::Launch& launch, device::Queue& queue) override;
+
+  // The latest kernel, where it lies in instruction space.
+  std::span<ccu::Instruction> latestKernel() const { return kernel_; }
+
+ private:
+  bool start(const device::Descriptor& descriptor, std::byte* side) override;
+  bool resume() override { return mission_.resume(); }
+
+  void makeResident(const plan::Plan& plan);
+
+  const DataPath path_;
+  const transport::Layout& layout_;
+  Counters& counters_;
+  std::unique_ptr<ccu::Grant> grant_;
+  ccu::Mission mission_;
+  uint64_t planOfKernel_ = 0;
+  std::span<ccu::Instruction> kernel_;
+  alignas(kCacheLine) std::array<std::byte, ccu::kScratchBytes> scratch_;
+};
+
+}  // namespace hcomm::engines

@@ -1,0 +1,187 @@
+#include "engines/ccu/data_path.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+
+namespace hcomm::ccu {
+namespace {
+
+// What both paths do: cut a transfer into tiles, and end a fold by narrowing it into each output.
+class TiledMover : public Mover {
+ public:
+  TiledMover(Recorder& recorder, Arithmetic arithmetic, uint32_t events)
+      : ccu_(recorder),
+        arithmetic_(arithmetic),
+        done_(recorder.events(events)),
+        length_(recorder.variable()) {}
+
+ protected:
+  // How many bytes of elements fill `room` once they are widened.
+  uint64_t tileFor(uint64_t room) const {
+    return room / traitsOf(arithmetic_.type).accumulatorBytes * sizeOf(arithmetic_.type);
+  }
+
+  // Runs `tile` on `length_` bytes at a time until nothing is left.
+  void tileByTile(const Operands& operands, uint64_t most, const Recorder::Body& tile) {
+    ccu_.repeatWhile({operands.bytes, Comparison::kNotEqual, 0}, [&] {
+      ccu_.compute(length_, operands.bytes, Alu::kMin, most);
+      tile();
+      advance(operands, length_);
+    });
+  }
+
+  void advance(const Operands& operands, Variable bytes) {
+    for (const auto& pointers : {operands.sources, operands.outputs}) {
+      for (const Pointer& each : pointers)
+        ccu_.compute(each.address, each.address, Alu::kAdd, bytes);
+    }
+    ccu_.compute(operands.bytes, operands.bytes, Alu::kSub, bytes);
+  }
+
+  Transfer elements(Place to, Place from, uint64_t parameter, uint16_t mask = 1) const {
+    return {to, from, length_, done_, mask, arithmetic_.type, arithmetic_.op, parameter};
+  }
+
+  void storeResult(const Operands& operands, Place partial) {
+    for (size_t output = 0; output < operands.outputs.size(); ++output) {
+      Transfer narrow =
+          elements(operands.outputs[output].place(), partial, operands.sources.size());
+      narrow.streamed = output < operands.streamed;
+      copyAndWait(narrow);
+    }
+  }
+
+  void copyAndWait(const Transfer& transfer) {
+    ccu_.copy(transfer);
+    ccu_.eventWait(transfer.event, transfer.mask);
+  }
+
+  Recorder& ccu_;
+  const Arithmetic arithmetic_;
+  const Event done_;
+  const Variable length_;
+};
+
+// An output may be one of the later sources, and may be too narrow for a partial, so the fold
+// builds up in scratch: each source after the first costs two reads and a write.
+class MemoryMover final : public TiledMover {
+ public:
+  MemoryMover(Recorder& recorder, Arithmetic arithmetic, Pointer scratch)
+      : TiledMover(recorder, arithmetic, 1), partial_(scratch.place().widened()) {}
+
+  void copy(const Operands& operands) override {
+    ccu_.when({operands.bytes, Comparison::kNotEqual, 0}, [&] {
+      copyAndWait({.to = operands.outputs[0].place(),
+                   .from = operands.sources[0].place(),
+                   .bytes = operands.bytes,
+                   .event = done_,
+                   .streamed = operands.streamed != 0});
+    });
+  }
+
+  void reduce(const Operands& operands) override {
+    tileByTile(operands, tileFor(kScratchBytes), [&] {
+      copyAndWait(elements(partial_, operands.sources[0].place(), 0));
+      for (size_t source = 1; source < operands.sources.size(); ++source) {
+        ccu_.reduce(elements(partial_, operands.sources[source].place(), source), 1);
+        ccu_.eventWait(done_, 1);
+      }
+      storeResult(operands, partial_);
+    });
+  }
+
+ private:
+  const Place partial_;
+};
+
+// A LoopGroup of kInstances covers all it can in whole tiles, each instance with its own share of
+// the memory, its own buffers and its own event. Plain code then does the tail.
+class BufferMover final : public TiledMover {
+ public:
+  static constexpr uint32_t kInstances = 2;
+
+  BufferMover(Recorder& recorder, Arithmetic arithmetic)
+      : TiledMover(recorder, arithmetic, kInstances),
+        buffers_(recorder.buffers(kInstances * kMostBuffersReduced)),
+        share_(recorder.variable()),
+        loopConfig_(recorder.variable()),
+        parallelConfig_(recorder.variable()),
+        offsetConfig_(recorder.variable()) {}
+
+  void copy(const Operands& operands) override {
+    std::optional<Recorder::Func>& func = copies_[operands.streamed];
+    const auto tile = [&] {
+      const Place buffer = Place::buffer(buffers_);
+      copyAndWait({buffer, operands.sources[0].place(), length_, done_});
+      copyAndWait({.to = operands.outputs[0].place(),
+                   .from = buffer,
+                   .bytes = length_,
+                   .event = done_,
+                   .streamed = operands.streamed != 0});
+    };
+    if (!func) func = ccu_.func([&] { inTiles(operands, kBufferBytes, tile); });
+    ccu_.call(*func);
+  }
+
+  // The first buffer carries the partial from each group of sources to the next.
+  void reduce(const Operands& operands) override {
+    inTiles(operands, tileFor(kBufferBytes), [&] {
+      const Place partial = Place::buffer(buffers_).widened();
+      copyAndWait(elements(partial, operands.sources[0].place(), 0));
+      for (size_t first = 1; first < operands.sources.size(); first += kMostBuffersReduced - 1) {
+        const size_t count =
+            std::min<size_t>(kMostBuffersReduced - 1, operands.sources.size() - first);
+        for (size_t index = 0; index < count; ++index) {
+          ccu_.copy(elements(Place::buffer(buffers_ + 1 + index),
+                             operands.sources[first + index].place(), 0, 1 << index));
+        }
+        ccu_.eventWait(done_, (1 << count) - 1);
+        ccu_.reduce(elements(partial, Place::buffer(buffers_ + 1), first), count);
+        ccu_.eventWait(done_, 1);
+      }
+      storeResult(operands, partial);
+    });
+  }
+
+ private:
+  void inTiles(const Operands& operands, uint64_t tileBytes, const Recorder::Body& tile) {
+    const uint64_t acrossGroup = kInstances * tileBytes;
+    ccu_.repeatWhile({operands.bytes, Comparison::kGreaterOrEqual, acrossGroup}, [&] {
+      ccu_.compute(loopConfig_, operands.bytes, Alu::kShiftRight, std::countr_zero(acrossGroup));
+      ccu_.compute(loopConfig_, loopConfig_, Alu::kMin, kIterations.most());
+      ccu_.compute(share_, loopConfig_, Alu::kMul, tileBytes);
+      ccu_.compute(loopConfig_, loopConfig_, Alu::kOr, kLoopStride.pack(tileBytes));
+      ccu_.compute(offsetConfig_, share_, Alu::kShiftLeft, kAddressOffset.shift);
+      ccu_.compute(offsetConfig_, offsetConfig_, Alu::kOr,
+                   kBufferOffset.pack(kMostBuffersReduced) | kEventOffset.pack(1));
+      ccu_.assign(parallelConfig_,
+                  kLoops.pack(1) | kFirstCloned.pack(0) | kCopies.pack(kInstances - 1));
+      ccu_.assign(length_, tileBytes);
+      ccu_.loopGroup(parallelConfig_, offsetConfig_, kInstances,
+                     std::array{Recorder::Loop{loopConfig_, tile}});
+      ccu_.compute(share_, share_, Alu::kMul, kInstances);
+      advance(operands, share_);
+    });
+    tileByTile(operands, tileBytes, tile);
+  }
+
+  const Id buffers_;
+  const Variable share_, loopConfig_, parallelConfig_, offsetConfig_;
+  std::array<std::optional<Recorder::Func>, 2> copies_;  // Plain, and streamed.
+};
+
+}  // namespace
+
+uint32_t Mover::loopEngines(DataPath path) {
+  return path == DataPath::kBuffers ? BufferMover::kInstances : 0;
+}
+
+std::unique_ptr<Mover> Mover::make(DataPath path, Recorder& recorder, Arithmetic arithmetic,
+                                   Pointer scratch) {
+  if (path == DataPath::kBuffers) return std::make_unique<BufferMover>(recorder, arithmetic);
+  return std::make_unique<MemoryMover>(recorder, arithmetic, scratch);
+}
+
+}  // namespace hcomm::ccu

@@ -1,0 +1,178 @@
+#include "engines/ccu/lowering.h"
+
+#include <array>
+#include <variant>
+
+namespace hcomm::ccu {
+namespace {
+
+class Lowering {
+ public:
+  // Takes every register that a Plan could need, whether or not this one does.
+  Lowering(const plan::Plan& plan, DataPath path, const transport::Layout& layout)
+      : plan_(plan), layout_(layout) {
+    for (Variable& variable : registers_) variable = ccu_.variable();
+    for (Pointer& source : sources_) source = pointer();
+    for (Pointer& output : outputs_) output = pointer();
+    const Pointer scratch = pointer();
+    mover_ = Mover::make(path, ccu_, {plan.type, plan.op}, scratch);
+
+    ccu_.loadArg(side_, kSideArgument);
+    for (plan::Register reg = plan::kBytes; reg < plan::kArguments; ++reg)
+      ccu_.loadArg(registers_[reg], reg);
+    ccu_.loadArg(scratch.address, kScratchArgument);
+    ccu_.assign(scratch.token, kScratchToken);
+  }
+
+  Recording record() {
+    lowerBlock();
+    return ccu_.finish();
+  }
+
+ private:
+  // Up to the end of the Plan, or past the EndLoop that closes the current loop.
+  void lowerBlock() {
+    while (next_ < plan_.steps.size()) {
+      const plan::Step& step = plan_.steps[next_++];
+      if (std::holds_alternative<plan::EndLoop>(step)) return;
+      std::visit([this](const auto& each) { lower(each); }, step);
+    }
+  }
+
+  void lower(const plan::Compute& step) {
+    const Register left = inRegister(step.a, temporaries_[0]);
+    ccu_.compute(registers_[step.result], left, step.op, operandOf(step.b));
+  }
+
+  void lower(const plan::Load& step) {
+    point(sources_[0], step.from);
+    ccu_.load(registers_[step.result], sources_[0].place());
+  }
+
+  void lower(const plan::Store& step) {
+    point(outputs_[0], step.to);
+    ccu_.store(outputs_[0].place(), operandOf(step.value));
+  }
+
+  void lower(const plan::Copy& step) {
+    point(sources_[0], step.from);
+    point(outputs_[0], step.to);
+    assign(bytes_, step.bytes);
+    if (step.from.region != plan::Region::kPrivateInput) {
+      return mover_->copy({bytes_, {&sources_[0], 1}, {&outputs_[0], 1}, step.streamed ? 1U : 0U});
+    }
+    ccu_.when({bytes_, Comparison::kNotEqual, 0}, [&] {
+      ccu_.read({outputs_[0].place(), sources_[0].place(), bytes_, pulled_}, step.from.rank);
+      ccu_.eventWait(pulled_, 1);
+    });
+  }
+
+  void lower(const plan::Reduce& step) {
+    for (size_t i = 0; i < step.sources.size(); ++i) point(sources_[i], step.sources[i]);
+    for (size_t i = 0; i < step.outputs.size(); ++i) point(outputs_[i], step.outputs[i]);
+    assign(bytes_, step.bytes);
+    mover_->reduce(
+        {bytes_, sources_, std::span(outputs_).first(step.outputs.size()), step.streamed});
+  }
+
+  void lower(const plan::Signal& /*step*/) { ccu_.signal(); }
+  void lower(const plan::Wait& /*step*/) { ccu_.await(); }
+
+  void lower(const plan::Expect& step) {
+    const Register sent = inRegister(step.sent, temporaries_[0]);
+    ccu_.expect(step.peer, sent, operandOf(step.expected));
+  }
+
+  void lower(const plan::Loop& step) {
+    const Variable index = registers_[step.index];
+    const Variable end = loopEnds_.at(depth_++);
+    assign(index, step.from);
+    assign(end, step.to);
+    ccu_.repeatWhile({index, Comparison::kLess, end}, [&] {
+      lowerBlock();
+      ccu_.compute(index, index, Alu::kAdd, step.step);
+    });
+    --depth_;
+  }
+
+  void lower(const plan::EndLoop& /*step*/) {}
+
+  void point(const Pointer& pointer, const plan::Address& address) {
+    plan::Value offset = address.offset;
+    Register base = pointer.address;
+    const auto within = [&](uint64_t token, Register start, uint64_t skipped = 0) {
+      ccu_.assign(pointer.token, token);
+      base = start;
+      offset.constant += skipped;
+    };
+    switch (address.region) {
+      case plan::Region::kInput: within(kInputToken, registers_[plan::kInput]); break;
+      case plan::Region::kOutput: within(kOutputToken, registers_[plan::kOutput]); break;
+      case plan::Region::kTable: within(kTableToken, registers_[plan::kTable]); break;
+      case plan::Region::kPayload: within(kSideToken, side_, layout_.payload(address.rank)); break;
+      case plan::Region::kStage: within(kSideToken, side_, layout_.stage(address.rank)); break;
+      case plan::Region::kPeerInput:
+      case plan::Region::kPeerOutput: {
+        const int buffer = address.region == plan::Region::kPeerInput ? 0 : 1;
+        ccu_.assign(pointer.token, kPeerTokens + 2 * address.rank + buffer);
+        ccu_.locate(pointer.place(), address.rank, buffer);
+        break;
+      }
+      case plan::Region::kPrivateInput:  // Its place is its address.
+        point(pointer, {plan::Region::kPayload, address.rank});
+        ccu_.load(temporaries_[0], pointer.place());
+        base = temporaries_[0];
+        break;
+    }
+    ccu_.compute(pointer.address, base, Alu::kAdd, operandOf(offset));
+  }
+
+  void assign(Variable result, plan::Value value) {
+    ccu_.compute(result, value.isConstant() ? Register() : registers_[value.reg], Alu::kAdd,
+                 value.constant);
+  }
+
+  Register inRegister(plan::Value value, Variable temporary) {
+    if (!value.isConstant() && value.constant == 0) return registers_[value.reg];
+    assign(temporary, value);
+    return temporary;
+  }
+
+  Operand operandOf(plan::Value value) {
+    if (value.isConstant()) return value.constant;
+    return inRegister(value, temporaries_[1]);
+  }
+
+  Pointer pointer() { return {ccu_.address(), ccu_.variable()}; }
+
+  const plan::Plan& plan_;
+  const transport::Layout& layout_;
+  size_t next_ = 0;
+  size_t depth_ = 0;
+
+  Recorder ccu_;
+  std::array<Variable, plan::kMaxRegisters> registers_;
+  std::vector<Pointer> sources_ = std::vector<Pointer>(plan_.ranks);
+  std::vector<Pointer> outputs_ = std::vector<Pointer>(plan_.ranks + 1);
+  const Address side_ = ccu_.address();
+  const Variable bytes_ = ccu_.variable();
+  const std::array<Variable, 2> temporaries_{ccu_.variable(), ccu_.variable()};
+  const std::array<Variable, 3> loopEnds_{ccu_.variable(), ccu_.variable(), ccu_.variable()};
+  const Event pulled_ = ccu_.events(1);
+  std::unique_ptr<Mover> mover_;
+};
+
+}  // namespace
+
+PerResource<uint32_t> needsOfAnyPlan(DataPath path, int ranks) {
+  PerResource<uint32_t> needs = lower({.ranks = ranks}, path, transport::Layout(ranks, 0)).needs;
+  needs(Resource::kLoopEngine) = Mover::loopEngines(path);
+  needs(Resource::kMission) = 1;
+  return needs;
+}
+
+Recording lower(const plan::Plan& plan, DataPath path, const transport::Layout& layout) {
+  return Lowering(plan, path, layout).record();
+}
+
+}  // namespace hcomm::ccu

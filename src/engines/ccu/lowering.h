@@ -1,0 +1,33 @@
+// Records a Plan as a CCU kernel. Sizes stay arguments, so one kernel serves every message.
+#pragma once
+
+#include "core/plan.h"
+#include "engines/ccu/data_path.h"
+#include "transport/layout.h"
+
+namespace hcomm::ccu {
+
+// A built-in kernel takes the Plan's arguments, with the side's address in place of kZero, and then
+// the scratch's address.
+inline constexpr size_t kSideArgument = plan::kZero;
+inline constexpr size_t kScratchArgument = plan::kArguments;
+inline constexpr size_t kKernelArguments = kScratchArgument + 1;
+static_assert(kKernelArguments <= kArgumentsPerTask);
+
+// The tokens that the launch must grant. After them come two for each peer's buffers.
+enum Token : uint8_t {
+  kInputToken,
+  kOutputToken,
+  kTableToken,
+  kSideToken,
+  kScratchToken,
+  kPeerTokens
+};
+constexpr size_t tokensFor(int ranks) { return kPeerTokens + 2 * ranks; }
+
+// Enough for any Plan of so many ranks.
+PerResource<uint32_t> needsOfAnyPlan(DataPath path, int ranks);
+
+Recording lower(const plan::Plan& plan, DataPath path, const transport::Layout& layout);
+
+}  // namespace hcomm::ccu

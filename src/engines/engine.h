@@ -1,0 +1,24 @@
+// An engine: a way of getting a Plan onto the device.
+#pragma once
+
+#include <memory>
+
+#include "core/config.h"
+#include "core/plan.h"
+#include "device/lane.h"
+#include "device/queue.h"
+
+namespace hcomm::engines {
+
+// Each serves one lane. submit() runs on the caller's side and keeps no state, so that it can
+// overlap with the device's running of earlier calls.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+  virtual void submit(const plan::Launch& launch, device::Queue& queue) = 0;
+};
+
+// Null if the device is short of what the engine needs. Its units add to `counters`.
+std::unique_ptr<Engine> makeEngine(EngineKind kind, device::Lane& lane, Counters& counters);
+
+}  // namespace hcomm::engines

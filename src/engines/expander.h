@@ -1,0 +1,60 @@
+// Turns a Plan into tasks, for the HOST and AICPU engines.
+#pragma once
+
+#include <array>
+#include <bitset>
+
+#include "core/plan.h"
+#include "device/task.h"
+#include "transport/layout.h"
+
+namespace hcomm::engines {
+
+// A partial evaluator. What follows from the call's sizes is worked out now, and loops over them
+// are unrolled. What depends on an address or on a loaded word stays symbolic, for the executor.
+class Expander {
+ public:
+  Expander(const plan::Launch& launch, const transport::Layout& layout);
+
+  // Appends the next task, or all of a loop whose length is not known yet. Returns false, having
+  // appended nothing, at the end of the Plan.
+  bool next(device::TaskList& list);
+
+ private:
+  struct OpenLoop {
+    const plan::Loop* loop;
+    size_t step;  // Where it is in the Plan.
+    size_t task;  // Where its test is in the list, unless it is being unrolled.
+  };
+
+  void expand(const plan::Compute& step);
+  void expand(const plan::Load& step);
+  void expand(const plan::Store& step);
+  void expand(const plan::Copy& step);
+  void expand(const plan::Reduce& step);
+  void expand(const plan::Signal& step);
+  void expand(const plan::Wait& step);
+  void expand(const plan::Expect& step);
+  void expand(const plan::Loop& step);
+  void expand(const plan::EndLoop& step);
+
+  device::Operand operandOf(plan::Value value) const;
+  device::Operand operandOf(const plan::Address& address);
+  plan::Register locate(int peer, int index);
+  void define(plan::Register reg, uint64_t value);
+  void emit(const device::Task& task);
+  void skipLoop();
+
+  const plan::Plan& plan_;
+  const transport::Layout& layout_;
+  device::TaskList* list_ = nullptr;
+  size_t step_ = 0;
+  std::array<uint64_t, plan::kMaxRegisters> values_;
+  std::bitset<plan::kMaxRegisters> known_;
+  std::bitset<2 * HCOMM_MAX_RANKS> located_;
+  std::array<OpenLoop, 4> loops_;
+  size_t depth_ = 0;
+  size_t symbolicDepth_ = 0;  // How many of the open loops, the innermost, are not being unrolled.
+};
+
+}  // namespace hcomm::engines

@@ -1,0 +1,23 @@
+#include "engines/host/host_engine.h"
+
+#include "engines/expander.h"
+
+namespace hcomm::engines {
+
+void HostEngine::submit(const plan::Launch& launch, device::Queue& queue) {
+  Expander expander(launch, layout_);
+  device::TaskList& task = queue.draft();
+  for (bool first = true;; first = false) {
+    task.clear();
+    if (!expander.next(task)) return;
+    queue.counters().add(Counter::kTasksExpanded, task.tasks.size());
+    if (!queue.ring({this, &launch, &task, first})) return;
+  }
+}
+
+bool HostEngine::start(const device::Descriptor& descriptor, std::byte* side) {
+  if (descriptor.first) executor_.bind(*descriptor.launch, side);
+  return executor_.start(*descriptor.tasks);
+}
+
+}  // namespace hcomm::engines

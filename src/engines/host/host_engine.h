@@ -1,0 +1,24 @@
+// HOST: the caller expands the Plan at every call, and rings the doorbell for each task.
+#pragma once
+
+#include "device/task_executor.h"
+#include "engines/engine.h"
+
+namespace hcomm::engines {
+
+class HostEngine final : public Engine, private device::Unit {
+ public:
+  HostEngine(device::Lane& lane, Counters& counters)
+      : layout_(lane.segment->layout()), executor_(lane, counters) {}
+
+  void submit(const plan::Launch& launch, device::Queue& queue) override;
+
+ private:
+  bool start(const device::Descriptor& descriptor, std::byte* side) override;
+  bool resume() override { return executor_.resume(); }
+
+  const transport::Layout& layout_;
+  device::TaskExecutor executor_;
+};
+
+}  // namespace hcomm::engines

@@ -1,5 +1,21 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
 
 add_subdirectory(device/simd)
 add_subdirectory(tools)
+
+# The library's tests are one program and two ctest entries: the suites whose names start with
+# "Long" get the label `long`.
+add_library(hcomm_test_support STATIC support/ranks.cpp support/trial.cpp)
+target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
+
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.cpp ops/*.cpp
+     transport/*.cpp)
+add_executable(hcomm-test ${sources})
+target_link_libraries(hcomm-test PRIVATE hcomm_test_support)
+# Compiling assertions takes longer than running them.
+target_compile_options(hcomm-test PRIVATE -O1)
+
+add_test(NAME library COMMAND hcomm-test --gtest_filter=-Long* --gtest_brief=1)
+add_test(NAME library.long COMMAND hcomm-test --gtest_filter=Long*)
+set_tests_properties(library PROPERTIES TIMEOUT 900)
+set_tests_properties(library.long PROPERTIES LABELS long TIMEOUT 7200)

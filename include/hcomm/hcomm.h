@@ -30,16 +30,14 @@ extern "C" {
 /* ---- Results and errors ---- */
 
 typedef HCOMM_ENUM{
-    hcommSuccess = 0,
-    hcommSystemError = 2,     /* The operating system refused something. */
-    hcommInternalError = 3,   /* A fault in hcomm. */
+    hcommSuccess = 0,         hcommSystemError = 2, /* The operating system refused something. */
+    hcommInternalError = 3,                         /* A fault in hcomm. */
     hcommInvalidArgument = 4, /* The call was refused, and nothing has changed. */
     hcommInvalidUsage = 5,    /* The ranks disagree, or calls came in an impossible order. */
     hcommRemoteError = 6,     /* A peer died, left, aborted or failed. */
     hcommInProgress = 7,      /* Not an error: the work has not finished yet. */
     hcommTimeout = 8,         /* A peer kept this rank waiting beyond the timeout. */
-    hcommNumResults = 9,
-    hcommResultForce32 = INT32_MAX,
+    hcommNumResults = 9,      hcommResultForce32 = INT32_MAX,
 } hcommResult_t;
 
 typedef struct hcommComm* hcommComm_t;
@@ -95,6 +93,18 @@ typedef HCOMM_ENUM{
     hcommMaxRedOp = INT32_MAX,
 } hcommRedOp_t;
 
+typedef HCOMM_ENUM{
+    hcommScalarDevice = 0,        /* The scalar is read each time that a call runs. */
+    hcommScalarHostImmediate = 1, /* It is read once, when the operator is made. */
+    hcommScalarResidenceForce32 = INT32_MAX,
+} hcommScalarResidence_t;
+
+/* Makes an operator, for `type` on `comm`, that multiplies this rank's input by `*scalar` before
+ * the sum. Each rank has its own scalar. Calls that are already queued outlive the operator. */
+hcommResult_t hcommRedOpCreatePreMulSum(hcommRedOp_t* op, void* scalar, hcommDataType_t type,
+                                        hcommScalarResidence_t residence, hcommComm_t comm);
+hcommResult_t hcommRedOpDestroy(hcommRedOp_t op, hcommComm_t comm);
+
 /* ---- Communicators ---- */
 
 #define HCOMM_MAX_RANKS 384
@@ -140,8 +150,8 @@ hcommResult_t hcommCommInitRank(hcommComm_t* comm, int nranks, hcommUniqueId id,
 hcommResult_t hcommCommInitRankConfig(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank,
                                       hcommConfig_t* config);
 
-/* Joins the other processes that hcomm-run, mpirun, torchrun or srun started on this host. A process
- * that no launcher started gets a communicator of one rank. */
+/* Joins the other processes that hcomm-run, mpirun, torchrun or srun started on this host. A
+ * process that no launcher started gets a communicator of one rank. */
 hcommResult_t hcommCommInitFromEnv(hcommComm_t* comm);
 hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, hcommConfig_t* config);
 
@@ -225,6 +235,59 @@ hcommResult_t hcommAlltoAll(const void* send, void* recv, size_t countPerPeer, h
 hcommResult_t hcommAlltoAllv(const void* send, const size_t* sendcounts, const size_t* sdispls,
                              void* recv, const size_t* recvcounts, const size_t* rdispls,
                              hcommDataType_t type, hcommComm_t comm, hcommStream_t stream);
+
+/* The root's recv = the reduction of every rank's send. Other ranks may pass NULL for recv. In
+ * place when send == recv. */
+hcommResult_t hcommReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
+                          hcommRedOp_t op, int root, hcommComm_t comm, hcommStream_t stream);
+
+/* Every rank's recv = the root's send. Other ranks may pass NULL for send. In place when
+ * send == recv, which is what hcommBcast does. */
+hcommResult_t hcommBroadcast(const void* send, void* recv, size_t count, hcommDataType_t type,
+                             int root, hcommComm_t comm, hcommStream_t stream);
+hcommResult_t hcommBcast(void* buffer, size_t count, hcommDataType_t type, int root,
+                         hcommComm_t comm, hcommStream_t stream);
+
+/* Block r of the root's recv = rank r's send. Other ranks may pass NULL for recv. In place when
+ * send == recv + root * count. */
+hcommResult_t hcommGather(const void* send, void* recv, size_t count, hcommDataType_t type,
+                          int root, hcommComm_t comm, hcommStream_t stream);
+
+/* Rank r's recv = block r of the root's send. Other ranks may pass NULL for send. In place when
+ * recv == send + root * count. */
+hcommResult_t hcommScatter(const void* send, void* recv, size_t count, hcommDataType_t type,
+                           int root, hcommComm_t comm, hcommStream_t stream);
+
+/* Rank r's send, of recvcounts[r] elements, lands at recv + displs[r] on every rank. In place when
+ * send == recv + displs[rank]. */
+hcommResult_t hcommAllGatherv(const void* send, size_t sendcount, void* recv,
+                              const size_t* recvcounts, const size_t* displs, hcommDataType_t type,
+                              hcommComm_t comm, hcommStream_t stream);
+
+/* Rank r's recv = the reduction of the sendcounts[r] elements at every rank's send + displs[r]. In
+ * place when recv == send + displs[rank]. */
+hcommResult_t hcommReduceScatterv(const void* send, const size_t* sendcounts, const size_t* displs,
+                                  void* recv, size_t recvcount, hcommDataType_t type,
+                                  hcommRedOp_t op, hcommComm_t comm, hcommStream_t stream);
+
+/* The arguments of one AlltoAllv. Start from HCOMM_EXCHANGE_INITIALIZER. */
+typedef struct {
+  size_t size; /* sizeof this struct */
+  const void* send;
+  const size_t* sendcounts;
+  const size_t* sdispls;
+  void* recv;
+  const size_t* recvcounts;
+  const size_t* rdispls;
+  hcommDataType_t type;
+} hcommExchange_t;
+
+#define HCOMM_EXCHANGE_INITIALIZER \
+  { sizeof(hcommExchange_t), NULL, NULL, NULL, NULL, NULL, NULL, hcommUint8 }
+
+/* Runs `count` independent AlltoAllv exchanges as one launch. */
+hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count, hcommComm_t comm,
+                                  hcommStream_t stream);
 
 /* Completes once every rank has reached it. */
 hcommResult_t hcommBarrier(hcommComm_t comm, hcommStream_t stream);

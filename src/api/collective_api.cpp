@@ -1,0 +1,164 @@
+// C entry points: the collectives and their operators.
+#include "api/boundary.h"
+#include "api/communicator.h"
+#include "api/objects.h"
+
+using namespace hcomm;
+using namespace hcomm::api;
+
+namespace {
+
+[[gnu::always_inline]] inline void issue(Communicator& communicator, const Call& call,
+                                         hcommStream_t stream) {
+  if (stream == nullptr) return communicator.run(call);
+  communicator.enqueue(call, *Streams::share(stream));
+}
+
+template <Collective kCollective>
+[[gnu::always_inline]] inline hcommResult_t regular(const char* name, Arguments arguments,
+                                                    hcommComm_t comm, hcommStream_t stream,
+                                                    hcommRedOp_t op = hcommSum) {
+  return guarded(name, [&] {
+    const Communicators::Held held(comm);
+    const Operator checked = held->operators().checked(op, arguments.type);
+    arguments.op = checked.op;
+    Call call = regularCall<kCollective>(arguments, held->self());
+    call.table = checked.factor;
+    call.lateScalar = checked.lateScalar;
+    issue(*held, call, stream);
+  });
+}
+
+struct Listed {
+  Collective collective;
+  Blocks send, recv;
+  hcommDataType_t type;
+  hcommRedOp_t op = hcommSum;
+};
+
+void issueIrregular(const Listed& given, hcommComm_t comm, hcommStream_t stream) {
+  const Communicators::Held held(comm);
+  const DataType type = checkedType(given.type);
+  const Operator checked = held->operators().checked(given.op, given.type);
+  TableWriter& table = held->tableWriter();
+  table.begin(given.collective, checked.factor.empty() ? 0 : checked.factor[0]);
+  table.add(given.send, given.recv, type);
+  Call call = table.finish(type, checked.op);
+  call.lateScalar = checked.lateScalar;
+  issue(*held, call, stream);
+}
+
+}  // namespace
+
+hcommResult_t hcommAllReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
+                             hcommRedOp_t op, hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kAllReduce>(__func__, {send, recv, count, type}, comm, stream, op);
+}
+
+hcommResult_t hcommAllGather(const void* send, void* recv, size_t sendcount, hcommDataType_t type,
+                             hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kAllGather>(__func__, {send, recv, sendcount, type}, comm, stream);
+}
+
+hcommResult_t hcommReduceScatter(const void* send, void* recv, size_t recvcount,
+                                 hcommDataType_t type, hcommRedOp_t op, hcommComm_t comm,
+                                 hcommStream_t stream) {
+  return regular<Collective::kReduceScatter>(__func__, {send, recv, recvcount, type}, comm, stream,
+                                             op);
+}
+
+hcommResult_t hcommAlltoAll(const void* send, void* recv, size_t countPerPeer, hcommDataType_t type,
+                            hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kAlltoAll>(__func__, {send, recv, countPerPeer, type}, comm, stream);
+}
+
+hcommResult_t hcommReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
+                          hcommRedOp_t op, int root, hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kReduce>(__func__, {send, recv, count, type, root}, comm, stream, op);
+}
+
+hcommResult_t hcommBroadcast(const void* send, void* recv, size_t count, hcommDataType_t type,
+                             int root, hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kBroadcast>(__func__, {send, recv, count, type, root}, comm, stream);
+}
+
+hcommResult_t hcommBcast(void* buffer, size_t count, hcommDataType_t type, int root,
+                         hcommComm_t comm, hcommStream_t stream) {
+  return hcommBroadcast(buffer, buffer, count, type, root, comm, stream);
+}
+
+hcommResult_t hcommGather(const void* send, void* recv, size_t count, hcommDataType_t type,
+                          int root, hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kGather>(__func__, {send, recv, count, type, root}, comm, stream);
+}
+
+hcommResult_t hcommScatter(const void* send, void* recv, size_t count, hcommDataType_t type,
+                           int root, hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kScatter>(__func__, {send, recv, count, type, root}, comm, stream);
+}
+
+hcommResult_t hcommBarrier(hcommComm_t comm, hcommStream_t stream) {
+  return regular<Collective::kBarrier>(__func__, {}, comm, stream);
+}
+
+hcommResult_t hcommAlltoAllv(const void* send, const size_t* sendcounts, const size_t* sdispls,
+                             void* recv, const size_t* recvcounts, const size_t* rdispls,
+                             hcommDataType_t type, hcommComm_t comm, hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    issueIrregular({Collective::kAlltoAllv, Blocks::listed(send, sendcounts, sdispls),
+                    Blocks::listed(recv, recvcounts, rdispls), type},
+                   comm, stream);
+  });
+}
+
+hcommResult_t hcommAllGatherv(const void* send, size_t sendcount, void* recv,
+                              const size_t* recvcounts, const size_t* displs, hcommDataType_t type,
+                              hcommComm_t comm, hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    issueIrregular({Collective::kAllGatherv, Blocks::single(send, sendcount),
+                    Blocks::listed(recv, recvcounts, displs), type},
+                   comm, stream);
+  });
+}
+
+hcommResult_t hcommReduceScatterv(const void* send, const size_t* sendcounts, const size_t* displs,
+                                  void* recv, size_t recvcount, hcommDataType_t type,
+                                  hcommRedOp_t op, hcommComm_t comm, hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    issueIrregular({Collective::kReduceScatterv, Blocks::listed(send, sendcounts, displs),
+                    Blocks::single(recv, recvcount), type, op},
+                   comm, stream);
+  });
+}
+
+hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count, hcommComm_t comm,
+                                  hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    const Communicators::Held held(comm);
+    if (checkedCount(count, "count") != 0) required(exchanges, "exchanges");
+    TableWriter& table = held->tableWriter();
+    table.begin(Collective::kBatchAlltoAllv);
+    // The caller's struct may be a later, longer one than ours, so its size is the array's stride.
+    for (const hcommExchange_t* each = exchanges; count > 0; --count) {
+      requireSize(*each, "an exchange", "HCOMM_EXCHANGE_INITIALIZER");
+      table.add(Blocks::listed(each->send, each->sendcounts, each->sdispls),
+                Blocks::listed(each->recv, each->recvcounts, each->rdispls),
+                checkedType(each->type));
+      each = toPointer<const hcommExchange_t>(toWord(each) + each->size);
+    }
+    issue(*held, table.finish(DataType::kUint8, ReduceOp::kSum), stream);
+  });
+}
+
+hcommResult_t hcommRedOpCreatePreMulSum(hcommRedOp_t* op, void* scalar, hcommDataType_t type,
+                                        hcommScalarResidence_t residence, hcommComm_t comm) {
+  return guarded(__func__, [&] {
+    hcommRedOp_t& result = required(op, "op");
+    result = Communicators::Held(comm)->operators().createPreMulSum(scalar, checkedType(type),
+                                                                    residence);
+  });
+}
+
+hcommResult_t hcommRedOpDestroy(hcommRedOp_t op, hcommComm_t comm) {
+  return guarded(__func__, [&] { Communicators::Held(comm)->operators().destroy(op); });
+}

@@ -1,0 +1,46 @@
+// C entry points: the version, and the text of errors.
+#include "api/boundary.h"
+#include "api/communicator.h"
+#include "api/objects.h"
+
+using namespace hcomm;
+using namespace hcomm::api;
+
+namespace {
+
+std::string describeLastError(hcommComm_t comm) {
+  try {
+    const auto communicator = Communicators::share(comm);
+    if (const std::optional<Error> news = communicator->lane().health.news()) {
+      return fmt::format("on rank {}: {}", communicator->self().rank, news->what());
+    }
+  } catch (const Error&) {  // Without a live communicator there is still the thread's error.
+  }
+  return lastErrorOfThread();
+}
+
+}  // namespace
+
+hcommResult_t hcommGetVersion(int* version) {
+  return guarded(__func__, [&] { required(version, "version") = HCOMM_VERSION_CODE; });
+}
+
+const char* hcommGetErrorString(hcommResult_t result) {
+  switch (result) {
+    case hcommSuccess: return "no error";
+    case hcommSystemError: return "the operating system refused a request";
+    case hcommInternalError: return "internal error";
+    case hcommInvalidArgument: return "invalid argument";
+    case hcommInvalidUsage: return "invalid usage";
+    case hcommRemoteError: return "a peer died, left or failed";
+    case hcommInProgress: return "in progress";
+    case hcommTimeout: return "timed out";
+    default: return "unknown result code";
+  }
+}
+
+const char* hcommGetLastError(hcommComm_t comm) {
+  thread_local std::string text;
+  const hcommResult_t result = guarded(__func__, [&] { text = describeLastError(comm); });
+  return result == hcommSuccess ? text.c_str() : "out of memory";
+}

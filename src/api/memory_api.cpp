@@ -1,0 +1,33 @@
+// C entry points: shareable memory and windows.
+#include "api/boundary.h"
+#include "api/communicator.h"
+#include "api/objects.h"
+#include "transport/allocation.h"
+
+using namespace hcomm;
+using namespace hcomm::api;
+
+hcommResult_t hcommMemAlloc(void** ptr, size_t bytes) {
+  return guarded(__func__, [&] {
+    void*& result = required(ptr, "ptr");
+    result = bytes == 0 ? nullptr : transport::Allocation::allocate(bytes);
+  });
+}
+
+hcommResult_t hcommMemFree(void* ptr) {
+  return guarded(__func__, [&] {
+    if (ptr != nullptr) transport::Allocation::release(ptr);
+  });
+}
+
+hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
+                                      hcommWindow_t* window, int flags) {
+  return guarded(__func__, [&] {
+    hcommWindow_t& result = required(window, "window");
+    if (flags != HCOMM_WIN_DEFAULT && flags != HCOMM_WIN_COLL_SYMMETRIC) {
+      fail(hcommInvalidArgument, "flags is {}, but must be 0 or HCOMM_WIN_COLL_SYMMETRIC", flags);
+    }
+    const Bytes memory = checkedBuffer(ptr, bytes, DataType::kUint8, "ptr");
+    result = Communicators::Held(comm)->registerWindow(memory);
+  });
+}

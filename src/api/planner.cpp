@@ -1,0 +1,84 @@
+#include "api/planner.h"
+
+namespace hcomm::api {
+namespace {
+
+// An irregular kernel has code for each peer, and beyond this would fill instruction space.
+constexpr int kMostRanksInIrregularKernel = 128;
+
+ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
+  const transport::Terms& terms = segment.terms();
+  return {.ranks = segment.ranks(),
+          .privateCacheBytes = terms.privateCacheBytes,
+          .sharedCacheBytes = terms.sharedCacheBytes,
+          .stageBytes = segment.layout().stageBytes(),
+          .crowded = terms.style.crowded,
+          // CCU_MS would need a system call for every 4 KiB buffer.
+          .singleCopy = terms.singleCopy && kind != EngineKind::kCcuMs};
+}
+
+}  // namespace
+
+Planner::Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced,
+                 EngineKind kind, Engines engines)
+    : lane_(lane),
+      log_(log),
+      forced_(forced),
+      kind_(kind),
+      tuning_(machineOf(*lane.segment, kind)),
+      windowsMatterFrom_(forced ? 0 : tuning_.directFrom),
+      engines_(std::move(engines)) {}
+
+Prepared Planner::prepareRestart(const Call& call, Algorithm first) {
+  Places places;
+  Prepared prepared = prepareAfresh(shapeOf(call, places), first);
+  bind(prepared, call, places);
+  return prepared;
+}
+
+void Planner::findInWindows(const Call& call, ops::Shape& shape, Places& places) const {
+  const transport::Windows& windows = lane_.windows;
+  if (windows.empty()) return;
+  const std::optional<uint64_t> input = windows.placeOf(call.input);
+  const std::optional<uint64_t> output = windows.placeOf(call.output);
+  shape.inputInWindow = input || call.input.empty();
+  shape.outputInWindow = output || call.output.empty();
+  places = {input.value_or(0), output.value_or(0)};
+}
+
+Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
+  const ops::Choice choice = ops::choose(shape, tuning_, forced_, first);
+  const Route route{chooseEngine(shape), choice.recipe.signature.algorithm()};
+
+  const std::lock_guard guard(mutex_);
+  auto found = plans_.find(choice.recipe);
+  if (found == plans_.end()) {
+    found =
+        plans_.emplace(choice.recipe, ops::makePlan(choice.recipe, lane_.segment->rank(), tuning_))
+            .first;
+    const bool fellBack = kind_ != EngineKind::kAuto && route.engine != kind_;
+    log_.write(fellBack ? LogLevel::kWarn : LogLevel::kTrace,
+               fmt::format("{} runs {} on {}{}", shape.signature.describe(),
+                           nameOf(route.algorithm), nameOf(route.engine),
+                           fellBack ? ", because its CCU kernel would be too long" : ""));
+  }
+  const plan::Plan& plan = found->second;
+
+  plan::Launch launch{&plan, shape.signature.runBy(route.algorithm)};
+  launch.arguments[plan::kBytes] = choice.bytes;
+  launch.arguments[plan::kStride] = choice.stride;
+  launch.arguments[plan::kTotal] = choice.total;
+  launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
+  return {shape, route, engine(route.engine), launch};
+}
+
+// AUTO's table has one row: on a software device, replaying cached tasks does the least work per
+// call and per byte, and measures fastest at every size.
+EngineKind Planner::chooseEngine(const ops::Shape& shape) const {
+  if (kind_ <= EngineKind::kAicpu) return kind_;
+  const bool tooLong = trafficOf(shape.signature.collective()).irregular &&
+                       tuning_.machine.ranks > kMostRanksInIrregularKernel;
+  return kind_ == EngineKind::kAuto || tooLong ? EngineKind::kAicpu : kind_;
+}
+
+}  // namespace hcomm::api

@@ -1,0 +1,102 @@
+// Prepares a call's launch: picks its algorithm and engine, and keeps the Plans that it has made.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "api/call.h"
+#include "core/log.h"
+#include "engines/engine.h"
+#include "ops/selection.h"
+
+namespace hcomm::api {
+
+// What ran a call.
+struct Route {
+  EngineKind engine = EngineKind::kAuto;  // Before the first call.
+  Algorithm algorithm{};
+};
+
+struct Prepared {
+  ops::Shape shape;
+  Route route;
+  engines::Engine* engine = nullptr;
+  plan::Launch launch;
+};
+
+class Planner {
+ public:
+  using Engines =
+      std::array<std::unique_ptr<engines::Engine>, static_cast<size_t>(EngineKind::kAuto)>;
+
+  // `engines` must hold `kind`'s, and AICPU_TS too unless `kind` is below it on the ladder.
+  Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced, EngineKind kind,
+          Engines engines);
+
+  // For the issuing thread. The result lasts until it prepares another call.
+  [[gnu::always_inline]] const Prepared& prepare(const Call& call) {
+    Places places;
+    const ops::Shape shape = shapeOf(call, places);
+    Prepared& prepared = recent_[shape.signature.word() * kGoldenRatio >> (64 - kRecentBits)];
+    if (prepared.shape != shape || prepared.engine == nullptr) [[unlikely]] {
+      prepared = prepareAfresh(shape, {});
+    }
+    bind(prepared, call, places);
+    return prepared;
+  }
+
+  // For any thread: the same call again, with an algorithm no earlier than `first`.
+  Prepared prepareRestart(const Call& call, Algorithm first);
+
+  const ops::Tuning& tuning() const { return tuning_; }
+  engines::Engine* engine(EngineKind kind) const {
+    return engines_[static_cast<size_t>(kind)].get();
+  }
+
+ private:
+  static constexpr int kRecentBits = 7;
+  static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+
+  struct Places {
+    uint64_t input = 0, output = 0;
+  };
+
+  ops::Shape shapeOf(const Call& call, Places& places) const {
+    ops::Shape shape{call.signature, call.bytes, call.inPlace};
+    if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, places);
+    return shape;
+  }
+
+  static void bind(Prepared& prepared, const Call& call, Places places) {
+    plan::Launch& launch = prepared.launch;
+    const bool byAddress = prepared.route.algorithm == Algorithm::kSingleCopy;
+    launch.arguments[plan::kInput] = toWord(call.input.data());
+    launch.arguments[plan::kOutput] = toWord(call.output.data());
+    launch.arguments[plan::kTable] = toWord(call.table.data());
+    launch.arguments[plan::kInputPlace] = byAddress ? toWord(call.input.data()) : places.input;
+    launch.arguments[plan::kOutputPlace] = places.output;
+    launch.inputBytes = call.input.size();
+    launch.outputBytes = call.output.size();
+    launch.tableBytes = call.table.size_bytes();
+  }
+
+  void findInWindows(const Call& call, ops::Shape& shape, Places& places) const;
+  Prepared prepareAfresh(const ops::Shape& shape, Algorithm first);
+  EngineKind chooseEngine(const ops::Shape& shape) const;
+
+  const device::Lane& lane_;
+  const Log& log_;
+  const std::optional<Algorithm> forced_;
+  const EngineKind kind_;
+  const ops::Tuning tuning_;
+  const uint64_t windowsMatterFrom_;
+  std::array<Prepared, 1U << kRecentBits> recent_;
+
+  std::mutex mutex_;  // For the Plans, which never move or change once made.
+  std::map<ops::Recipe, plan::Plan> plans_;
+  Engines engines_;
+};
+
+}  // namespace hcomm::api

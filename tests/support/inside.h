@@ -1,0 +1,17 @@
+// Reaches behind a communicator's handle, for tests of what the API doesn't show.
+#pragma once
+
+#include "api/communicator.h"
+#include "api/objects.h"
+#include "support/ranks.h"
+
+namespace hcomm::test {
+
+inline api::Communicator& inside(const Rank& self) { return *api::Communicators::share(self.comm); }
+
+template <class Engine>
+Engine& engineOf(const Rank& self, EngineKind kind) {
+  return static_cast<Engine&>(*inside(self).planner().engine(kind));
+}
+
+}  // namespace hcomm::test

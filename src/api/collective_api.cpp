@@ -11,7 +11,7 @@ namespace {
 [[gnu::always_inline]] inline void issue(Communicator& communicator, const Call& call,
                                          hcommStream_t stream) {
   if (stream == nullptr) return communicator.run(call);
-  communicator.enqueue(call, *Streams::share(stream));
+  communicator.enqueue(call, *Streams::Held(stream));
 }
 
 template <Collective kCollective>

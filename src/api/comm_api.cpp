@@ -64,19 +64,21 @@ hcommResult_t hcommCommDestroy(hcommComm_t comm) {
     try {
       held->drain();
     } catch (const Error&) {  // It belongs to the queued call, whose stream reports it.
-      held->lane().quiesce();
     }
-    held.remove();
+    held.remove()->close();
   });
 }
 
 hcommResult_t hcommCommAbort(hcommComm_t comm) {
   return guarded(__func__, [&] {
     if (comm == nullptr) return;
-    Communicators::share(comm)->lane().health.abort();
-    Communicators::Held held(comm);
-    held->lane().quiesce();
-    held.remove();
+    const std::shared_ptr<Communicator> communicator = Communicators::share(comm);
+    communicator->lane().health.abort();
+    try {
+      Communicators::Held(comm).remove()->close();
+    } catch (const Error&) {  // The thread that was blocked was destroying it.
+      communicator->lane().quiesce();
+    }
   });
 }
 

@@ -22,7 +22,11 @@ Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Co
       log_(config.logLevel, self_.rank),
       lane_(std::move(segment), log_, config.timeoutSeconds) {}
 
-Communicator::~Communicator() {
+void Communicator::close() {
+  lane_.quiesce();
+  lane_.segment->leave();
+  planner_.reset();
+  lane_.windows = {};
   for (const hcommWindow_t window : windows_) Windows::Held(window).remove();
 }
 
@@ -57,7 +61,8 @@ void Communicator::negotiateEngine() {
   const ops::Machine& machine = planner_->tuning().machine;
   log_.write(LogLevel::kInfo,
              fmt::format("one of {} ranks, on {}; ranks outnumber cores: {}; single copies: {}",
-                         self_.ranks, nameOf(kind), machine.crowded, machine.singleCopy));
+                         self_.ranks, nameOf(kind), machine.crowded,
+                         machine.singleCopy && machine.singleCopyPays));
 }
 
 void Communicator::adopt(EngineKind kind, std::unique_ptr<engines::Engine> ccu) {
@@ -99,11 +104,13 @@ void Communicator::enqueue(const Call& call, device::Stream& stream) {
 }
 
 void Communicator::drain() {
-  for (transport::Waiter waiter; !lane_.turns.idle();) {
+  transport::Waiter waiter;
+  for (bool inspect = false; !lane_.turns.idle();) {
     lane_.health.require();
-    const auto holdup = device::Scheduler::instance().driveAll(false);
+    const auto holdup = device::Scheduler::instance().driveAll(inspect);
     if (lane_.turns.idle()) break;
-    waiter.pause(holdup ? holdup->stall : transport::kLocalStall, transport::Waiter::kNap);
+    inspect = waiter.pause(holdup ? holdup->stall : transport::kLocalStall,
+                           transport::Waiter::Watching::kMore);
   }
 }
 

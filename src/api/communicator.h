@@ -20,7 +20,6 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   static std::shared_ptr<Communicator> join(const transport::Seat& seat, const Config& config);
 
   Communicator(std::unique_ptr<transport::Segment> segment, const Config& config);
-  ~Communicator();
 
   Membership self() const { return self_; }
   TableWriter& tableWriter() { return tableWriter_; }
@@ -37,6 +36,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
       const Prepared& prepared = planner_->prepare(call);
       prepared.engine->submit(prepared.launch, inlineQueue_);
       noteFinished(lane_.rounds.restartWith() ? restart(call) : prepared.route);
+      lane_.rounds.close();
     } catch (...) {
       failRunningCall();
     }
@@ -48,6 +48,10 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
   // Returns once no call is queued, or throws the error that has stuck.
   void drain();
+
+  // Once it is drained or has failed: leaves, and frees all but the shared segment, which a thread
+  // that is asleep on one of its flags may still need.
+  void close();
 
   // For any thread.
   device::Lane& lane() { return lane_; }

@@ -14,7 +14,8 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
           .stageBytes = segment.layout().stageBytes(),
           .crowded = terms.style.crowded,
           // CCU_MS would need a system call for every 4 KiB buffer.
-          .singleCopy = terms.singleCopy && kind != EngineKind::kCcuMs};
+          .singleCopy = terms.singleCopy && kind != EngineKind::kCcuMs,
+          .singleCopyPays = terms.singleCopyPays};
 }
 
 }  // namespace

@@ -27,30 +27,29 @@ void QueuedCall::submit() {
 }
 
 std::optional<transport::Stall> QueuedCall::advance(bool inspect) {
-  // After a failure the turn never moves again, and every later call ends here.
-  lane_.health.require();
-  if (!lane_.turns.isUp(ticket_)) return transport::kLocalStall;
-
-  std::unique_lock lock(lane_.advancing);
   try {
+    lane_.health
+        .require();  // After a failure the turn never moves, and every later call ends here.
+    if (!lane_.turns.isUp(ticket_)) return transport::kLocalStall;
+
+    const std::lock_guard guard(lane_.advancing);
     lane_.health.require();  // Again under the lock, for the sake of Lane::quiesce().
-    const auto stall = advanceInTurn(inspect);
-    lane_.queuedCallIsOpen = stall.has_value();
-    if (stall) return stall;
+    if (const auto stall = advanceInTurn(inspect)) return stall;
+    lane_.rounds.close();
+    communicator_->noteFinished(route_);
   } catch (...) {
     const Error stuck = lane_.health.stick(currentError());
-    lane_.rounds.abandon();
+    lane_.quiesce();
     throw Error(stuck);
   }
-  communicator_->noteFinished(route_);
-  lock.unlock();
   lane_.turns.finish(ticket_);
   return std::nullopt;
 }
 
 std::optional<transport::Stall> QueuedCall::advanceInTurn(bool inspect) {
   using State = device::Backlog::State;
-  if (!lane_.queuedCallIsOpen) readLateScalar(call_);
+  readLateScalar(call_);
+  call_.lateScalar = nullptr;
   for (;;) {
     const State state = (restarted_ ? *restarted_ : submitted_).advance(lane_);
     if (state == State::kStarved) return transport::kLocalStall;

@@ -138,7 +138,8 @@ struct Plan {
   int ranks = 1;
   DataType type = DataType::kUint8;  // Of every Reduce.
   ReduceOp op = ReduceOp::kSum;
-  bool divisible = false;  // It may run as several launches, each on a part of every block.
+  bool divisible = false;    // It may run as several launches, each on a part of every block.
+  bool writesPeers = false;  // Into their outputs, between its first two rounds.
   Staging staging;
   std::vector<Step> steps;
 };

@@ -41,7 +41,17 @@ struct Lane {
   // After an error has stuck: returns once no queued call will touch a user's buffer again.
   void quiesce() {
     const std::lock_guard guard(advancing);
-    if (std::exchange(queuedCallIsOpen, false)) rounds.abandon();
+    rounds.abandon();
+  }
+
+  // Copies from a peer's private memory. If that fails because the peer has, its reason is the
+  // error.
+  void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
+    try {
+      segment->readPeer(peer, to, from, bytes);
+    } catch (const Error& error) {
+      throw health.news().value_or(error);
+    }
   }
 
   std::unique_ptr<transport::Segment> segment;
@@ -52,7 +62,6 @@ struct Lane {
   Turns turns;
 
   std::mutex advancing;  // Held while a queued call runs.
-  bool queuedCallIsOpen = false;
 };
 
 }  // namespace hcomm::device

@@ -6,10 +6,7 @@ namespace hcomm::device {
 namespace {
 
 inline bool start(Lane& lane, const Descriptor& descriptor) {
-  if (descriptor.first) {
-    const plan::Launch& launch = *descriptor.launch;
-    lane.rounds.open(launch.signature, launch.stageBytes);
-  }
+  if (descriptor.first) lane.rounds.open(*descriptor.launch);
   return descriptor.unit->start(descriptor, lane.rounds.side());
 }
 

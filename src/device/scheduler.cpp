@@ -49,6 +49,7 @@ void Scheduler::startWorker() {
 }
 
 void Scheduler::rouseWorker() {
+  rousings_.fetch_add(1, std::memory_order_seq_cst);
   if (!asleep_.load(std::memory_order_seq_cst)) return;
   const std::lock_guard guard(mutex_);
   asleep_.store(false, std::memory_order_relaxed);
@@ -69,30 +70,35 @@ std::optional<Stream::Holdup> Scheduler::driveAll(bool inspect) {
   return chosen;
 }
 
+// A caller that queues work and at once waits for it should not pay for waking a thread that then
+// has nothing to do. So while streams are in use the worker naps and looks for itself, and it goes
+// into the sleep that takes a system call to end only after a while without being roused.
 void Scheduler::work() {
-  for (transport::Waiter waiter;;) {
+  constexpr auto kNap = std::chrono::microseconds(200);
+  constexpr int kNapsBeforeSleep = 100;
+  transport::Waiter waiter;
+  int naps = 0;
+  for (uint64_t seen = 0;;) {
+    if (const uint64_t rousings = rousings_.load(std::memory_order_acquire); rousings != seen) {
+      seen = rousings;
+      naps = 0;
+    }
     if (auto holdup = driveAll(true)) {
       holdup->stall.style.crowded = true;  // The worker shares its core with the application.
-      waiter.pause(holdup->stall, transport::Waiter::kNap);
+      waiter.pause(holdup->stall, transport::Waiter::Watching::kMore);
+    } else if (++naps < kNapsBeforeSleep) {
+      waiter = {};
+      std::this_thread::sleep_for(kNap);
     } else {
-      rest();
+      sleepUnlessRousedSince(seen);
     }
   }
 }
 
-// A caller that queues work and at once waits for it should not pay for waking a thread that then
-// has nothing to do. So while streams are in use the worker naps and looks for itself, and it goes
-// into the sleep that needs a system call to end only after a while of finding nothing.
-void Scheduler::rest() {
-  constexpr auto kNap = std::chrono::microseconds(200);
-  constexpr int kNapsBeforeSleep = 100;
-  for (int naps = 0; naps < kNapsBeforeSleep; ++naps) {
-    std::this_thread::sleep_for(kNap);
-    if (busyStreams() != 0) return;
-  }
+void Scheduler::sleepUnlessRousedSince(uint64_t rousings) {
   std::unique_lock lock(mutex_);
   asleep_.store(true, std::memory_order_seq_cst);
-  if (busyStreams_.load(std::memory_order_seq_cst) == 0) {
+  if (rousings_.load(std::memory_order_seq_cst) == rousings) {
     roused_.wait(lock, [&] { return !asleep_.load(std::memory_order_relaxed); });
   }
   asleep_.store(false, std::memory_order_relaxed);

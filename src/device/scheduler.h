@@ -21,11 +21,13 @@ class Scheduler {
   std::shared_ptr<Stream> createStream();
   void forget(const Stream& stream);
 
-  // A stream has become non-empty, or empty. After the first, call rouseWorker().
-  void noteBusyStream() { busyStreams_.fetch_add(1, std::memory_order_seq_cst); }
+  // How many streams are not empty. It only tells a waiting thread whether to look, so is relaxed.
+  void noteBusyStream() { busyStreams_.fetch_add(1, std::memory_order_relaxed); }
   void noteIdleStream() { busyStreams_.fetch_sub(1, std::memory_order_relaxed); }
-  void rouseWorker();
   int busyStreams() const { return busyStreams_.load(std::memory_order_relaxed); }
+
+  // After anything that may have left a stream in need of a driver.
+  void rouseWorker();
 
   // Drives every stream that needs it, and returns what holds up one of them.
   std::optional<Stream::Holdup> driveAll(bool inspect);
@@ -35,15 +37,16 @@ class Scheduler {
 
   void startWorker();
   [[noreturn]] void work();
-  void rest();
+  void sleepUnlessRousedSince(uint64_t rousings);
 
   std::mutex mutex_;
   // Replaced, never changed, so that a driver can walk it without the lock.
   std::shared_ptr<const Streams> streams_;
   std::condition_variable roused_;
-  // The worker sets `asleep_` and then reads `busyStreams_`; a pusher does the reverse. Both are
-  // sequentially consistent, so one sees the other.
   std::atomic<int> busyStreams_ = 0;
+  // The worker sets `asleep_` and then reads `rousings_`; a rouser does the reverse. Both are
+  // sequentially consistent, so one sees the other. A rousing publishes what called for it.
+  std::atomic<uint64_t> rousings_ = 0;
   std::atomic<bool> asleep_ = false;
 };
 
@@ -55,7 +58,8 @@ inline bool pauseAndHelp(transport::Waiter& waiter, const transport::Stall& stal
   if (scheduler.busyStreams() <= ownStreams) [[likely]]
     return waiter.pause(stall);
   const bool helping = scheduler.driveAll(false).has_value();
-  return waiter.pause(stall, helping ? transport::Waiter::kNap : transport::Waiter::kLongestSleep);
+  using Watching = transport::Waiter::Watching;
+  return waiter.pause(stall, helping ? Watching::kMore : Watching::kOneThing);
 }
 
 }  // namespace hcomm::device

@@ -12,15 +12,14 @@ void Stream::push(std::shared_ptr<Work> work) {
     const std::lock_guard guard(mutex_);
     queue_.push_back(std::move(work));
     pushed_.fetch_add(1, std::memory_order_relaxed);
-    if (queue_.size() > 1) return;
-    scheduler.noteBusyStream();
+    if (queue_.size() == 1) scheduler.noteBusyStream();
   }
   scheduler.rouseWorker();
 }
 
 std::shared_ptr<Work> Stream::front() {
   const std::lock_guard guard(mutex_);
-  return queue_.empty() ? nullptr : queue_.front();
+  return queue_.front();
 }
 
 void Stream::pop(std::optional<Error> error) {
@@ -34,7 +33,9 @@ void Stream::pop(std::optional<Error> error) {
 std::optional<Stream::Holdup> Stream::drive(bool inspect) {
   if (driven_.test_and_set(std::memory_order_acquire)) return Holdup{transport::kLocalStall};
   std::optional<Holdup> holdup;
-  while (std::shared_ptr<Work> work = front()) {
+  const uint64_t target = pushed_.load(std::memory_order_relaxed);
+  while (popped_.load(std::memory_order_relaxed) < target) {
+    std::shared_ptr<Work> work = front();
     std::optional<Error> error;
     try {
       if (const auto stall = work->advance(inspect)) {
@@ -67,6 +68,7 @@ void Stream::synchronize() {
     if (holdup && !finished()) inspect = pauseAndHelp(waiter, holdup->stall, 1);
   }
   waiters_.fetch_sub(1, std::memory_order_relaxed);
+  Scheduler::instance().rouseWorker();  // For whatever has been pushed meanwhile.
   report();
 }
 

@@ -27,7 +27,7 @@ class Stream {
   // Holds the stalled work too, so that what the stall points to stays mapped.
   struct Holdup {
     transport::Stall stall;
-    std::shared_ptr<Work> work;
+    std::shared_ptr<Work> work;  // Null if it isn't the work that is in the way.
   };
 
   void push(std::shared_ptr<Work> work);
@@ -36,7 +36,8 @@ class Stream {
   void synchronize();
   bool query();
 
-  // Runs what it can, unless another thread is doing so. Returns nothing once the stream is empty.
+  // Runs what it can of the work pushed so far, unless another thread is doing so. Returns nothing
+  // if that has all finished.
   std::optional<Holdup> drive(bool inspect);
 
   // Whether it has work, and no thread in synchronize() to run it.

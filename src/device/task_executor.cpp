@@ -75,8 +75,7 @@ void TaskExecutor::runRare(const Task& task) {
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();
     case TaskKind::kPull:
-      return lane_.segment->readPeer(task.peer, addressOf(task.a), valueOf(task.b),
-                                     moved(task, 1, 1));
+      return lane_.readPeer(task.peer, addressOf(task.a), valueOf(task.b), moved(task, 1, 1));
     case TaskKind::kLocate: {
       const uint64_t place = lane_.rounds.placeOf(task.peer, static_cast<int>(task.a.constant));
       registers_[task.result] = toWord(lane_.windows.locate(place).address);

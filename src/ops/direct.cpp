@@ -13,6 +13,7 @@ constexpr uint64_t kLongestTransfer = 256 * kMiB;
 // Only that rank touches the block, in any buffer, so this works in place.
 void reduceBlocks(Script& script) {
   const int self = script.rank;
+  script.plan().writesPeers = true;
   script.meet();
   const Script::Slice own = script.slice(self, 0, Script::kBytes);
   std::vector<Address> outputs;

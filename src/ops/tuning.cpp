@@ -9,16 +9,21 @@ namespace hcomm::ops {
 
 Tuning::Tuning(const Machine& facts)
     : machine(facts),
-      twoShotFrom(32 * kKiB / facts.ranks),
+      // A second round costs about as much as reading 16 KiB from other cores. Where it means a
+      // switch between processes it costs far more, and grows with their number as the reading
+      // does.
+      twoShotFrom(facts.crowded ? 24 * kKiB : 16 * kKiB / facts.ranks + 1),
+      // While a block stays in its owner's L2, staging it is cheaper than taking its lines away.
       directFrom(facts.privateCacheBytes / 2),
       singleCopyFrom(facts.privateCacheBytes / 2),
-      singleCopyTo(facts.sharedCacheBytes / 4),
-      streamedFrom(facts.sharedCacheBytes / facts.ranks) {}
+      singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
+      streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks) {}
 
 uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
   const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (2 * slots);
-  const uint64_t fitsCache =
-      std::max(machine.privateCacheBytes / 4 / std::max<uint64_t>(slots, 2), 16 * kKiB);
+  // Ranks that share a core lose their cache at every round anyway, and want few rounds.
+  const uint64_t sharers = machine.crowded ? 2 : std::max<uint64_t>(slots, 2);
+  const uint64_t fitsCache = std::max(machine.privateCacheBytes / 4 / sharers, 16 * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache));
 }
 

@@ -13,9 +13,11 @@ struct Machine {
   uint64_t stageBytes = 0;         // The staging that one call may use on one rank.
   bool crowded = false;            // Ranks outnumber the cores that they share.
   bool singleCopy = false;         // Every rank can read every other's private memory.
+  bool singleCopyPays = false;     // That is faster than two copies through staging.
 };
 
-// Thresholds count the bytes of one block: what one rank sends to one other.
+// Thresholds count the bytes of one block, which is what one rank sends to one other, unless they
+// say otherwise.
 struct Tuning {
   explicit Tuning(const Machine& facts);
 
@@ -23,7 +25,7 @@ struct Tuning {
   uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes) const;
 
   Machine machine;
-  uint64_t twoShotFrom;
+  uint64_t twoShotFrom;  // Of the whole buffer.
   uint64_t directFrom;
   uint64_t singleCopyFrom;
   uint64_t singleCopyTo;

@@ -2,13 +2,17 @@
 
 #include <sys/random.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/error.h"
 #include "core/units.h"
@@ -116,6 +120,25 @@ int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes) {
     done += got;
   }
   return 0;
+}
+
+bool singleCopyPays() {
+  constexpr size_t kBytes = 256 * kKiB;
+  constexpr int kTrials = 4;
+  std::vector<std::byte> memory(2 * kBytes);
+  std::byte* const from = memory.data();
+  std::byte* const to = from + kBytes;
+  const auto bestTime = [](auto copy) {
+    auto best = std::chrono::steady_clock::duration::max();
+    for (int trial = 0; trial < kTrials; ++trial) {
+      const auto start = std::chrono::steady_clock::now();
+      copy();
+      best = std::min(best, std::chrono::steady_clock::now() - start);
+    }
+    return best;
+  };
+  return bestTime([&] { readProcess(getpid(), to, toWord(from), kBytes); }) <
+         2 * bestTime([&] { std::memcpy(to, from, kBytes); });
 }
 
 }  // namespace hcomm::transport

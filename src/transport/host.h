@@ -27,4 +27,8 @@ void fillRandom(std::span<std::byte> bytes);
 // Copies from another process's memory. Returns 0, or errno.
 int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes);
 
+// Whether readProcess() takes less time here than the two copies through staging that it replaces.
+// Pinning pages costs the kernel little on some machines, and several copies' worth on others.
+bool singleCopyPays();
+
 }  // namespace hcomm::transport

@@ -85,11 +85,29 @@ std::string Rounds::describeAbsence(int peer) const {
                      Signature(previous.signature.load(std::memory_order_relaxed)).describe());
 }
 
-// A peer may still be reading this rank's buffer. Its closing wait comes after those reads, so if
-// the flag is taken back first, it cannot succeed on data that the user has since changed.
+// Taking the flag back keeps a late peer away from this rank's buffers. A peer that is already
+// reading them has its closing wait still to come, and so cannot succeed on data that the user has
+// changed.
 void Rounds::abandon() {
-  if (static_cast<uint32_t>(mine_) <= 1) return;
-  headerOf(rank_).flag.exchange(uint64_t{magic_} << 32 | 1, std::memory_order_seq_cst);
+  if (static_cast<uint32_t>(mine_) == 0) return;
+  close();
+  headerOf(rank_).flag.exchange(mine_, std::memory_order_seq_cst);
+  if (peersWriteHere_) awaitWriters();
+}
+
+// A peer writes here between its first signal and its second. After the barrier, either its first
+// is visible or it will see that the flag has been taken back.
+void Rounds::awaitWriters() const {
+  constexpr auto kPatience = std::chrono::milliseconds(800);  // An abort has a second to return.
+  fenceAllRanks(stall_.style);
+  const Clock::time_point deadline = Clock::now() + kPatience;
+  Waiter waiter;
+  for (int peer = 0; peer < ranks_; ++peer) {
+    while (headerOf(peer).flag.load(std::memory_order_acquire) == mine_ + 1 &&
+           !segment_.hasDied(peer) && Clock::now() < deadline) {
+      waiter.pause(kLocalStall);
+    }
+  }
 }
 
 uint64_t Rounds::placeOf(int peer, int index) const {

@@ -19,22 +19,34 @@ class Rounds {
  public:
   Rounds(const Segment& segment, const Health& health);
 
-  // Begins the next call, which will write `stageBytes` of this rank's staging.
-  void open(Signature signature, uint64_t stageBytes) {
-    if (stageBytes > reserved_) [[unlikely]]
-      reserve(stageBytes);
+  // Begins the next call.
+  void open(const plan::Launch& launch) {
+    if (launch.stageBytes > reserved_) [[unlikely]]
+      reserve(launch.stageBytes);
     ++magic_;
     std::swap(side_, otherSide_);
     mine_ = uint64_t{magic_} << 32;
-    signature_ = signature;
+    signature_ = launch.signature;
+    peersWriteHere_ = launch.plan->writesPeers;
     restartWith_.reset();
   }
+
+  // One of these ends every call, before its buffers become the user's again. Between calls,
+  // abandon() does nothing.
+  void close() { mine_ = uint64_t{magic_} << 32; }
+  void abandon();
 
   std::byte* side() const { return side_; }
 
   void signal() {
     Header& header = headerOf(rank_);
-    if (isFirst(++mine_)) header.signature.store(signature_.word(), std::memory_order_relaxed);
+    if (isFirst(++mine_)) {
+      header.signature.store(signature_.word(), std::memory_order_relaxed);
+    } else {
+      health_.require();  // A long call whose peers keep pace would otherwise miss an abort.
+      // Reads of the peers' buffers come before the next look at their flags: see abandon().
+      std::atomic_thread_fence(std::memory_order_acquire);
+    }
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
     awaited_ = 0;
@@ -67,9 +79,6 @@ class Rounds {
   const Stall& stall() const { return stall_; }
   void inspect();
 
-  // Before a failed call returns, and its buffers become the user's again.
-  void abandon();
-
   // A place from the start of the peer's payload: index 0 is its input's, 1 its output's.
   uint64_t placeOf(int peer, int index) const;
 
@@ -90,6 +99,7 @@ class Rounds {
 
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
+  void awaitWriters() const;
   std::vector<int> absent() const;
   std::string describeAbsence(int peer) const;
   [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
@@ -105,6 +115,7 @@ class Rounds {
   std::byte* otherSide_;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
+  bool peersWriteHere_ = false;
   int awaited_ = 0;  // The ranks before this one have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;

@@ -82,7 +82,7 @@ Segment::Segment(const Seat& seat, const Layout& layout, FileDescriptor file)
   madvise(mapping_.base(), mapping_.stride(), MADV_DONTDUMP);
 }
 
-Segment::~Segment() {
+void Segment::leave() {
   member(rank()).left.store(true, std::memory_order_release);
   member(rank()).bell.ring(terms_.style);
 }
@@ -98,8 +98,8 @@ void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
   const std::vector<Nonce> nonces = bootstrap.allGather(own);
 
   struct Abilities {
-    bool singleCopy, membarrier;
-  } able{true, !terms_.style.crowded && enableMembarrier()};
+    bool singleCopy, singleCopyPays, membarrier;
+  } able{true, singleCopyPays(), !terms_.style.crowded && enableMembarrier()};
   for (int peer = 0; peer < ranks(); ++peer) {
     processes_.push_back(presence_.processOf(peer).value_or(0));
     uint64_t value = 0;
@@ -110,6 +110,7 @@ void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
   }
   const std::vector<Abilities> all = bootstrap.allGather(able);
   terms_.singleCopy = std::ranges::all_of(all, &Abilities::singleCopy);
+  terms_.singleCopyPays = std::ranges::all_of(all, &Abilities::singleCopyPays);
   terms_.style.fenced = !std::ranges::all_of(all, &Abilities::membarrier);
 }
 

@@ -22,6 +22,7 @@ struct Terms {
   uint64_t sharedCacheBytes = 0;
   WaitStyle style;
   bool singleCopy = false;  // Every rank can read every other's private memory.
+  bool singleCopyPays = false;
 };
 
 class Segment {
@@ -31,7 +32,7 @@ class Segment {
 
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
-  ~Segment();
+  ~Segment() { leave(); }
 
   const Seat& seat() const { return seat_; }
   int rank() const { return seat_.rank; }
@@ -49,6 +50,7 @@ class Segment {
   // Gives pages to a range, before this rank first writes there.
   void reserve(uint64_t offset, uint64_t bytes) const;
 
+  void leave();
   bool hasLeft(int peer) const { return member(peer).left.load(std::memory_order_acquire); }
   bool hasDied(int peer) const { return !presence_.processOf(peer) && !hasLeft(peer); }
 

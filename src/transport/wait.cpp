@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 // Waking from a sleep costs tens of microseconds, so a wait sleeps only once that hardly matters.
 constexpr Clock::duration kSpinFor = 50us;
 constexpr Clock::duration kYieldFor = 2ms;
+constexpr Clock::duration kLongestNap = 5ms;
 
 bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
@@ -28,7 +29,11 @@ bool enableMembarrier() {
          membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
 }
 
-void Bell::fullFence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
+void fenceAllRanks(WaitStyle style) {
+  if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+}
 
 void Bell::wakeAll() {
   rings_.fetch_add(1, std::memory_order_release);
@@ -38,7 +43,7 @@ void Bell::wakeAll() {
 void Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
   const uint32_t rings = rings_.load(std::memory_order_acquire);
   sleepers_.fetch_add(1, std::memory_order_relaxed);
-  if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) fullFence();
+  fenceAllRanks(style);
   if (flag.load(std::memory_order_relaxed) == seen) {
     const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
     syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0);
@@ -46,7 +51,7 @@ void Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::durati
   sleepers_.fetch_sub(1, std::memory_order_relaxed);
 }
 
-bool Waiter::backOff(const Stall& stall, Clock::duration longestSleep) {
+bool Waiter::backOff(const Stall& stall, Watching watching) {
   const Clock::time_point now = Clock::now();
   if (polls_ <= kEagerPolls) {
     polls_ = kEagerPolls + 1;
@@ -57,10 +62,15 @@ bool Waiter::backOff(const Stall& stall, Clock::duration longestSleep) {
     relax();
   } else if (waited < kYieldFor) {
     sched_yield();
-  } else if (stall.flag != nullptr) {
-    stall.bell->sleep(*stall.flag, stall.seen, stall.style, longestSleep);
   } else {
-    std::this_thread::sleep_for(std::min(longestSleep, kNap));
+    // A nap that is a small part of the wait so far adds little to it, and costs less and less.
+    const Clock::duration nap = std::min(waited / 16, kLongestNap);
+    if (stall.flag == nullptr) {
+      std::this_thread::sleep_for(nap);
+    } else {
+      stall.bell->sleep(*stall.flag, stall.seen, stall.style,
+                        watching == Watching::kMore ? nap : kLongestSleep);
+    }
   }
   return waited >= kYieldFor;
 }

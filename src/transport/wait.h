@@ -22,6 +22,9 @@ struct WaitStyle {
 // Lets membarrier reach this process. Returns false where that is denied.
 bool enableMembarrier();
 
+// A full barrier on this thread, and in effect after every flag that any rank has stored so far.
+void fenceAllRanks(WaitStyle style);
+
 // Those who wait for any flag of one writer sleep on that writer's bell.
 //
 // The writer stores a flag and then loads `sleepers_`; a sleeper adds to `sleepers_` and then loads
@@ -32,7 +35,7 @@ class Bell {
   // After storing a flag.
   void ring(WaitStyle style) {
     if (style.fenced) {
-      fullFence();
+      std::atomic_thread_fence(std::memory_order_seq_cst);
     } else {
       std::atomic_signal_fence(std::memory_order_seq_cst);
     }
@@ -44,7 +47,6 @@ class Bell {
   void sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit);
 
  private:
-  static void fullFence();
   void wakeAll();
 
   std::atomic<uint32_t> sleepers_;
@@ -63,19 +65,20 @@ struct Stall {
 inline constexpr Stall kLocalStall{.style = {.crowded = true}};
 
 // Paces one thread's polling: it spins briefly, then yields, then sleeps, and starts over whenever
-// the stall has changed.
+// the flag that it waits for has changed.
 //
 //   for (Waiter waiter; !poll();) if (waiter.pause(stall)) inspect();
 class Waiter {
  public:
   static constexpr Clock::duration kLongestSleep = std::chrono::milliseconds(10);
-  // For a wait that more than the one bell could end.
-  static constexpr Clock::duration kNap = std::chrono::microseconds(500);
+
+  // Whether only the stall's bell can end the wait. If more can, its sleeps are short naps.
+  enum class Watching : uint8_t { kOneThing, kMore };
 
   // Returns true once the wait is long enough that it should be checked for an abort, a death or
   // a timeout.
-  bool pause(const Stall& stall, Clock::duration longestSleep = kLongestSleep) {
-    if (stall.flag != flag_ || stall.seen != seen_) {
+  bool pause(const Stall& stall, Watching watching = Watching::kOneThing) {
+    if (stall.flag != nullptr && (stall.flag != flag_ || stall.seen != seen_)) {
       flag_ = stall.flag;
       seen_ = stall.seen;
       polls_ = 0;
@@ -85,7 +88,7 @@ class Waiter {
       relax();
       return false;
     }
-    return backOff(stall, longestSleep);
+    return backOff(stall, watching);
   }
 
  private:
@@ -99,7 +102,7 @@ class Waiter {
 #endif
   }
 
-  bool backOff(const Stall& stall, Clock::duration longestSleep);
+  bool backOff(const Stall& stall, Watching watching);
 
   const Flag* flag_ = nullptr;
   uint64_t seen_ = 0;

@@ -52,7 +52,7 @@ void Mission::move(const Instruction& op, const Shift& shift) {
   std::byte* const to = access(op, op.to, written, shift);
 
   if ((op.mode & kRemote) != 0) {  // The kernel checks the far side.
-    lane_.segment->readPeer(op.number, to, registers_[op.from.id] + shift.address, bytes);
+    lane_.readPeer(op.number, to, registers_[op.from.id] + shift.address, bytes);
   } else if (const std::byte* from = access(op, op.from, read, shift); toWide == fromWide) {
     streamed ? simd::streamCopy(to, from, read) : void(std::memcpy(to, from, read));
   } else {

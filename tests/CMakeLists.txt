@@ -13,7 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.
 add_executable(hcomm-test ${sources})
 target_link_libraries(hcomm-test PRIVATE hcomm_test_support)
 # Compiling assertions takes longer than running them.
-target_compile_options(hcomm-test PRIVATE -O1)
+target_compile_options(hcomm-test PRIVATE -O1 -Wno-dangling-else)
 
 add_test(NAME library COMMAND hcomm-test --gtest_filter=-Long* --gtest_brief=1)
 add_test(NAME library.long COMMAND hcomm-test --gtest_filter=Long*)

@@ -29,6 +29,11 @@ namespace hcomm::test {
 inline constexpr std::array kEngines{"HOST", "AICPU_CacheDisable", "AICPU_TS", "CCU_SCHED",
                                      "CCU_MS"};
 
+// Names a test's instance after its parameter, which is one of those.
+inline constexpr auto kNamedByEngine = [](const auto& instance) {
+  return std::string(instance.param);
+};
+
 struct Job {
   int ranks = 2;
   const char* engine = nullptr;

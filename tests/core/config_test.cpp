@@ -1,0 +1,103 @@
+#include "core/config.h"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "support/ranks.h"
+
+namespace hcomm::test {
+namespace {
+
+class Variable {
+ public:
+  Variable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable() { unsetenv(name_); }
+
+ private:
+  const char* name_;
+};
+
+Config loadWith(const char* name, const char* value, const hcommConfig_t* given = nullptr) {
+  const Variable variable(name, value);
+  return loadConfig(given);
+}
+
+hcommResult_t initAlone(hcommConfig_t* config) {
+  hcommComm_t comm = nullptr;
+  const hcommResult_t result = hcommCommInitRankConfig(&comm, 1, newId(), 0, config);
+  EXPECT_OK(hcommCommDestroy(comm));
+  return result;
+}
+
+TEST(Config, IgnoresLetterCaseAndOuterSpaces) {
+  EXPECT_EQ(loadWith("HCOMM_OP_EXPANSION_MODE", " ccu_Ms\r\n").engine, EngineKind::kCcuMs);
+  EXPECT_EQ(loadWith("HCOMM_OP_EXPANSION_MODE", "ai_cpu").engine, EngineKind::kAicpu);
+  EXPECT_EQ(loadWith("HCOMM_OP_EXPANSION_MODE", "AICPU_CACHEDISABLE").engine,
+            EngineKind::kAicpuUncached);
+  EXPECT_EQ(loadWith("HCOMM_OP_EXPANSION_MODE", " ").engine, EngineKind::kAuto);
+  EXPECT_EQ(loadWith("HCOMM_ALGO", "two_shot").algorithm, Algorithm::kTwoShot);
+  EXPECT_EQ(loadWith("HCOMM_ALGO", "auto").algorithm, std::nullopt);
+  EXPECT_EQ(loadWith("HCOMM_DEBUG", "info").logLevel, LogLevel::kInfo);
+}
+
+TEST(Config, ReadsSizesAndSeconds) {
+  EXPECT_EQ(loadWith("HCOMM_BUFFSIZE", "5000").stagingBytes, 5000);
+  EXPECT_EQ(loadWith("HCOMM_BUFFSIZE", " 64k ").stagingBytes, 65536);
+  EXPECT_EQ(loadWith("HCOMM_BUFFSIZE", "2 M").stagingBytes, 2097152);
+  EXPECT_EQ(loadWith("HCOMM_BUFFSIZE", "1G").stagingBytes, 1073741824);
+  EXPECT_EQ(loadWith("HCOMM_TIMEOUT", "0.25").timeoutSeconds, 0.25);
+  EXPECT_EQ(loadWith("HCOMM_TIMEOUT", "0").timeoutSeconds, 0);
+}
+
+TEST(Config, PrefersItsFieldsToTheEnvironment) {
+  hcommConfig_t given = HCOMM_CONFIG_INITIALIZER;
+  given.engine = "HOST";
+  given.timeout = 0;
+  EXPECT_EQ(loadWith("HCOMM_OP_EXPANSION_MODE", "nonsense", &given).engine, EngineKind::kHost);
+  EXPECT_EQ(loadWith("HCOMM_TIMEOUT", "7", &given).timeoutSeconds, 0);
+}
+
+TEST(Config, RefusesABadVariableNamingItAndWhatItAccepts) {
+  struct Case {
+    const char *name, *value, *accepted;
+  };
+  for (const auto& [name, value, accepted] : {
+           Case{"HCOMM_OP_EXPANSION_MODE", "GPU", "CCU_SCHED"},
+           Case{"HCOMM_ALGO", "{ring}", "TWO_SHOT"},
+           Case{"HCOMM_DEBUG", "%s%n", "INFO"},
+           Case{"HCOMM_BUFFSIZE", "12Q", "K, M or G"},
+           Case{"HCOMM_BUFFSIZE", "-1", "4096"},
+           Case{"HCOMM_BUFFSIZE", "1K", "4096"},
+           Case{"HCOMM_BUFFSIZE", "17179869185G", "1073741824"},
+           Case{"HCOMM_TIMEOUT", "-3", "seconds"},
+           Case{"HCOMM_TIMEOUT", "nan", "seconds"},
+           Case{"HCOMM_TIMEOUT", "1,5", "seconds"},
+       }) {
+    const Variable variable(name, value);
+    EXPECT_FAILS(initAlone(nullptr), hcommInvalidArgument, name, value, accepted);
+  }
+}
+
+TEST(Config, RefusesABadField) {
+  hcommConfig_t zeroed{};
+  EXPECT_FAILS(initAlone(&zeroed), hcommInvalidArgument, "HCOMM_CONFIG_INITIALIZER");
+  hcommConfig_t config = Job{.engine = "new\nline"}.config();
+  EXPECT_FAILS(initAlone(&config), hcommInvalidArgument, "config.engine", "new\\nline");
+  config = Job{.stagingBytes = 1}.config();
+  EXPECT_FAILS(initAlone(&config), hcommInvalidArgument, "config.buffSize");
+  config = Job{.timeout = NAN}.config();
+  EXPECT_FAILS(initAlone(&config), hcommInvalidArgument, "config.timeout");
+}
+
+TEST(Config, RefusesALaunchersBadVariables) {
+  hcommComm_t comm = nullptr;
+  const Variable rank("HCOMM_RANK", "4");
+  EXPECT_FAILS(hcommCommInitFromEnv(&comm), hcommInvalidArgument, "HCOMM_NRANKS is not");
+  const Variable ranks("HCOMM_NRANKS", "4");
+  EXPECT_FAILS(hcommCommInitFromEnv(&comm), hcommInvalidArgument, "HCOMM_RANK", "from 0 to 3");
+}
+
+}  // namespace
+}  // namespace hcomm::test

@@ -43,6 +43,8 @@ typedef HCOMM_ENUM{
 typedef struct hcommComm* hcommComm_t;
 typedef struct hcommStream* hcommStream_t;
 typedef struct hcommWindow* hcommWindow_t;
+typedef struct hcommEvent* hcommEvent_t;
+typedef struct hcommGraph* hcommGraph_t;
 
 /* A fixed description of a result. */
 const char* hcommGetErrorString(hcommResult_t result);
@@ -155,6 +157,34 @@ hcommResult_t hcommCommInitRankConfig(hcommComm_t* comm, int nranks, hcommUnique
 hcommResult_t hcommCommInitFromEnv(hcommComm_t* comm);
 hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, hcommConfig_t* config);
 
+/* The same as hcommCommInitRankConfig with the first of the ids. */
+hcommResult_t hcommCommInitRankScalable(hcommComm_t* comm, int nranks, int rank, int nIds,
+                                        hcommUniqueId* ids, hcommConfig_t* config);
+
+/* Makes all `nranks` ranks of a communicator in this process. `devices` is ignored. */
+hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* devices);
+
+#define HCOMM_COMM_NULL NULL
+#define HCOMM_SPLIT_NOCOLOR (-1)
+
+/* Collective. The ranks that give the same color get a communicator, ranked by key and then by
+ * their old rank; HCOMM_SPLIT_NOCOLOR gets NULL. Settings that `config` leaves unset are inherited.
+ */
+hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* newcomm,
+                             hcommConfig_t* config);
+
+#define HCOMM_SHRINK_DEFAULT 0 /* Finish the queued calls of `comm` first. */
+#define HCOMM_SHRINK_ABORT 1   /* Fail them, and `comm` with them. */
+
+/* Makes a communicator without the excluded ranks, which must not call. The others all give the
+ * same ranks, in any order, and keep their own order. It works even when `comm` has failed, and
+ * `comm` must still be destroyed. */
+hcommResult_t hcommCommShrink(hcommComm_t comm, int* excluded, int excludedCount,
+                              hcommComm_t* newcomm, hcommConfig_t* config, int flags);
+
+/* Returns once this rank's queued calls have finished, with the error that stuck, if any. */
+hcommResult_t hcommCommFinalize(hcommComm_t comm);
+
 /* Finishes this rank's queued calls and frees the handle. It does not wait for other ranks. */
 hcommResult_t hcommCommDestroy(hcommComm_t comm);
 
@@ -164,6 +194,9 @@ hcommResult_t hcommCommAbort(hcommComm_t comm);
 
 hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks);
 hcommResult_t hcommCommUserRank(hcommComm_t comm, int* rank);
+
+/* A process has one software device, so this gives 0. */
+hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device);
 
 /* Sets `error` to the error that stuck to the communicator, or to hcommSuccess. Never blocks. */
 hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error);
@@ -194,6 +227,17 @@ hcommResult_t hcommMemFree(void* ptr);
 hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
                                       hcommWindow_t* window, int flags);
 
+/* Finishes this rank's queued calls, and unmaps the window here. It does not wait for other ranks.
+ */
+hcommResult_t hcommCommWindowDeregister(hcommComm_t comm, hcommWindow_t window);
+
+/* Where byte `offset` of `peer`'s part of the window is mapped in this process. */
+hcommResult_t hcommGetPeerDevicePointer(hcommWindow_t window, size_t offset, int peer, void** ptr);
+
+/* NCCL's local buffer registration, which a CPU doesn't need. They only check their arguments. */
+hcommResult_t hcommCommRegister(hcommComm_t comm, void* ptr, size_t bytes, void** handle);
+hcommResult_t hcommCommDeregister(hcommComm_t comm, void* handle);
+
 /* ---- Streams ---- */
 
 /* A stream runs its calls in order, in the background, while the caller does something else. */
@@ -207,6 +251,69 @@ hcommResult_t hcommStreamQuery(hcommStream_t stream);
 
 /* Synchronises the stream and frees it, whatever the result. */
 hcommResult_t hcommStreamDestroy(hcommStream_t stream);
+
+/* Copies between ranges that don't overlap. Either may be a peer's part of a window. */
+hcommResult_t hcommMemcpyAsync(void* to, const void* from, size_t bytes, hcommStream_t stream);
+
+/* Call a function in the stream's order, on whichever thread is running the stream. It must not
+ * call hcomm. A host function is skipped if earlier work has failed; a callback is told. */
+typedef void (*hcommHostFn_t)(void* data);
+typedef void (*hcommStreamCallback_t)(hcommStream_t stream, hcommResult_t status, void* data);
+hcommResult_t hcommLaunchHostFunc(hcommStream_t stream, hcommHostFn_t function, void* data);
+hcommResult_t hcommStreamAddCallback(hcommStream_t stream, hcommStreamCallback_t callback,
+                                     void* data);
+
+/* ---- Events ----
+ * An event stands for the work that was on a stream when it was last recorded. If that work failed,
+ * waiting for the event gives its error. An event that was never recorded counts as finished. */
+
+hcommResult_t hcommEventCreate(hcommEvent_t* event);
+hcommResult_t hcommEventDestroy(hcommEvent_t event);
+hcommResult_t hcommEventRecord(hcommEvent_t event, hcommStream_t stream);
+hcommResult_t hcommEventSynchronize(hcommEvent_t event);
+
+/* Returns hcommInProgress until the work has finished. */
+hcommResult_t hcommEventQuery(hcommEvent_t event);
+
+/* Both events must have been recorded. Returns hcommInProgress until both have finished. */
+hcommResult_t hcommEventElapsedTime(float* milliseconds, hcommEvent_t start, hcommEvent_t end);
+
+/* Holds back the stream's later work until the event's work has finished. */
+hcommResult_t hcommStreamWaitEvent(hcommStream_t stream, hcommEvent_t event);
+
+/* ---- Graphs ----
+ * Between these two calls, what is issued on the stream is captured instead of run. Events cannot
+ * be captured, and the stream cannot be synchronised or queried meanwhile. */
+
+hcommResult_t hcommStreamBeginCapture(hcommStream_t stream);
+hcommResult_t hcommStreamEndCapture(hcommStream_t stream, hcommGraph_t* graph);
+
+/* Runs the captured work in order. Consecutive collectives of a communicator take one doorbell. */
+hcommResult_t hcommGraphLaunch(hcommGraph_t graph, hcommStream_t stream);
+
+typedef struct {
+  const void* from;
+  void* to;
+  size_t bytes;
+} hcommRebinding_t;
+
+/* For later launches, moves every buffer of the graph that lies in the `bytes` at a `from` to the
+ * same offset from its `to`. All apply at once, so two buffers can be swapped. */
+hcommResult_t hcommGraphRebind(hcommGraph_t graph, const hcommRebinding_t* rebindings,
+                               size_t count);
+
+/* Launches that are already queued still run. */
+hcommResult_t hcommGraphDestroy(hcommGraph_t graph);
+
+/* ---- Groups ----
+ * Between these calls, which nest, the thread's communication calls only check their arguments. The
+ * outermost hcommGroupEnd starts them all together, and waits for those with a NULL stream. They
+ * progress independently, except that a communicator's collectives keep their order. Initialising,
+ * splitting, shrinking and registering windows can be grouped too, so one thread can be many ranks.
+ */
+
+hcommResult_t hcommGroupStart(void);
+hcommResult_t hcommGroupEnd(void);
 
 /* ---- Collectives ----
  * Every rank makes the same calls in the same order. Reductions fold in rank order, and give the
@@ -291,6 +398,47 @@ hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count
 
 /* Completes once every rank has reached it. */
 hcommResult_t hcommBarrier(hcommComm_t comm, hcommStream_t stream);
+
+/* ---- Sends and receives ----
+ * A receive takes the earliest unclaimed message from its peer with its tag, and the sizes must be
+ * equal. A send may finish before its receive is issued, but only a small one does: to exchange, or
+ * to send to oneself, use a group or two streams. hcommSend and hcommRecv use tag 0. */
+
+#define HCOMM_ANY_SOURCE (-1)
+
+hcommResult_t hcommSend(const void* send, size_t count, hcommDataType_t type, int peer,
+                        hcommComm_t comm, hcommStream_t stream);
+hcommResult_t hcommRecv(void* recv, size_t count, hcommDataType_t type, int peer, hcommComm_t comm,
+                        hcommStream_t stream);
+hcommResult_t hcommSendTagged(const void* send, size_t count, hcommDataType_t type, int peer,
+                              int tag, hcommComm_t comm, hcommStream_t stream);
+
+/* `peer` may be HCOMM_ANY_SOURCE. `source`, unless NULL, gets the sender's rank with the data. */
+hcommResult_t hcommRecvTagged(void* recv, size_t count, hcommDataType_t type, int peer, int tag,
+                              int* source, hcommComm_t comm, hcommStream_t stream);
+
+/* ---- One-sided calls ----
+ * Each rank has HCOMM_SIGNALS counters for each peer. `ctx` and `flags` must be 0. */
+
+#define HCOMM_SIGNALS 8
+
+/* Copies into `peer`'s part of the window, at a byte offset, and then adds one to its counter. */
+hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t type, int peer,
+                             hcommWindow_t window, size_t offset, int sigIdx, int ctx,
+                             unsigned int flags, hcommComm_t comm, hcommStream_t stream);
+hcommResult_t hcommSignal(int peer, int sigIdx, int ctx, unsigned int flags, hcommComm_t comm,
+                          hcommStream_t stream);
+
+typedef struct {
+  int opCnt; /* How many signals to wait for and consume. */
+  int peer;
+  int sigIdx;
+  int ctx;
+} hcommWaitSignalDesc_t;
+
+/* Completes once all of the signals have come, and so also the data that was put with them. */
+hcommResult_t hcommWaitSignal(int nDesc, hcommWaitSignalDesc_t* descs, hcommComm_t comm,
+                              hcommStream_t stream);
 
 #pragma GCC visibility pop
 

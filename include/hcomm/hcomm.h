@@ -206,7 +206,7 @@ hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error);
  * "bytes_read", "bytes_written" or "retries". */
 hcommResult_t hcommCommGetCounter(hcommComm_t comm, const char* name, uint64_t* value);
 
-/* Name the engine and the algorithm that ran the latest finished collective, as
+/* Name the engine and the algorithm that ran the latest finished call, as
  * HCOMM_OP_EXPANSION_MODE and HCOMM_ALGO spell them, or "" before the first. The text is static. */
 hcommResult_t hcommCommGetLastEngine(hcommComm_t comm, const char** name);
 hcommResult_t hcommCommGetLastAlgorithm(hcommComm_t comm, const char** name);

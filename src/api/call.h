@@ -76,6 +76,18 @@ inline bool overlap(Bytes a, Bytes b) {
 
 [[noreturn]] void refuseOverlap(const Traffic& traffic);
 
+// In place means that the part which a rank sends to itself is already where it belongs. A regular
+// call's buffers may overlap in no other way.
+inline bool isInPlace(const Call& call, const Traffic& traffic, Membership self) {
+  if (!overlap(call.input, call.output)) return false;
+  const uint64_t own = self.rank * call.bytes;
+  if (call.input.data() + (traffic.splitInput ? own : 0) !=
+      call.output.data() + (traffic.splitOutput ? own : 0)) {
+    refuseOverlap(traffic);
+  }
+  return true;
+}
+
 // A template, so that what follows from the collective is settled at compile time.
 template <Collective kCollective>
 [[gnu::always_inline]] inline Call regularCall(const Arguments& given, Membership self) {
@@ -92,13 +104,7 @@ template <Collective kCollective>
     call.output =
         checkedBuffer(given.recv, call.bytes * (kKind.splitOutput ? self.ranks : 1), type, "recv");
   }
-  if (overlap(call.input, call.output)) {
-    // In place means that the part which a rank sends to itself is already where it belongs.
-    const uint64_t own = self.rank * call.bytes;
-    call.inPlace = call.input.data() + (kKind.splitInput ? own : 0) ==
-                   call.output.data() + (kKind.splitOutput ? own : 0);
-    if (!call.inPlace) refuseOverlap(trafficOf(kCollective));
-  }
+  call.inPlace = isInPlace(call, trafficOf(kCollective), self);
   return call;
 }
 

@@ -1,17 +1,24 @@
 // C entry points: the collectives and their operators.
 #include "api/boundary.h"
 #include "api/communicator.h"
-#include "api/objects.h"
+#include "api/issue.h"
+#include "api/queued_calls.h"
+#include "api/user_stream.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
 
 namespace {
 
-[[gnu::always_inline]] inline void issue(Communicator& communicator, const Call& call,
-                                         hcommStream_t stream) {
-  if (stream == nullptr) return communicator.run(call);
-  communicator.enqueue(call, *Streams::Held(stream));
+void defer(Communicator& communicator, const Call& call, hcommStream_t stream) {
+  std::shared_ptr<Operation> operation = deferCollective(communicator, call);
+  if (isGrouped()) return issue(std::move(operation), stream);
+  Streams::Held(stream)->take(std::move(operation));
+}
+
+[[gnu::always_inline]] inline void issueCall(Communicator& communicator, const Call& call,
+                                             hcommStream_t stream) {
+  stream == nullptr && !isGrouped() ? communicator.run(call) : defer(communicator, call, stream);
 }
 
 template <Collective kCollective>
@@ -25,7 +32,7 @@ template <Collective kCollective>
     Call call = regularCall<kCollective>(arguments, held->self());
     call.table = checked.factor;
     call.lateScalar = checked.lateScalar;
-    issue(*held, call, stream);
+    issueCall(*held, call, stream);
   });
 }
 
@@ -45,7 +52,7 @@ void issueIrregular(const Listed& given, hcommComm_t comm, hcommStream_t stream)
   table.add(given.send, given.recv, type);
   Call call = table.finish(type, checked.op);
   call.lateScalar = checked.lateScalar;
-  issue(*held, call, stream);
+  issueCall(*held, call, stream);
 }
 
 }  // namespace
@@ -146,7 +153,7 @@ hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count
                 checkedType(each->type));
       each = toPointer<const hcommExchange_t>(toWord(each) + each->size);
     }
-    issue(*held, table.finish(DataType::kUint8, ReduceOp::kSum), stream);
+    issueCall(*held, table.finish(DataType::kUint8, ReduceOp::kSum), stream);
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include "api/boundary.h"
 #include "api/communicator.h"
-#include "api/objects.h"
+#include "api/issue.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -11,26 +11,41 @@ using namespace hcomm::api;
 namespace {
 
 void joinById(hcommComm_t* comm, int nranks, const hcommUniqueId& id, int rank,
-              const hcommConfig_t* config) {
-  hcommComm_t& handle = required(comm, "comm");
+              const hcommConfig_t* given) {
+  required(comm, "comm");
   if (nranks < 1 || nranks > HCOMM_MAX_RANKS) {
     fail(hcommInvalidArgument, "nranks is {}, but must be from 1 to {}", nranks, HCOMM_MAX_RANKS);
   }
   const transport::Seat seat{transport::Rendezvous::fromId(id), checkedRank(rank, nranks, "rank"),
                              nranks};
-  handle = Communicators::add(Communicator::join(seat, loadConfig(config)));
+  meet(nullptr,
+       [comm, seat, config = loadConfig(given)] { *comm = Communicator::join(seat, config); });
 }
 
 void joinByLauncher(hcommComm_t* comm, const hcommConfig_t* given) {
-  hcommComm_t& handle = required(comm, "comm");
+  required(comm, "comm");
   const Config config = loadConfig(given);  // First, because taking a seat counts.
-  handle = Communicators::add(Communicator::join(transport::seatFromLauncher(), config));
+  meet(nullptr, [comm, seat = transport::seatFromLauncher(), config] {
+    *comm = Communicator::join(seat, config);
+  });
+}
+
+std::vector<int> checkedExclusions(const int* ranks, int count, Membership self) {
+  if (count < 0) fail(hcommInvalidArgument, "excludedCount is {}", count);
+  if (count > 0) required(ranks, "excluded");
+  std::vector<int> excluded(ranks, ranks + count);
+  for (const int rank : excluded) {
+    if (checkedRank(rank, self.ranks, "an excluded rank") == self.rank) {
+      fail(hcommInvalidArgument, "rank {} is excluded, and so must not call", rank);
+    }
+  }
+  return excluded;
 }
 
 // The empty string before the communicator's first collective.
 template <class Part>
 const char* nameInLatestRoute(hcommComm_t comm, Part Route::*part) {
-  const Route route = Communicators::share(comm)->latestRoute();
+  const Route route = Communicators::share(comm)->latestRoute().get();
   return route.engine == EngineKind::kAuto ? "" : nameOf(route.*part).data();
 }
 
@@ -57,14 +72,76 @@ hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, hcommConfig_t* confi
   return guarded(__func__, [&] { joinByLauncher(comm, config); });
 }
 
+hcommResult_t hcommCommInitRankScalable(hcommComm_t* comm, int nranks, int rank, int nIds,
+                                        hcommUniqueId* ids, hcommConfig_t* config) {
+  return guarded(__func__, [&] {
+    if (nIds < 1) fail(hcommInvalidArgument, "nIds is {}, but must be at least 1", nIds);
+    joinById(comm, nranks, required(ids, "ids"), rank, config);
+  });
+}
+
+hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* /*devices*/) {
+  return guarded(__func__, [&] {
+    const hcommUniqueId id = transport::Rendezvous::random().toId();
+    startGroup();
+    try {
+      int rank = 0;
+      do {
+        joinById(comms + rank, nranks, id, rank, nullptr);
+      } while (++rank < nranks);
+    } catch (...) {  // The first rank's checks failed, so the group is still empty.
+      endGroup();
+      throw;
+    }
+    endGroup();
+  });
+}
+
+hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* newcomm,
+                             hcommConfig_t* config) {
+  return guarded(__func__, [&] {
+    required(newcomm, "newcomm");
+    if (color < HCOMM_SPLIT_NOCOLOR) {
+      fail(hcommInvalidArgument, "color is {}, but must be HCOMM_SPLIT_NOCOLOR or at least 0",
+           color);
+    }
+    const Config settings = loadConfig(config, &Communicators::share(comm)->config());
+    meet(comm, [=] { *newcomm = Communicators::Held(comm)->split(color, key, settings); });
+  });
+}
+
+hcommResult_t hcommCommShrink(hcommComm_t comm, int* excluded, int excludedCount,
+                              hcommComm_t* newcomm, hcommConfig_t* config, int flags) {
+  return guarded(__func__, [&] {
+    required(newcomm, "newcomm");
+    if (flags != HCOMM_SHRINK_DEFAULT && flags != HCOMM_SHRINK_ABORT) {
+      fail(hcommInvalidArgument,
+           "flags is {}, but must be HCOMM_SHRINK_DEFAULT or HCOMM_SHRINK_ABORT", flags);
+    }
+    const std::shared_ptr<Communicator> parent = Communicators::share(comm);
+    const std::vector<int> ranks = checkedExclusions(excluded, excludedCount, parent->self());
+    const Config settings = loadConfig(config, &parent->config());
+    if (flags == HCOMM_SHRINK_ABORT)
+      parent->lane().health.stick(
+          {hcommRemoteError,
+           fmt::format("rank {} gave the communicator up, to shrink it", parent->self().rank)});
+    meet(comm, [=] { *newcomm = Communicators::Held(comm)->shrink(ranks, settings); });
+  });
+}
+
+hcommResult_t hcommCommFinalize(hcommComm_t comm) {
+  return guarded(__func__, [&] {
+    const Communicators::Held held(comm);
+    held->drain();
+    held->lane().health.require();
+  });
+}
+
 hcommResult_t hcommCommDestroy(hcommComm_t comm) {
   return guarded(__func__, [&] {
     if (comm == nullptr) return;
     Communicators::Held held(comm);
-    try {
-      held->drain();
-    } catch (const Error&) {  // It belongs to the queued call, whose stream reports it.
-    }
+    held->drain();  // An error belongs to the queued call, whose stream reports it.
     held.remove()->close();
   });
 }
@@ -77,7 +154,7 @@ hcommResult_t hcommCommAbort(hcommComm_t comm) {
     try {
       Communicators::Held(comm).remove()->close();
     } catch (const Error&) {  // The thread that was blocked was destroying it.
-      communicator->lane().quiesce();
+      communicator->quiesce();
     }
   });
 }
@@ -90,6 +167,13 @@ hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks) {
 hcommResult_t hcommCommUserRank(hcommComm_t comm, int* rank) {
   return guarded(__func__,
                  [&] { required(rank, "rank") = Communicators::share(comm)->self().rank; });
+}
+
+hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device) {
+  return guarded(__func__, [&] {
+    Communicators::share(comm);
+    required(device, "device") = 0;
+  });
 }
 
 hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error) {

@@ -1,19 +1,17 @@
 #include "api/communicator.h"
 
-#include <numeric>
-
 #include "api/objects.h"
-#include "api/queued_call.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {
 
-std::shared_ptr<Communicator> Communicator::join(const transport::Seat& seat,
-                                                 const Config& config) {
-  auto communicator = std::make_shared<Communicator>(
-      transport::Segment::join(seat, config, {config.timeoutSeconds}), config);
+hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config,
+                               transport::Patience patience) {
+  patience.timeoutSeconds = config.timeoutSeconds;
+  const auto communicator = std::make_shared<Communicator>(
+      transport::Segment::join(seat, config, std::move(patience)), config);
   communicator->negotiateEngine();
-  return communicator;
+  return communicator->handle_ = Communicators::add(communicator);
 }
 
 Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Config& config)
@@ -23,10 +21,11 @@ Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Co
       lane_(std::move(segment), log_, config.timeoutSeconds) {}
 
 void Communicator::close() {
-  lane_.quiesce();
+  lane_.health.close();
+  quiesce();
   lane_.segment->leave();
   planner_.reset();
-  lane_.windows = {};
+  lane_.windows.clear();
   for (const hcommWindow_t window : windows_) Windows::Held(window).remove();
 }
 
@@ -40,10 +39,10 @@ void Communicator::negotiateEngine() {
                fmt::format("using {} instead of {}, because another rank asked for it",
                            nameOf(kind), nameOf(config_.engine)));
   }
-  std::unique_ptr<engines::Engine> ccu;
+  engines::EnginePair ccu;
   while (kind == EngineKind::kCcuMs || kind == EngineKind::kCcuSched) {
-    if (!planner_) adopt(EngineKind::kAicpu, nullptr);
-    ccu = engines::makeEngine(kind, lane_, lane_.counters);
+    if (!planner_) adopt(EngineKind::kAicpu, {});
+    ccu = engines::makeEngines(kind, lane_);
     uint32_t granted = ccu ? kGranted : 0;
     run(regularCall<Collective::kAllReduce>({&granted, &granted, 1, hcommUint32, 0, ReduceOp::kMin},
                                             self_));
@@ -52,11 +51,11 @@ void Communicator::negotiateEngine() {
     log_.write(LogLevel::kWarn,
                fmt::format("using {} instead of {}, because {} is short of CCU resources",
                            nameOf(lower), nameOf(kind), ccu ? "another rank" : "this rank"));
-    ccu.reset();
+    ccu = {};
     kind = lower;
   }
   adopt(kind, std::move(ccu));
-  noteFinished({});
+  latest_.set({});
 
   const ops::Machine& machine = planner_->tuning().machine;
   log_.write(LogLevel::kInfo,
@@ -65,12 +64,18 @@ void Communicator::negotiateEngine() {
                          machine.singleCopy && machine.singleCopyPays));
 }
 
-void Communicator::adopt(EngineKind kind, std::unique_ptr<engines::Engine> ccu) {
-  Planner::Engines engines;
-  if (ccu) engines[static_cast<size_t>(kind)] = std::move(ccu);
+// `granted` is empty unless `kind` is a CCU engine.
+void Communicator::adopt(EngineKind kind, engines::EnginePair granted) {
   const EngineKind forTasks = std::min(kind, EngineKind::kAicpu);
-  engines[static_cast<size_t>(forTasks)] = engines::makeEngine(forTasks, lane_, lane_.counters);
+  engines::EnginePair tasks = engines::makeEngines(forTasks, lane_);
+  const EngineKind forCopies = granted ? kind : forTasks;
+  std::unique_ptr<engines::Engine> copies = std::move((granted ? granted : tasks).copies);
+
+  Planner::Engines engines;
+  if (granted) engines[static_cast<size_t>(kind)] = std::move(granted.collectives);
+  engines[static_cast<size_t>(forTasks)] = std::move(tasks.collectives);
   planner_ = std::make_unique<Planner>(lane_, log_, config_.algorithm, kind, std::move(engines));
+  courier_.open(forCopies, std::move(copies), planner_->tuning(), config_.algorithm);
 }
 
 Prepared Communicator::prepareRestart(const Call& call) {
@@ -92,64 +97,14 @@ void Communicator::failRunningCall() {
   throw Error(stuck);
 }
 
-void Communicator::enqueue(const Call& call, device::Stream& stream) {
-  lane_.health.require();
-  try {
-    const auto queued = std::make_shared<QueuedCall>(shared_from_this(), call, issuing_);
-    stream.push(queued);
-    queued->submit();
-  } catch (...) {
-    throw lane_.health.stick(currentError());
-  }
+void Communicator::drainCollectives() const {
+  device::driveUntil([&] { return lane_.turns.idle() || lane_.health.hasFailed(); });
 }
 
 void Communicator::drain() {
-  transport::Waiter waiter;
-  for (bool inspect = false; !lane_.turns.idle();) {
-    lane_.health.require();
-    const auto holdup = device::Scheduler::instance().driveAll(inspect);
-    if (lane_.turns.idle()) break;
-    inspect = waiter.pause(holdup ? holdup->stall : transport::kLocalStall,
-                           transport::Waiter::Watching::kMore);
-  }
-}
-
-template <class T>
-std::vector<T> Communicator::allGather(Collective name, const T& own) {
-  std::vector<T> all(self_.ranks);
-  Call call = regularCall<Collective::kAllGather>({&own, all.data(), sizeof own}, self_);
-  call.signature = Signature(name, sizeof own, DataType::kUint8, ReduceOp::kSum, 0);
-  drain();
-  const Route usersLatest = latestRoute();
-  run(call);
-  noteFinished(usersLatest);
-  return all;
-}
-
-transport::Seat Communicator::nextMeeting() {
-  const transport::Seat& seat = lane_.segment->seat();
-  return {seat.place.derive(fmt::format("meeting {}", ++meetings_)), seat.rank, seat.ranks};
-}
-
-transport::Patience Communicator::patience() {
-  return {config_.timeoutSeconds, [this] {
-            std::vector<int> everyone(self_.ranks);
-            std::iota(everyone.begin(), everyone.end(), 0);
-            if (const auto obstacle = lane_.health.obstacle(everyone)) throw Error(*obstacle);
-          }};
-}
-
-hcommWindow_t Communicator::registerWindow(Bytes memory) {
-  const auto offers = allGather(Collective::kWindowRegister, transport::Windows::offer(memory));
-  try {
-    const size_t number = lane_.windows.add(memory, offers, nextMeeting(), patience());
-    allGather(Collective::kWindowRegister,
-              number);  // Nobody goes on unless everybody has succeeded.
-    return windows_.emplace_back(
-        Windows::add(std::make_shared<Window>(Window{weak_from_this(), number})));
-  } catch (...) {
-    throw lane_.health.stick(currentError());
-  }
+  device::driveUntil(
+      [&] { return (lane_.turns.idle() && courier_.idle()) || lane_.health.hasFailed(); });
+  if (lane_.health.hasFailed()) quiesce();
 }
 
 }  // namespace hcomm::api

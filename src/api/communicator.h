@@ -1,15 +1,16 @@
-// One rank's communicator: takes checked calls, and gets them run.
+// One rank's communicator: everything behind its handle.
 #pragma once
 
-#include <atomic>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "api/irregular_call.h"
 #include "api/operators.h"
+#include "api/pairwise/courier.h"
 #include "api/planner.h"
 #include "device/queue.h"
-#include "device/stream.h"
 
 namespace hcomm::api {
 
@@ -17,73 +18,93 @@ namespace hcomm::api {
 class Communicator : public std::enable_shared_from_this<Communicator> {
  public:
   // Returns once every rank has joined, and they have agreed on an engine.
-  static std::shared_ptr<Communicator> join(const transport::Seat& seat, const Config& config);
+  static hcommComm_t join(const transport::Seat& seat, const Config& config,
+                          transport::Patience patience = {});
 
   Communicator(std::unique_ptr<transport::Segment> segment, const Config& config);
 
-  Membership self() const { return self_; }
   TableWriter& tableWriter() { return tableWriter_; }
   Operators& operators() { return operators_; }
   Planner& planner() { return *planner_; }
+  // What the issuing thread does for queued calls, without having the turn.
+  Counters& issuingCounters() { return issuing_; }
 
   // Runs a collective on this thread, after all that are queued.
   [[gnu::always_inline]] void run(const Call& call) {
     if (!lane_.turns.idle()) [[unlikely]]
-      drain();
+      drainCollectives();
     lane_.health.require();
     try {
       readLateScalar(call);
       const Prepared& prepared = planner_->prepare(call);
       prepared.engine->submit(prepared.launch, inlineQueue_);
-      noteFinished(lane_.rounds.restartWith() ? restart(call) : prepared.route);
+      latest_.set(lane_.rounds.restartWith() ? restart(call) : prepared.route);
       lane_.rounds.close();
     } catch (...) {
       failRunningCall();
     }
   }
 
-  void enqueue(const Call& call, device::Stream& stream);
-
-  hcommWindow_t registerWindow(Bytes memory);
-
-  // Returns once no call is queued, or throws the error that has stuck.
+  // Returns once nothing is queued, or an error has stuck and quiesce() is done.
   void drain();
 
   // Once it is drained or has failed: leaves, and frees all but the shared segment, which a thread
   // that is asleep on one of its flags may still need.
   void close();
 
+  // In meetings.cpp. The first three are collective.
+  hcommWindow_t registerWindow(Bytes memory);
+  hcommComm_t split(int color, int key, const Config& config);
+  hcommComm_t shrink(std::span<const int> excluded, const Config& config);
+  void deregisterWindow(hcommWindow_t window);
+
   // For any thread.
+  // After an error has stuck: returns once no queued work will touch a user's buffer again.
+  void quiesce() {
+    lane_.quiesce();
+    courier_.close();
+  }
+  hcommComm_t handle() const { return handle_; }
+  Membership self() const { return self_; }
+  const Config& config() const { return config_; }
   device::Lane& lane() { return lane_; }
-  uint64_t counter(Counter counter) const { return lane_.counters[counter] + issuing_[counter]; }
-  Route latestRoute() const { return latest_.load(std::memory_order_relaxed); }
+  LatestRoute& latestRoute() { return latest_; }
+  uint64_t counter(Counter counter) const {
+    return lane_.counters[counter] + lane_.copyCounters[counter] + issuing_[counter];
+  }
+  static std::shared_ptr<Courier> courierOf(std::shared_ptr<Communicator> owner) {
+    Courier* courier = &owner->courier_;
+    return {std::move(owner), courier};
+  }
 
   // For whoever has the lane's turn.
-  void noteFinished(Route route) { latest_.store(route, std::memory_order_relaxed); }
   Prepared prepareRestart(const Call& call);
 
  private:
   void negotiateEngine();
-  void adopt(EngineKind kind, std::unique_ptr<engines::Engine> ccu);
+  void adopt(EngineKind kind, engines::EnginePair granted);
+  void drainCollectives() const;
   Route restart(const Call& call);
   [[noreturn]] void failRunningCall();
 
   template <class T>
   std::vector<T> allGather(Collective name, const T& own);
-  transport::Seat nextMeeting();
-  transport::Patience patience();
+  transport::Seat seatAmong(std::span<const int> members, const std::string& purpose);
+  transport::Patience patienceFor(std::vector<int> members, bool heedFailures);
 
   const Config config_;
   const Membership self_;
   const Log log_;
+  hcommComm_t handle_ = nullptr;
   device::Lane lane_;
   device::InlineQueue inlineQueue_{lane_};
-  Counters issuing_;  // What the issuing thread does for queued calls, without having the turn.
+  Counters issuing_;
+  LatestRoute latest_;
   Operators operators_;
   TableWriter tableWriter_{self_};
   std::unique_ptr<Planner> planner_;
-  std::atomic<Route> latest_;  // Relaxed: a reader has synchronised with the call by other means.
-  uint64_t meetings_ = 0;
+  Courier courier_{lane_, latest_};
+  std::map<std::vector<int>, uint64_t> meetings_;  // How often each set of ranks has met.
   std::vector<hcommWindow_t> windows_;
 };
 

@@ -138,7 +138,8 @@ class Handles {
       fail(hcommInvalidUsage,
            "the {} belongs to the parent process; a forked child must make its own", Traits::kName);
     }
-    fail(hcommInvalidArgument, "the {0} has been destroyed, or is not a {0}", Traits::kName);
+    fail(hcommInvalidArgument, "the {0} has been destroyed, or the handle is not one",
+         Traits::kName);
   }
 
   // Blocks are never freed. A pointer's release publishes its block's constructed slots.

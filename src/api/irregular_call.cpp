@@ -1,6 +1,7 @@
 #include "api/irregular_call.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace hcomm::api {
 namespace {
@@ -40,41 +41,78 @@ TableWriter::Extent TableWriter::checkedBlock(const Blocks& blocks, int peer, Da
 }
 
 void TableWriter::add(const Blocks& send, const Blocks& recv, DataType type) {
-  const Traffic& traffic = trafficOf(collective_);
-  // A batch has many buffers, so its offsets are whole addresses.
-  const uint64_t sendBase = traffic.batched ? 0 : toWord(send.buffer);
-  const uint64_t recvBase = traffic.batched ? 0 : toWord(recv.buffer);
-  const size_t longest = table_.size();
-  table_.push_back(0);
-  ++exchanges_;
-
+  beginExchange(send.buffer, recv.buffer);
   for (int peer = 0; peer < self_.ranks; ++peer) {
     const Extent sent = checkedBlock(send, peer, type, false);
-    Extent received = checkedBlock(recv, peer, type, true);
-    table::Row row{sent.start - sendBase, sent.end - sent.start, received.start - recvBase,
-                   received.end - received.start};
-    const bool own = peer == self_.rank;
-    if (own && row.sendBytes != row.recvBytes) {
-      fail(hcommInvalidArgument, "rank {} sends {} bytes to itself, but expects {}", peer,
-           row.sendBytes, row.recvBytes);
-    }
-    extend(call_.input, sendBase, sent.end);
-    extend(call_.output, recvBase, received.end);
-
-    // A block may be received into the very place that was sent to the same peer.
-    const bool pairwise = traffic.splitInput && traffic.splitOutput;
-    const bool inPlace = (own || pairwise) && sent.start == received.start && row.sendBytes != 0 &&
-                         row.recvBytes != 0;
-    call_.inPlace |= inPlace;
-    if (inPlace) received.end = std::max(received.end, sent.end);
-    if ((own || traffic.splitInput) && !inPlace) note(sent);
-    if (own || traffic.splitOutput) note(received);
-    if (own && inPlace && !traffic.reduces) row.sendBytes = 0;
-
-    table_[longest] = std::max(table_[longest], row.sendBytes);
-    call_.bytes = std::max({call_.bytes, row.sendBytes, row.recvBytes});
-    table_.insert(table_.end(), {row.sendOffset, row.sendBytes, row.recvOffset, row.recvBytes});
+    addRow(peer, sent, checkedBlock(recv, peer, type, true));
   }
+}
+
+Call TableWriter::rewrite(const Call& call, const Rebinder& rebinder) {
+  const Signature signature = call.signature;
+  begin(signature.collective(), call.table[table::kFactor]);
+  const bool batched = trafficOf(collective_).batched;
+  // A batch's blocks move one by one, and any other call's move with their buffer.
+  const Bytes input = batched ? Bytes() : rebinder(call.input, signature.type());
+  const Bytes output = batched ? Bytes() : rebinder(call.output, signature.type());
+  const auto extentOf = [&](Bytes buffer, uint64_t offset, uint64_t bytes, bool written) {
+    const Bytes block{toPointer<const std::byte>(toWord(buffer.data()) + offset), bytes};
+    const uint64_t start = toWord(batched ? rebinder(block).data() : block.data());
+    return Extent{start, start + bytes, written};
+  };
+  auto rest = std::as_bytes(call.table).subspan(table::kFirstExchange);
+  for (; !rest.empty(); rest = rest.subspan(table::exchangeBytes(self_.ranks))) {
+    beginExchange(input.data(), output.data());
+    for (int peer = 0; peer < self_.ranks; ++peer) {
+      table::Row row{};
+      std::memcpy(&row, &rest[table::rowOf(peer)], sizeof row);
+      addRow(peer,
+             extentOf(input, row.sendOffset, peer == self_.rank ? row.recvBytes : row.sendBytes,
+                      false),
+             extentOf(output, row.recvOffset, row.recvBytes, true));
+    }
+  }
+  Call moved = finish(signature.type(), signature.op());
+  moved.lateScalar = call.lateScalar;
+  return moved;
+}
+
+// A batch has many buffers, so its offsets are whole addresses.
+void TableWriter::beginExchange(const void* send, const void* recv) {
+  const bool batched = trafficOf(collective_).batched;
+  sendBase_ = batched ? 0 : toWord(send);
+  recvBase_ = batched ? 0 : toWord(recv);
+  longestAt_ = table_.size();
+  table_.push_back(0);
+  ++exchanges_;
+}
+
+void TableWriter::addRow(int peer, Extent sent, Extent received) {
+  const Traffic& traffic = trafficOf(collective_);
+  table::Row row{sent.start - sendBase_, sent.end - sent.start, received.start - recvBase_,
+                 received.end - received.start};
+  const bool own = peer == self_.rank;
+  if (own && row.sendBytes != row.recvBytes) {
+    fail(hcommInvalidArgument, "rank {} sends {} bytes to itself, but expects {}", peer,
+         row.sendBytes, row.recvBytes);
+  }
+  extend(call_.input, sendBase_, sent.end);
+  extend(call_.output, recvBase_, received.end);
+
+  // A block may be received into the very place that was sent to the same peer.
+  const bool pairwise = traffic.splitInput && traffic.splitOutput;
+  const bool inPlace =
+      (own || pairwise) && sent.start == received.start && row.sendBytes != 0 && row.recvBytes != 0;
+  call_.inPlace |= inPlace;
+  if (inPlace) received.end = std::max(received.end, sent.end);
+  if ((own || traffic.splitInput) && !inPlace) note(sent);
+  if (own || traffic.splitOutput) note(received);
+  if (own && inPlace && !traffic.reduces) row.sendBytes = 0;
+
+  table_[longestAt_] = std::max(table_[longestAt_], row.sendBytes);
+  call_.bytes = std::max({call_.bytes, row.sendBytes, row.recvBytes});
+  for (const uint64_t word : {row.sendOffset, row.sendBytes, row.recvOffset, row.recvBytes})
+    table_.push_back(word);
 }
 
 void TableWriter::note(Extent extent) {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "api/call.h"
+#include "api/rebinder.h"
 
 namespace hcomm::api {
 
@@ -31,6 +31,9 @@ class TableWriter {
   // The Call's table lasts until the next begin().
   Call finish(DataType type, ReduceOp op);
 
+  // All three in one: an earlier call again, with its buffers moved.
+  Call rewrite(const Call& call, const Rebinder& rebinder);
+
  private:
   struct Extent {
     uint64_t start, end;
@@ -38,6 +41,8 @@ class TableWriter {
   };
 
   Extent checkedBlock(const Blocks& blocks, int peer, DataType type, bool written) const;
+  void beginExchange(const void* send, const void* recv);
+  void addRow(int peer, Extent sent, Extent received);
   void note(Extent extent);
   void requireNoOverlap();
 
@@ -45,6 +50,8 @@ class TableWriter {
   Collective collective_{};
   Call call_;
   uint64_t exchanges_ = 0;
+  uint64_t sendBase_ = 0, recvBase_ = 0;  // What the current exchange's offsets count from.
+  size_t longestAt_ = 0;                  // Where its first word is in the table.
   std::vector<uint64_t> table_;
   std::vector<Extent> extents_;
 };

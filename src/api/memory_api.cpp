@@ -1,7 +1,8 @@
 // C entry points: shareable memory and windows.
 #include "api/boundary.h"
 #include "api/communicator.h"
-#include "api/objects.h"
+#include "api/issue.h"
+#include "api/window.h"
 #include "transport/allocation.h"
 
 using namespace hcomm;
@@ -23,11 +24,34 @@ hcommResult_t hcommMemFree(void* ptr) {
 hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
                                       hcommWindow_t* window, int flags) {
   return guarded(__func__, [&] {
-    hcommWindow_t& result = required(window, "window");
+    required(window, "window");
     if (flags != HCOMM_WIN_DEFAULT && flags != HCOMM_WIN_COLL_SYMMETRIC) {
       fail(hcommInvalidArgument, "flags is {}, but must be 0 or HCOMM_WIN_COLL_SYMMETRIC", flags);
     }
     const Bytes memory = checkedBuffer(ptr, bytes, DataType::kUint8, "ptr");
-    result = Communicators::Held(comm)->registerWindow(memory);
+    Communicators::share(comm);
+    meet(comm, [=] { *window = Communicators::Held(comm)->registerWindow(memory); });
   });
+}
+
+hcommResult_t hcommCommWindowDeregister(hcommComm_t comm, hcommWindow_t window) {
+  return guarded(__func__, [&] { Communicators::Held(comm)->deregisterWindow(window); });
+}
+
+hcommResult_t hcommGetPeerDevicePointer(hcommWindow_t window, size_t offset, int peer, void** ptr) {
+  return guarded(__func__, [&] {
+    required(ptr, "ptr") = Windows::share(window)->reach(peer, offset, 1).address;
+  });
+}
+
+hcommResult_t hcommCommRegister(hcommComm_t comm, void* ptr, size_t bytes, void** handle) {
+  return guarded(__func__, [&] {
+    Communicators::share(comm);
+    checkedBuffer(ptr, bytes, DataType::kUint8, "ptr");
+    required(handle, "handle") = ptr;
+  });
+}
+
+hcommResult_t hcommCommDeregister(hcommComm_t comm, void* /*handle*/) {
+  return guarded(__func__, [&] { Communicators::share(comm); });
 }

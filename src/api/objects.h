@@ -5,16 +5,22 @@
 #include "hcomm/hcomm.h"
 
 namespace hcomm::device {
-class Stream;
+class Mark;
 }
 
 namespace hcomm::api {
 
 class Communicator;
+class Operation;
+class UserStream;
+struct Window;
 
-struct Window {
-  std::weak_ptr<Communicator> communicator;
-  size_t number;
+struct Event {
+  std::shared_ptr<device::Mark> latest;  // Null until it is recorded.
+};
+
+struct Graph {
+  std::shared_ptr<Operation> operation;
 };
 
 template <>
@@ -26,7 +32,7 @@ struct HandleTraits<hcommComm_t> {
 
 template <>
 struct HandleTraits<hcommStream_t> {
-  using Object = device::Stream;
+  using Object = UserStream;
   static constexpr const char* kName = "stream";
   static constexpr uint64_t kTag = 2;
 };
@@ -38,6 +44,22 @@ struct HandleTraits<hcommWindow_t> {
   static constexpr uint64_t kTag = 3;
 };
 
+template <>
+struct HandleTraits<hcommEvent_t> {
+  using Object = Event;
+  static constexpr const char* kName = "event";
+  static constexpr uint64_t kTag = 4;
+};
+
+template <>
+struct HandleTraits<hcommGraph_t> {
+  using Object = Graph;
+  static constexpr const char* kName = "graph";
+  static constexpr uint64_t kTag = 5;
+};
+
+using Events = Handles<hcommEvent_t>;
+using Graphs = Handles<hcommGraph_t>;
 using Communicators = Handles<hcommComm_t>;
 using Streams = Handles<hcommStream_t>;
 using Windows = Handles<hcommWindow_t>;

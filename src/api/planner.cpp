@@ -39,11 +39,12 @@ Prepared Planner::prepareRestart(const Call& call, Algorithm first) {
 
 void Planner::findInWindows(const Call& call, ops::Shape& shape, Places& places) const {
   const transport::Windows& windows = lane_.windows;
-  if (windows.empty()) return;
+
   const std::optional<uint64_t> input = windows.placeOf(call.input);
   const std::optional<uint64_t> output = windows.placeOf(call.output);
-  shape.inputInWindow = input || call.input.empty();
-  shape.outputInWindow = output || call.output.empty();
+  // A buffer that this rank doesn't need goes with its other one.
+  shape.inputInWindow = input || (call.input.empty() && output);
+  shape.outputInWindow = output || (call.output.empty() && input);
   places = {input.value_or(0), output.value_or(0)};
 }
 

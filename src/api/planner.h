@@ -7,17 +7,12 @@
 #include <mutex>
 
 #include "api/call.h"
+#include "api/route.h"
 #include "core/log.h"
 #include "engines/engine.h"
 #include "ops/selection.h"
 
 namespace hcomm::api {
-
-// What ran a call.
-struct Route {
-  EngineKind engine = EngineKind::kAuto;  // Before the first call.
-  Algorithm algorithm{};
-};
 
 struct Prepared {
   ops::Shape shape;

@@ -55,12 +55,6 @@ LogLevel parseLogLevel(const Setting& setting) {
   setting.refuse(fmt::format("one of {}", fmt::join(kNames, ", ")));
 }
 
-// The configuration's field if it is set, and otherwise the variable.
-std::optional<Setting> either(std::string_view field, const char* text, const char* variable) {
-  if (text != nullptr && *text != '\0') return Setting{field, text};
-  return Setting::fromEnvironment(variable);
-}
-
 }  // namespace
 
 std::optional<Setting> Setting::fromEnvironment(const char* name) {
@@ -109,7 +103,7 @@ void Setting::refuse(std::string_view accepted) const {
   fail(hcommInvalidArgument, "{} is {:?}, but must be {}", name, text, accepted);
 }
 
-Config loadConfig(const hcommConfig_t* given) {
+Config loadConfig(const hcommConfig_t* given, const Config* parent) {
   static constexpr hcommConfig_t kUnset = HCOMM_CONFIG_INITIALIZER;
   const hcommConfig_t& fields = given != nullptr ? *given : kUnset;
   requireSize(fields, "config", "HCOMM_CONFIG_INITIALIZER");
@@ -117,7 +111,12 @@ Config loadConfig(const hcommConfig_t* given) {
   const std::string staging = fields.buffSize != 0 ? fmt::to_string(fields.buffSize) : "";
   const std::string timeout = fields.timeout != kUnsetTimeout ? fmt::to_string(fields.timeout) : "";
 
-  Config config;
+  const auto either = [&](std::string_view field, const char* text, const char* variable) {
+    if (text != nullptr && *text != '\0') return std::optional(Setting{field, text});
+    return parent != nullptr ? std::nullopt : Setting::fromEnvironment(variable);
+  };
+
+  Config config = parent != nullptr ? *parent : Config();
   if (const auto setting = either("config.engine", fields.engine, "HCOMM_OP_EXPANSION_MODE")) {
     config.engine = parseEngine(*setting);
   }
@@ -130,7 +129,7 @@ Config loadConfig(const hcommConfig_t* given) {
   if (const auto setting = either("config.timeout", timeout.c_str(), "HCOMM_TIMEOUT")) {
     config.timeoutSeconds = setting->asSeconds();
   }
-  if (const auto setting = Setting::fromEnvironment("HCOMM_DEBUG")) {
+  if (const auto setting = either({}, nullptr, "HCOMM_DEBUG")) {
     config.logLevel = parseLogLevel(*setting);
   }
   return config;

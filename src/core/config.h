@@ -48,8 +48,9 @@ struct Config {
   LogLevel logLevel = LogLevel::kWarn;
 };
 
-// `given` may be null. A bad value is InvalidArgument, naming the setting and what it accepts.
-Config loadConfig(const hcommConfig_t* given);
+// What `given`, which may be null, leaves unset comes from `parent`, or without one from the
+// environment. A bad value is InvalidArgument, naming the setting and what it accepts.
+Config loadConfig(const hcommConfig_t* given, const Config* parent = nullptr);
 
 // One setting as it was typed. The parsers ignore outer spaces and letter case.
 struct Setting {

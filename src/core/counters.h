@@ -36,6 +36,11 @@ class Counters {
     value.store(value.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
 
+  // For a counter that several threads add to, and only in this way.
+  void addShared(Counter counter) {
+    values_[static_cast<size_t>(counter)].fetch_add(1, std::memory_order_relaxed);
+  }
+
   uint64_t operator[](Counter counter) const {
     return values_[static_cast<size_t>(counter)].load(std::memory_order_relaxed);
   }

@@ -56,7 +56,10 @@ enum class Region : uint8_t {
   kPeerInput,  // `rank`'s buffers, in a window. Its payload opens with their two places.
   kPeerOutput,
   kPrivateInput,  // `rank`'s input, in its own address space. Only a Copy can read it.
+  kRemoteInput,   // The same, in a Plan without a header: the input's address is one of `rank`'s.
 };
+
+constexpr bool isPrivate(Region region) { return region >= Region::kPrivateInput; }
 
 // Bytes of payload that share the flag's cache line, and where the PreMulSum factor follows them.
 inline constexpr uint64_t kInlineBytes = 48;

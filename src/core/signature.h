@@ -21,7 +21,7 @@ class Signature {
       : word_(kCollective.put(collective) | kType.put(type) | kOp.put(op) | kRoot.put(root) |
               kCount.put(count)) {}
 
-  auto operator<=>(const Signature&) const = default;
+  auto operator<=>(const Signature&) const = default;  // NOLINT(modernize-use-nullptr)
 
   constexpr uint64_t word() const { return word_; }
   constexpr Collective collective() const { return kCollective.get<Collective>(word_); }

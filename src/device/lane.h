@@ -58,7 +58,8 @@ struct Lane {
   transport::Health health;
   transport::Rounds rounds;
   transport::Windows windows;
-  Counters counters;
+  Counters counters;      // Of whoever has the turn.
+  Counters copyCounters;  // Of sends, receives and puts, which need no turn.
   Turns turns;
 
   std::mutex advancing;  // Held while a queued call runs.

@@ -29,37 +29,15 @@ inline void InlineQueue::driveToEnd(Unit& unit) {
 }
 
 bool Backlog::ring(const Descriptor& descriptor) {
-  counters().add(Counter::kDoorbells);
-  const std::lock_guard guard(mutex_);
-  Entry& entry = entries_.emplace_back(Entry{descriptor, *descriptor.launch, {}});
-  entry.descriptor.launch = &entry.launch;
-  if (descriptor.tasks != nullptr) {
-    entry.tasks = *descriptor.tasks;
-    entry.descriptor.tasks = &entry.tasks;
-  }
+  entries_.push_back({descriptor.unit, *descriptor.launch,
+                      descriptor.tasks != nullptr ? *descriptor.tasks : TaskList(),
+                      descriptor.first});
   return true;
 }
 
-void Backlog::seal() {
-  const std::lock_guard guard(mutex_);
-  sealed_ = true;
-}
-
-Backlog::State Backlog::advance(Lane& lane) {
-  if (running_ != nullptr && !running_->descriptor.unit->resume()) return State::kWaitingForPeers;
-  for (;;) {
-    {
-      const std::lock_guard guard(mutex_);
-      if (running_ != nullptr) {
-        running_ = nullptr;
-        entries_.pop_front();
-        if (lane.rounds.restartWith()) return State::kFinished;
-      }
-      if (entries_.empty()) return sealed_ ? State::kFinished : State::kStarved;
-      running_ = &entries_.front();
-    }
-    if (!start(lane, running_->descriptor)) return State::kWaitingForPeers;
-  }
+bool Backlog::start(size_t index, Lane& lane) const {
+  const Entry& entry = entries_[index];
+  return device::start(lane, {entry.unit, &entry.launch, &entry.tasks, entry.first});
 }
 
 }  // namespace hcomm::device

@@ -1,8 +1,7 @@
 // The doorbell: how an engine hands a call to the device, which runs nothing that came another way.
 #pragma once
 
-#include <list>
-#include <mutex>
+#include <vector>
 
 #include "device/lane.h"
 #include "device/task.h"
@@ -63,30 +62,29 @@ class InlineQueue final : public Queue {
   Lane& lane_;
 };
 
-// The queue of a call on a stream: one thread fills it while another may already be running it.
+// The descriptors of a call that will run later, on a stream, and perhaps many times, in a graph.
+// Their doorbells are rung when they do.
 class Backlog final : public Queue {
  public:
   explicit Backlog(Counters& counters) : Queue(counters) {}
 
   bool ring(const Descriptor& descriptor) override;
-  void seal();
 
-  enum class State : uint8_t { kStarved, kWaitingForPeers, kFinished };
+  size_t size() const { return entries_.size(); }
+  Unit& unit() const { return *entries_.front().unit; }
 
-  // For whoever has the lane's turn. The call is also finished when it has to start again.
-  State advance(Lane& lane);
+  // For whoever has the lane's turn. Returns what Unit::start() does.
+  bool start(size_t index, Lane& lane) const;
 
  private:
   struct Entry {
-    Descriptor descriptor;
+    Unit* unit;
     plan::Launch launch;
     TaskList tasks;
+    bool first;
   };
 
-  std::mutex mutex_;
-  std::list<Entry> entries_;
-  bool sealed_ = false;
-  Entry* running_ = nullptr;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace hcomm::device

@@ -65,7 +65,12 @@ std::optional<Stream::Holdup> Scheduler::driveAll(bool inspect) {
   for (const auto& stream : *streams) {
     if (!stream->needsDriver()) continue;
     auto holdup = stream->drive(inspect);
-    if (holdup && (!chosen || chosen->stall.flag == nullptr)) chosen = std::move(holdup);
+    if (holdup && chosen) {
+      if (chosen->stall.flag == nullptr) chosen->work = std::move(holdup->work);
+      chosen->stall.merge(holdup->stall);
+    } else if (holdup) {
+      chosen = std::move(holdup);
+    }
   }
   return chosen;
 }
@@ -85,7 +90,9 @@ void Scheduler::work() {
     }
     if (auto holdup = driveAll(true)) {
       holdup->stall.style.crowded = true;  // The worker shares its core with the application.
-      waiter.pause(holdup->stall, transport::Waiter::Watching::kMore);
+      holdup->stall.partial = true;
+      holdup->stall.otherProgress += seen;
+      waiter.pause(holdup->stall);
     } else if (++naps < kNapsBeforeSleep) {
       waiter = {};
       std::this_thread::sleep_for(kNap);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -29,7 +30,7 @@ class Scheduler {
   // After anything that may have left a stream in need of a driver.
   void rouseWorker();
 
-  // Drives every stream that needs it, and returns what holds up one of them.
+  // Drives every stream that needs it, and returns what holds them up.
   std::optional<Stream::Holdup> driveAll(bool inspect);
 
  private:
@@ -57,9 +58,32 @@ inline bool pauseAndHelp(transport::Waiter& waiter, const transport::Stall& stal
   Scheduler& scheduler = Scheduler::instance();
   if (scheduler.busyStreams() <= ownStreams) [[likely]]
     return waiter.pause(stall);
-  const bool helping = scheduler.driveAll(false).has_value();
-  using Watching = transport::Waiter::Watching;
-  return waiter.pause(stall, helping ? Watching::kMore : Watching::kOneThing);
+  transport::Stall all = stall;
+  if (const auto others = scheduler.driveAll(false)) {
+    all.otherProgress += others->stall.progress();
+    all.partial = true;
+  }
+  return waiter.pause(all);
+}
+
+// Drives the streams until `done()`, which only their work can bring about.
+void driveUntil(std::predicate auto done) {
+  transport::Waiter waiter;
+  for (bool inspect = false; !done();) {
+    auto holdup =
+        Scheduler::instance().driveAll(inspect).value_or(Stream::Holdup{transport::kLocalStall});
+    holdup.stall.partial = true;
+    if (!done()) inspect = waiter.pause(holdup.stall);
+  }
+}
+
+// Runs work that is on no stream, on this thread.
+template <std::derived_from<Work> AnyWork>
+void driveToEnd(AnyWork& work) {
+  work.publish();
+  transport::Waiter waiter;
+  for (bool inspect = false; const auto stall = work.advance({inspect});)
+    inspect = pauseAndHelp(waiter, *stall);
 }
 
 }  // namespace hcomm::device

@@ -10,15 +10,17 @@ void Stream::push(std::shared_ptr<Work> work) {
   Scheduler& scheduler = Scheduler::instance();
   {
     const std::lock_guard guard(mutex_);
-    queue_.push_back(std::move(work));
+    queue_.push_back(work);
     pushed_.fetch_add(1, std::memory_order_relaxed);
     if (queue_.size() == 1) scheduler.noteBusyStream();
   }
+  work->publish();
   scheduler.rouseWorker();
 }
 
-std::shared_ptr<Work> Stream::front() {
+std::shared_ptr<Work> Stream::front(std::optional<Error>& earlier) {
   const std::lock_guard guard(mutex_);
+  earlier = error_;
   return queue_.front();
 }
 
@@ -31,17 +33,24 @@ void Stream::pop(std::optional<Error> error) {
 }
 
 std::optional<Stream::Holdup> Stream::drive(bool inspect) {
-  if (driven_.test_and_set(std::memory_order_acquire)) return Holdup{transport::kLocalStall};
+  if (driven_.test_and_set(std::memory_order_acquire)) {
+    Holdup taken{transport::kLocalStall};
+    taken.stall.otherProgress = progress_.load(std::memory_order_relaxed);
+    return taken;
+  }
   std::optional<Holdup> holdup;
   const uint64_t target = pushed_.load(std::memory_order_relaxed);
   while (popped_.load(std::memory_order_relaxed) < target) {
-    std::shared_ptr<Work> work = front();
     std::optional<Error> error;
+    std::shared_ptr<Work> work = front(error);
     try {
-      if (const auto stall = work->advance(inspect)) {
+      if (auto stall = work->advance({inspect, error ? &*error : nullptr})) {
+        stall->otherProgress += popped_.load(std::memory_order_relaxed);
+        progress_.store(stall->progress(), std::memory_order_relaxed);
         holdup = {*stall, std::move(work)};
         break;
       }
+      error.reset();
     } catch (...) {
       error = currentError();
     }

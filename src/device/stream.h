@@ -7,20 +7,9 @@
 #include <mutex>
 #include <optional>
 
-#include "core/error.h"
-#include "transport/wait.h"
+#include "device/work.h"
 
 namespace hcomm::device {
-
-// A state machine. One thread advances it at a time, but not always the same one.
-class Work {
- public:
-  virtual ~Work() = default;
-
-  // Goes on until it would have to wait, and returns why, or nothing once it has finished. With
-  // `inspect` it also checks that the wait can still end. An exception finishes it.
-  virtual std::optional<transport::Stall> advance(bool inspect) = 0;
-};
 
 class Stream {
  public:
@@ -44,7 +33,7 @@ class Stream {
   bool needsDriver() const;
 
  private:
-  std::shared_ptr<Work> front();
+  std::shared_ptr<Work> front(std::optional<Error>& earlier);
   void pop(std::optional<Error> error);
   void report();
 
@@ -52,8 +41,9 @@ class Stream {
   std::deque<std::shared_ptr<Work>> queue_;
   std::optional<Error> error_;
   std::atomic<uint64_t> pushed_ = 0;
-  std::atomic<uint64_t> popped_ = 0;  // Its release publishes the finished work's results.
-  std::atomic<int> waiters_ = 0;      // Only a hint to other drivers, so relaxed.
+  std::atomic<uint64_t> popped_ = 0;    // Its release publishes the finished work's results.
+  std::atomic<int> waiters_ = 0;        // Only a hint to other drivers, so relaxed.
+  std::atomic<uint64_t> progress_ = 0;  // Of the latest holdup, for a thread that may not drive.
   // Not a mutex, because a driver may come back to this stream while it is helping others. Its
   // release hands the front work's state to the next driver.
   std::atomic_flag driven_;

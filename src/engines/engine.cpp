@@ -6,14 +6,23 @@
 
 namespace hcomm::engines {
 
-std::unique_ptr<Engine> makeEngine(EngineKind kind, device::Lane& lane, Counters& counters) {
+namespace {
+
+template <class Kind>
+EnginePair pairOf(device::Lane& lane, auto... arguments) {
+  return {std::make_unique<Kind>(lane, lane.counters, arguments...),
+          std::make_unique<Kind>(lane, lane.copyCounters, arguments...)};
+}
+
+}  // namespace
+
+EnginePair makeEngines(EngineKind kind, device::Lane& lane) {
   switch (kind) {
-    case EngineKind::kHost: return std::make_unique<HostEngine>(lane, counters);
-    case EngineKind::kAicpuUncached: return std::make_unique<AicpuEngine>(lane, counters, nullptr);
-    case EngineKind::kAicpu:
-      return std::make_unique<AicpuEngine>(lane, counters, &TaskCache::ofDevice());
-    case EngineKind::kCcuSched: return CcuEngine::create(DataPath::kMemory, lane, counters);
-    case EngineKind::kCcuMs: return CcuEngine::create(DataPath::kBuffers, lane, counters);
+    case EngineKind::kHost: return pairOf<HostEngine>(lane);
+    case EngineKind::kAicpuUncached: return pairOf<AicpuEngine>(lane, nullptr);
+    case EngineKind::kAicpu: return pairOf<AicpuEngine>(lane, &TaskCache::ofDevice());
+    case EngineKind::kCcuSched: return CcuEngine::create(DataPath::kMemory, lane);
+    case EngineKind::kCcuMs: return CcuEngine::create(DataPath::kBuffers, lane);
     case EngineKind::kAuto: break;
   }
   fail(hcommInternalError, "AUTO is a choice among engines, not an engine");

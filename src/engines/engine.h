@@ -18,7 +18,16 @@ class Engine {
   virtual void submit(const plan::Launch& launch, device::Queue& queue) = 0;
 };
 
-// Null if the device is short of what the engine needs. Its units add to `counters`.
-std::unique_ptr<Engine> makeEngine(EngineKind kind, device::Lane& lane, Counters& counters);
+// A communicator's sends and receives run beside its collectives, and so need an engine of their
+// own.
+struct EnginePair {
+  explicit operator bool() const { return collectives != nullptr; }
+
+  std::unique_ptr<Engine> collectives;  // Adds to the lane's `counters`.
+  std::unique_ptr<Engine> copies;       // Runs only Plans of one rank, and adds to `copyCounters`.
+};
+
+// Empty if the device is short of what the engine needs.
+EnginePair makeEngines(EngineKind kind, device::Lane& lane);
 
 }  // namespace hcomm::engines

@@ -49,9 +49,9 @@ void Expander::expand(const plan::Store& step) {
 void Expander::expand(const plan::Copy& step) {
   const Operand bytes = operandOf(step.bytes);
   if (isKnownEmpty(bytes)) return;
-  const TaskKind kind = step.from.region == plan::Region::kPrivateInput ? TaskKind::kPull
-                        : step.streamed                                 ? TaskKind::kStreamCopy
-                                                                        : TaskKind::kCopy;
+  const TaskKind kind = isPrivate(step.from.region) ? TaskKind::kPull
+                        : step.streamed             ? TaskKind::kStreamCopy
+                                                    : TaskKind::kCopy;
   emit({.kind = kind,
         .peer = static_cast<uint16_t>(step.from.rank),
         .a = operandOf(step.to),
@@ -137,6 +137,7 @@ Operand Expander::operandOf(plan::Value value) const {
 Operand Expander::operandOf(const plan::Address& address) {
   Operand operand = operandOf(address.offset);
   switch (address.region) {
+    case plan::Region::kRemoteInput:
     case plan::Region::kInput: operand.base = plan::kInput; break;
     case plan::Region::kOutput: operand.base = plan::kOutput; break;
     case plan::Region::kTable: operand.base = plan::kTable; break;

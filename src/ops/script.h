@@ -21,7 +21,7 @@ struct Recipe {
   bool inPlace = false;
   bool streamed = false;  // The output is too large to stay in the cache.
 
-  auto operator<=>(const Recipe&) const = default;
+  auto operator<=>(const Recipe&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Some bytes of a buffer.

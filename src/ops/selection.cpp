@@ -100,6 +100,13 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   return {recipe, block, block, shape.bytes};
 }
 
+// A message moves as a Broadcast does to each of its receivers.
+Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
+                           std::optional<Algorithm> forced) {
+  const Shape shape{Signature(Collective::kBroadcast, 1, {}, {}, 0), bytes, false, inWindow};
+  return chooseAlgorithm({shape, trafficOf(Collective::kBroadcast), tuning}, forced, {});
+}
+
 plan::Plan makePlan(const Recipe& recipe, int rank, const Tuning& tuning) {
   Script script(recipe, rank, tuning);
   rowOf(recipe.signature.algorithm()).write(script);

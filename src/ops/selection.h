@@ -15,7 +15,7 @@ struct Shape {
   Signature signature;  // Without an algorithm.
   uint64_t bytes = 0;   // Of one block; in an irregular call, of this rank's longest.
   bool inPlace = false;
-  bool inputInWindow = false;  // A buffer that this rank doesn't need counts as being in one.
+  bool inputInWindow = false;
   bool outputInWindow = false;
 
   bool operator==(const Shape&) const = default;
@@ -30,6 +30,10 @@ struct Choice {
 // taken instead whenever it can run the call.
 Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm> forced,
               Algorithm first = {});
+
+// How a receiver gets a message too long for one fragment. ONE_SHOT stands for the mailbox.
+Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
+                           std::optional<Algorithm> forced);
 
 plan::Plan makePlan(const Recipe& recipe, int rank, const Tuning& tuning);
 

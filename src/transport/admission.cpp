@@ -51,7 +51,8 @@ class Hub {
   void admitAll(Clock::time_point deadline) {
     acceptNext();
     const auto full = [&] { return static_cast<int>(links_.size()) >= seat_.ranks - 1; };
-    const bool inTime = reactor_.runUntil([&] { return full() || refusal_; }, deadline);
+    const bool inTime =
+        reactor_.runUntil([&] { return full() || refusal_; }, deadline, [&] { return absent(); });
     // Ranks that are still on their way should hear the reason too, rather than time out.
     if (refusal_) reactor_.runUntil(full, std::min(deadline, Clock::now() + 500ms));
     drain();

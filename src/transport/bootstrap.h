@@ -21,8 +21,11 @@ namespace hcomm::transport {
 
 // Bounds every wait of a meeting.
 struct Patience {
-  double timeoutSeconds = 0;            // For each step. 0 for none.
-  std::function<void()> check = [] {};  // Called now and then. It throws to end the wait.
+  double timeoutSeconds = 0;  // For each step. 0 for none.
+  // Both are called now and then, and throw to end the wait. The second gets the ranks that have
+  // yet to come; the death of one that has come closes its socket.
+  std::function<void()> check = [] {};
+  std::function<void(std::span<const int>)> checkAbsent = [](auto) {};
 };
 
 class Bootstrap {

@@ -3,6 +3,11 @@
 #include <string_view>
 
 namespace hcomm::transport {
+namespace {
+
+Error abortedHere() { return {hcommInvalidUsage, "the communicator was aborted"}; }
+
+}  // namespace
 
 Error Health::stick(const Error& error) {
   if (stickOnce(error, error.asPeersSeeIt(segment_.rank())))
@@ -10,25 +15,36 @@ Error Health::stick(const Error& error) {
   return *stuck_;
 }
 
-void Health::abort() {
-  stickOnce({hcommInvalidUsage, "the communicator was aborted"},
-            {hcommRemoteError, fmt::format("rank {} aborted the communicator", segment_.rank())});
+void Health::requireNotAborted() const {
+  if (aborted_.load(std::memory_order_relaxed)) throw abortedHere();
 }
 
-bool Health::stickOnce(const Error& error, const Error& forPeers) {
+void Health::abort() {
+  aborted_.store(true, std::memory_order_relaxed);
+  stickOnce(abortedHere(), Error{hcommRemoteError,
+                                 fmt::format("rank {} aborted the communicator", segment_.rank())});
+}
+
+void Health::close() {
+  stickOnce({hcommInvalidUsage, "the communicator was destroyed"}, std::nullopt);
+}
+
+bool Health::stickOnce(const Error& error, const std::optional<Error>& forPeers) {
   const std::lock_guard guard(sticking_);
   if (stuck_) return false;
   stuck_ = error;
-
-  // The text goes into this rank's own slot first, so that dying halfway publishes nothing.
-  Member& self = segment_.member(segment_.rank());
-  self.fault.result = forPeers.result();
-  std::string_view(forPeers.what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
-  uint32_t nobody = 0;
-  segment_.control().firstFailed.compare_exchange_strong(
-      nobody, segment_.rank() + 1, std::memory_order_release, std::memory_order_relaxed);
+  if (forPeers) {
+    // The text goes into this rank's own slot first, so that dying halfway publishes nothing.
+    Member& self = segment_.member(segment_.rank());
+    self.fault.result = forPeers->result();
+    std::string_view(forPeers->what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
+    uint32_t nobody = 0;
+    segment_.control().firstFailed.compare_exchange_strong(nobody, segment_.rank() + 1);
+    // Fenced, so that a peer that sees the user change a failed call's buffer also sees the
+    // failure.
+    self.bell.ring({.fenced = true});
+  }
   failed_.store(true, std::memory_order_release);
-  self.bell.ring(segment_.terms().style);
   return true;
 }
 
@@ -42,20 +58,24 @@ std::optional<Error> Health::news() const {
   return Error(fault.result, fault.text.data());
 }
 
-std::optional<Error> Health::obstacle(std::span<const int> peers) const {
-  std::optional<Error> gone;
+std::optional<Error> Health::departure(std::span<const int> peers) const {
   for (const int peer : peers) {
     if (segment_.hasDied(peer)) {
-      gone.emplace(
+      return Error(
           hcommRemoteError,
           fmt::format("rank {} died, or exited without destroying the communicator", peer));
-    } else if (segment_.hasLeft(peer)) {
-      gone.emplace(hcommRemoteError,
+    }
+    if (segment_.hasLeft(peer)) {
+      return Error(hcommRemoteError,
                    fmt::format("rank {} destroyed the communicator while rank {} still needed it",
                                peer, segment_.rank()));
     }
-    if (gone) break;
   }
+  return std::nullopt;
+}
+
+std::optional<Error> Health::obstacle(std::span<const int> peers) const {
+  const std::optional<Error> gone = departure(peers);
   // Read second: a rank that fails and then goes has published why, and that is the better answer.
   const std::optional<Error> published = news();
   return published ? published : gone;

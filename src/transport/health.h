@@ -18,15 +18,22 @@ class Health {
   Health(const Segment& segment, const Log& log, double timeoutSeconds)
       : segment_(segment), log_(log), timeoutSeconds_(timeoutSeconds) {}
 
+  bool hasFailed() const { return failed_.load(std::memory_order_acquire); }
+
   // Throws the error that has stuck, if one has.
   void require() const {
-    if (failed_.load(std::memory_order_acquire)) [[unlikely]]
+    if (hasFailed()) [[unlikely]]
       throwStuck();
   }
+
+  // For a wait that an earlier error should not end.
+  void requireNotAborted() const;
 
   // Makes `error` stick unless another already has, and returns the one that has.
   Error stick(const Error& error);
   void abort();
+  // Once this rank is leaving: refuses whatever comes late, and tells nobody.
+  void close();
 
   // The error that has stuck here, or else the first that any peer published.
   std::optional<Error> news() const;
@@ -35,21 +42,48 @@ class Health {
   // once more, because a rank may do its part and go.
   std::optional<Error> obstacle(std::span<const int> peers) const;
 
+  // The same without the published failures.
+  std::optional<Error> departure(std::span<const int> peers) const;
+
   double timeoutSeconds() const { return timeoutSeconds_; }
-  bool hasExpired(Clock::duration waited) const {
-    return timeoutSeconds_ > 0 && std::chrono::duration<double>(waited).count() >= timeoutSeconds_;
-  }
 
  private:
   [[noreturn]] void throwStuck() const;
-  bool stickOnce(const Error& error, const Error& forPeers);
+  bool stickOnce(const Error& error, const std::optional<Error>& forPeers);
 
   const Segment& segment_;
   const Log& log_;
   double timeoutSeconds_;
   std::mutex sticking_;
   std::optional<Error> stuck_;
-  std::atomic<bool> failed_ = false;  // Its release publishes `stuck_`, which never changes again.
+  std::atomic<bool> aborted_ = false;  // Relaxed: it publishes nothing.
+  std::atomic<bool> failed_ = false;   // Its release publishes `stuck_`, which never changes again.
+};
+
+// The clock of one long wait, which starts again whenever there has been progress.
+class Vigil {
+ public:
+  // Whether to look for obstacles now. Each awaited peer costs a system call, so with many the
+  // looks are spread out.
+  bool isDue(uint64_t progress, size_t peers) {
+    const Clock::time_point now = Clock::now();
+    if (progress != progress_) {
+      progress_ = progress;
+      since_ = next_ = now;
+    }
+    if (now < next_) return false;
+    next_ = now + peers * std::chrono::microseconds(500);
+    return true;
+  }
+
+  bool hasOutlasted(double timeoutSeconds) const {
+    return timeoutSeconds > 0 &&
+           Clock::now() - since_ >= std::chrono::duration<double>(timeoutSeconds);
+  }
+
+ private:
+  std::optional<uint64_t> progress_;
+  Clock::time_point since_, next_;
 };
 
 }  // namespace hcomm::transport

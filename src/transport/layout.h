@@ -1,6 +1,8 @@
 // The whole of a communicator's shared segment.
 //
-//   Control | Member x ranks | side 0 | side 1          a side is:  Header x ranks | stage x ranks
+//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks
+//
+//   side:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
 //
 // Calls use the two sides in turn. A rank opens a call only after it has seen every peer open the
 // previous one, so all have finished with the call before that, and its side is free. No algorithm
@@ -10,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -49,17 +52,48 @@ struct alignas(kNoSharing) Header {
 };
 static_assert(offsetof(Header, payload) + plan::kInlineBytes == kCacheLine);
 
+inline constexpr size_t kMailboxSlots = 8;
+
+struct Letter {
+  uint32_t kind;
+  int32_t tag;
+  uint64_t bytes;
+  std::array<uint64_t, 5> words;  // A tiny message, or what the kind needs.
+};
+
+struct alignas(kNoSharing) Envelope {
+  Flag number;  // Counts from 1 in each mailbox. It publishes the letter and the slot's fragment.
+  Letter letter;
+};
+static_assert(offsetof(Envelope, letter) + sizeof(Letter) == kCacheLine);
+
+// A queue from one rank to one other, or to itself. At 64 bits, its counts never wrap.
+struct Mailbox {
+  std::array<Envelope, kMailboxSlots> envelopes;
+  alignas(kNoSharing) Flag taken;  // The receiver's. It publishes that those slots are free.
+  alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
+};
+
 class Layout {
  public:
   // However little staging was asked for, each rank's slots get a few cache lines.
   Layout(int ranks, uint64_t stagingBytes)
       : ranks_(ranks),
-        stageBytes_(roundUp(std::max<uint64_t>(stagingBytes / 2, ranks * 256), kAlignment)) {}
+        stageBytes_(roundUp(std::max<uint64_t>(stagingBytes / 2, ranks * 256), kAlignment)),
+        fragmentBytes_(
+            std::bit_floor(std::clamp(stageBytes_ / ranks / kMailboxSlots, kKiB, 32 * kKiB))) {}
 
   static constexpr uint64_t kControl = 0;
   static uint64_t member(int rank) { return sizeof(Control) + rank * sizeof(Member); }
   uint64_t side(uint32_t magic) const { return firstSide() + (magic & 1) * sideBytes(); }
-  uint64_t totalBytes() const { return firstSide() + 2 * sideBytes(); }
+  uint64_t mailbox(int from, int to) const {
+    return firstSide() + 2 * sideBytes() +
+           (from * ranks_ + to) * (kAlignment + kMailboxSlots * fragmentBytes_);
+  }
+  uint64_t fragment(int from, int to, size_t slot) const {
+    return mailbox(from, to) + kAlignment + slot * fragmentBytes_;
+  }
+  uint64_t totalBytes() const { return mailbox(ranks_, 0); }
 
   // From the start of a side.
   static uint64_t header(int rank) { return rank * sizeof(Header); }
@@ -69,15 +103,18 @@ class Layout {
   }
 
   uint64_t stageBytes() const { return stageBytes_; }
+  uint64_t fragmentBytes() const { return fragmentBytes_; }
   uint64_t sideBytes() const { return stage(ranks_); }
 
  private:
   static constexpr uint64_t kAlignment = 4 * kKiB;
+  static_assert(sizeof(Mailbox) <= kAlignment);
 
   uint64_t firstSide() const { return roundUp(member(ranks_), kAlignment); }
 
   int ranks_;
   uint64_t stageBytes_;
+  uint64_t fragmentBytes_;
 };
 
 }  // namespace hcomm::transport

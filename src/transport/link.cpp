@@ -64,20 +64,16 @@ Clock::time_point Reactor::deadline() const {
                             std::chrono::duration<double>(std::min(seconds, kNever)));
 }
 
-bool Reactor::runUntil(const std::function<bool()>& done, Clock::time_point deadline) {
+bool Reactor::runUntil(const std::function<bool()>& done, Clock::time_point deadline,
+                       const std::function<std::vector<int>()>& absent) {
   const auto keepWaiting = boost::asio::require(context_.get_executor(),
                                                 boost::asio::execution::outstanding_work.tracked);
   context_.restart();
   while (!done()) {
     if (Clock::now() >= deadline) return false;
     if (context_.run_one_for(Waiter::kLongestSleep) != 0) continue;
-    try {
-      patience_.check();
-    } catch (const Error&) {
-      // A peer that has gone may have sent all that we need just before.
-      context_.poll();
-      if (!done()) throw;
-    }
+    patience_.check();
+    if (absent) patience_.checkAbsent(absent());
   }
   return true;
 }

@@ -24,7 +24,8 @@ class Reactor {
   Clock::time_point deadline() const;
 
   // Runs handlers until `done()`, and returns false if the deadline came first.
-  bool runUntil(const std::function<bool()>& done, Clock::time_point deadline);
+  bool runUntil(const std::function<bool()>& done, Clock::time_point deadline,
+                const std::function<std::vector<int>()>& absent = nullptr);
 
   boost::asio::io_context& context() { return context_; }
   double timeoutSeconds() const { return patience_.timeoutSeconds; }

@@ -38,21 +38,14 @@ void Rounds::compare(int peer, Signature theirs) {
 }
 
 void Rounds::inspect() {
-  const Clock::time_point now = Clock::now();
-  if (inspected_ != mine_) {
-    inspected_ = mine_;
-    since_ = nextInspection_ = now;
-  }
   health_.require();
-  if (now < nextInspection_) return;
-  // Each absent peer costs a system call, so with many the checks are spread out.
   const std::vector<int> before = absent();
-  nextInspection_ = now + before.size() * std::chrono::microseconds(500);
+  if (!vigil_.isDue(mine_, before.size())) return;
 
   const std::optional<Error> obstacle = health_.obstacle(before);
   if (before.empty() || absent() != before) return;
   if (obstacle) throw Error(*obstacle);
-  if (!health_.hasExpired(now - since_)) return;
+  if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
 
   constexpr size_t kMostListed = 8;
   std::string list;

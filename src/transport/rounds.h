@@ -121,8 +121,7 @@ class Rounds {
   uint64_t reserved_ = 0;
 
   Stall stall_;
-  uint64_t inspected_ = 0;  // The value of `mine_` whose wait began at `since_`.
-  Clock::time_point since_, nextInspection_;
+  Vigil vigil_;
 };
 
 }  // namespace hcomm::transport

@@ -82,7 +82,7 @@ Segment::Segment(const Seat& seat, const Layout& layout, FileDescriptor file)
   madvise(mapping_.base(), mapping_.stride(), MADV_DONTDUMP);
 }
 
-void Segment::leave() {
+void Segment::leave() const {
   member(rank()).left.store(true, std::memory_order_release);
   member(rank()).bell.ring(terms_.style);
 }

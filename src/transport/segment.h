@@ -50,7 +50,7 @@ class Segment {
   // Gives pages to a range, before this rank first writes there.
   void reserve(uint64_t offset, uint64_t bytes) const;
 
-  void leave();
+  void leave() const;
   bool hasLeft(int peer) const { return member(peer).left.load(std::memory_order_acquire); }
   bool hasDied(int peer) const { return !presence_.processOf(peer) && !hasLeft(peer); }
 

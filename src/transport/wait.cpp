@@ -51,7 +51,7 @@ void Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::durati
   sleepers_.fetch_sub(1, std::memory_order_relaxed);
 }
 
-bool Waiter::backOff(const Stall& stall, Watching watching) {
+bool Waiter::backOff(const Stall& stall) {
   const Clock::time_point now = Clock::now();
   if (polls_ <= kEagerPolls) {
     polls_ = kEagerPolls + 1;
@@ -68,8 +68,7 @@ bool Waiter::backOff(const Stall& stall, Watching watching) {
     if (stall.flag == nullptr) {
       std::this_thread::sleep_for(nap);
     } else {
-      stall.bell->sleep(*stall.flag, stall.seen, stall.style,
-                        watching == Watching::kMore ? nap : kLongestSleep);
+      stall.bell->sleep(*stall.flag, stall.seen, stall.style, stall.partial ? nap : kLongestSleep);
     }
   }
   return waited >= kYieldFor;

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "core/units.h"
+
 namespace hcomm::transport {
 
 using Clock = std::chrono::steady_clock;
@@ -55,32 +57,41 @@ class Bell {
 
 // Why some work cannot go on. It is valid until that work is advanced again.
 struct Stall {
+  // Changes whenever the work has got anywhere.
+  uint64_t progress() const { return toWord(flag) + seen + otherProgress; }
+
+  // Makes it stand for another stall as well.
+  void merge(const Stall& other) {
+    const uint64_t both = progress() + other.progress();
+    if (flag == nullptr) *this = other;
+    otherProgress += both - progress();
+    partial = true;
+  }
+
   const Flag* flag = nullptr;  // Null if nothing rings when the obstacle clears.
   uint64_t seen = 0;
   Bell* bell = nullptr;
   WaitStyle style;
+  bool partial = false;  // More than the bell could end the wait, so a sleep must be a short nap.
+  uint64_t otherProgress = 0;
 };
 
 // The obstacle is another thread of this process, which may share this core.
 inline constexpr Stall kLocalStall{.style = {.crowded = true}};
 
 // Paces one thread's polling: it spins briefly, then yields, then sleeps, and starts over whenever
-// the flag that it waits for has changed.
+// there has been progress.
 //
 //   for (Waiter waiter; !poll();) if (waiter.pause(stall)) inspect();
 class Waiter {
  public:
   static constexpr Clock::duration kLongestSleep = std::chrono::milliseconds(10);
 
-  // Whether only the stall's bell can end the wait. If more can, its sleeps are short naps.
-  enum class Watching : uint8_t { kOneThing, kMore };
-
   // Returns true once the wait is long enough that it should be checked for an abort, a death or
   // a timeout.
-  bool pause(const Stall& stall, Watching watching = Watching::kOneThing) {
-    if (stall.flag != nullptr && (stall.flag != flag_ || stall.seen != seen_)) {
-      flag_ = stall.flag;
-      seen_ = stall.seen;
+  bool pause(const Stall& stall) {
+    if (stall.progress() != progress_) {
+      progress_ = stall.progress();
       polls_ = 0;
     }
     if (polls_ < kEagerPolls && !stall.style.crowded) {
@@ -88,7 +99,7 @@ class Waiter {
       relax();
       return false;
     }
-    return backOff(stall, watching);
+    return backOff(stall);
   }
 
  private:
@@ -102,10 +113,9 @@ class Waiter {
 #endif
   }
 
-  bool backOff(const Stall& stall, Watching watching);
+  bool backOff(const Stall& stall);
 
-  const Flag* flag_ = nullptr;
-  uint64_t seen_ = 0;
+  uint64_t progress_ = 0;
   uint32_t polls_ = 0;
   Clock::time_point since_;
 };

@@ -7,8 +7,12 @@
 namespace hcomm::transport {
 namespace {
 
-constexpr int kOffsetBits = 48;
-constexpr size_t kMostWindows = size_t{1} << (64 - kOffsetBits);
+constexpr int kOffsetBits = 43;
+constexpr uint64_t kMostBytes = uint64_t{1} << kOffsetBits;
+constexpr uint64_t kMostRegistrations = uint64_t{1} << (64 - kOffsetBits);
+
+// Each part is mapped from the huge page that it starts in, so that huge pages stay whole.
+uint64_t skippedBy(const Windows::Offer& offer) { return offer.fileOffset % kHugePage; }
 
 }  // namespace
 
@@ -18,58 +22,78 @@ Windows::Offer Windows::offer(std::span<const std::byte> own) {
   return {toWord(own.data()) - toWord(allocation->bytes().data()), own.size(), 1};
 }
 
-size_t Windows::add(std::span<const std::byte> own, std::span<const Offer> offers, const Seat& seat,
-                    Patience patience) {
-  const size_t number = windows_.size();
-  if (number == kMostWindows)
-    fail(hcommInvalidUsage, "a communicator has at most {} windows", number);
-  Window window;
-  if (std::ranges::all_of(offers, &Offer::shareable)) {
-    window.allocation = Allocation::holding(own);
-    if (!window.allocation)
-      fail(hcommInvalidUsage, "memory was freed while it was being registered");
-    // Each part is mapped from the huge page that it starts in, so that huge pages stay whole.
-    uint64_t stride = kHugePage;
-    for (const Offer& part : offers) {
-      stride = std::max(stride, roundUp(part.fileOffset % kHugePage + part.bytes, kHugePage));
-    }
-    window.mapping = std::make_unique<Mapping>(offers.size(), stride);
-    Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
-      for (int rank = 0; rank < seat.ranks; ++rank) {
-        const FileDescriptor received = bootstrap.broadcast(rank, window.allocation->file());
-        const uint64_t skipped = offers[rank].fileOffset % kHugePage;
-        window.mapping->append(rank == seat.rank ? window.allocation->file() : received.get(),
-                               offers[rank].fileOffset - skipped);
-        window.parts.emplace_back(window.mapping->base() + rank * stride + skipped,
-                                  offers[rank].bytes);
-      }
-    });
-    window.own = own;
-    window.ownPlace =
-        number << kOffsetBits | (window.parts[seat.rank].data() - window.mapping->base());
+uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> offers,
+                      const Seat& seat, Patience patience) {
+  const uint64_t number = registered_++;
+  if (!std::ranges::all_of(offers, &Offer::shareable)) return number;
+
+  uint64_t stride = 0;
+  for (const Offer& part : offers)
+    stride = std::max(stride, roundUp(skippedBy(part) + part.bytes + 1, kHugePage));
+  if (number >= kMostRegistrations || stride * offers.size() > kMostBytes) {
+    fail(hcommInvalidUsage,
+         "a communicator can register {} windows, of up to {} bytes over all ranks",
+         kMostRegistrations, kMostBytes);
   }
-  windows_.push_back(std::move(window));
+  auto window =
+      std::make_shared<Window>(Window{.own = own, .allocation = Allocation::holding(own)});
+  if (!window->allocation)
+    fail(hcommInvalidUsage, "memory was freed while it was being registered");
+  window->mapping = std::make_unique<Mapping>(offers.size(), stride);
+  std::byte* const base = window->mapping->base();
+  const int ownFile = window->allocation->file();
+
+  Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
+    for (int rank = 0; rank < seat.ranks; ++rank) {
+      const FileDescriptor received = bootstrap.broadcast(rank, ownFile);
+      const Offer& part = offers[rank];
+      window->mapping->append(rank == seat.rank ? ownFile : received.get(),
+                              part.fileOffset - skippedBy(part));
+      window->parts.emplace_back(base + rank * stride + skippedBy(part), part.bytes);
+    }
+  });
+  window->ownPlace = number << kOffsetBits | (window->parts[seat.rank].data() - base);
+  const std::lock_guard guard(mutex_);
+  windows_.emplace(number, std::move(window));
   return number;
 }
 
+void Windows::remove(uint64_t number) {
+  const std::lock_guard guard(mutex_);
+  windows_.erase(number);
+}
+
+void Windows::clear() {
+  const std::lock_guard guard(mutex_);
+  windows_.clear();
+}
+
+std::shared_ptr<const Window> Windows::find(uint64_t number) const {
+  const std::lock_guard guard(mutex_);
+  const auto found = windows_.find(number);
+  return found == windows_.end() ? nullptr : found->second;
+}
+
 std::optional<uint64_t> Windows::placeOf(std::span<const std::byte> buffer) const {
-  for (const Window& window : windows_) {
-    if (window.mapping && contains(window.own, buffer)) {
-      return window.ownPlace + (buffer.data() - window.own.data());
-    }
+  const std::lock_guard guard(mutex_);
+  for (const auto& [number, window] : windows_) {
+    if (contains(window->own, buffer))
+      return window->ownPlace + (buffer.data() - window->own.data());
   }
   return std::nullopt;
 }
 
+std::optional<Windows::Located> Windows::tryLocate(uint64_t place) const {
+  std::shared_ptr<const Window> window = find(place >> kOffsetBits);
+  if (!window) return std::nullopt;
+  const uint64_t offset = place % kMostBytes;
+  return Located{window->mapping->base() + offset,
+                 window->parts.at(offset / window->mapping->stride()), std::move(window)};
+}
+
 Windows::Located Windows::locate(uint64_t place) const {
-  const size_t number = place >> kOffsetBits;
-  const uint64_t offset = place & ((uint64_t{1} << kOffsetBits) - 1);
-  if (number >= windows_.size() || !windows_[number].mapping) {
-    fail(hcommInvalidUsage, "a peer's buffer lies in window {}, which is not registered here",
-         number);
-  }
-  const Window& window = windows_[number];
-  return {window.mapping->base() + offset, window.parts.at(offset / window.mapping->stride())};
+  if (auto located = tryLocate(place)) return *std::move(located);
+  fail(hcommInvalidUsage, "a peer's buffer lies in a window that this rank has deregistered");
 }
 
 }  // namespace hcomm::transport

@@ -1,7 +1,9 @@
 // A communicator's symmetric windows: rank r's part of one lies at `base + r * stride` everywhere.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,8 +13,17 @@
 
 namespace hcomm::transport {
 
+// It stays mapped for as long as it is held.
+struct Window {
+  std::span<const std::byte> own;  // At the user's address.
+  uint64_t ownPlace = 0;
+  std::shared_ptr<const Allocation> allocation;
+  std::unique_ptr<Mapping> mapping;
+  std::vector<std::span<std::byte>> parts;  // What each rank registered, as it is mapped here.
+};
+
 // A place names a byte of a window to every rank: the window's number, then an offset from its
-// base. The windows change only while none of the communicator's work is queued.
+// base. Any thread may look things up.
 class Windows {
  public:
   // What one rank registers. All ranks must learn all offers before they call add().
@@ -24,30 +35,28 @@ class Windows {
 
   struct Located {
     std::byte* address;
-    std::span<std::byte> part;  // What the peer registered.
+    std::span<std::byte> part;
+    std::shared_ptr<const Window> window;
   };
 
   static Offer offer(std::span<const std::byte> own);
 
   // Collective. Returns the window's number, which is the same on every rank. Unless every rank's
-  // memory is shareable, nothing is mapped and no buffer is ever found in it.
-  size_t add(std::span<const std::byte> own, std::span<const Offer> offers, const Seat& seat,
-             Patience patience);
+  // memory is shareable, nothing is mapped and the number is never found.
+  uint64_t add(std::span<const std::byte> own, std::span<const Offer> offers, const Seat& seat,
+               Patience patience);
+  void remove(uint64_t number);
+  void clear();
 
-  bool empty() const { return windows_.empty(); }
+  std::shared_ptr<const Window> find(uint64_t number) const;
   std::optional<uint64_t> placeOf(std::span<const std::byte> buffer) const;
+  std::optional<Located> tryLocate(uint64_t place) const;
   Located locate(uint64_t place) const;
 
  private:
-  struct Window {
-    std::span<const std::byte> own;  // At the user's address.
-    uint64_t ownPlace = 0;
-    std::shared_ptr<const Allocation> allocation;
-    std::unique_ptr<Mapping> mapping;
-    std::vector<std::span<std::byte>> parts;
-  };
-
-  std::vector<Window> windows_;
+  mutable std::mutex mutex_;
+  std::map<uint64_t, std::shared_ptr<const Window>> windows_;
+  uint64_t registered_ = 0;
 };
 
 }  // namespace hcomm::transport

@@ -92,13 +92,13 @@ TEST(Arguments, StaleAndForeignHandlesAreRefused) {
     hcommStream_t stream = nullptr;
     ASSERT_OK(hcommStreamCreate(&stream));
     EXPECT_REFUSED(hcommBarrier(reinterpret_cast<hcommComm_t>(stream), nullptr),
-                   "not a communicator");
+                   "the handle is not one");
     ASSERT_OK(hcommStreamDestroy(stream));
     EXPECT_REFUSED(hcommBarrier(comm, stream), "stream has been destroyed");
     EXPECT_REFUSED(hcommStreamSynchronize(stream), "stream has been destroyed");
     EXPECT_REFUSED(hcommBarrier(nullptr, nullptr), "communicator is NULL");
     EXPECT_REFUSED(hcommBarrier(reinterpret_cast<hcommComm_t>(data), nullptr),
-                   "not a communicator");
+                   "the handle is not one");
 
     hcommComm_t gone = nullptr;
     hcommComm_t successor = nullptr;

@@ -12,7 +12,7 @@ class Batch : public testing::TestWithParam<const char*> {};
 class Exchange {
  public:
   Exchange(const Rank& self, int number, size_t most, bool inPlace)
-      : self_(self), number_(number), most_(most), type_(static_cast<DataType>(number * 3 % 14)) {
+      : number_(number), most_(most), type_(static_cast<DataType>(number * 3 % 14)) {
     for (int peer = 0; peer < self.ranks; ++peer) {
       sent_.push_back(count(self.rank, peer));
       received_.push_back(count(peer, self.rank));
@@ -44,7 +44,6 @@ class Exchange {
     }
   }
 
-  const Rank& self_;
   int number_;
   size_t most_;
   DataType type_;

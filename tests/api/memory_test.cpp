@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "support/inside.h"
 #include "support/trial.h"
@@ -12,15 +11,6 @@ namespace {
 
 class Memory : public testing::TestWithParam<const char*> {};
 using MemoryAtFullSize = Memory;
-
-uint64_t peakResidentBytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "VmHWM:";) {
-  }
-  uint64_t kibibytes = 0;
-  EXPECT_TRUE(status >> kibibytes);
-  return kibibytes * kKiB;
-}
 
 TEST_P(Memory, OfAnyMixtureGivesTheSameResult) {
   runRanks({.ranks = 3, .engine = GetParam()}, [](Rank& self) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -65,6 +66,15 @@ hcommUniqueId newId() {
   hcommUniqueId id{};
   EXPECT_OK(hcommGetUniqueId(&id));
   return id;
+}
+
+uint64_t peakResidentBytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  uint64_t kibibytes = 0;
+  EXPECT_TRUE(status >> kibibytes);
+  return kibibytes * 1024;
 }
 
 void runProcesses(const Job& job, const std::function<void(int rank)>& body) {

@@ -16,12 +16,12 @@
 #define EXPECT_OK(call) EXPECT_EQ(call, hcommSuccess) << hcommGetLastError(nullptr)
 
 // The call gives `result`, and a message that holds each of the strings.
-#define EXPECT_FAILS(call, result, ...)                                    \
-  do {                                                                     \
-    EXPECT_EQ(call, result) << hcommGetLastError(nullptr);                 \
-    for (const std::string part : {__VA_ARGS__}) {                         \
-      EXPECT_THAT(hcommGetLastError(nullptr), ::testing::HasSubstr(part)); \
-    }                                                                      \
+#define EXPECT_FAILS(call, result, ...)                                            \
+  do {                                                                             \
+    EXPECT_EQ(call, result) << hcommGetLastError(nullptr);                         \
+    for (const std::string expectedText : {__VA_ARGS__}) {                         \
+      EXPECT_THAT(hcommGetLastError(nullptr), ::testing::HasSubstr(expectedText)); \
+    }                                                                              \
   } while (false)
 
 namespace hcomm::test {
@@ -60,6 +60,8 @@ void runProcesses(const Job& job, const std::function<void(int rank)>& body);
 void runRanks(const Job& job, const std::function<void(Rank&)>& body);
 
 hcommUniqueId newId();
+
+uint64_t peakResidentBytes();
 
 // Owns a stream.
 class Stream {

@@ -15,7 +15,7 @@ std::unique_ptr<Grant> Grant::request(const PerResource<uint32_t>& needs) {
   return nullptr;
 }
 
-Grant::~Grant() { die_.release(*this); }
+Grant::~Grant() { die_.release(runs_); }
 
 // The storage is left uninitialised, so that it takes memory only where it is used.
 Die::Die()
@@ -41,23 +41,25 @@ std::optional<PerResource<Run>> Die::take(const PerResource<uint32_t>& needs) {
   return runs;
 }
 
-void Die::release(const Grant& holder) {
+void Die::release(const PerResource<Run>& runs) {
   const std::lock_guard guard(mutex_);
-  for (size_t kind = 0; kind < pools_.size(); ++kind) {
-    pools_[kind].give(holder(static_cast<Resource>(kind)));
-  }
+  for (size_t kind = 0; kind < pools_.size(); ++kind) pools_[kind].give(runs[kind]);
+}
+
+void Die::unloadKernels(const void* holder) {
+  const std::lock_guard guard(mutex_);
   kernels_.remove_if([&](const Resident& kernel) {
-    if (kernel.holder == &holder) instructions_->give(kernel.code);
-    return kernel.holder == &holder;
+    if (kernel.holder == holder) instructions_->give(kernel.code);
+    return kernel.holder == holder;
   });
 }
 
-std::span<Instruction> Die::findKernel(const Grant& holder, uint64_t key) {
+std::span<Instruction> Die::findKernel(const void* holder, uint64_t key) {
   const std::lock_guard guard(mutex_);
   // A holder's pinned kernel is its most recent, so this walk meets it no later than the one
   // sought.
   for (auto kernel = kernels_.begin(); kernel != kernels_.end(); ++kernel) {
-    if (kernel->holder != &holder) continue;
+    if (kernel->holder != holder) continue;
     kernel->pinned = kernel->key == key;
     if (!kernel->pinned) continue;
     kernels_.splice(kernels_.begin(), kernels_, kernel);
@@ -66,7 +68,7 @@ std::span<Instruction> Die::findKernel(const Grant& holder, uint64_t key) {
   return {};
 }
 
-std::span<Instruction> Die::loadKernel(const Grant& holder, uint64_t key,
+std::span<Instruction> Die::loadKernel(const void* holder, uint64_t key,
                                        std::span<const Instruction> code) {
   const std::lock_guard guard(mutex_);
   std::optional<Run> run;
@@ -81,7 +83,7 @@ std::span<Instruction> Die::loadKernel(const Grant& holder, uint64_t key,
     instructions_->give(oldest->code);
     kernels_.erase(std::next(oldest).base());
   }
-  kernels_.push_front({&holder, key, *run, true});
+  kernels_.push_front({holder, key, *run, true});
   std::ranges::uninitialized_copy(code, codeAt(*run));
   return codeAt(*run);
 }

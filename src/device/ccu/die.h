@@ -41,7 +41,7 @@ struct Run {
 class Die;
 class Pool;
 
-// Resources on one die, and the kernels loaded to use them. Its destructor gives both back.
+// Resources on one die, which its destructor gives back.
 class Grant {
  public:
   // From the first die that has all of `needs`, or null.
@@ -53,7 +53,7 @@ class Grant {
   ~Grant();
 
   Die& die() const { return die_; }
-  Run operator()(Resource resource) const { return runs_(resource); }
+  const PerResource<Run>& runs() const { return runs_; }
 
  private:
   Die& die_;
@@ -78,17 +78,18 @@ class Die {
   Storage& storage() { return *storage_; }
 
   std::optional<PerResource<Run>> take(const PerResource<uint32_t>& needs);
-  void release(const Grant& holder);
+  void release(const PerResource<Run>& runs);
 
   // Both give a kernel's code in instruction space, or nothing if it isn't there. It stays there at
   // least until the holder asks for another; after that, the least recently used make room.
-  std::span<Instruction> findKernel(const Grant& holder, uint64_t key);
-  std::span<Instruction> loadKernel(const Grant& holder, uint64_t key,
+  std::span<Instruction> findKernel(const void* holder, uint64_t key);
+  std::span<Instruction> loadKernel(const void* holder, uint64_t key,
                                     std::span<const Instruction> code);
+  void unloadKernels(const void* holder);
 
  private:
   struct Resident {
-    const Grant* holder;
+    const void* holder;
     uint64_t key;
     Run code;
     bool pinned;

@@ -5,9 +5,10 @@
 
 namespace hcomm::ccu {
 
-Mission::Mission(const Grant& grant, device::Lane& lane, Counters& counters, size_t tokens)
+Mission::Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane, Counters& counters,
+                 size_t tokens)
     : grant_(grant),
-      storage_(grant.die().storage()),
+      storage_(die.storage()),
       registers_(storage_.registers.data()),
       lane_(lane),
       counters_(counters),

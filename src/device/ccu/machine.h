@@ -16,7 +16,8 @@ namespace hcomm::ccu {
 class Mission {
  public:
   // A token is an index into the mission's list of the ranges that it may touch.
-  Mission(const Grant& grant, device::Lane& lane, Counters& counters, size_t tokens);
+  Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane, Counters& counters,
+          size_t tokens);
 
   void allow(uint64_t token, std::span<const std::byte> range) { ranges_[token] = range; }
 
@@ -54,7 +55,7 @@ class Mission {
 
   [[noreturn]] void fault(const Instruction& op, const std::string& what) const;
 
-  const Grant& grant_;
+  const PerResource<Run> grant_;
   Die::Storage& storage_;
   uint64_t* registers_;
   device::Lane& lane_;

@@ -26,7 +26,7 @@ class TaskCache {
           bytes(launch.arguments[plan::kBytes]),
           stride(launch.arguments[plan::kStride]),
           total(launch.arguments[plan::kTotal]) {}
-    auto operator<=>(const Key&) const = default;
+    auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr)
 
     uint64_t plan = 0, bytes = 0, stride = 0, total = 0;
   };

@@ -22,19 +22,32 @@ plan::Launch pieceOf(plan::Launch launch, uint64_t offset, uint64_t bytes) {
 
 }  // namespace
 
-std::unique_ptr<Engine> CcuEngine::create(DataPath path, device::Lane& lane, Counters& counters) {
-  auto grant = ccu::Grant::request(ccu::needsOfAnyPlan(path, lane.segment->ranks()));
-  if (!grant) return nullptr;
-  return std::make_unique<CcuEngine>(path, lane, counters, std::move(grant));
+EnginePair CcuEngine::create(DataPath path, device::Lane& lane) {
+  const auto forCollectives = ccu::needsOfAnyPlan(path, lane.segment->ranks());
+  auto forBoth = ccu::needsOfAnyPlan(path, 1);
+  for (size_t kind = 0; kind < forBoth.size(); ++kind) forBoth[kind] += forCollectives[kind];
+  const std::shared_ptr<const ccu::Grant> grant = ccu::Grant::request(forBoth);
+  if (!grant) return {};
+
+  ccu::PerResource<ccu::Run> front = grant->runs();
+  ccu::PerResource<ccu::Run> rest = front;
+  for (size_t kind = 0; kind < front.size(); ++kind) {
+    front[kind].count = forCollectives[kind];
+    rest[kind] = {front[kind].first + front[kind].count, rest[kind].count - front[kind].count};
+  }
+  return {std::make_unique<CcuEngine>(path, lane, lane.counters, grant, front),
+          std::make_unique<CcuEngine>(path, lane, lane.copyCounters, grant, rest)};
 }
 
 CcuEngine::CcuEngine(DataPath path, device::Lane& lane, Counters& counters,
-                     std::unique_ptr<ccu::Grant> grant)
+                     std::shared_ptr<const ccu::Grant> grant,
+                     const ccu::PerResource<ccu::Run>& share)
     : path_(path),
       layout_(lane.segment->layout()),
       counters_(counters),
       grant_(std::move(grant)),
-      mission_(*grant_, lane, counters, ccu::tokensFor(lane.segment->ranks())) {
+      share_(share),
+      mission_(grant_->die(), share_, lane, counters, ccu::tokensFor(lane.segment->ranks())) {
   mission_.allow(ccu::kScratchToken, scratch_);
 }
 
@@ -73,11 +86,11 @@ bool CcuEngine::start(const device::Descriptor& descriptor, std::byte* side) {
 void CcuEngine::makeResident(const plan::Plan& plan) {
   ccu::Die& die = grant_->die();
   planOfKernel_ = 0;
-  kernel_ = die.findKernel(*grant_, plan.id);
+  kernel_ = die.findKernel(this, plan.id);
   if (kernel_.empty()) {
     counters_.add(Counter::kKernelsTranslated);
     kernel_ =
-        die.loadKernel(*grant_, plan.id, ccu::translate(ccu::lower(plan, path_, layout_), *grant_));
+        die.loadKernel(this, plan.id, ccu::translate(ccu::lower(plan, path_, layout_), share_));
   }
   planOfKernel_ = plan.id;
 }

@@ -13,11 +13,13 @@ using ccu::DataPath;
 
 class CcuEngine final : public Engine, private device::Unit {
  public:
-  // Takes the mission and the grant that all of its kernels share. Null if no die has them.
-  static std::unique_ptr<Engine> create(DataPath path, device::Lane& lane, Counters& counters);
+  // Takes one grant, of which each of the pair gets a mission and a part that all its kernels
+  // share.
+  static EnginePair create(DataPath path, device::Lane& lane);
 
   CcuEngine(DataPath path, device::Lane& lane, Counters& counters,
-            std::unique_ptr<ccu::Grant> grant);
+            std::shared_ptr<const ccu::Grant> grant, const ccu::PerResource<ccu::Run>& share);
+  ~CcuEngine() override { grant_->die().unloadKernels(this); }
 
   void submit(const plan::Launch& launch, device::Queue& queue) override;
 
@@ -33,7 +35,8 @@ class CcuEngine final : public Engine, private device::Unit {
   const DataPath path_;
   const transport::Layout& layout_;
   Counters& counters_;
-  std::unique_ptr<ccu::Grant> grant_;
+  const std::shared_ptr<const ccu::Grant> grant_;
+  const ccu::PerResource<ccu::Run> share_;
   ccu::Mission mission_;
   uint64_t planOfKernel_ = 0;
   std::span<ccu::Instruction> kernel_;

@@ -58,7 +58,7 @@ class Lowering {
     point(sources_[0], step.from);
     point(outputs_[0], step.to);
     assign(bytes_, step.bytes);
-    if (step.from.region != plan::Region::kPrivateInput) {
+    if (!isPrivate(step.from.region)) {
       return mover_->copy({bytes_, {&sources_[0], 1}, {&outputs_[0], 1}, step.streamed ? 1U : 0U});
     }
     ccu_.when({bytes_, Comparison::kNotEqual, 0}, [&] {
@@ -106,6 +106,7 @@ class Lowering {
       offset.constant += skipped;
     };
     switch (address.region) {
+      case plan::Region::kRemoteInput:
       case plan::Region::kInput: within(kInputToken, registers_[plan::kInput]); break;
       case plan::Region::kOutput: within(kOutputToken, registers_[plan::kOutput]); break;
       case plan::Region::kTable: within(kTableToken, registers_[plan::kTable]); break;

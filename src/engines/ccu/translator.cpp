@@ -4,9 +4,9 @@
 
 namespace hcomm::ccu {
 
-std::vector<Instruction> translate(const Recording& recording, const Grant& grant) {
+std::vector<Instruction> translate(const Recording& recording, const PerResource<Run>& grant) {
   for (size_t kind = 0; kind < recording.needs.size(); ++kind) {
-    if (recording.needs[kind] > grant(static_cast<Resource>(kind)).count) {
+    if (recording.needs[kind] > grant[kind].count) {
       fail(hcommInternalError, "a CCU kernel needs more of resource {} than it was granted", kind);
     }
   }

@@ -8,6 +8,6 @@
 namespace hcomm::ccu {
 
 // Jumps in the result are relative to its first instruction, so it may be loaded anywhere.
-std::vector<Instruction> translate(const Recording& recording, const Grant& grant);
+std::vector<Instruction> translate(const Recording& recording, const PerResource<Run>& grant);
 
 }  // namespace hcomm::ccu

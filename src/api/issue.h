@@ -1,0 +1,64 @@
+// Sends an operation where it belongs: into the thread's group, a capture, a stream, or straight
+// on.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <list>
+
+#include "api/objects.h"
+#include "api/operation.h"
+
+namespace hcomm::api {
+
+// How many threads have a group open. Asking this first spares most calls a look at thread-local
+// storage. Relaxed: a thread cares only about its own part in it.
+inline std::atomic<int> openGroups = 0;
+
+bool isInOwnGroup();
+inline bool isGrouped() {
+  return openGroups.load(std::memory_order_relaxed) != 0 && isInOwnGroup();
+}
+
+void startGroup();
+void endGroup();
+
+// Outside a group, the caller must hold no handle, and with a NULL stream they return once the
+// operation has finished. The second is for what isn't communication, and ignores groups.
+void issue(std::shared_ptr<Operation> operation, hcommStream_t stream);
+void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream,
+                    bool isGraph = false);
+
+// Runs a blocking meeting of ranks now, or at the group's end. There, those with the same non-null
+// `comm` run in order, and the rest at the same time, because they may be waiting for each other.
+void meet(hcommComm_t comm, std::function<void()> meeting);
+
+// Holds several handles of one kind. Everyone takes them in the same order, and communicators
+// before streams, so no two threads can each hold what the other wants.
+template <class Handle>
+class HeldAll {
+ public:
+  explicit HeldAll(std::vector<Handle> handles) : handles_(std::move(handles)) {
+    std::ranges::sort(handles_);
+    const auto repeats = std::ranges::unique(handles_);
+    handles_.erase(repeats.begin(), repeats.end());
+    std::erase(handles_, nullptr);
+    for (const Handle handle : handles_) held_.emplace_back(handle);
+  }
+
+  const std::vector<Handle>& handles() const { return handles_; }
+  auto& operator[](size_t index) const { return **std::next(held_.begin(), index); }
+
+ private:
+  std::vector<Handle> handles_;
+  std::list<typename Handles<Handle>::Held> held_;
+};
+
+inline HeldAll<hcommComm_t> holdCommunicatorsOf(const Operation& operation) {
+  std::vector<hcommComm_t> list;
+  operation.listCommunicators(list);
+  return HeldAll(std::move(list));
+}
+
+}  // namespace hcomm::api

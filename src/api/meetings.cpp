@@ -1,0 +1,97 @@
+// The calls of a Communicator for which its ranks, or some of them, meet over sockets again.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "api/communicator.h"
+#include "api/objects.h"
+#include "api/window.h"
+
+namespace hcomm::api {
+namespace {
+
+std::vector<int> allOf(int ranks) {
+  std::vector<int> all(ranks);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+}  // namespace
+
+template <class T>
+std::vector<T> Communicator::allGather(Collective name, const T& own) {
+  std::vector<T> all(self_.ranks);
+  Call call = regularCall<Collective::kAllGather>({&own, all.data(), sizeof own}, self_);
+  call.signature = Signature(name, sizeof own, DataType::kUint8, ReduceOp::kSum, 0);
+  drainCollectives();
+  const Route usersLatest = latest_.get();
+  run(call);
+  latest_.set(usersLatest);
+  return all;
+}
+
+// The members need no message to agree on the place, so this works on a failed communicator too.
+transport::Seat Communicator::seatAmong(std::span<const int> members, const std::string& purpose) {
+  const uint64_t times = ++meetings_[{members.begin(), members.end()}];
+  return {lane_.segment->seat().place.derive(
+              fmt::format("{} {} of {}", purpose, times, fmt::join(members, " "))),
+          static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
+          static_cast<int>(members.size())};
+}
+
+transport::Patience Communicator::patienceFor(std::vector<int> members, bool heedFailures) {
+  const transport::Health& health = lane_.health;
+  return {config_.timeoutSeconds,
+          [&health, heedFailures] { heedFailures ? health.require() : health.requireNotAborted(); },
+          [&health, heedFailures, members = std::move(members)](std::span<const int> absent) {
+            std::vector<int> peers;
+            for (const int index : absent) peers.push_back(members[index]);
+            if (const auto why = heedFailures ? health.obstacle(peers) : health.departure(peers))
+              throw Error(*why);
+          }};
+}
+
+hcommWindow_t Communicator::registerWindow(Bytes memory) {
+  const auto offers = allGather(Collective::kWindowRegister, transport::Windows::offer(memory));
+  try {
+    const std::vector<int> all = allOf(self_.ranks);
+    const uint64_t number =
+        lane_.windows.add(memory, offers, seatAmong(all, "window"), patienceFor(all, true));
+    // Nobody uses the window until everybody has mapped it.
+    allGather(Collective::kWindowRegister, number);
+    return windows_.emplace_back(Windows::add(
+        std::make_shared<Window>(Window{handle_, number, lane_.windows.find(number)})));
+  } catch (...) {
+    throw lane_.health.stick(currentError());
+  }
+}
+
+void Communicator::deregisterWindow(hcommWindow_t window) {
+  if (Windows::share(window)->comm != handle_)
+    fail(hcommInvalidArgument, "the window belongs to another communicator");
+  drain();
+  lane_.windows.remove(Windows::Held(window).remove()->number);
+  std::erase(windows_, window);
+}
+
+hcommComm_t Communicator::split(int color, int key, const Config& config) {
+  struct Wish {
+    int color, key;
+  };
+  const std::vector<Wish> wishes = allGather(Collective::kSplit, Wish{color, key});
+  if (color == HCOMM_SPLIT_NOCOLOR) return nullptr;
+  std::vector<int> members = allOf(self_.ranks);
+  std::erase_if(members, [&](int rank) { return wishes[rank].color != color; });
+  std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
+  return join(seatAmong(members, "split"), config, patienceFor(members, false));
+}
+
+hcommComm_t Communicator::shrink(std::span<const int> excluded, const Config& config) {
+  drain();
+  std::vector<int> members = allOf(self_.ranks);
+  std::erase_if(members, [&](int rank) { return std::ranges::count(excluded, rank) != 0; });
+  return join(seatAmong(members, "shrink"), config, patienceFor(members, false));
+}
+
+}  // namespace hcomm::api

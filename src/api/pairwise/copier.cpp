@@ -1,0 +1,33 @@
+#include "api/pairwise/copier.h"
+
+#include "ops/copy.h"
+
+namespace hcomm::api {
+
+Copier::Copier(std::unique_ptr<engines::Engine> engine, Counters& counters)
+    : Queue(counters),
+      plain_(ops::copyPlan(false)),
+      streamed_(ops::copyPlan(true)),
+      engine_(std::move(engine)) {}
+
+void Copier::pull(std::byte* to, int owner, uint64_t from, uint64_t bytes) {
+  auto found = pulls_.find(owner);
+  if (found == pulls_.end()) found = pulls_.emplace(owner, ops::copyPlan(false, owner)).first;
+  run(found->second, to, from, bytes);
+}
+
+void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes) {
+  if (bytes == 0) return;
+  plan::Launch launch{.plan = &plan, .inputBytes = bytes, .outputBytes = bytes};
+  launch.arguments[plan::kBytes] = bytes;
+  launch.arguments[plan::kInput] = from;
+  launch.arguments[plan::kOutput] = toWord(to);
+  engine_->submit(launch, *this);
+}
+
+bool Copier::ring(const device::Descriptor& descriptor) {
+  counters().add(Counter::kDoorbells);
+  return descriptor.unit->start(descriptor, nullptr);
+}
+
+}  // namespace hcomm::api

@@ -1,0 +1,78 @@
+// A communicator's pairwise work: its state, its lock, and how a piece of it is run and watched.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "api/pairwise/messages.h"
+#include "api/route.h"
+#include "device/work.h"
+
+namespace hcomm::api {
+
+class Courier {
+ public:
+  Courier(device::Lane& lane, LatestRoute& latest)
+      : lane_(lane), latest_(latest), mailboxes_(*lane.segment) {}
+
+  // Before any errand.
+  void open(EngineKind kind, std::unique_ptr<engines::Engine> engine, const ops::Tuning& tuning,
+            std::optional<Algorithm> forced);
+  // After an error has stuck: returns once no errand will touch a user's buffer again.
+  void close();
+
+  bool idle() const { return unfinished_.load(std::memory_order_acquire) == 0; }
+
+ private:
+  friend class Errand;
+
+  device::Lane& lane_;
+  LatestRoute& latest_;
+  EngineKind kind_{};
+  std::mutex mutex_;
+  transport::Mailboxes mailboxes_;
+  std::optional<Copier> copier_;
+  std::optional<Messages> messages_;
+  uint64_t streamedFrom_ = 0;
+  std::atomic<size_t> unfinished_ = 0;  // Its release publishes a finished errand's results.
+};
+
+// One send, receive, put or wait for signals. Errands take the courier's lock a step at a time.
+class Errand : public device::Work {
+ public:
+  // Shares ownership of the courier's communicator.
+  explicit Errand(std::shared_ptr<Courier> courier);
+  Errand(const Errand&) = delete;
+  Errand& operator=(const Errand&) = delete;
+  ~Errand() override { retire(); }
+
+  std::optional<transport::Stall> advance(const device::Drive& drive) final;
+
+ protected:
+  // All three are called with the lock held, and only while the communicator is healthy.
+  virtual Outcome step() = 0;
+  virtual std::vector<int> awaited() const = 0;
+  virtual std::string describe() const = 0;
+
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const {
+    return std::unique_lock(courier_->mutex_);
+  }
+  device::Lane& lane() const { return courier_->lane_; }
+  transport::Mailboxes& mailboxes() const { return courier_->mailboxes_; }
+  Copier& copier() const { return *courier_->copier_; }
+  Messages& messages() const { return *courier_->messages_; }
+  uint64_t streamedFrom() const { return courier_->streamedFrom_; }
+  void noteRunBy(Algorithm algorithm) const { courier_->latest_.set({courier_->kind_, algorithm}); }
+
+ private:
+  Outcome inspect(const transport::Stall& stall);
+  void retire();
+
+  std::shared_ptr<Courier> courier_;
+  transport::Vigil vigil_;
+  bool retired_ = false;
+};
+
+}  // namespace hcomm::api

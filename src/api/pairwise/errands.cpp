@@ -1,0 +1,81 @@
+#include "api/pairwise/errands.h"
+
+#include <algorithm>
+
+namespace hcomm::api {
+
+MessageErrand::MessageErrand(std::shared_ptr<Courier> courier, const Message& message)
+    : Errand(std::move(courier)), transfer_(message) {
+  const auto held = lock();
+  // On a failed communicator it is never stepped, and its advance() reports why.
+  if (!lane().health.hasFailed()) messages().enrol(transfer_);
+}
+
+MessageErrand::~MessageErrand() {
+  if (finished_) return;
+  const auto held = lock();
+  transfer_.unlink();
+}
+
+Outcome MessageErrand::step() {
+  const Outcome outcome = messages().step(transfer_);
+  finished_ = outcome.finished;
+  if (finished_) noteRunBy(transfer_.algorithm);
+  return outcome;
+}
+
+// Any source will do, so one that has left in good order matters only if it was the last.
+std::vector<int> MessageErrand::awaited() const {
+  if (transfer_.message.peer != HCOMM_ANY_SOURCE) return {transfer_.message.peer};
+  const transport::Segment& segment = *lane().segment;
+  std::vector<int> present;
+  std::vector<int> gone;
+  for (int peer = 0; peer < segment.ranks(); ++peer) {
+    if (peer != segment.rank()) (segment.hasLeft(peer) ? gone : present).push_back(peer);
+  }
+  return present.empty() ? gone : present;
+}
+
+std::string MessageErrand::describe() const {
+  const Message& message = transfer_.message;
+  const std::string peer =
+      message.peer == HCOMM_ANY_SOURCE ? "any rank" : fmt::format("rank {}", message.peer);
+  return fmt::format("for {} to {} {} bytes with tag {}", peer,
+                     message.sending ? "receive" : "send", message.buffer.size(), message.tag);
+}
+
+Outcome PutErrand::step() {
+  const auto rest = put_.from.subspan(moved_);
+  const uint64_t bytes = std::min(rest.size(), Copier::kPieceBytes);
+  copier().copy(put_.to + moved_, rest.data(), bytes, put_.from.size() >= streamedFrom());
+  moved_ += bytes;
+  if (bytes < rest.size()) return {};
+  mailboxes().signal(put_.peer, put_.signal);
+  noteRunBy(Algorithm::kDirect);
+  return {.finished = true};
+}
+
+Outcome SignalErrand::step() {
+  Outcome outcome;
+  std::erase_if(waits_, [&](const hcommWaitSignalDesc_t& wait) {
+    const auto stall = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
+    if (!outcome.stall) outcome.stall = stall;
+    return !stall;
+  });
+  outcome.finished = waits_.empty();
+  if (outcome.stall) outcome.stall->otherProgress = waits_.size();
+  return outcome;
+}
+
+std::vector<int> SignalErrand::awaited() const {
+  std::vector<int> peers(waits_.size());
+  std::ranges::transform(waits_, peers.begin(), &hcommWaitSignalDesc_t::peer);
+  return peers;
+}
+
+std::string SignalErrand::describe() const {
+  const hcommWaitSignalDesc_t& wait = waits_.front();
+  return fmt::format("for {} of signal {} from rank {}", wait.opCnt, wait.sigIdx, wait.peer);
+}
+
+}  // namespace hcomm::api

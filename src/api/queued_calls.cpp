@@ -1,0 +1,179 @@
+#include "api/queued_calls.h"
+
+namespace hcomm::api {
+namespace {
+
+// One call with its descriptors, which can run any number of times.
+struct Recorded {
+  Recorded(Communicator& communicator, const Call& given)
+      : table(given.table.begin(), given.table.end()),
+        call(given),
+        backlog(communicator.issuingCounters()) {
+    call.table = table;
+    const Prepared& prepared = communicator.planner().prepare(call);
+    route = prepared.route;
+    prepared.engine->submit(prepared.launch, backlog);
+  }
+
+  std::vector<uint64_t> table;
+  Call call;
+  Route route;
+  device::Backlog backlog;
+};
+
+class Collectives final : public Operation {
+ public:
+  Collectives(std::shared_ptr<Communicator> owner,
+              std::vector<std::shared_ptr<const Recorded>> recorded)
+      : communicator(std::move(owner)), calls(std::move(recorded)) {}
+
+  void listCommunicators(std::vector<hcommComm_t>& list) const override {
+    list.push_back(communicator->handle());
+  }
+  std::shared_ptr<device::Work> launch(bool fromGraph) override;
+
+  std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
+    auto copy = std::make_shared<Collectives>(communicator, calls);
+    for (auto& recorded : copy->calls) {
+      const Call& was = recorded->call;
+      const Call now = trafficOf(was.signature.collective()).irregular
+                           ? communicator->tableWriter().rewrite(was, rebinder)
+                           : reboundRegular(was, rebinder);
+      const bool same = now.input.data() == was.input.data() &&
+                        now.output.data() == was.output.data() &&
+                        std::ranges::equal(now.table, was.table);
+      if (!same) recorded = std::make_shared<Recorded>(*communicator, now);
+    }
+    return copy;
+  }
+
+  bool absorb(const Operation& next) override {
+    const auto* more = dynamic_cast<const Collectives*>(&next);
+    if (more == nullptr || more->communicator != communicator) return false;
+    calls.insert(calls.end(), more->calls.begin(), more->calls.end());
+    return true;
+  }
+
+  const std::shared_ptr<Communicator> communicator;
+  std::vector<std::shared_ptr<const Recorded>> calls;
+
+ private:
+  Call reboundRegular(Call call, const Rebinder& rebinder) const {
+    call.input = rebinder(call.input, call.signature.type());
+    call.output = rebinder(call.output, call.signature.type());
+    call.inPlace = isInPlace(call, trafficOf(call.signature.collective()), communicator->self());
+    return call;
+  }
+};
+
+// One launch of consecutive calls, in one turn.
+class Run final : public device::Work {
+ public:
+  Run(std::shared_ptr<const Collectives> operation, bool oneDoorbell)
+      : operation_(std::move(operation)),
+        communicator_(*operation_->communicator),
+        lane_(communicator_.lane()),
+        ticket_(lane_.turns.takeTicket()),
+        oneDoorbell_(oneDoorbell) {}
+
+  void publish() override {
+    const size_t doorbells = oneDoorbell_ ? 1 : operation_->calls.front()->backlog.size();
+    for (size_t rung = 1; rung <= doorbells; ++rung) {
+      communicator_.issuingCounters().addShared(Counter::kDoorbells);
+      published_.store(rung == doorbells ? SIZE_MAX : rung, std::memory_order_relaxed);
+    }
+  }
+
+  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+    try {
+      lane_.health
+          .require();  // After a failure the turn never moves, and every later call ends here.
+      if (!lane_.turns.isUp(ticket_)) return transport::kLocalStall;
+
+      const std::lock_guard guard(lane_.advancing);
+      for (; call_ < operation_->calls.size(); ++call_) {
+        lane_.health.require();  // Under the lock, for the sake of Lane::quiesce().
+        if (const auto stall = advanceCall(*operation_->calls[call_], drive.inspect)) return stall;
+      }
+    } catch (...) {
+      const Error stuck = lane_.health.stick(currentError());
+      lane_.quiesce();
+      throw Error(stuck);
+    }
+    lane_.turns.finish(ticket_);
+    return std::nullopt;
+  }
+
+ private:
+  // A call that had to start again with another algorithm.
+  struct Restart {
+    explicit Restart(Counters& counters) : backlog(counters) {}
+    Route route;
+    device::Backlog backlog;
+  };
+
+  std::optional<transport::Stall> advanceCall(const Recorded& recorded, bool inspect) {
+    for (;;) {
+      const device::Backlog& backlog = restart_ ? restart_->backlog : recorded.backlog;
+      if (!running_ && !restart_ && next_ >= published_.load(std::memory_order_relaxed))
+        return transport::kLocalStall;
+      if (!running_ && next_ == 0) readLateScalar(recorded.call);
+      running_ = !(running_ ? backlog.unit().resume() : backlog.start(next_++, lane_));
+      if (running_) {
+        if (inspect) lane_.rounds.inspect();
+        return lane_.rounds.stall();
+      }
+      if (lane_.rounds.restartWith()) {
+        startAgain(recorded.call);
+      } else if (next_ == backlog.size()) {
+        break;
+      }
+    }
+    lane_.rounds.close();
+    communicator_.latestRoute().set(restart_ ? restart_->route : recorded.route);
+    restart_.reset();
+    next_ = 0;
+    return std::nullopt;
+  }
+
+  void startAgain(const Call& call) {
+    const Prepared prepared = communicator_.prepareRestart(call);
+    restart_.emplace(lane_.counters).route = prepared.route;
+    prepared.engine->submit(prepared.launch, restart_->backlog);
+    lane_.counters.add(Counter::kDoorbells, restart_->backlog.size());
+    next_ = 0;
+  }
+
+  const std::shared_ptr<const Collectives> operation_;
+  Communicator& communicator_;
+  device::Lane& lane_;
+  const uint64_t ticket_;
+  const bool oneDoorbell_;
+  // How many descriptors the device may take. Relaxed: the stream's lock has published them.
+  std::atomic<size_t> published_ = 0;
+  size_t call_ = 0;
+  size_t next_ = 0;  // The call's next descriptor.
+  bool running_ = false;
+  std::optional<Restart> restart_;
+};
+
+std::shared_ptr<device::Work> Collectives::launch(bool fromGraph) {
+  return std::make_shared<Run>(std::static_pointer_cast<const Collectives>(shared_from_this()),
+                               fromGraph);
+}
+
+}  // namespace
+
+std::shared_ptr<Operation> deferCollective(Communicator& communicator, const Call& call) {
+  transport::Health& health = communicator.lane().health;
+  health.require();
+  try {
+    return std::make_shared<Collectives>(
+        communicator.shared_from_this(),
+        std::vector{std::make_shared<const Recorded>(communicator, call)});
+  } catch (...) {
+    throw health.stick(currentError());
+  }
+}
+
+}  // namespace hcomm::api

@@ -1,0 +1,37 @@
+// Says where each buffer of a graph goes when the graph is rebound.
+#pragma once
+
+#include <span>
+
+#include "api/call.h"
+#include "transport/allocation.h"
+
+namespace hcomm::api {
+
+class Rebinder {
+ public:
+  explicit Rebinder(std::span<const hcommRebinding_t> rebindings) : rebindings_(rebindings) {}
+
+  // The buffer as it is, unless a rebinding holds it.
+  template <class Byte>
+  std::span<Byte> operator()(std::span<Byte> buffer, DataType type = DataType::kUint8) const {
+    for (const hcommRebinding_t& each : rebindings_) {
+      const Bytes from{static_cast<const std::byte*>(each.from), each.bytes};
+      if (!overlap(from, buffer)) continue;
+      if (!transport::contains(from, buffer)) {
+        fail(hcommInvalidArgument,
+             "the graph's buffer of {} bytes at {} lies only partly in a rebinding", buffer.size(),
+             static_cast<const void*>(buffer.data()));
+      }
+      std::byte* start = static_cast<std::byte*>(each.to) + (buffer.data() - from.data());
+      checkedBuffer(start, buffer.size(), type, "a rebound buffer");
+      return {start, buffer.size()};
+    }
+    return buffer;
+  }
+
+ private:
+  std::span<const hcommRebinding_t> rebindings_;
+};
+
+}  // namespace hcomm::api

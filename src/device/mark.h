@@ -1,0 +1,51 @@
+// A point in a stream, which threads and other streams can wait for.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "device/work.h"
+
+namespace hcomm::device {
+
+// Running it is what reaches it.
+class Mark final : public Work {
+ public:
+  std::optional<transport::Stall> advance(const Drive& drive) override {
+    time_ = transport::Clock::now();
+    if (drive.earlier != nullptr) error_ = *drive.earlier;
+    reached_.store(true, std::memory_order_release);
+    return std::nullopt;
+  }
+
+  // Throws if it was reached after a failure, since the work before it has then not been done.
+  bool isReached() const {
+    if (!reached_.load(std::memory_order_acquire)) return false;
+    if (error_) throw Error(*error_);
+    return true;
+  }
+
+  transport::Clock::time_point time() const { return time_; }
+
+ private:
+  transport::Clock::time_point time_;
+  std::optional<Error> error_;
+  std::atomic<bool> reached_ =
+      false;  // Its release publishes those, and the earlier work's results.
+};
+
+// The mark is already queued, behind work whose own waits are bounded.
+class WaitForMark final : public Work {
+ public:
+  explicit WaitForMark(std::shared_ptr<const Mark> mark) : mark_(std::move(mark)) {}
+
+  std::optional<transport::Stall> advance(const Drive& /*drive*/) override {
+    if (mark_->isReached()) return std::nullopt;
+    return transport::kLocalStall;
+  }
+
+ private:
+  std::shared_ptr<const Mark> mark_;
+};
+
+}  // namespace hcomm::device

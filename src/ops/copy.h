@@ -1,0 +1,21 @@
+// The Plan of a plain copy, by which sends, receives and puts move their data on any engine.
+#pragma once
+
+#include <optional>
+
+#include "core/plan_builder.h"
+
+namespace hcomm::ops {
+
+// Copies the input to the output, and waits for nothing. With `owner`, the input is in that rank's
+// private memory.
+inline plan::Plan copyPlan(bool streamed, std::optional<int> owner = std::nullopt) {
+  plan::Builder builder(1, DataType::kUint8, ReduceOp::kSum);
+  const plan::Address from =
+      owner ? plan::Address{plan::Region::kRemoteInput, *owner} : plan::input();
+  builder.copy(plan::output(), from, plan::Value::in(plan::kBytes), streamed);
+  builder.plan().divisible = true;
+  return std::move(builder.plan());
+}
+
+}  // namespace hcomm::ops

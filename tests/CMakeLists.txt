@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_subdirectory(device/simd)
+add_subdirectory(ops)
 add_subdirectory(tools)
 
 # The library's tests are one program and two ctest entries: the suites whose names start with
@@ -8,7 +9,7 @@ add_subdirectory(tools)
 add_library(hcomm_test_support STATIC support/ranks.cpp support/trial.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
-file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.cpp ops/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.cpp
      transport/*.cpp)
 add_executable(hcomm-test ${sources})
 target_link_libraries(hcomm-test PRIVATE hcomm_test_support)

@@ -1,1 +1,2 @@
+add_subdirectory(inspect)
 add_subdirectory(run)

@@ -1,0 +1,13 @@
+add_executable(hcomm-ops-test algorithms_test.cpp broken_plans_test.cpp contents_test.cpp
+                              verify_test.cpp)
+target_include_directories(hcomm-ops-test PRIVATE ..)
+target_compile_definitions(hcomm-ops-test PRIVATE HCOMM_INSPECT="$<TARGET_FILE:hcomm-inspect>")
+target_link_libraries(hcomm-ops-test PRIVATE hcomm_checker hcomm_test_process)
+add_dependencies(hcomm-ops-test hcomm-inspect)
+# The time goes in the checker, which keeps the build's own optimisation.
+target_compile_options(hcomm-ops-test PRIVATE -O0)
+
+add_test(NAME plans COMMAND hcomm-ops-test --gtest_filter=-Long* --gtest_brief=1)
+add_test(NAME plans.long COMMAND hcomm-ops-test --gtest_filter=Long*)
+set_tests_properties(plans PROPERTIES TIMEOUT 900)
+set_tests_properties(plans.long PROPERTIES LABELS long TIMEOUT 7200)

@@ -1,0 +1,48 @@
+// The library's algorithms pass the checker.
+#include <gtest/gtest.h>
+
+#include "matrix/survey.h"
+
+namespace hcomm::inspect {
+namespace {
+
+Survey expectNoFault(const Selection& selection, const std::vector<int>& rankCounts,
+                     const std::vector<uint64_t>& stagings = usualStagings()) {
+  Survey survey;
+  for (const int ranks : rankCounts) {
+    for (const uint64_t staging : stagings) survey.add(selection, ranks, staging);
+  }
+  for (const Finding& finding : survey.findings) ADD_FAILURE() << finding.describe();
+  EXPECT_GT(survey.totalCalls(), 0);
+  return survey;
+}
+
+// A matrix that quietly skipped its Cases would find no fault either.
+void expectEverythingCovered(const Survey& survey) {
+  EXPECT_EQ(survey.successions.size(), kAlgorithmNames.size() * kAlgorithmNames.size());
+  EXPECT_TRUE(survey.calls.contains({Collective::kBarrier, Algorithm::kBarrier}));
+  for (size_t index = 1; index < kTraffic.size(); ++index) {
+    EXPECT_TRUE(survey.calls.contains({static_cast<Collective>(index), Algorithm::kOneShot}))
+        << kTraffic[index].name;
+  }
+}
+
+TEST(Algorithms, PassTheQuickMatrix) {
+  std::vector<int> rankCounts = usualRanks();
+  // The largest costs more than all the others together, so it gets only the default staging.
+  expectNoFault({.quick = true}, {rankCounts.back()}, {Config().stagingBytes});
+  rankCounts.pop_back();
+  expectEverythingCovered(expectNoFault({.quick = true}, rankCounts));
+}
+
+TEST(Algorithms, PassAtGigabyteSizes) {
+  expectNoFault({.collectives = {Collective::kAllReduce}, .counts = {kGiB + 1}, .quick = true}, {3},
+                {64 * kMiB});
+}
+
+TEST(LongAlgorithms, PassTheWholeMatrix) {
+  expectEverythingCovered(expectNoFault({}, usualRanks()));
+}
+
+}  // namespace
+}  // namespace hcomm::inspect

@@ -1,0 +1,312 @@
+// Each test breaks a real algorithm's Plans in one way, and expects the checker to name the fault.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "checker/checker.h"
+#include "core/plan_builder.h"
+#include "matrix/caller.h"
+
+namespace hcomm::inspect {
+namespace {
+
+using namespace plan;
+using testing::HasSubstr;
+
+constexpr int kRanks = 3;
+constexpr Case kOneShot{Collective::kAllReduce, Algorithm::kOneShot, 100};
+constexpr Case kDirect{Collective::kAllReduce, Algorithm::kDirect, 100};
+constexpr Case kPull{Collective::kAllGather, Algorithm::kDirect, 100};
+constexpr Case kGather{Collective::kAllGather, Algorithm::kOneShot, 100};
+constexpr Case kListed{Collective::kAlltoAllv, Algorithm::kOneShot, 100};
+
+template <class Kind>
+bool is(const Step& step) {
+  return std::holds_alternative<Kind>(step);
+}
+
+class BrokenPlans : public testing::Test {
+ protected:
+  // Starts from Plans that pass, so that a fault can only come from the test's change.
+  void start(const Case& given) {
+    call_ = caller_.make(given).value();
+    plans_.resize(kRanks);
+    for (int rank = 0; rank < kRanks; ++rank) {
+      plans_[rank] = *call_[rank].launch.plan;
+      call_[rank].launch.plan = &plans_[rank];
+    }
+    EXPECT_FALSE(Checker(kRanks, caller_.stageBytes()).check(call_));
+  }
+
+  template <class Kind>
+  uint32_t indexOf(int rank, int skipped = 0) {
+    const std::vector<Step>& steps = plans_[rank].steps;
+    for (uint32_t index = 0; index < steps.size(); ++index) {
+      if (is<Kind>(steps[index]) && skipped-- == 0) return index;
+    }
+    throw std::logic_error("the Plan has no such step");
+  }
+
+  template <class Kind>
+  Kind& step(int rank, int skipped = 0) {
+    return std::get<Kind>(plans_[rank].steps[indexOf<Kind>(rank, skipped)]);
+  }
+
+  template <class Kind>
+  void remove(int rank, int skipped = 0) {
+    plans_[rank].steps.erase(plans_[rank].steps.begin() + indexOf<Kind>(rank, skipped));
+  }
+
+  void insert(int rank, size_t index, const Step& added) {
+    plans_[rank].steps.insert(plans_[rank].steps.begin() + index, added);
+  }
+
+  Fault expectFault(FaultKind kind) {
+    Fault fault = Checker(kRanks, caller_.stageBytes()).check(call_).value();
+    EXPECT_EQ(fault.kind, kind) << fault.describe();
+    return fault;
+  }
+
+  Caller caller_{kRanks, 4 * kKiB};
+  Call call_;
+  std::vector<Plan> plans_;
+};
+
+TEST_F(BrokenPlans, AMissingWaitIsARace) {
+  start({Collective::kAllReduce, Algorithm::kTwoShot, 48});
+  remove<Wait>(1, 1);
+  const Fault fault = expectFault(FaultKind::kRace);
+  EXPECT_EQ(fault.describe(),
+            fmt::format("race: rank 0 writes and rank 1 reads, with no round between them\n"
+                        "  in bytes [0, 64) of rank 1's staging\n"
+                        "  at rank 0, call 1, step {} (Reduce)\n"
+                        "  at rank 1, call 1, step {} (Copy)",
+                        indexOf<Reduce>(0), indexOf<Copy>(1, 3)));
+}
+
+TEST_F(BrokenPlans, AMissingFirstWaitDisturbsThePeers) {
+  start(kOneShot);
+  remove<Wait>(2);
+  EXPECT_EQ(expectFault(FaultKind::kNotRestartable).sites.at(0).step, indexOf<Reduce>(2));
+}
+
+TEST_F(BrokenPlans, ASlotReusedEarlyIsARace) {
+  start({Collective::kAllReduce, Algorithm::kOneShot, 2000});
+  for (Plan& plan : plans_) {
+    for (Step& each : plan.steps) {
+      auto* compute = std::get_if<Compute>(&each);
+      if (compute != nullptr && compute->op == Alu::kAnd) compute->b = 0;  // Always the first half.
+    }
+  }
+  const Fault fault = expectFault(FaultKind::kRace);
+  EXPECT_EQ(fault.extent, (Extent{Region::kStage, 0, 0, plans_[0].staging.chunkBytes}));
+  EXPECT_THAT(fault.describe(), HasSubstr("rank 0 writes and rank 1 reads"));
+}
+
+TEST_F(BrokenPlans, ADirectoryReusedEarlyIsARace) {
+  start({.collective = Collective::kBatchAlltoAllv,
+         .algorithm = Algorithm::kOneShot,
+         .count = 9,
+         .exchanges = 2});
+  for (int rank = 0; rank < kRanks; ++rank) {
+    remove<Signal>(rank, 2);
+    remove<Wait>(rank, 2);
+  }
+  EXPECT_EQ(expectFault(FaultKind::kRace).sites.at(0).action, "Store");
+}
+
+TEST_F(BrokenPlans, AWordLoadedTooEarlyIsBlamedOnTheRace) {
+  start(kOneShot);
+  plans_[0].steps.emplace_back(Load{kArguments, payloadOf(1)});
+  plans_[1].steps.emplace_back(Store{payloadOf(1), 7});
+  EXPECT_EQ(expectFault(FaultKind::kRace).extent, (Extent{Region::kPayload, 1, 0, kWord}));
+}
+
+TEST_F(BrokenPlans, AMissingClosingRoundRacesWithTheUser) {
+  start(kPull);
+  for (int rank = 0; rank < kRanks; ++rank) {
+    remove<Signal>(rank, 1);
+    remove<Wait>(rank, 1);
+  }
+  const Fault fault = expectFault(FaultKind::kRace);
+  EXPECT_EQ(fault.extent, (Extent{Region::kInput, 0, 0, 400}));
+  EXPECT_THAT(fault.describe(), HasSubstr("rank 0, call 1, the user, just after the call"));
+}
+
+TEST_F(BrokenPlans, CallsThatShareASideRace) {
+  Checker checker(kRanks, caller_.stageBytes(), /*sides=*/1);
+  ASSERT_FALSE(checker.check(caller_.make(kOneShot).value()));
+  const Call next = caller_.make({Collective::kAllReduce, Algorithm::kTwoShot, 100}).value();
+  const Fault fault = checker.check(next).value();
+  EXPECT_EQ(fault.kind, FaultKind::kRace);
+  EXPECT_EQ(fault.sites.at(0).call, 1);
+  EXPECT_EQ(fault.sites.at(1).call, 2);
+}
+
+TEST_F(BrokenPlans, AnExtraRoundIsADeadlock) {
+  start(kOneShot);
+  plans_[1].steps.insert(plans_[1].steps.end(), {Signal{}, Wait{}});
+  const Fault fault = expectFault(FaultKind::kDeadlock);
+  EXPECT_EQ(fault.detail, "rank 1 waits for round 2, but rank 0 ends after round 1");
+  EXPECT_EQ(fault.sites.at(0).step, indexOf<Wait>(1, 1));
+}
+
+TEST_F(BrokenPlans, AWaitBeforeTheFirstSignalIsADeadlock) {
+  start(kOneShot);
+  for (int rank = 0; rank < kRanks; ++rank) insert(rank, 0, Wait{});
+  expectFault(FaultKind::kDeadlock);
+}
+
+TEST_F(BrokenPlans, AnUnansweredSignalIsAnOpenRound) {
+  start(kOneShot);
+  plans_[2].steps.emplace_back(Signal{});
+  EXPECT_EQ(expectFault(FaultKind::kOpenRound).sites.at(0).rank, 2);
+}
+
+TEST_F(BrokenPlans, ACallNeedsARound) {
+  start({Collective::kBarrier, Algorithm::kBarrier});
+  for (Plan& plan : plans_) plan.steps.clear();
+  expectFault(FaultKind::kOpenRound);
+}
+
+TEST_F(BrokenPlans, AWrongOffsetIsAWrongResult) {
+  start(kGather);
+  step<Copy>(1, 2).from.offset.constant += 4;
+  const Fault fault = expectFault(FaultKind::kWrongResult);
+  EXPECT_EQ(fault.detail, "found rank 2's input at 4, expected rank 2's input at 0");
+  EXPECT_EQ(fault.extent, (Extent{Region::kOutput, 1, 800, 1196}));
+  EXPECT_EQ(fault.sites.at(0).step, indexOf<Copy>(1, 2));
+}
+
+TEST_F(BrokenPlans, AWrongSourceOrderIsAWrongResult) {
+  start(kOneShot);
+  std::swap(step<Reduce>(2).sources[1], step<Reduce>(2).sources[2]);
+  const Fault fault = expectFault(FaultKind::kWrongResult);
+  EXPECT_EQ(fault.detail,
+            "operand 1 of the fold is rank 2's input at 0, expected rank 1's input at 0");
+  EXPECT_EQ(fault.extent, (Extent{Region::kOutput, 2, 0, 400}));
+  EXPECT_EQ(fault.sites.at(0).step, indexOf<Reduce>(2));
+}
+
+TEST_F(BrokenPlans, AMissingCopyLeavesTheOldOutput) {
+  start(kGather);
+  remove<Copy>(0, 1);
+  EXPECT_THAT(expectFault(FaultKind::kWrongResult).describe(), HasSubstr("no step writes them"));
+}
+
+TEST_F(BrokenPlans, WhatAnEarlierCallStagedIsNotThisCallsData) {
+  start(kGather);
+  Checker checker(kRanks, caller_.stageBytes());
+  ASSERT_FALSE(checker.check(call_));
+  ASSERT_FALSE(checker.check(call_));
+  remove<Copy>(0);
+  EXPECT_THAT(checker.check(call_).value().detail, HasSubstr("what call 1 left behind"));
+}
+
+TEST_F(BrokenPlans, AGapBetweenPartsMustNotChange) {
+  Case scattered = kListed;
+  scattered.parts = Parts::kScattered;
+  start(scattered);
+  plans_[0].steps.emplace_back(Store{output(), 7});
+  const Fault fault = expectFault(FaultKind::kWrongResult);
+  EXPECT_EQ(fault.detail, "found the word 7, expected rank 0's old output at 0");
+}
+
+TEST_F(BrokenPlans, EveryRegionHasBounds) {
+  const auto expectOverrun = [&](Region region, uint64_t length) {
+    start(kOneShot);
+    plans_[1].steps.emplace_back(Load{kArguments, {region, 1, length}});
+    EXPECT_EQ(expectFault(FaultKind::kOutOfBounds).extent,
+              (Extent{region, 1, length, length + kWord}));
+  };
+  expectOverrun(Region::kInput, 400);
+  expectOverrun(Region::kOutput, 400);
+  expectOverrun(Region::kTable, 0);
+  expectOverrun(Region::kPayload, 56);
+  expectOverrun(Region::kStage, 448);
+}
+
+TEST_F(BrokenPlans, ANegativeOffsetIsOutOfBounds) {
+  start(kOneShot);
+  step<Copy>(0).from.offset.constant -= 4;
+  expectFault(FaultKind::kOutOfBounds);
+}
+
+TEST_F(BrokenPlans, StagingMustFitTheLayout) {
+  start(kOneShot);
+  call_[0].launch.stageBytes = caller_.stageBytes() + 1;
+  EXPECT_THAT(expectFault(FaultKind::kOutOfBounds).detail, HasSubstr("layout"));
+}
+
+TEST_F(BrokenPlans, TheInputStaysWholeUntilTheFirstWait) {
+  Case inPlace = kOneShot;
+  inPlace.inPlace = true;
+  start(inPlace);
+  insert(0, indexOf<Wait>(0), Store{output(), 0});
+  EXPECT_THAT(expectFault(FaultKind::kNotRestartable).detail, HasSubstr("input is overwritten"));
+}
+
+TEST_F(BrokenPlans, WritesToPeersMustBeDeclared) {
+  start(kDirect);
+  plans_[1].writesPeers = false;
+  EXPECT_EQ(expectFault(FaultKind::kPeerWrite).extent.value().owner, 1);
+}
+
+TEST_F(BrokenPlans, WritesToPeersMustPrecedeTheSecondSignal) {
+  start(kDirect);
+  for (int rank = 0; rank < kRanks; ++rank) insert(rank, indexOf<Reduce>(rank), Signal{});
+  EXPECT_THAT(expectFault(FaultKind::kPeerWrite).detail, HasSubstr("second Signal"));
+}
+
+TEST_F(BrokenPlans, WritesPeersMustNotBeSetInVain) {
+  start(kPull);
+  plans_[0].writesPeers = true;
+  expectFault(FaultKind::kPeerWrite);
+}
+
+TEST_F(BrokenPlans, APeersBufferNeedsItsPlace) {
+  start(kDirect);
+  step<Store>(2, 1).value = Value::in(kInputPlace);
+  EXPECT_EQ(expectFault(FaultKind::kWrongWord).extent, (Extent{Region::kPayload, 2, 8, 16}));
+}
+
+TEST_F(BrokenPlans, PreMulSumNeedsEveryFactor) {
+  Case scaled = kOneShot;
+  scaled.op = ReduceOp::kPreMulSum;
+  start(scaled);
+  remove<Store>(1);
+  EXPECT_EQ(expectFault(FaultKind::kWrongWord).extent, (Extent{Region::kPayload, 1, 48, 56}));
+}
+
+TEST_F(BrokenPlans, AWrongDirectoryEntryIsADisagreement) {
+  start(kListed);
+  step<Store>(0, 1).value.constant += 4;
+  EXPECT_THAT(expectFault(FaultKind::kDisagreement).detail, HasSubstr("404 bytes"));
+}
+
+TEST_F(BrokenPlans, ACopyMustNotOverlapItself) {
+  start(kOneShot);
+  plans_[0].steps.emplace_back(Copy{output(), {Region::kOutput, 0, 4}, 8, false});
+  expectFault(FaultKind::kOverlap);
+}
+
+TEST_F(BrokenPlans, WhatNoEngineCouldRunIsMalformed) {
+  const std::vector<Step> malformed{EndLoop{},
+                                    Loop{kArguments, 0, 1, 1},
+                                    Loop{kArguments, 0, 1, 0},
+                                    Compute{kBytes, Alu::kAdd, 0, 0},
+                                    Store{output(), Value::in(kMaxRegisters - 1)},
+                                    Store{callTable(), 0},
+                                    Reduce{{input()}, {output()}, 4, 0},
+                                    Reduce{{input(), input(), input()}, {output()}, 6, 0}};
+  for (const Step& added : malformed) {
+    start(kOneShot);
+    plans_[0].steps.push_back(added);
+    expectFault(FaultKind::kMalformed);
+  }
+}
+
+}  // namespace
+}  // namespace hcomm::inspect

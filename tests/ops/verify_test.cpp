@@ -1,0 +1,45 @@
+// hcomm-inspect verify, as its user sees it.
+#include <gmock/gmock.h>
+
+#include "tools/process.h"
+
+namespace hcomm::test {
+namespace {
+
+using testing::HasSubstr;
+
+Outcome inspect(Words words) {
+  words.insert(words.begin(), HCOMM_INSPECT);
+  return Process(words).finish();
+}
+
+TEST(Verify, PrintsWhatItCovered) {
+  const Outcome outcome =
+      inspect({"verify", "-c", "allreduce", "-a", "two_shot", "-n", "2,5", "--count", "1000"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.output, HasSubstr("\nAllReduce "));
+  EXPECT_THAT(outcome.output, testing::Not(HasSubstr("AllGather")));
+  EXPECT_THAT(outcome.output, HasSubstr("Ranks: 2, 5\n"));
+  EXPECT_THAT(outcome.output, HasSubstr("Calls: 12. Faults: 0."));
+}
+
+TEST(Verify, NamesTheCauseOfBadUsage) {
+  const std::vector<std::pair<Words, std::string>> mistakes{
+      {{}, "subcommand"},
+      {{"verfy"}, "verfy"},
+      {{"verify", "--bogus"}, "--bogus"},
+      {{"verify", "-c", "Sum"}, "--collective is \"Sum\", but must be one of Barrier, AllReduce"},
+      {{"verify", "-a", "RING"}, "--algorithm is \"RING\""},
+      {{"verify", "-n", "0"}, "--ranks is \"0\", but must be a whole number from 1 to 384"},
+      {{"verify", "--count=-1"}, "--count is \"-1\""},
+      {{"verify", "--staging", "1K"}, "--staging is \"1K\""},
+      {{"verify", "-c", "Gather", "-a", "TWO_SHOT", "-n", "2"}, "nothing to check"}};
+  for (const auto& [words, cause] : mistakes) {
+    const Outcome outcome = inspect(words);
+    EXPECT_EQ(outcome.status, 2) << cause;
+    EXPECT_THAT(outcome.errors, HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace hcomm::test

@@ -1,0 +1,40 @@
+// Proves a sequence of calls right from their Plans, without running a process or moving a byte.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "checker/call.h"
+#include "checker/fault.h"
+#include "checker/interpreter.h"
+#include "checker/memory.h"
+
+namespace hcomm::inspect {
+
+// It follows one schedule. That stands for all of them: unless two accesses race, which it would
+// report, every schedule computes the same values and takes the same branches.
+class Checker {
+ public:
+  // `stageBytes` is the layout's, for one rank on one side.
+  Checker(int ranks, uint64_t stageBytes, int sides = 2);
+
+  // Checks the communicator's next call, alone and against those before it. After a Fault, the
+  // Checker is of no further use.
+  std::optional<Fault> check(const Call& call);
+
+ private:
+  using Ranks = std::vector<Interpreter>;
+
+  void run(const Call& call);
+  void advanceAll(Ranks& ranks);
+  bool releaseWaiters(Ranks& ranks);
+  void rewriteBuffers(const Call& call, const Actor& user);
+  std::optional<Site> lastWriterOf(const Call& call, const Extent& extent) const;
+
+  uint64_t stageBytes_;
+  Memory memory_;
+  uint32_t number_ = 0;       // Of the latest call.
+  std::vector<Round> heard_;  // By each rank, when that call returned.
+};
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,75 @@
+// Where the bytes in memory came from, kept by intervals so that their number costs nothing.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "checker/call.h"
+
+namespace hcomm::inspect {
+
+// The provenance of one byte, and so of a run of bytes that continues from it.
+struct Content {
+  enum class Kind : uint8_t {
+    kNothing,
+    kUsers,  // What rank `id` held at address `position` when the call began.
+    kWord,   // Byte `position` of the number `id`.
+    kFold,   // Fold `id`, at the point where its first operand is at `position`.
+  };
+
+  Kind kind = Kind::kNothing;
+  uint32_t call = 0;  // So that what an earlier call left behind is never taken for this call's.
+  uint64_t id = 0;
+  uint64_t position = 0;
+
+  static Content users(uint32_t call, Source source) {
+    return {Kind::kUsers, call, static_cast<uint64_t>(source.rank), source.address};
+  }
+  static Content word(uint32_t call, uint64_t value) { return {Kind::kWord, call, value}; }
+
+  Content after(uint64_t bytes) const {
+    return kind == Kind::kNothing ? *this : Content{kind, call, id, position + bytes};
+  }
+  auto operator<=>(const Content&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+struct Run {
+  Content first;
+  uint64_t bytes;
+};
+
+// The content of a whole 64-bit address space. Runs that continue each other are always merged, so
+// a buffer filled chunk by chunk stays one run.
+class Contents {
+ public:
+  explicit Contents(Content atZero = {}) : starts_{{0, atZero}} {}
+
+  // The run that starts at `range.begin`, cut off at `range.end`.
+  Run firstRun(Range range) const;
+  void assign(uint64_t address, Run run);
+
+ private:
+  struct Start {
+    uint64_t address;
+    Content content;
+
+    Content at(uint64_t later) const { return content.after(later - address); }
+  };
+
+  std::vector<Start> starts_;  // Sorted. Each run lasts until the next starts.
+};
+
+// Numbers the folds of one call. Two get the same number if they have the same operands, in the
+// same order and at the same distances from each other.
+class Folds {
+ public:
+  Content of(uint32_t call, std::vector<Content> operands);
+  std::vector<Content> operandsOf(Content fold) const;
+
+ private:
+  std::map<std::vector<Content>, uint64_t> ids_;
+};
+
+}  // namespace hcomm::inspect

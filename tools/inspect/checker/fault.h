@@ -1,0 +1,62 @@
+// What the checker reports: the kind of fault, the steps that commit it and the bytes concerned.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/plan.h"
+
+namespace hcomm::inspect {
+
+enum class FaultKind : uint8_t {
+  kMalformed,
+  kDeadlock,
+  kOpenRound,
+  kOutOfBounds,
+  kRace,
+  kOverlap,
+  kWrongWord,
+  kDisagreement,
+  kNotRestartable,
+  kPeerWrite,
+  kWrongResult,
+};
+
+std::string_view nameOf(FaultKind kind);
+std::string_view nameOf(const plan::Step& step);
+
+// One step of one rank's Plan, or something that the rank does outside the Plan.
+struct Site {
+  int rank = 0;
+  uint32_t call = 0;  // From 1.
+  std::optional<uint32_t> step;
+  std::string_view action;
+
+  std::string describe() const;
+};
+
+// Bytes of `owner`'s input, output, table, payload or staging, counted from that region's start.
+struct Extent {
+  plan::Region region;
+  int owner;
+  uint64_t begin, end;
+
+  uint64_t bytes() const { return end - begin; }
+  std::string describe() const;
+  bool operator==(const Extent&) const = default;
+};
+
+// Thrown inside the checker, and returned by it.
+struct Fault {
+  FaultKind kind;
+  std::vector<Site> sites;
+  std::optional<Extent> extent;
+  std::string detail;
+
+  std::string describe() const;
+};
+
+}  // namespace hcomm::inspect

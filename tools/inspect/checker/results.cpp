@@ -1,0 +1,101 @@
+#include "checker/results.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace hcomm::inspect {
+namespace {
+
+class Results {
+ public:
+  Results(const Call& call, uint32_t number, Memory& memory)
+      : call_(call), number_(number), memory_(memory) {}
+
+  std::optional<Fault> check(int rank) {
+    const Contents expected = expectedOf(rank);
+    for (Range rest{0, UINT64_MAX}; rest.bytes() != 0;) {
+      const Run found = memory_.usersOf(rank).firstRun(rest);
+      const Run wanted = expected.firstRun(rest);
+      const uint64_t end = rest.begin + std::min(found.bytes, wanted.bytes);
+      if (found.first != wanted.first) {
+        return Fault{FaultKind::kWrongResult,
+                     {},
+                     extentOf(rank, {rest.begin, end}),
+                     contrast(found.first, wanted.first)};
+      }
+      rest.begin = end;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Contents expectedOf(int rank) {
+    Contents contents(Content::users(number_, {rank, 0}));
+    for (const Delivery& delivery : call_[rank].deliveries) {
+      if (delivery.to.bytes() == 0) continue;
+      std::vector<Content> operands;
+      operands.reserve(delivery.sources.size());
+      for (const Source source : delivery.sources)
+        operands.push_back(Content::users(number_, source));
+      const Content content =
+          delivery.folded ? memory_.folds().of(number_, std::move(operands)) : operands.front();
+      contents.assign(delivery.to.begin, {content, delivery.to.bytes()});
+    }
+    return contents;
+  }
+
+  // Only outputs are ever written, so that is where a difference lies.
+  Extent extentOf(int rank, Range range) const {
+    const uint64_t output = call_[rank].launch.arguments[plan::kOutput];
+    return {plan::Region::kOutput, rank, range.begin - output, range.end - output};
+  }
+
+  bool isFold(Content content) const {
+    return content.kind == Content::Kind::kFold && content.call == number_;
+  }
+
+  std::string contrast(Content found, Content wanted) const {
+    if (!isFold(found) || !isFold(wanted)) {
+      return fmt::format("found {}, expected {}", describe(found), describe(wanted));
+    }
+    const std::vector<Content> operands = memory_.folds().operandsOf(found);
+    const std::vector<Content> rightOnes = memory_.folds().operandsOf(wanted);
+    const auto [wrong, right] = std::ranges::mismatch(operands, rightOnes);
+    if (wrong == operands.end() || right == rightOnes.end())
+      return "the number of operands is wrong";
+    return fmt::format("operand {} of the fold is {}, expected {}", wrong - operands.begin(),
+                       describe(*wrong), describe(*right));
+  }
+
+  std::string describe(Content content) const {
+    if (content.kind == Content::Kind::kNothing) return "memory that nothing wrote";
+    if (content.call != number_) return fmt::format("what call {} left behind", content.call);
+    if (content.kind == Content::Kind::kWord) return fmt::format("the word {}", content.id);
+    if (content.kind == Content::Kind::kFold) {
+      return "a fold that starts with " + describe(memory_.folds().operandsOf(content).front());
+    }
+    const plan::Launch& launch = call_[content.id].launch;
+    const uint64_t inInput = content.position - launch.arguments[plan::kInput];
+    if (inInput < launch.inputBytes)
+      return fmt::format("rank {}'s input at {}", content.id, inInput);
+    return fmt::format("rank {}'s old output at {}", content.id,
+                       content.position - launch.arguments[plan::kOutput]);
+  }
+
+  const Call& call_;
+  uint32_t number_;
+  Memory& memory_;
+};
+
+}  // namespace
+
+std::optional<Fault> findWrongResult(const Call& call, uint32_t number, Memory& memory) {
+  Results results(call, number, memory);
+  for (int rank = 0; rank < std::ssize(call); ++rank) {
+    if (auto fault = results.check(rank)) return fault;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,110 @@
+#include "checker/rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "transport/layout.h"
+
+namespace hcomm::inspect {
+namespace {
+
+using plan::Region;
+
+uint64_t stagingOf(const plan::Launch& launch) {
+  // Only a divisible Plan's kBytes is the length of a block.
+  const uint64_t block = launch.plan->divisible ? launch.arguments[plan::kBytes] : UINT64_MAX;
+  return std::min(launch.plan->staging.bytesFor(block), launch.stageBytes);
+}
+
+uint64_t lengthOf(Region region, const plan::Launch& launch) {
+  switch (region) {
+    case Region::kInput: return launch.inputBytes;
+    case Region::kOutput: return launch.outputBytes;
+    case Region::kTable: return launch.tableBytes;
+    case Region::kPayload: return sizeof(transport::Header::payload);
+    default: return stagingOf(launch);
+  }
+}
+
+bool writesPeerOutput(const plan::Step& step) {
+  const auto isPeers = [](const plan::Address& to) { return to.region == Region::kPeerOutput; };
+  if (const auto* store = std::get_if<plan::Store>(&step)) return isPeers(store->to);
+  if (const auto* copy = std::get_if<plan::Copy>(&step)) return isPeers(copy->to);
+  const auto* reduce = std::get_if<plan::Reduce>(&step);
+  return reduce != nullptr && std::ranges::any_of(reduce->outputs, isPeers);
+}
+
+// By the steps, not by what they do: a short message may leave some rank nothing to write.
+bool anyWritesPeers(const Call& call) {
+  return std::ranges::any_of(call, [](const RankCall& rank) {
+    return std::ranges::any_of(rank.launch.plan->steps, writesPeerOutput);
+  });
+}
+
+}  // namespace
+
+void requireSoundLaunches(const Call& call, uint32_t number, uint64_t stageBytes) {
+  const int ranks = static_cast<int>(call.size());
+  for (int rank = 0; rank < ranks; ++rank) {
+    const plan::Launch& launch = call[rank].launch;
+    const Site site{rank, number, {}, "the launch"};
+    if (launch.plan->ranks != ranks) {
+      throw Fault{FaultKind::kMalformed,
+                  {site},
+                  {},
+                  fmt::format("the Plan is for {} ranks, not {}", launch.plan->ranks, ranks)};
+    }
+    if (launch.signature != call[0].launch.signature) {
+      throw Fault{FaultKind::kDisagreement, {site}, {}, "the signature differs from rank 0's"};
+    }
+    if (launch.stageBytes > stageBytes) {
+      throw Fault{FaultKind::kOutOfBounds,
+                  {site},
+                  Extent{Region::kStage, rank, stageBytes, launch.stageBytes},
+                  fmt::format("the layout has only {} bytes of staging", stageBytes)};
+    }
+    if (launch.plan->writesPeers && !anyWritesPeers(call)) {
+      throw Fault{FaultKind::kPeerWrite, {site}, {}, "it is set, but no Plan writes to a peer"};
+    }
+  }
+}
+
+void requireInBounds(const Call& call, const Site& site, const Extent& extent) {
+  const uint64_t length = lengthOf(extent.region, call[extent.owner].launch);
+  if (extent.begin <= extent.end && extent.end <= length) return;
+  throw Fault{
+      FaultKind::kOutOfBounds, {site}, extent, fmt::format("the region has {} bytes", length)};
+}
+
+void requirePeersLeftAlone(const Actor& actor, const Extent& extent) {
+  if (extent.owner == actor.site.rank || !mayRestart(actor.clock)) return;
+  throw Fault{FaultKind::kNotRestartable,
+              {actor.site},
+              extent,
+              "a peer's memory is used before the first Wait"};
+}
+
+void requireWritable(const Call& call, const Actor& actor, const Extent& extent, Range range) {
+  const auto refuse = [&](FaultKind kind, const char* detail) {
+    throw Fault{kind, {actor.site}, extent, detail};
+  };
+  const RankCall& owner = call[extent.owner];
+  if (extent.region == Region::kInput) refuse(FaultKind::kOutOfBounds, "an input is read-only");
+  if (extent.owner == actor.site.rank) {
+    const auto isHit = [&](Range sent) { return sent.overlaps(range); };
+    if (mayRestart(actor.clock) && std::ranges::any_of(owner.sent, isHit)) {
+      refuse(FaultKind::kNotRestartable, "the input is overwritten before the first Wait");
+    }
+    return;
+  }
+  // A rank that abandons a call goes by its own Plan's flag, and awaits only second Signals.
+  if (!owner.launch.plan->writesPeers || !call[actor.site.rank].launch.plan->writesPeers) {
+    refuse(FaultKind::kPeerWrite, "a peer's output is written, but not both Plans say so");
+  }
+  if (actor.clock.signalled.number != 1) {
+    refuse(FaultKind::kPeerWrite, "a peer's output is written after the second Signal");
+  }
+}
+
+}  // namespace hcomm::inspect

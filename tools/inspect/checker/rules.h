@@ -1,0 +1,22 @@
+// What a Plan may declare and touch, whatever the other ranks are doing. Each throws a Fault.
+#pragma once
+
+#include "checker/call.h"
+#include "checker/fault.h"
+#include "checker/history.h"
+
+namespace hcomm::inspect {
+
+// The launches agree with each other, with their Plans and with the layout.
+void requireSoundLaunches(const Call& call, uint32_t number, uint64_t stageBytes);
+
+void requireInBounds(const Call& call, const Site& site, const Extent& extent);
+
+// The first Wait may restart the call, with peers that have run some other algorithm until then.
+inline bool mayRestart(const Clock& clock) { return clock.heard.call != clock.signalled.call; }
+void requirePeersLeftAlone(const Actor& actor, const Extent& extent);
+
+// A write to a user's buffer, where `extent` has the addresses `range`.
+void requireWritable(const Call& call, const Actor& actor, const Extent& extent, Range range);
+
+}  // namespace hcomm::inspect

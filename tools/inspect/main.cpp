@@ -1,0 +1,35 @@
+// hcomm-inspect: looks at the library's Plans without running them.
+#include <cstdio>
+
+#include "commands.h"
+
+namespace hcomm::inspect {
+namespace {
+
+int runCommandLine(int argc, char** argv) {
+  CLI::App app("Looks at hcomm's Plans without running them.", "hcomm-inspect");
+  // CLI11 would answer a misspelt subcommand by saying only that one is required.
+  app.require_subcommand(0, 1);
+  addVerify(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::RuntimeError& outcome) {
+    return outcome.get_exit_code();
+  }
+  if (app.get_subcommands().empty()) throw CLI::RequiredError("a subcommand, such as verify,");
+  return 0;
+}
+
+}  // namespace
+}  // namespace hcomm::inspect
+
+int main(int argc, char** argv) {
+  try {
+    return hcomm::inspect::runCommandLine(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "hcomm-inspect: %s\n", error.what());
+    return hcomm::inspect::kBadUsage;
+  }
+}

@@ -1,0 +1,116 @@
+#include "matrix/caller.h"
+
+#include <array>
+
+#include "api/irregular_call.h"
+#include "matrix/placement.h"
+#include "transport/layout.h"
+
+namespace hcomm::inspect {
+namespace {
+
+uint64_t factorOf(int rank) { return 0xfac700 + rank; }
+
+hcommDataType_t publicTypeOf(DataType type) {
+  if (type == DataType::kInt16) return hcommInt16;
+  return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
+}
+
+template <size_t... kIndex>
+constexpr auto regularCalls(std::index_sequence<kIndex...> /*collectives*/) {
+  return std::array{&api::regularCall<static_cast<Collective>(kIndex)>...};
+}
+
+api::Call regularCall(const Case& given, const Buffers& buffers, api::Membership self,
+                      std::vector<uint64_t>& table) {
+  constexpr auto kCalls = regularCalls(std::make_index_sequence<kTraffic.size()>());
+  if (given.op == ReduceOp::kPreMulSum) table = {factorOf(self.rank)};
+  return kCalls[static_cast<size_t>(given.collective)](
+      {toPointer<void>(buffers.send.address), toPointer<void>(buffers.recv.address), given.count,
+       publicTypeOf(given.type), given.root, given.op},
+      self);
+}
+
+api::Blocks blocksOf(const Buffer& buffer, bool split) {
+  const void* start = toPointer<void>(buffer.address);
+  return split ? api::Blocks::listed(start, buffer.counts.data(), buffer.displacements.data())
+               : api::Blocks::single(start, buffer.counts.front());
+}
+
+api::Call irregularCall(const Case& given, const std::vector<Placement>& exchanges,
+                        api::Membership self, std::vector<uint64_t>& table) {
+  api::TableWriter writer(self);
+  writer.begin(given.collective, factorOf(self.rank));
+  for (const Placement& exchange : exchanges) {
+    const Buffers& buffers = exchange.of(self.rank);
+    writer.add(blocksOf(buffers.send, given.traffic().splitInput),
+               blocksOf(buffers.recv, given.traffic().splitOutput), given.type);
+  }
+  api::Call call = writer.finish(given.type, given.op);
+  table.assign(call.table.begin(), call.table.end());
+  call.table = table;
+  return call;
+}
+
+// As api::Planner does it, which needs a live segment.
+plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const api::Call& call) {
+  constexpr uint64_t kInWindow = uint64_t{1} << 63;  // So that no place is also an address.
+  const Algorithm algorithm = choice.recipe.signature.algorithm();
+  const uint64_t input = toWord(call.input.data());
+  const uint64_t output = toWord(call.output.data());
+  plan::Launch launch{&plan, call.signature.runBy(algorithm)};
+  launch.arguments[plan::kBytes] = choice.bytes;
+  launch.arguments[plan::kStride] = choice.stride;
+  launch.arguments[plan::kTotal] = choice.total;
+  launch.arguments[plan::kInput] = input;
+  launch.arguments[plan::kOutput] = output;
+  launch.arguments[plan::kInputPlace] =
+      algorithm == Algorithm::kSingleCopy ? input : input | kInWindow;
+  launch.arguments[plan::kOutputPlace] = output | kInWindow;
+  launch.inputBytes = call.input.size();
+  launch.outputBytes = call.output.size();
+  launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
+  return launch;
+}
+
+}  // namespace
+
+Caller::Caller(int ranks, uint64_t stagingBytes)
+    : machine_{.ranks = ranks,
+               .privateCacheBytes = kMiB,
+               .sharedCacheBytes = 32 * kMiB,
+               .stageBytes = transport::Layout(ranks, stagingBytes).stageBytes(),
+               .singleCopy = true} {}
+
+std::optional<Call> Caller::make(const Case& given) {
+  ops::Tuning tuning(machine_);
+  tuning.streamedFrom = given.streamed ? 0 : UINT64_MAX;
+  std::vector<Placement> exchanges;
+  exchanges.reserve(given.exchanges);
+  for (int index = 0; index < given.exchanges; ++index)
+    exchanges.emplace_back(given, ranks(), index);
+
+  Call call(ranks());
+  for (int rank = 0; rank < ranks(); ++rank) {
+    RankCall& own = call[rank];
+    const api::Membership self{rank, ranks()};
+    const api::Call checked = given.traffic().irregular
+                                  ? irregularCall(given, exchanges, self, own.table)
+                                  : regularCall(given, exchanges.at(0).of(rank), self, own.table);
+    const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, true, true};
+    const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
+    if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;
+    own.launch = launchOf(planOf(choice.recipe, rank, tuning), choice, checked);
+    own.launch.tableBytes = own.table.size() * kWord;
+  }
+  for (const Placement& exchange : exchanges) exchange.addExpectations(call);
+  return call;
+}
+
+const plan::Plan& Caller::planOf(const ops::Recipe& recipe, int rank, const ops::Tuning& tuning) {
+  const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
+  if (isNew) entry->second = ops::makePlan(recipe, rank, tuning);
+  return entry->second;
+}
+
+}  // namespace hcomm::inspect

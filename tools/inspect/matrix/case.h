@@ -1,0 +1,38 @@
+// One call, as a user of all the ranks would describe it, and the algorithm that is to run it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/collective.h"
+#include "core/config.h"
+#include "core/data_type.h"
+
+namespace hcomm::inspect {
+
+// How the parts of an irregular collective differ, and where they lie.
+enum class Parts : uint8_t {
+  kEven,
+  kUneven,
+  kSparse,     // Most are empty.
+  kLopsided,   // One is long, so most ranks must be told how many rounds there are.
+  kScattered,  // Uneven, in reverse order, with gaps.
+};
+
+struct Case {
+  Collective collective;
+  Algorithm algorithm;
+  uint64_t count = 0;  // Of one block; in an irregular call, of the longest.
+  DataType type = DataType::kFloat32;
+  ReduceOp op = ReduceOp::kSum;
+  int root = 0;
+  bool inPlace = false;
+  bool streamed = false;
+  Parts parts = Parts::kEven;
+  int exchanges = 1;  // Only a batch has any other number.
+
+  const Traffic& traffic() const { return trafficOf(collective); }
+  std::string describe() const;
+};
+
+}  // namespace hcomm::inspect

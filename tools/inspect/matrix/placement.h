@@ -1,0 +1,43 @@
+// Lays out the users' buffers for a Case, and so says what must end up where.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "checker/call.h"
+#include "matrix/case.h"
+
+namespace hcomm::inspect {
+
+// A buffer at an imaginary address, with each peer's part as the C API lists it, in elements.
+struct Buffer {
+  uint64_t address = 0;
+  std::vector<size_t> counts, displacements;
+};
+
+struct Buffers {
+  Buffer send, recv;
+};
+
+// One exchange of a call.
+class Placement {
+ public:
+  Placement(const Case& given, int ranks, int exchange);
+
+  const Buffers& of(int rank) const { return buffers_[rank]; }
+
+  // Adds this exchange's parts to what each rank sends, and to what it must receive.
+  void addExpectations(Call& call) const;
+
+ private:
+  size_t countOf(int sender, int receiver) const;
+  Buffers place(int rank) const;
+  std::vector<size_t> displace(const std::vector<size_t>& counts, bool split) const;
+  Range partOf(const Buffer& buffer, int peer) const;
+
+  Case case_;
+  int ranks_, exchange_;
+  std::vector<Buffers> buffers_;
+};
+
+}  // namespace hcomm::inspect

@@ -4,6 +4,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -15,7 +16,7 @@ list(FILTER sources EXCLUDE REGEX "/device/simd/")
 add_library(hcomm_objects OBJECT ${sources})
 target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_objects PUBLIC hcomm_simd fmt::fmt Threads::Threads
-                                    PRIVATE Boost::headers spdlog::spdlog)
+                                    PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
 
 add_library(hcomm SHARED)
 add_library(hcomm::hcomm ALIAS hcomm)

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(device/simd)
 add_subdirectory(ops)
@@ -6,13 +7,12 @@ add_subdirectory(tools)
 
 # The library's tests are one program and two ctest entries: the suites whose names start with
 # "Long" get the label `long`.
-add_library(hcomm_test_support STATIC support/ranks.cpp support/trial.cpp)
+add_library(hcomm_test_support STATIC support/ranks.cpp support/sandbox.cpp support/trial.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
-file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.cpp
-     transport/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.cpp faults/*.cpp)
 add_executable(hcomm-test ${sources})
-target_link_libraries(hcomm-test PRIVATE hcomm_test_support)
+target_link_libraries(hcomm-test PRIVATE hcomm_test_support nlohmann_json::nlohmann_json)
 # Compiling assertions takes longer than running them.
 target_compile_options(hcomm-test PRIVATE -O1 -Wno-dangling-else)
 

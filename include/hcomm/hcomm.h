@@ -126,7 +126,7 @@ typedef struct {
   const char* algorithm; /* as HCOMM_ALGO */
   size_t buffSize;       /* as HCOMM_BUFFSIZE, in bytes; 0 is unset */
   double timeout;        /* as HCOMM_TIMEOUT, in seconds; -1 is unset */
-  /* NCCL's fields, which are accepted so that ported code compiles, and have no effect. */
+  /* NCCL's fields, so that ported code compiles. Only commName has an effect: it labels a trace. */
   int blocking;
   int cgaClusterSize;
   int minCTAs;
@@ -215,6 +215,7 @@ hcommResult_t hcommCommGetLastAlgorithm(hcommComm_t comm, const char** name);
 
 #define HCOMM_WIN_DEFAULT 0
 #define HCOMM_WIN_COLL_SYMMETRIC 1
+#define HCOMM_WIN_REQUIRED_ALIGNMENT 4096 /* NCCL's. hcomm accepts any alignment. */
 
 /* Allocates zeroed, page-aligned memory that a window can share. It stays shared across fork(). */
 hcommResult_t hcommMemAlloc(void** ptr, size_t bytes);
@@ -310,6 +311,8 @@ hcommResult_t hcommGraphDestroy(hcommGraph_t graph);
  * outermost hcommGroupEnd starts them all together, and waits for those with a NULL stream. They
  * progress independently, except that a communicator's collectives keep their order. Initialising,
  * splitting, shrinking and registering windows can be grouped too, so one thread can be many ranks.
+ * Their handles are written by hcommGroupEnd. Copies, callbacks, events and graph launches ignore
+ * groups.
  */
 
 hcommResult_t hcommGroupStart(void);

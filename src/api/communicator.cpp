@@ -1,6 +1,7 @@
 #include "api/communicator.h"
 
 #include "api/objects.h"
+#include "api/tracer.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {
@@ -8,17 +9,25 @@ namespace hcomm::api {
 hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config,
                                transport::Patience patience) {
   patience.timeoutSeconds = config.timeoutSeconds;
+  // First, so that a path which cannot be written is refused before the rank joins anyone.
+  auto tracer = config.tracePath.empty() ? nullptr : std::make_unique<Tracer>(config, seat);
   const auto communicator = std::make_shared<Communicator>(
-      transport::Segment::join(seat, config, std::move(patience)), config);
+      transport::Segment::join(seat, config, std::move(patience)), config, std::move(tracer));
   communicator->negotiateEngine();
   return communicator->handle_ = Communicators::add(communicator);
 }
 
-Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Config& config)
+Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Config& config,
+                           std::unique_ptr<Tracer> tracer)
     : config_(config),
       self_{segment->rank(), segment->ranks()},
       log_(config.logLevel, self_.rank),
-      lane_(std::move(segment), log_, config.timeoutSeconds) {}
+      tracer_(std::move(tracer)),
+      lane_(std::move(segment), log_, config.timeoutSeconds) {
+  if (tracer_) tracer_->attach(lane_);
+}
+
+Communicator::~Communicator() = default;
 
 void Communicator::close() {
   lane_.health.close();
@@ -79,7 +88,7 @@ void Communicator::adopt(EngineKind kind, engines::EnginePair granted) {
 }
 
 Prepared Communicator::prepareRestart(const Call& call) {
-  lane_.counters.add(Counter::kRetries);
+  lane_.collective.add(Counter::kRetries);
   return planner_->prepareRestart(call, lane_.rounds.restartWith().value());
 }
 
@@ -91,9 +100,15 @@ Route Communicator::restart(const Call& call) {
   }
 }
 
-void Communicator::failRunningCall() {
+void Communicator::trace(const Call& call, std::string_view engine,
+                         std::string_view algorithm) const {
+  lane_.collective.track->call({call.signature.describe(), engine, algorithm, turnBegan_});
+}
+
+void Communicator::failRunningCall(const Call& call) {
   const Error stuck = lane_.health.stick(currentError());
   lane_.rounds.abandon();
+  if (tracer_) trace(call, "", "failed");
   throw Error(stuck);
 }
 

@@ -14,6 +14,8 @@
 
 namespace hcomm::api {
 
+class Tracer;
+
 // The issuing thread is whichever holds the handle. Only it may call what isn't marked otherwise.
 class Communicator : public std::enable_shared_from_this<Communicator> {
  public:
@@ -21,7 +23,9 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   static hcommComm_t join(const transport::Seat& seat, const Config& config,
                           transport::Patience patience = {});
 
-  Communicator(std::unique_ptr<transport::Segment> segment, const Config& config);
+  Communicator(std::unique_ptr<transport::Segment> segment, const Config& config,
+               std::unique_ptr<Tracer> tracer);
+  ~Communicator();
 
   TableWriter& tableWriter() { return tableWriter_; }
   Operators& operators() { return operators_; }
@@ -35,13 +39,12 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
       drainCollectives();
     lane_.health.require();
     try {
-      readLateScalar(call);
+      beginTurn(call);
       const Prepared& prepared = planner_->prepare(call);
       prepared.engine->submit(prepared.launch, inlineQueue_);
-      latest_.set(lane_.rounds.restartWith() ? restart(call) : prepared.route);
-      lane_.rounds.close();
+      endTurn(call, lane_.rounds.restartWith() ? restart(call) : prepared.route);
     } catch (...) {
-      failRunningCall();
+      failRunningCall(call);
     }
   }
 
@@ -70,22 +73,34 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   device::Lane& lane() { return lane_; }
   LatestRoute& latestRoute() { return latest_; }
   uint64_t counter(Counter counter) const {
-    return lane_.counters[counter] + lane_.copyCounters[counter] + issuing_[counter];
+    return lane_.collective[counter] + lane_.pairwise[counter] + issuing_[counter];
   }
   static std::shared_ptr<Courier> courierOf(std::shared_ptr<Communicator> owner) {
     Courier* courier = &owner->courier_;
     return {std::move(owner), courier};
   }
 
-  // For whoever has the lane's turn.
+  // For whoever has the lane's turn: before a call runs, after it has, and if it must start again.
+  void beginTurn(const Call& call) {
+    readLateScalar(call);
+    if (tracer_) [[unlikely]]
+      turnBegan_ = lane_.collective.track->restart();
+  }
+  void endTurn(const Call& call, Route route) {
+    lane_.rounds.close();
+    latest_.set(route);
+    if (tracer_) [[unlikely]]
+      trace(call, nameOf(route.engine), nameOf(route.algorithm));
+  }
   Prepared prepareRestart(const Call& call);
 
  private:
   void negotiateEngine();
   void adopt(EngineKind kind, engines::EnginePair granted);
   void drainCollectives() const;
+  void trace(const Call& call, std::string_view engine, std::string_view algorithm) const;
   Route restart(const Call& call);
-  [[noreturn]] void failRunningCall();
+  [[noreturn]] void failRunningCall(const Call& call);
 
   template <class T>
   std::vector<T> allGather(Collective name, const T& own);
@@ -96,6 +111,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   const Membership self_;
   const Log log_;
   hcommComm_t handle_ = nullptr;
+  const std::unique_ptr<Tracer> tracer_;  // Unless tracing is off.
+  Track::Time turnBegan_;
   device::Lane lane_;
   device::InlineQueue inlineQueue_{lane_};
   Counters issuing_;
@@ -104,7 +121,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   TableWriter tableWriter_{self_};
   std::unique_ptr<Planner> planner_;
   Courier courier_{lane_, latest_};
-  std::map<std::vector<int>, uint64_t> meetings_;  // How often each set of ranks has met.
+  std::map<std::string, uint64_t> meetings_;  // How often some ranks have met for some purpose.
   std::vector<hcommWindow_t> windows_;
 };
 

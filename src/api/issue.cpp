@@ -77,7 +77,19 @@ void holdMeetings(const decltype(Group::meetings)& meetings) {
       for (const auto& meeting : agenda) meeting();
     }));
   }
-  for (auto& each : running) each.get();
+  // One rank's own failure makes the others time out or hear of it, and is the one to report.
+  const auto isSecondHand = [](const Error& error) {
+    return error.result() == hcommRemoteError || error.result() == hcommTimeout;
+  };
+  std::optional<Error> cause;
+  for (auto& each : running) {
+    try {
+      each.get();
+    } catch (const Error& error) {
+      if (!cause || (isSecondHand(*cause) && !isSecondHand(error))) cause = error;
+    }
+  }
+  if (cause) throw Error(*cause);
 }
 
 }  // namespace

@@ -33,23 +33,26 @@ std::vector<T> Communicator::allGather(Collective name, const T& own) {
 
 // The members need no message to agree on the place, so this works on a failed communicator too.
 transport::Seat Communicator::seatAmong(std::span<const int> members, const std::string& purpose) {
-  const uint64_t times = ++meetings_[{members.begin(), members.end()}];
-  return {lane_.segment->seat().place.derive(
-              fmt::format("{} {} of {}", purpose, times, fmt::join(members, " "))),
+  const std::string meeting = fmt::format("{} of {}", purpose, fmt::join(members, " "));
+  return {lane_.segment->seat().place.derive(fmt::format("{} #{}", meeting, ++meetings_[meeting])),
           static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
           static_cast<int>(members.size())};
 }
 
+// A member that has gone will never come, and nor will one that has failed, unless it is to a
+// shrink.
 transport::Patience Communicator::patienceFor(std::vector<int> members, bool heedFailures) {
-  const transport::Health& health = lane_.health;
-  return {config_.timeoutSeconds,
-          [&health, heedFailures] { heedFailures ? health.require() : health.requireNotAborted(); },
-          [&health, heedFailures, members = std::move(members)](std::span<const int> absent) {
-            std::vector<int> peers;
-            for (const int index : absent) peers.push_back(members[index]);
-            if (const auto why = heedFailures ? health.obstacle(peers) : health.departure(peers))
-              throw Error(*why);
-          }};
+  const auto checkAbsent = [this, heedFailures,
+                            members = std::move(members)](std::span<const int> absent) {
+    for (const int index : absent) {
+      const int peer = members[index];
+      const bool failed =
+          heedFailures && lane_.segment->member(peer).failed.load(std::memory_order_acquire);
+      if (const auto why = failed ? lane_.health.news() : lane_.health.departure({&peer, 1}))
+        throw Error(*why);
+    }
+  };
+  return {config_.timeoutSeconds, [this] { lane_.health.requireNotAborted(); }, checkAbsent};
 }
 
 hcommWindow_t Communicator::registerWindow(Bytes memory) {
@@ -84,7 +87,7 @@ hcommComm_t Communicator::split(int color, int key, const Config& config) {
   std::vector<int> members = allOf(self_.ranks);
   std::erase_if(members, [&](int rank) { return wishes[rank].color != color; });
   std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
-  return join(seatAmong(members, "split"), config, patienceFor(members, false));
+  return join(seatAmong(members, "split"), config, patienceFor(members, true));
 }
 
 hcommComm_t Communicator::shrink(std::span<const int> excluded, const Config& config) {

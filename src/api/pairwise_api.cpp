@@ -29,10 +29,6 @@ class Deferred final : public Operation {
   Deferred(std::shared_ptr<Communicator> communicator, Request request)
       : communicator_(std::move(communicator)), request_(std::move(request)) {}
 
-  void listCommunicators(std::vector<hcommComm_t>& list) const override {
-    list.push_back(communicator_->handle());
-  }
-
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     return std::make_shared<AnyErrand>(Communicator::courierOf(communicator_), request_);
   }
@@ -46,7 +42,8 @@ class Deferred final : public Operation {
   const Request request_;
 };
 
-// A blocking errand doesn't hold the handle, so other threads can send and receive meanwhile.
+// An errand takes no turn and so never holds the handle: it goes on whatever other threads are
+// blocked in.
 template <class AnyErrand, class Request>
 void issueErrand(std::shared_ptr<Communicator> communicator, Request request,
                  hcommStream_t stream) {

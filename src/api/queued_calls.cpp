@@ -117,7 +117,7 @@ class Run final : public device::Work {
       const device::Backlog& backlog = restart_ ? restart_->backlog : recorded.backlog;
       if (!running_ && !restart_ && next_ >= published_.load(std::memory_order_relaxed))
         return transport::kLocalStall;
-      if (!running_ && next_ == 0) readLateScalar(recorded.call);
+      if (!running_ && !restart_ && next_ == 0) communicator_.beginTurn(recorded.call);
       running_ = !(running_ ? backlog.unit().resume() : backlog.start(next_++, lane_));
       if (running_) {
         if (inspect) lane_.rounds.inspect();
@@ -129,8 +129,7 @@ class Run final : public device::Work {
         break;
       }
     }
-    lane_.rounds.close();
-    communicator_.latestRoute().set(restart_ ? restart_->route : recorded.route);
+    communicator_.endTurn(recorded.call, restart_ ? restart_->route : recorded.route);
     restart_.reset();
     next_ = 0;
     return std::nullopt;
@@ -138,9 +137,9 @@ class Run final : public device::Work {
 
   void startAgain(const Call& call) {
     const Prepared prepared = communicator_.prepareRestart(call);
-    restart_.emplace(lane_.counters).route = prepared.route;
+    restart_.emplace(lane_.collective).route = prepared.route;
     prepared.engine->submit(prepared.launch, restart_->backlog);
-    lane_.counters.add(Counter::kDoorbells, restart_->backlog.size());
+    lane_.collective.add(Counter::kDoorbells, restart_->backlog.size());
     next_ = 0;
   }
 

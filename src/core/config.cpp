@@ -132,6 +132,8 @@ Config loadConfig(const hcommConfig_t* given, const Config* parent) {
   if (const auto setting = either({}, nullptr, "HCOMM_DEBUG")) {
     config.logLevel = parseLogLevel(*setting);
   }
+  if (const auto setting = either({}, nullptr, "HCOMM_TRACE")) config.tracePath = setting->text;
+  if (fields.commName != nullptr) config.name = fields.commName;
   return config;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "core/log.h"
@@ -46,6 +47,8 @@ struct Config {
   uint64_t stagingBytes = 8 * kMiB;
   double timeoutSeconds = 1800;  // 0 for none.
   LogLevel logLevel = LogLevel::kWarn;
+  std::string tracePath;  // Empty for no trace.
+  std::string name;       // For the trace.
 };
 
 // What `given`, which may be null, leaves unset comes from `parent`, or without one from the

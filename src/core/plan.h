@@ -155,6 +155,7 @@ struct Launch {
   // How much of each buffer the call owns. The CCU checks every transfer against these.
   uint64_t inputBytes = 0, outputBytes = 0, tableBytes = 0;
   uint64_t stageBytes = 0;  // How much of its own staging the rank may write.
+  bool continues = false;   // It is not the first launch of its call.
 };
 
 }  // namespace hcomm::plan

@@ -5,8 +5,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/counters.h"
 #include "core/log.h"
+#include "core/trace.h"
 #include "transport/health.h"
 #include "transport/rounds.h"
 #include "transport/segment.h"
@@ -58,8 +58,8 @@ struct Lane {
   transport::Health health;
   transport::Rounds rounds;
   transport::Windows windows;
-  Counters counters;      // Of whoever has the turn.
-  Counters copyCounters;  // Of sends, receives and puts, which need no turn.
+  Instruments collective;  // For whoever has the turn.
+  Instruments pairwise;    // For sends, receives and puts, which need no turn.
   Turns turns;
 
   std::mutex advancing;  // Held while a queued call runs.

@@ -52,7 +52,7 @@ class Queue {
 // each descriptor is finished before the next is published.
 class InlineQueue final : public Queue {
  public:
-  explicit InlineQueue(Lane& lane) : Queue(lane.counters), lane_(lane) {}
+  explicit InlineQueue(Lane& lane) : Queue(lane.collective), lane_(lane) {}
 
   bool ring(const Descriptor& descriptor) override;
 

@@ -4,9 +4,9 @@
 
 namespace hcomm::device {
 
-TaskExecutor::TaskExecutor(Lane& lane, Counters& counters)
+TaskExecutor::TaskExecutor(Lane& lane, Instruments& instruments)
     : lane_(lane),
-      counters_(counters),
+      instruments_(instruments),
       sources_(lane.segment->ranks()),
       weights_(sources_.size()),
       outputs_(sources_.size() + 1) {}
@@ -14,8 +14,8 @@ TaskExecutor::TaskExecutor(Lane& lane, Counters& counters)
 // The task's length, counted as read and written so many times.
 inline uint64_t TaskExecutor::moved(const Task& task, uint64_t reads, uint64_t writes) {
   const uint64_t bytes = valueOf(task.c);
-  counters_.add(Counter::kBytesRead, bytes * reads);
-  counters_.add(Counter::kBytesWritten, bytes * writes);
+  instruments_.add(Counter::kBytesRead, bytes * reads);
+  instruments_.add(Counter::kBytesWritten, bytes * writes);
   return bytes;
 }
 
@@ -62,11 +62,21 @@ bool TaskExecutor::resume() {
       task = list_->tasks.data() + task->first;
       continue;
     }
+    if (instruments_.track != nullptr) [[unlikely]]
+      trace(*task);
     ++task;
   }
   next_ = task;
-  counters_.add(Counter::kTasksExecuted, executed);
+  instruments_.add(Counter::kTasksExecuted, executed);
   return !waiting;
+}
+
+// Arithmetic and single words are too brief to show, and count toward the next task.
+void TaskExecutor::trace(const Task& task) const {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"copy", "streamed copy", "pull", "reduce", "signal", "wait"});
+  const auto kind = static_cast<size_t>(task.kind);
+  if (kind < kNames.size()) instruments_.track->lap(kNames[kind], valueOf(task.c));
 }
 
 void TaskExecutor::runRare(const Task& task) {

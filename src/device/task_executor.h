@@ -10,7 +10,7 @@ namespace hcomm::device {
 
 class TaskExecutor {
  public:
-  TaskExecutor(Lane& lane, Counters& counters);
+  TaskExecutor(Lane& lane, Instruments& instruments);
 
   // Gives the registers a call's addresses. They then carry over from each list to the next.
   void bind(const plan::Launch& launch, std::byte* side) {
@@ -42,10 +42,11 @@ class TaskExecutor {
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
   void reduce(const Task& task);
   void runRare(const Task& task);
+  void trace(const Task& task) const;
 
   std::array<uint64_t, peerBufferRegister(HCOMM_MAX_RANKS, 0)> registers_{};
   Lane& lane_;
-  Counters& counters_;
+  Instruments& instruments_;
   const TaskList* list_ = nullptr;
   const Task* next_ = nullptr;
   bool dropped_ = false;

@@ -10,8 +10,8 @@ namespace {
 
 template <class Kind>
 EnginePair pairOf(device::Lane& lane, auto... arguments) {
-  return {std::make_unique<Kind>(lane, lane.counters, arguments...),
-          std::make_unique<Kind>(lane, lane.copyCounters, arguments...)};
+  return {std::make_unique<Kind>(lane, lane.collective, arguments...),
+          std::make_unique<Kind>(lane, lane.pairwise, arguments...)};
 }
 
 }  // namespace

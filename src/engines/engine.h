@@ -23,8 +23,8 @@ class Engine {
 struct EnginePair {
   explicit operator bool() const { return collectives != nullptr; }
 
-  std::unique_ptr<Engine> collectives;  // Adds to the lane's `counters`.
-  std::unique_ptr<Engine> copies;       // Runs only Plans of one rank, and adds to `copyCounters`.
+  std::unique_ptr<Engine> collectives;
+  std::unique_ptr<Engine> copies;  // Runs only Plans of one rank.
 };
 
 // Empty if the device is short of what the engine needs.

@@ -7,6 +7,7 @@
 #include <list>
 #include <optional>
 
+#include "transport/hello.h"
 #include "transport/layout.h"
 
 namespace hcomm::transport {
@@ -17,15 +18,6 @@ using Acceptor = asio::local::stream_protocol::acceptor;
 using Endpoint = asio::local::stream_protocol::endpoint;
 using ErrorCode = boost::system::error_code;
 using namespace std::chrono_literals;
-
-// The same in every version, so that a mismatch can be reported.
-struct Hello {
-  Rendezvous::Key secret;
-  uint32_t version;
-  int32_t rank;
-  int32_t ranks;
-  uint32_t unused;
-};
 
 bool isSameUser(Socket& socket) {
   ucred peer{};
@@ -179,7 +171,7 @@ std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint
   if (!isSameUser(socket)) {
     fail(hcommInvalidUsage, "the ranks must all run as one user, and another holds their socket");
   }
-  const Hello hello{seat.place.secret, kProtocolVersion, seat.rank, seat.ranks, 0};
+  const Hello hello{seat.place.secret, kProtocolVersion, seat.rank, seat.ranks};
   if (send(socket.native_handle(), &hello, sizeof hello, MSG_NOSIGNAL) < 0) return std::nullopt;
 
   Link link(reactor, std::move(socket), Link::kUnknownRank, true);

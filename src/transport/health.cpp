@@ -40,6 +40,7 @@ bool Health::stickOnce(const Error& error, const std::optional<Error>& forPeers)
     std::string_view(forPeers->what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
     uint32_t nobody = 0;
     segment_.control().firstFailed.compare_exchange_strong(nobody, segment_.rank() + 1);
+    self.failed.store(true, std::memory_order_release);
     // Fenced, so that a peer that sees the user change a failed call's buffer also sees the
     // failure.
     self.bell.ring({.fenced = true});

@@ -18,6 +18,7 @@
 
 #include "core/plan.h"
 #include "core/units.h"
+#include "transport/flight_recorder.h"
 #include "transport/wait.h"
 
 namespace hcomm::transport {
@@ -35,14 +36,17 @@ struct alignas(kNoSharing) Control {
 
 struct Fault {
   hcommResult_t result;  // For the peers to return.
-  std::array<char, 892> text;
+  std::array<char, 1660> text;
 };
 
 struct alignas(kNoSharing) Member {
   Bell bell;
   // Set by a rank that destroys the communicator. Its release follows that rank's last flag.
   std::atomic<bool> left;
-  alignas(kNoSharing) Fault fault;
+  std::atomic<bool> failed;   // Its release follows that of `firstFailed`.
+  std::atomic<bool> writing;  // Into the peers' buffers. Clearing it publishes those writes.
+  alignas(kNoSharing) FlightRecorder recorder;
+  Fault fault;
 };
 
 struct alignas(kNoSharing) Header {

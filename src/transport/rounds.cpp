@@ -1,5 +1,7 @@
 #include "transport/rounds.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -29,10 +31,10 @@ void Rounds::reserve(uint64_t stageBytes) {
 void Rounds::compare(int peer, Signature theirs) {
   if (!signature_.sameCallAs(theirs)) {
     fail(hcommInvalidUsage,
-         "the ranks disagree: rank {} called {}, but rank {} called {}; all must make the same "
-         "calls "
-         "in the same order",
-         rank_, signature_.describe(), peer, theirs.describe());
+         "the ranks disagree: rank {} called {}, but rank {} called {}. All must make the same "
+         "calls in the same order; {}; {}",
+         rank_, signature_.describe(), peer, theirs.describe(), segment_.recentCalls(rank_),
+         segment_.recentCalls(peer));
   }
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
 }
@@ -48,14 +50,13 @@ void Rounds::inspect() {
   if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
 
   constexpr size_t kMostListed = 8;
-  std::string list;
+  std::string history;
   for (const int peer : std::span(before).first(std::min(before.size(), kMostListed))) {
-    list += "; " + describeAbsence(peer);
+    history += "; " + segment_.recentCalls(peer, before.size() == 1 ? 3 : 1);
   }
-  if (before.size() > kMostListed)
-    list += fmt::format("; and {} more", before.size() - kMostListed);
-  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {}{}", rank_, health_.timeoutSeconds(),
-       signature_.describe(), list);
+  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}; {}", rank_,
+       health_.timeoutSeconds(), signature_.describe(), fmt::format("{}", fmt::join(before, ", ")),
+       history, segment_.recentCalls(rank_));
 }
 
 std::vector<int> Rounds::absent() const {
@@ -66,18 +67,6 @@ std::vector<int> Rounds::absent() const {
   return peers;
 }
 
-std::string Rounds::describeAbsence(int peer) const {
-  const uint64_t flag = headerOf(peer).flag.load(std::memory_order_acquire);
-  if (flag >> 32 == magic_ && flag != 0)
-    return fmt::format("rank {} stopped partway through it", peer);
-  const Header& previous = reinterpret_cast<const Header*>(otherSide_)[peer];
-  if (previous.flag.load(std::memory_order_acquire) == 0) {
-    return fmt::format("rank {} has made no collective call", peer);
-  }
-  return fmt::format("rank {} has not called it, and last called {}", peer,
-                     Signature(previous.signature.load(std::memory_order_relaxed)).describe());
-}
-
 // Taking the flag back keeps a late peer away from this rank's buffers. A peer that is already
 // reading them has its closing wait still to come, and so cannot succeed on data that the user has
 // changed.
@@ -85,19 +74,28 @@ void Rounds::abandon() {
   if (static_cast<uint32_t>(mine_) == 0) return;
   close();
   headerOf(rank_).flag.exchange(mine_, std::memory_order_seq_cst);
-  if (peersWriteHere_) awaitWriters();
+  if (!writesPeers_) return;
+  endWriting();
+  awaitWriters();
 }
 
-// A peer writes here between its first signal and its second. After the barrier, either its first
-// is visible or it will see that the flag has been taken back.
+// A writer raises its mark and then looks for a failure; a rank that fails publishes that and then
+// looks for marks. Both fence in between, so either the writer stays out or the other waits for it.
+void Rounds::beginWriting() const {
+  if (!isFirst(mine_) || restartWith_) return;
+  members_[rank_].writing.store(true, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (const auto news = health_.news()) throw Error(*news);
+}
+
 void Rounds::awaitWriters() const {
   constexpr auto kPatience = std::chrono::milliseconds(800);  // An abort has a second to return.
-  fenceAllRanks(stall_.style);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   const Clock::time_point deadline = Clock::now() + kPatience;
   Waiter waiter;
   for (int peer = 0; peer < ranks_; ++peer) {
-    while (headerOf(peer).flag.load(std::memory_order_acquire) == mine_ + 1 &&
-           !segment_.hasDied(peer) && Clock::now() < deadline) {
+    while (members_[peer].writing.load(std::memory_order_acquire) && !segment_.hasDied(peer) &&
+           Clock::now() < deadline) {
       waiter.pause(kLocalStall);
     }
   }
@@ -111,8 +109,8 @@ uint64_t Rounds::placeOf(int peer, int index) const {
 
 void Rounds::failCounts(int peer, uint64_t sent, uint64_t expected) const {
   fail(hcommInvalidUsage,
-       "the counts of {} disagree: rank {} sends {} bytes to rank {}, which expects {}",
-       signature_.describe(), peer, sent, rank_, expected);
+       "the counts of {} disagree: rank {} sends {} bytes to rank {}, which expects {}; {}",
+       signature_.describe(), peer, sent, rank_, expected, segment_.recentCalls(peer));
 }
 
 }  // namespace hcomm::transport

@@ -23,11 +23,13 @@ class Rounds {
   void open(const plan::Launch& launch) {
     if (launch.stageBytes > reserved_) [[unlikely]]
       reserve(launch.stageBytes);
+    if (!restartWith_ && !launch.continues)
+      members_[rank_].recorder.noteCollective(launch.signature);
     ++magic_;
     std::swap(side_, otherSide_);
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
-    peersWriteHere_ = launch.plan->writesPeers;
+    writesPeers_ = launch.plan->writesPeers;
     restartWith_.reset();
   }
 
@@ -46,6 +48,7 @@ class Rounds {
       health_.require();  // A long call whose peers keep pace would otherwise miss an abort.
       // Reads of the peers' buffers come before the next look at their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
+      if (writesPeers_) endWriting();
     }
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
@@ -68,6 +71,8 @@ class Rounds {
       if (theirs != signature_.word()) [[unlikely]]
         compare(awaited_, Signature(theirs));
     }
+    if (writesPeers_) [[unlikely]]
+      beginWriting();
     return true;
   }
 
@@ -99,9 +104,11 @@ class Rounds {
 
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
+  void beginWriting() const;
+  void endWriting() const { members_[rank_].writing.store(false, std::memory_order_release); }
   void awaitWriters() const;
   std::vector<int> absent() const;
-  std::string describeAbsence(int peer) const;
+
   [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
 
   const Segment& segment_;
@@ -115,7 +122,7 @@ class Rounds {
   std::byte* otherSide_;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
-  bool peersWriteHere_ = false;
+  bool writesPeers_ = false;
   int awaited_ = 0;  // The ranks before this one have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;

@@ -47,6 +47,10 @@ class Segment {
   Control& control() const { return *at<Control>(Layout::kControl); }
   Member& member(int rank) const { return *at<Member>(Layout::member(rank)); }
 
+  std::string recentCalls(int rank, size_t most = 3) const {
+    return member(rank).recorder.describe(rank, most);
+  }
+
   // Gives pages to a range, before this rank first writes there.
   void reserve(uint64_t offset, uint64_t bytes) const;
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <climits>
 #include <thread>
+#include <utility>
 
 namespace hcomm::transport {
 namespace {
@@ -29,12 +30,6 @@ bool enableMembarrier() {
          membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
 }
 
-void fenceAllRanks(WaitStyle style) {
-  if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-  }
-}
-
 void Bell::wakeAll() {
   rings_.fetch_add(1, std::memory_order_release);
   syscall(SYS_futex, &rings_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
@@ -43,7 +38,9 @@ void Bell::wakeAll() {
 void Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
   const uint32_t rings = rings_.load(std::memory_order_acquire);
   sleepers_.fetch_add(1, std::memory_order_relaxed);
-  fenceAllRanks(style);
+  if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
   if (flag.load(std::memory_order_relaxed) == seen) {
     const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
     syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0);
@@ -71,7 +68,10 @@ bool Waiter::backOff(const Stall& stall) {
       stall.bell->sleep(*stall.flag, stall.seen, stall.style, stall.partial ? nap : kLongestSleep);
     }
   }
-  return waited >= kYieldFor;
+  // Where the stall stands for several things, one's progress must not hide that another is
+  // hopeless.
+  if (waited < kYieldFor && now < nextInspection_) return false;
+  return std::exchange(nextInspection_, now + kLongestSleep) != Clock::time_point();
 }
 
 }  // namespace hcomm::transport

@@ -24,9 +24,6 @@ struct WaitStyle {
 // Lets membarrier reach this process. Returns false where that is denied.
 bool enableMembarrier();
 
-// A full barrier on this thread, and in effect after every flag that any rank has stored so far.
-void fenceAllRanks(WaitStyle style);
-
 // Those who wait for any flag of one writer sleep on that writer's bell.
 //
 // The writer stores a flag and then loads `sleepers_`; a sleeper adds to `sleepers_` and then loads
@@ -94,7 +91,7 @@ class Waiter {
       progress_ = stall.progress();
       polls_ = 0;
     }
-    if (polls_ < kEagerPolls && !stall.style.crowded) {
+    if (polls_ < kEagerPolls && !stall.style.crowded && !stall.partial) {
       ++polls_;
       relax();
       return false;
@@ -118,6 +115,7 @@ class Waiter {
   uint64_t progress_ = 0;
   uint32_t polls_ = 0;
   Clock::time_point since_;
+  Clock::time_point nextInspection_;
 };
 
 }  // namespace hcomm::transport

@@ -18,8 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kPatience = 10min;
-
 [[noreturn]] void becomeRank(int rank, const std::function<void(int)>& body) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const testing::TestResult& result =
@@ -86,7 +84,7 @@ void runProcesses(const Job& job, const std::function<void(int rank)>& body) {
     if (child == 0) becomeRank(rank, body);
     running[child] = rank;
   }
-  for (const auto deadline = Clock::now() + kPatience; !running.empty();
+  for (const auto deadline = Clock::now() + job.patience; !running.empty();
        std::this_thread::sleep_for(1ms)) {
     std::erase_if(running, [&](const auto& entry) {
       const auto [child, rank] = entry;

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
@@ -19,7 +20,7 @@
 #define EXPECT_FAILS(call, result, ...)                                            \
   do {                                                                             \
     EXPECT_EQ(call, result) << hcommGetLastError(nullptr);                         \
-    for (const std::string expectedText : {__VA_ARGS__}) {                         \
+    for (const auto& expectedText : std::vector<std::string>{__VA_ARGS__}) {       \
       EXPECT_THAT(hcommGetLastError(nullptr), ::testing::HasSubstr(expectedText)); \
     }                                                                              \
   } while (false)
@@ -40,7 +41,8 @@ struct Job {
   const char* algorithm = nullptr;
   size_t stagingBytes = 0;
   double timeout = 60;
-  std::vector<int> killed;  // The ranks that the test means to die of SIGKILL.
+  std::vector<int> killed;             // The ranks that the test means to die of SIGKILL.
+  std::chrono::seconds patience{600};  // After this, the ranks are ended and the test fails.
 
   hcommConfig_t config() const;
 };
@@ -55,7 +57,7 @@ struct Rank {
   hcommComm_t comm;  // A body that ends the communicator itself sets this to null.
 };
 
-// Both fail the test if any rank fails an assertion, ends unexpectedly or takes minutes.
+// Both fail the test if any rank fails an assertion, ends unexpectedly or takes too long.
 void runProcesses(const Job& job, const std::function<void(int rank)>& body);
 void runRanks(const Job& job, const std::function<void(Rank&)>& body);
 

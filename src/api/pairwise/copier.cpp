@@ -4,8 +4,9 @@
 
 namespace hcomm::api {
 
-Copier::Copier(std::unique_ptr<engines::Engine> engine, Counters& counters)
-    : Queue(counters),
+Copier::Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments)
+    : Queue(instruments),
+      instruments_(instruments),
       plain_(ops::copyPlan(false)),
       streamed_(ops::copyPlan(true)),
       engine_(std::move(engine)) {}
@@ -22,6 +23,8 @@ void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t 
   launch.arguments[plan::kBytes] = bytes;
   launch.arguments[plan::kInput] = from;
   launch.arguments[plan::kOutput] = toWord(to);
+  if (instruments_.track != nullptr) [[unlikely]]
+    instruments_.track->restart();
   engine_->submit(launch, *this);
 }
 

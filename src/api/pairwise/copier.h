@@ -14,7 +14,7 @@ class Copier final : private device::Queue {
   // A long copy goes in pieces of this, so that other transfers and an abort get a turn.
   static constexpr uint64_t kPieceBytes = 4 * kMiB;
 
-  Copier(std::unique_ptr<engines::Engine> engine, Counters& counters);
+  Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments);
 
   void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
     run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
@@ -25,6 +25,7 @@ class Copier final : private device::Queue {
   void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes);
   bool ring(const device::Descriptor& descriptor) override;
 
+  Instruments& instruments_;
   const plan::Plan plain_, streamed_;
   std::map<int, plan::Plan> pulls_;
   std::unique_ptr<engines::Engine> engine_;

@@ -9,8 +9,8 @@ void Courier::open(EngineKind kind, std::unique_ptr<engines::Engine> engine,
   kind_ = kind;
   streamedFrom_ = tuning.streamedFrom;
   messages_.reset();
-  messages_.emplace(lane_, mailboxes_, copier_.emplace(std::move(engine), lane_.copyCounters),
-                    tuning, forced);
+  messages_.emplace(lane_, mailboxes_, copier_.emplace(std::move(engine), lane_.pairwise), tuning,
+                    forced);
 }
 
 void Courier::close() {
@@ -32,17 +32,26 @@ std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
     const auto held = lock();
     try {
       lane().health.require();
+      if (track() != nullptr && !started_) started_ = track()->restart();
       Outcome outcome = step();
       if (outcome.stall && drive.inspect) outcome = inspect(*outcome.stall);
       if (outcome.finished) break;
       if (outcome.stall) return outcome.stall;
     } catch (...) {
-      retire();
-      throw lane().health.stick(currentError());
+      const Error stuck = lane().health.stick(currentError());
+      retire();  // Second, so that whoever sees the courier idle sees the error too.
+      throw Error(stuck);
     }
   }
   retire();
   return std::nullopt;
+}
+
+void Errand::noteFinished(std::optional<Algorithm> algorithm) const {
+  if (algorithm) courier_->latest_.set({courier_->kind_, *algorithm});
+  if (!started_) return;
+  track()->call(
+      {describe(), nameOf(courier_->kind_), algorithm ? nameOf(*algorithm) : "", *started_, true});
 }
 
 Outcome Errand::inspect(const transport::Stall& stall) {
@@ -53,10 +62,13 @@ Outcome Errand::inspect(const transport::Stall& stall) {
   // A peer may have done its part just before it went.
   const Outcome again = step();
   if (!again.stall || again.stall->progress() != stall.progress()) return again;
+  if (awaited() != peers) return again;
   if (obstacle) throw Error(*obstacle);
   if (vigil_.hasOutlasted(health.timeoutSeconds())) {
-    fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) {}", lane().segment->rank(),
-         health.timeoutSeconds(), describe());
+    const transport::Segment& segment = *lane().segment;
+    fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {}; {}", segment.rank(),
+         health.timeoutSeconds(), describe(),
+         segment.recentCalls(peers.empty() ? segment.rank() : peers.front()));
   }
   return again;
 }

@@ -64,14 +64,17 @@ class Errand : public device::Work {
   Copier& copier() const { return *courier_->copier_; }
   Messages& messages() const { return *courier_->messages_; }
   uint64_t streamedFrom() const { return courier_->streamedFrom_; }
-  void noteRunBy(Algorithm algorithm) const { courier_->latest_.set({courier_->kind_, algorithm}); }
+  // An errand that moves no data has no algorithm.
+  void noteFinished(std::optional<Algorithm> algorithm) const;
 
  private:
   Outcome inspect(const transport::Stall& stall);
   void retire();
+  Track* track() const { return lane().pairwise.track; }
 
   std::shared_ptr<Courier> courier_;
   transport::Vigil vigil_;
+  std::optional<Track::Time> started_;  // Only if it is traced.
   bool retired_ = false;
 };
 

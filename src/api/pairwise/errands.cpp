@@ -20,7 +20,7 @@ MessageErrand::~MessageErrand() {
 Outcome MessageErrand::step() {
   const Outcome outcome = messages().step(transfer_);
   finished_ = outcome.finished;
-  if (finished_) noteRunBy(transfer_.algorithm);
+  if (finished_) noteFinished(transfer_.algorithm);
   return outcome;
 }
 
@@ -40,8 +40,8 @@ std::string MessageErrand::describe() const {
   const Message& message = transfer_.message;
   const std::string peer =
       message.peer == HCOMM_ANY_SOURCE ? "any rank" : fmt::format("rank {}", message.peer);
-  return fmt::format("for {} to {} {} bytes with tag {}", peer,
-                     message.sending ? "receive" : "send", message.buffer.size(), message.tag);
+  return fmt::format("{}({} bytes {} {}, tag {})", message.sending ? "Send" : "Recv",
+                     message.buffer.size(), message.sending ? "to" : "from", peer, message.tag);
 }
 
 Outcome PutErrand::step() {
@@ -51,8 +51,13 @@ Outcome PutErrand::step() {
   moved_ += bytes;
   if (bytes < rest.size()) return {};
   mailboxes().signal(put_.peer, put_.signal);
-  noteRunBy(Algorithm::kDirect);
+  noteFinished(Algorithm::kDirect);
   return {.finished = true};
+}
+
+std::string PutErrand::describe() const {
+  return fmt::format("PutSignal({} bytes to rank {}, signal {})", put_.from.size(), put_.peer,
+                     put_.signal);
 }
 
 Outcome SignalErrand::step() {
@@ -63,6 +68,7 @@ Outcome SignalErrand::step() {
     return !stall;
   });
   outcome.finished = waits_.empty();
+  if (outcome.finished) noteFinished(std::nullopt);
   if (outcome.stall) outcome.stall->otherProgress = waits_.size();
   return outcome;
 }
@@ -74,8 +80,10 @@ std::vector<int> SignalErrand::awaited() const {
 }
 
 std::string SignalErrand::describe() const {
+  if (waits_.empty()) return "WaitSignal";
   const hcommWaitSignalDesc_t& wait = waits_.front();
-  return fmt::format("for {} of signal {} from rank {}", wait.opCnt, wait.sigIdx, wait.peer);
+  return fmt::format("WaitSignal({} of signal {} from rank {})", wait.opCnt, wait.sigIdx,
+                     wait.peer);
 }
 
 }  // namespace hcomm::api

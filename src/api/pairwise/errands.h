@@ -35,9 +35,8 @@ class PutErrand final : public Errand {
 
  private:
   Outcome step() override;
-  // It never waits.
   std::vector<int> awaited() const override { return {}; }
-  std::string describe() const override { return {}; }
+  std::string describe() const override;
 
   Put put_;
   uint64_t moved_ = 0;

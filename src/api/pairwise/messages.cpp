@@ -1,6 +1,7 @@
 #include "api/pairwise/messages.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/selection.h"
 
@@ -56,8 +57,12 @@ void Messages::enrol(Transfer& transfer) {
 }
 
 Outcome Messages::step(Transfer& transfer) {
-  transfer.started = true;
   const int peer = transfer.message.peer;
+  if (!std::exchange(transfer.started, true)) {
+    const transport::Segment& segment = *lane_.segment;
+    segment.member(segment.rank())
+        .recorder.noteMessage(transfer.message.sending, peer, transfer.message.buffer.size());
+  }
   Outcome outcome;
   switch (transfer.state) {
     case State::kUnposted: outcome = post(transfer); break;
@@ -194,8 +199,9 @@ void Messages::match(Transfer& receive, int sender, const Letter& letter) const 
   if (letter.bytes != receive.message.buffer.size()) {
     fail(hcommInvalidUsage,
          "a send and its receive disagree: rank {} sends {} bytes with tag {} to rank {}, which "
-         "expects {}",
-         sender, letter.bytes, letter.tag, lane_.segment->rank(), receive.message.buffer.size());
+         "expects {}; {}",
+         sender, letter.bytes, letter.tag, lane_.segment->rank(), receive.message.buffer.size(),
+         lane_.segment->recentCalls(sender));
   }
   if (isInline(letter.bytes)) receive.algorithm = Algorithm::kInline;
 }

@@ -5,28 +5,35 @@
 
 namespace hcomm::ccu {
 
-Mission::Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane, Counters& counters,
-                 size_t tokens)
+Mission::Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane,
+                 Instruments& instruments, size_t tokens)
     : grant_(grant),
       storage_(die.storage()),
       registers_(storage_.registers.data()),
       lane_(lane),
-      counters_(counters),
+      instruments_(instruments),
       ranges_(tokens) {}
 
 bool Mission::launch(std::span<const Instruction> code, std::span<const uint64_t> arguments) {
-  counters_.add(Counter::kKernelLaunches);
+  instruments_.add(Counter::kKernelLaunches);
   code_ = code;
   std::ranges::copy(arguments, arguments_.begin());
   next_ = 0;
+  if (instruments_.track != nullptr) [[unlikely]]
+    launched_ = instruments_.track->restart();
   return resume();
 }
 
 bool Mission::resume() {
-  for (;; counters_.add(Counter::kInstructions)) {
+  for (;; instruments_.add(Counter::kInstructions)) {
     const Instruction& op = code_[next_++];
     switch (op.opcode) {
-      case Opcode::kEnd: fenceIfStreamed(); return true;
+      case Opcode::kEnd:
+        fenceIfStreamed();
+        lap("microcode");
+        if (instruments_.track != nullptr) [[unlikely]]
+          instruments_.track->span("kernel launch", launched_);
+        return true;
       case Opcode::kJump:
         if (holds(op)) next_ = op.number;
         break;
@@ -39,6 +46,7 @@ bool Mission::resume() {
       case Opcode::kSignal:
         fenceIfStreamed();
         lane_.rounds.signal();
+        lap("microcode");
         break;
       case Opcode::kAwait:
         fenceIfStreamed();  // Another thread may be the one to resume.
@@ -46,6 +54,7 @@ bool Mission::resume() {
           --next_;
           return false;
         }
+        lap("wait");
         if (lane_.rounds.restartWith()) return true;
         break;
       default: execute(op, {});
@@ -120,7 +129,7 @@ void Mission::runInstance(const Instruction& loop, Shift shift) {
     for (const Instruction& op : body) execute(op, shift);
     shift.address += kLoopStride.of(config);
   }
-  counters_.add(Counter::kInstructions, kIterations.of(config) * body.size());
+  instruments_.add(Counter::kInstructions, kIterations.of(config) * body.size());
 }
 
 void Mission::fault(const Instruction& op, const std::string& what) const {

@@ -16,7 +16,7 @@ namespace hcomm::ccu {
 class Mission {
  public:
   // A token is an index into the mission's list of the ranges that it may touch.
-  Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane, Counters& counters,
+  Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane, Instruments& instruments,
           size_t tokens);
 
   void allow(uint64_t token, std::span<const std::byte> range) { ranges_[token] = range; }
@@ -38,6 +38,10 @@ class Mission {
     return op.b == kNone ? op.immediate : registers_[op.b];
   }
   bool holds(const Instruction& jump) const;
+  void lap(std::string_view name) const {
+    if (instruments_.track != nullptr) [[unlikely]]
+      instruments_.track->lap(name);
+  }
 
   // Anything that neither waits for peers nor changes the flow of control.
   void execute(const Instruction& op, const Shift& shift);
@@ -59,13 +63,14 @@ class Mission {
   Die::Storage& storage_;
   uint64_t* registers_;
   device::Lane& lane_;
-  Counters& counters_;
+  Instruments& instruments_;
   std::vector<std::span<const std::byte>> ranges_;
 
   std::span<const Instruction> code_;
   std::array<uint64_t, kArgumentsPerTask> arguments_{};
   size_t next_ = 0;
   size_t returnTo_ = 0;
+  Track::Time launched_;
   bool streamed_ = false;  // Some stores have bypassed the cache since the last fence.
 };
 

@@ -72,8 +72,8 @@ void Mission::move(const Instruction& op, const Shift& shift) {
     simd::foldKernel(op.type, op.op)(fold);
   }
   streamed_ |= streamed;
-  if (!op.from.isBuffer()) counters_.add(Counter::kBytesRead, read);
-  if (!op.to.isBuffer()) counters_.add(Counter::kBytesWritten, written);
+  if (!op.from.isBuffer()) instruments_.add(Counter::kBytesRead, read);
+  if (!op.to.isBuffer()) instruments_.add(Counter::kBytesWritten, written);
   eventOf(op, shift) |= op.mask;
 }
 
@@ -96,10 +96,10 @@ void Mission::reduce(const Instruction& op, const Shift& shift) {
                                     .partialIn = partial,
                                     .partialOut = partial,
                                     .weights = factors.data()});
-  if (!op.from.isBuffer()) counters_.add(Counter::kBytesRead, bytes);
+  if (!op.from.isBuffer()) instruments_.add(Counter::kBytesRead, bytes);
   if (!op.to.isBuffer()) {
-    counters_.add(Counter::kBytesRead, partialBytes);
-    counters_.add(Counter::kBytesWritten, partialBytes);
+    instruments_.add(Counter::kBytesRead, partialBytes);
+    instruments_.add(Counter::kBytesWritten, partialBytes);
   }
   eventOf(op, shift) |= op.mask;
 }

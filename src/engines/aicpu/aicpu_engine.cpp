@@ -7,11 +7,11 @@ constexpr size_t kBatchBytes = 16 * kKiB;
 
 }  // namespace
 
-AicpuEngine::AicpuEngine(device::Lane& lane, Counters& counters, TaskCache* cache)
+AicpuEngine::AicpuEngine(device::Lane& lane, Instruments& instruments, TaskCache* cache)
     : layout_(lane.segment->layout()),
-      counters_(counters),
+      instruments_(instruments),
       cache_(cache),
-      executor_(lane, counters) {}
+      executor_(lane, instruments) {}
 
 AicpuEngine::~AicpuEngine() {
   if (cache_ != nullptr) cache_->forget(this);
@@ -22,7 +22,7 @@ bool AicpuEngine::start(const device::Descriptor& descriptor, std::byte* side) {
   executor_.bind(launch, side);
   expander_.reset();
   if (latest_ && latest_->key == TaskCache::Key(launch) && latest_->reuse()) [[likely]] {
-    counters_.add(Counter::kCacheHits);
+    instruments_.add(Counter::kCacheHits);
   } else if (!lookUpOrExpand(launch)) {
     return runBatches();
   }
@@ -39,13 +39,13 @@ bool AicpuEngine::lookUpOrExpand(const plan::Launch& launch) {
   if (cache_ != nullptr) {
     const TaskCache::Key key(launch);
     latest_ = cache_->find(key);
-    counters_.add(latest_ ? Counter::kCacheHits : Counter::kCacheMisses);
+    instruments_.add(latest_ ? Counter::kCacheHits : Counter::kCacheMisses);
     if (latest_) return true;
 
     device::TaskList list;
     for (Expander expander(launch, layout_); cache_->admits(list) && expander.next(list);) {
     }
-    counters_.add(Counter::kTasksExpanded, list.tasks.size());
+    instruments_.add(Counter::kTasksExpanded, list.tasks.size());
     if (cache_->admits(list)) {
       latest_ = cache_->insert(key, this, list);
       return true;
@@ -61,7 +61,7 @@ bool AicpuEngine::runBatches() {
     while (batch_.bytes() < kBatchBytes && expander_->next(batch_)) {
     }
     if (batch_.tasks.empty()) break;
-    counters_.add(Counter::kTasksExpanded, batch_.tasks.size());
+    instruments_.add(Counter::kTasksExpanded, batch_.tasks.size());
     if (!executor_.start(batch_)) return false;
   } while (!executor_.dropped());
   return true;

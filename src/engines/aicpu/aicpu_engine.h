@@ -13,7 +13,7 @@ namespace hcomm::engines {
 class AicpuEngine final : public Engine, private device::Unit {
  public:
   // Without a cache, the device expands at every call.
-  AicpuEngine(device::Lane& lane, Counters& counters, TaskCache* cache);
+  AicpuEngine(device::Lane& lane, Instruments& instruments, TaskCache* cache);
   ~AicpuEngine() override;
 
   void submit(const plan::Launch& launch, device::Queue& queue) override {
@@ -31,7 +31,7 @@ class AicpuEngine final : public Engine, private device::Unit {
   bool runBatches();
 
   const transport::Layout& layout_;
-  Counters& counters_;
+  Instruments& instruments_;
   TaskCache* cache_;
   std::shared_ptr<TaskCache::Entry> latest_;
   // A call that is not cached is expanded and run a batch at a time, which bounds its memory.

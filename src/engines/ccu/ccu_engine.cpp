@@ -10,6 +10,7 @@ namespace {
 
 // The launch that covers `bytes` of every block, from `offset` on.
 plan::Launch pieceOf(plan::Launch launch, uint64_t offset, uint64_t bytes) {
+  launch.continues = offset != 0;
   launch.arguments[plan::kBytes] = bytes;
   launch.arguments[plan::kTotal] -= offset;
   for (const auto reg : {plan::kInput, plan::kOutput, plan::kInputPlace, plan::kOutputPlace}) {
@@ -35,19 +36,19 @@ EnginePair CcuEngine::create(DataPath path, device::Lane& lane) {
     front[kind].count = forCollectives[kind];
     rest[kind] = {front[kind].first + front[kind].count, rest[kind].count - front[kind].count};
   }
-  return {std::make_unique<CcuEngine>(path, lane, lane.counters, grant, front),
-          std::make_unique<CcuEngine>(path, lane, lane.copyCounters, grant, rest)};
+  return {std::make_unique<CcuEngine>(path, lane, lane.collective, grant, front),
+          std::make_unique<CcuEngine>(path, lane, lane.pairwise, grant, rest)};
 }
 
-CcuEngine::CcuEngine(DataPath path, device::Lane& lane, Counters& counters,
+CcuEngine::CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments,
                      std::shared_ptr<const ccu::Grant> grant,
                      const ccu::PerResource<ccu::Run>& share)
     : path_(path),
       layout_(lane.segment->layout()),
-      counters_(counters),
+      instruments_(instruments),
       grant_(std::move(grant)),
       share_(share),
-      mission_(grant_->die(), share_, lane, counters, ccu::tokensFor(lane.segment->ranks())) {
+      mission_(grant_->die(), share_, lane, instruments, ccu::tokensFor(lane.segment->ranks())) {
   mission_.allow(ccu::kScratchToken, scratch_);
 }
 
@@ -88,7 +89,7 @@ void CcuEngine::makeResident(const plan::Plan& plan) {
   planOfKernel_ = 0;
   kernel_ = die.findKernel(this, plan.id);
   if (kernel_.empty()) {
-    counters_.add(Counter::kKernelsTranslated);
+    instruments_.add(Counter::kKernelsTranslated);
     kernel_ =
         die.loadKernel(this, plan.id, ccu::translate(ccu::lower(plan, path_, layout_), share_));
   }

@@ -17,7 +17,7 @@ class CcuEngine final : public Engine, private device::Unit {
   // share.
   static EnginePair create(DataPath path, device::Lane& lane);
 
-  CcuEngine(DataPath path, device::Lane& lane, Counters& counters,
+  CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments,
             std::shared_ptr<const ccu::Grant> grant, const ccu::PerResource<ccu::Run>& share);
   ~CcuEngine() override { grant_->die().unloadKernels(this); }
 
@@ -34,7 +34,7 @@ class CcuEngine final : public Engine, private device::Unit {
 
   const DataPath path_;
   const transport::Layout& layout_;
-  Counters& counters_;
+  Instruments& instruments_;
   const std::shared_ptr<const ccu::Grant> grant_;
   const ccu::PerResource<ccu::Run> share_;
   ccu::Mission mission_;

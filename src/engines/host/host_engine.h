@@ -8,8 +8,8 @@ namespace hcomm::engines {
 
 class HostEngine final : public Engine, private device::Unit {
  public:
-  HostEngine(device::Lane& lane, Counters& counters)
-      : layout_(lane.segment->layout()), executor_(lane, counters) {}
+  HostEngine(device::Lane& lane, Instruments& instruments)
+      : layout_(lane.segment->layout()), executor_(lane, instruments) {}
 
   void submit(const plan::Launch& launch, device::Queue& queue) override;
 

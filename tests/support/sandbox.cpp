@@ -1,0 +1,64 @@
+#include "support/sandbox.h"
+
+#include <grp.h>
+#include <gtest/gtest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <vector>
+
+namespace hcomm::test {
+
+bool mayUnshare(int kinds) {
+  const pid_t child = fork();
+  if (child == 0) _exit(unshare(kinds) == 0 ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+void mountEmpty(const char* path, bool readOnly) {
+  ASSERT_EQ(unshare(CLONE_NEWNS), 0);
+  ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+  ASSERT_EQ(mount("tmpfs", path, "tmpfs", readOnly ? MS_RDONLY : 0, "size=1m"), 0);
+}
+
+void becomeNobody() {
+  constexpr uid_t kNobody = 65534;
+  ASSERT_EQ(setgroups(0, nullptr), 0);
+  ASSERT_EQ(setgid(kNobody), 0);
+  ASSERT_EQ(setuid(kNobody), 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Changing user has cleared it.
+}
+
+void denySystemCalls(std::initializer_list<long> numbers) {
+  std::vector<sock_filter> filter{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)}};
+  for (const long number : numbers) {
+    filter.push_back({BPF_JMP | BPF_JEQ | BPF_K, 0, 1, static_cast<uint32_t>(number)});
+    filter.push_back({BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM});
+  }
+  filter.push_back({BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW});
+  const sock_fprog program{static_cast<uint16_t>(filter.size()), filter.data()};
+  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+void lowerLimit(int resource, rlim_t value) {
+  rlimit limit{};
+  ASSERT_EQ(getrlimit(resource, &limit), 0);
+  limit.rlim_cur = value;
+  ASSERT_EQ(setrlimit(resource, &limit), 0);
+}
+
+size_t countEntries(const char* directory) {
+  return std::distance(std::filesystem::directory_iterator(directory), {});
+}
+
+}  // namespace hcomm::test

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_subdirectory(cpp)
 add_subdirectory(device/simd)
 add_subdirectory(ops)
 add_subdirectory(tools)

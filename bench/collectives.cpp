@@ -1,109 +1,120 @@
 #include "collectives.h"
 
-#include <algorithm>
 #include <array>
+#include <hcomm/hcomm.hpp>
 
 namespace hcomm::bench {
 namespace {
 
-// A total made of one block per rank, rounded down, but never to nothing.
-Shape blocked(size_t wantedTotal, Seat seat) {
-  const size_t block = std::max<size_t>(wantedTotal / seat.nranks, 1);
-  const size_t total = block * seat.nranks;
-  return {.count = block, .total = total, .inputCount = total, .outputCount = total};
-}
-
-// The output holds `count` elements from each rank in turn.
-void expectFromEach(Shape& shape, Seat seat, size_t count, size_t inputOffset) {
-  for (int peer = 0; peer < seat.nranks; ++peer) {
-    shape.expected.push_back({peer * count, count, peer, inputOffset});
-  }
-}
-
-Shape allReduceShape(size_t total, Seat /*seat*/) {
-  return {total, total, total, total, {{0, total, Segment::kReduced, 0}}};
-}
-
-Shape allGatherShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  shape.inputCount = shape.count;
-  expectFromEach(shape, seat, shape.count, 0);
-  return shape;
-}
-
-Shape reduceScatterShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  shape.outputCount = shape.count;
-  shape.expected = {{0, shape.count, Segment::kReduced, seat.rank * shape.count}};
-  return shape;
-}
-
-Shape alltoAllShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  expectFromEach(shape, seat, shape.count, seat.rank * shape.count);
-  return shape;
-}
-
-template <class CountFor>
-Blocks packed(int nranks, CountFor countFor) {
-  Blocks blocks;
-  size_t offset = 0;
-  for (int peer = 0; peer < nranks; ++peer) {
-    blocks.offsets.push_back(offset);
-    blocks.counts.push_back(countFor(peer));
-    offset += blocks.counts.back();
-  }
-  return blocks;
-}
-
-// Each odd rank takes half of what AlltoAll would send to the even rank before it. The load is
-// uneven, as with popular experts, and the total traffic is still AlltoAll's.
-Shape alltoAllvShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  shape.sent = packed(seat.nranks, [&](int peer) {
-    if (peer % 2 == 1) return shape.count + shape.count / 2;
-    return peer + 1 < seat.nranks ? shape.count - shape.count / 2 : shape.count;
-  });
-  const size_t mine = shape.sent.counts[seat.rank];
-  shape.received = packed(seat.nranks, [&](int /*peer*/) { return mine; });
-  shape.outputCount = mine * seat.nranks;
-  expectFromEach(shape, seat, mine, shape.sent.offsets[seat.rank]);
-  return shape;
-}
-
-Shape emptyShape(size_t /*wantedTotal*/, Seat /*seat*/) { return {}; }
-
+double once(double /*nranks*/) { return 1; }
+double thereAndBack(double /*nranks*/) { return 2; }
 double onePass(double nranks) { return (nranks - 1) / nranks; }
 double twoPasses(double nranks) { return 2 * onePass(nranks); }
 
-constexpr std::array kCollectives = std::to_array<Collective>({
+hcommResult_t batchAlltoAllv(const Call& c, const Handles& h) {
+  std::array<hcommExchange_t, kExchangesInBatch> exchanges;
+  for (size_t i = 0; i < exchanges.size(); ++i) {
+    const Buffers buffers = c.buffersOfExchange(i);
+    exchanges[i] = {.size = sizeof(hcommExchange_t),
+                    .send = buffers.input,
+                    .sendcounts = c.sent.counts.data(),
+                    .sdispls = c.sent.offsets.data(),
+                    .recv = buffers.output,
+                    .recvcounts = c.received.counts.data(),
+                    .rdispls = c.received.offsets.data(),
+                    .type = c.type.id};
+  }
+  return hcommBatchAlltoAllv(exchanges.data(), exchanges.size(), h.comm, h.stream);
+}
+
+hcommResult_t inOrder(const auto& first, const auto& second) {
+  const hcommResult_t result = first();
+  return result == hcommSuccess ? second() : result;
+}
+
+hcommResult_t sendAndReceive(const Call& c, const Handles& h) {
+  const auto send = [&] {
+    return hcommSend(c.input, c.count, c.type.id, c.sendTo, h.comm, h.stream);
+  };
+  const auto receive = [&] {
+    return hcommRecv(c.output, c.count, c.type.id, c.receiveFrom, h.comm, h.stream);
+  };
+  if (c.turn == Turn::kTogether) {
+    const Group group;
+    return inOrder(send, receive);
+  }
+  return c.turn == Turn::kFirst ? inOrder(send, receive) : inOrder(receive, send);
+}
+
+hcommResult_t putAndWait(const Call& c, const Handles& h) {
+  const auto put = [&] {
+    return hcommPutSignal(c.input, c.count, c.type.id, c.sendTo, h.window, c.output - c.input, 0, 0,
+                          0, h.comm, h.stream);
+  };
+  const auto wait = [&] {
+    hcommWaitSignalDesc_t signal{.opCnt = 1, .peer = c.receiveFrom};
+    return hcommWaitSignal(1, &signal, h.comm, h.stream);
+  };
+  return c.turn == Turn::kSecond ? inOrder(wait, put) : inOrder(put, wait);
+}
+
+constexpr Collective kCollectives[] = {
     {"allreduce", Payload::kReduced, allReduceShape, twoPasses,
-     [](const Call& c, hcommComm_t comm, hcommStream_t stream) {
-       return hcommAllReduce(c.input, c.output, c.count, c.type.id, c.op.id, comm, stream);
+     [](const Call& c, const Handles& h) {
+       return hcommAllReduce(c.input, c.output, c.count, c.type.id, h.op, h.comm, h.stream);
      }},
     {"allgather", Payload::kMoved, allGatherShape, onePass,
-     [](const Call& c, hcommComm_t comm, hcommStream_t stream) {
-       return hcommAllGather(c.input, c.output, c.count, c.type.id, comm, stream);
+     [](const Call& c, const Handles& h) {
+       return hcommAllGather(c.input, c.output, c.count, c.type.id, h.comm, h.stream);
      }},
     {"reducescatter", Payload::kReduced, reduceScatterShape, onePass,
-     [](const Call& c, hcommComm_t comm, hcommStream_t stream) {
-       return hcommReduceScatter(c.input, c.output, c.count, c.type.id, c.op.id, comm, stream);
+     [](const Call& c, const Handles& h) {
+       return hcommReduceScatter(c.input, c.output, c.count, c.type.id, h.op, h.comm, h.stream);
      }},
     {"alltoall", Payload::kMoved, alltoAllShape, onePass,
-     [](const Call& c, hcommComm_t comm, hcommStream_t stream) {
-       return hcommAlltoAll(c.input, c.output, c.count, c.type.id, comm, stream);
+     [](const Call& c, const Handles& h) {
+       return hcommAlltoAll(c.input, c.output, c.count, c.type.id, h.comm, h.stream);
+     }},
+    {"broadcast", Payload::kMoved, broadcastShape, once,
+     [](const Call& c, const Handles& h) {
+       return hcommBcast(c.onlyBuffer(), c.count, c.type.id, kRoot, h.comm, h.stream);
+     }},
+    {"reduce", Payload::kReduced, reduceShape, once,
+     [](const Call& c, const Handles& h) {
+       return hcommReduce(c.input, c.output, c.count, c.type.id, h.op, kRoot, h.comm, h.stream);
+     }},
+    {"gather", Payload::kMoved, gatherShape, onePass,
+     [](const Call& c, const Handles& h) {
+       return hcommGather(c.input, c.output, c.count, c.type.id, kRoot, h.comm, h.stream);
+     }},
+    {"scatter", Payload::kMoved, scatterShape, onePass,
+     [](const Call& c, const Handles& h) {
+       return hcommScatter(c.input, c.output, c.count, c.type.id, kRoot, h.comm, h.stream);
+     }},
+    {"allgatherv", Payload::kMoved, allGathervShape, onePass,
+     [](const Call& c, const Handles& h) {
+       return hcommAllGatherv(c.input, c.inputCount, c.output, c.received.counts.data(),
+                              c.received.offsets.data(), c.type.id, h.comm, h.stream);
+     }},
+    {"reducescatterv", Payload::kReduced, reduceScattervShape, onePass,
+     [](const Call& c, const Handles& h) {
+       return hcommReduceScatterv(c.input, c.sent.counts.data(), c.sent.offsets.data(), c.output,
+                                  c.outputCount, c.type.id, h.op, h.comm, h.stream);
      }},
     {"alltoallv", Payload::kMoved, alltoAllvShape, onePass,
-     [](const Call& c, hcommComm_t comm, hcommStream_t stream) {
+     [](const Call& c, const Handles& h) {
        return hcommAlltoAllv(c.input, c.sent.counts.data(), c.sent.offsets.data(), c.output,
-                             c.received.counts.data(), c.received.offsets.data(), c.type.id, comm,
-                             stream);
+                             c.received.counts.data(), c.received.offsets.data(), c.type.id, h.comm,
+                             h.stream);
      }},
+    {"batchalltoallv", Payload::kMoved, batchAlltoAllvShape, onePass, batchAlltoAllv},
     {"barrier", Payload::kNone, emptyShape, onePass,
-     [](const Call& /*c*/, hcommComm_t comm, hcommStream_t stream) {
-       return hcommBarrier(comm, stream);
-     }},
-});
+     [](const Call& /*c*/, const Handles& h) { return hcommBarrier(h.comm, h.stream); }},
+    {"pingpong", Payload::kMoved, roundTripShape, thereAndBack, sendAndReceive},
+    {"ring", Payload::kMoved, ringShape, once, sendAndReceive},
+    {"putsignal", Payload::kMoved, roundTripShape, thereAndBack, putAndWait,
+     /*needsWindow=*/true},
+};
 
 }  // namespace
 

@@ -23,16 +23,37 @@ struct Route {
   bool fallback = false;  // The engine is not one that the contender's name stands for.
 };
 
+// Who a contender is.
+struct Entry {
+  std::string name;
+  std::string submission;  // kAsQueued or kAsGraph where the two are compared, or else empty.
+
+  std::string label() const { return submission.empty() ? name : name + "/" + submission; }
+};
+
+inline constexpr const char* kMpi = "MPI";
+inline constexpr const char* kAsQueued = "queued";
+inline constexpr const char* kAsGraph = "graph";
+
 class Contender {
  public:
   virtual ~Contender() = default;
 
-  virtual std::string name() const = 0;
+  virtual Entry entry() const = 0;
 
-  // Returns when the output is ready.
-  virtual void run(const Call& call) = 0;
+  // Untimed, and comes before any run() with the same arguments.
+  virtual void prepare(const Call& /*call*/, int /*times*/) {}
 
-  virtual Route lastRoute() const { return {name()}; }
+  // Makes the call `times` times, and returns when the output is ready.
+  virtual void run(const Call& call, int times) = 0;
+
+  // Untimed and collective. Afterwards no peer needs this rank in order to finish its run().
+  virtual void settle() {}
+
+  // Whether the output is promised to match the reference bit for bit.
+  virtual bool isExact() const { return true; }
+
+  virtual Route lastRoute() const { return {entry().name}; }
 
   // This rank's running totals, always in the same order.
   virtual std::vector<Counter> counters() const { return {}; }

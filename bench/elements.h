@@ -41,6 +41,7 @@ struct Operator {
   std::string_view name;
   hcommRedOp_t id;
   bool bitwise = false;
+  bool weighted = false;  // PreMulSum, whose id each communicator must make for itself.
 
   bool appliesTo(const ElementType& type) const { return !bitwise || type.kind != Kind::kFloat; }
 };
@@ -51,6 +52,7 @@ inline constexpr std::array kOperators = std::to_array<Operator>({
     {"max", hcommMax},
     {"min", hcommMin},
     {"avg", hcommAvg},
+    {.name = "premulsum", .id = hcommSum, .weighted = true},
     {"bitand", hcommBitAnd, true},
     {"bitor", hcommBitOr, true},
     {"bitxor", hcommBitXor, true},

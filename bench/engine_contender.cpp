@@ -1,5 +1,7 @@
 #include "engine_contender.h"
 
+#include "reference.h"
+
 namespace hcomm::bench {
 namespace {
 
@@ -10,38 +12,60 @@ constexpr std::array kCounterNames{"doorbells",          "tasks_expanded", "task
 
 }  // namespace
 
-EngineContender::EngineContender(const Engine& engine, bool onStream)
-    : engine_(engine.name),
-      comm_(joinRanks(engine_)),
-      stream_(onStream ? createStream() : Stream(nullptr, nullptr)) {}
-
-void EngineContender::registerWindow(const Workspace& workspace) {
-  hcommWindow_t window = nullptr;  // It lasts as long as the communicator.
-  require(hcommCommWindowRegister(comm_.get(), workspace.data(), workspace.size(), &window,
-                                  HCOMM_WIN_COLL_SYMMETRIC),
-          comm_.get());
+Communicator joinRanks(const std::string& engine) {
+  hcommConfig_t config = kDefaultConfig;
+  config.engine = engine.c_str();
+  return Communicator::fromEnv(config);
 }
 
-void EngineContender::run(const Call& call) {
-  require(call.collective.callHcomm(call, comm_.get(), stream_.get()), comm_.get());
-  if (stream_) require(hcommStreamSynchronize(stream_.get()), comm_.get());
+EngineContender::EngineContender(const Engine& engine, Submission submission,
+                                 const Workload& workload, const Workspace& workspace)
+    : engine_(engine.name),
+      submission_(submission),
+      comm_(joinRanks(engine_)),
+      handles_{.comm = comm_, .op = workload.op.id} {
+  if (workload.window) handles_.window = window_.emplace(comm_, workspace.bytes());
+  if (workload.op.weighted) {
+    const uint64_t weight = Reference::weight(workload.type, comm_.rank());
+    handles_.op = preMulSum_.emplace(comm_, &weight, workload.type.id, hcommScalarHostImmediate);
+  }
+  if (submission != Submission::kBlocking) handles_.stream = stream_.emplace();
+}
+
+Entry EngineContender::entry() const {
+  switch (submission_) {
+    case Submission::kQueued: return {engine_, kAsQueued};
+    case Submission::kGraph: return {engine_, kAsGraph};
+    default: return {engine_};
+  }
+}
+
+void EngineContender::issue(const Call& call, int times) const {
+  for (int i = 0; i < times; ++i) check(call.collective.callHcomm(call, handles_), handles_.comm);
+}
+
+void EngineContender::prepare(const Call& call, int times) {
+  if (submission_ == Submission::kGraph) graph_ = Graph(*stream_, [&] { issue(call, times); });
+}
+
+void EngineContender::run(const Call& call, int times) {
+  if (submission_ == Submission::kGraph) {
+    graph_.launch(*stream_);
+  } else {
+    issue(call, times);
+  }
+  if (stream_) stream_->synchronize();
 }
 
 Route EngineContender::lastRoute() const {
-  const char* engine = nullptr;
-  const char* algorithm = nullptr;
-  require(hcommCommGetLastEngine(comm_.get(), &engine), comm_.get());
-  require(hcommCommGetLastAlgorithm(comm_.get(), &algorithm), comm_.get());
-  return {engine, algorithm, engine_ != "AUTO" && engine_ != engine};
+  const char* engine = comm_.lastEngine();
+  return {engine, comm_.lastAlgorithm(), engine_ != "AUTO" && engine_ != engine};
 }
 
 std::vector<Counter> EngineContender::counters() const {
   std::vector<Counter> totals;
-  for (const char* name : kCounterNames) {
-    uint64_t value = 0;
-    require(hcommCommGetCounter(comm_.get(), name, &value), comm_.get());
-    totals.push_back({name, value});
-  }
+  totals.reserve(kCounterNames.size());
+  for (const char* name : kCounterNames) totals.push_back({name, comm_.counter(name)});
   return totals;
 }
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
+#include <hcomm/hcomm.hpp>
+#include <optional>
 #include <string_view>
 
 #include "contender.h"
-#include "handles.h"
 #include "workspace.h"
 
 namespace hcomm::bench {
@@ -24,22 +25,35 @@ inline constexpr std::array kEngines = std::to_array<Engine>({
     {"AUTO"},
 });
 
+// kQueued is kStream by the name that it has beside kGraph.
+enum class Submission { kBlocking, kStream, kQueued, kGraph };
+
+// Collective: joins the ranks that the launcher started.
+Communicator joinRanks(const std::string& engine);
+
 class EngineContender final : public Contender {
  public:
-  // Collective, and so is registerWindow().
-  EngineContender(const Engine& engine, bool onStream);
+  // Collective.
+  EngineContender(const Engine& engine, Submission submission, const Workload& workload,
+                  const Workspace& workspace);
 
-  void registerWindow(const Workspace& workspace);
-
-  std::string name() const override { return engine_; }
-  void run(const Call& call) override;
+  Entry entry() const override;
+  void prepare(const Call& call, int times) override;
+  void run(const Call& call, int times) override;
   Route lastRoute() const override;
   std::vector<Counter> counters() const override;
 
  private:
+  void issue(const Call& call, int times) const;
+
   std::string engine_;
+  Submission submission_;
   Communicator comm_;
-  Stream stream_;  // Null for blocking calls.
+  std::optional<Window<std::byte>> window_;
+  std::optional<PreMulSum> preMulSum_;
+  std::optional<Stream> stream_;
+  Graph graph_;
+  Handles handles_;  // Of the above.
 };
 
 }  // namespace hcomm::bench

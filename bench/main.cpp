@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "engine_contender.h"
+#include "mpi_session.h"
 #include "options.h"
 #include "progress.h"
 #include "race.h"
@@ -27,28 +28,23 @@ std::vector<Shape> shapesOf(const Workload& workload, const Options& options, Se
 }
 
 // The same on every rank, as a symmetric window needs.
-size_t largestBuffer(const Options& options, const Team& team) {
-  size_t bytes = 0;
-  for (const Workload& workload : options.workloads) {
-    const Shape shape = shapesOf(workload, options, team.seat()).back();
-    bytes = std::max(bytes, std::max(shape.inputCount, shape.outputCount) * workload.type.bytes);
-  }
-  return team.max(bytes);
+size_t longestBuffer(const Shape& shape, const Team& team) {
+  return team.max(std::max(shape.inputCount, shape.outputCount));
 }
 
-Contenders enlist(const Options& options, const Workspace& workspace) {
+Contenders enlist(const Workload& workload, const Workspace& workspace, const Options& options) {
   Contenders contenders;
   for (const Engine& engine : options.engines) {
-    auto contender = std::make_unique<EngineContender>(engine, options.stream);
-    if (options.window) contender->registerWindow(workspace);
-    contenders.push_back(std::move(contender));
+    for (const Submission submission : options.submissions) {
+      contenders.push_back(
+          std::make_unique<EngineContender>(engine, submission, workload, workspace));
+    }
   }
   return contenders;
 }
 
 // Text appears as each series ends. JSON is one document, so it waits for the last.
-void reportLatest(const std::vector<Series>& run, const Options& options, int nranks) {
-  const Setting setting{nranks, options.window, options.stream};
+void reportLatest(const std::vector<Series>& run, const Options& options, const Setting& setting) {
   switch (options.format) {
     case Format::kCompare: printComparison(std::cout, setting, run.back()); break;
     case Format::kNccl: printNcclTable(std::cout, setting, run.back()); break;
@@ -60,14 +56,25 @@ void reportLatest(const std::vector<Series>& run, const Options& options, int nr
 }
 
 std::vector<Series> measure(const Options& options, const Team& team) {
-  const Workspace workspace(largestBuffer(options, team), options.window);
-  const Contenders contenders = enlist(options, workspace);
-  Race race(team, contenders, options.method);
+  const auto mpi = options.withoutMpi ? nullptr : MpiSession::join(team.seat());
+  const Setting setting{.nranks = team.seat().nranks,
+                        .window = options.window,
+                        .stream = options.submissions.front() != Submission::kBlocking,
+                        .calls = options.method.calls,
+                        .mpi = mpi ? mpi->library() : ""};
   Progress progress;
 
   std::vector<Series> run;
   for (const Workload& workload : options.workloads) {
     const std::vector<Shape> shapes = shapesOf(workload, options, team.seat());
+    const size_t longest = longestBuffer(shapes.back(), team);
+    const Workspace workspace(longest * workload.type.bytes, workload.window);
+    Contenders contenders = enlist(workload, workspace, options);
+    if (auto rival = mpi ? mpi->contenderFor(workload, longest) : nullptr) {
+      contenders.push_back(std::move(rival));
+    }
+
+    Race race(team, contenders, options.method);
     Series series{workload};
     for (const Shape& shape : shapes) {
       const auto showProgress = [&](double ofHeat) {
@@ -81,7 +88,7 @@ std::vector<Series> measure(const Options& options, const Team& team) {
     }
     run.push_back(std::move(series));
     progress.erase();
-    if (team.leads()) reportLatest(run, options, team.seat().nranks);
+    if (team.leads()) reportLatest(run, options, setting);
   }
   return run;
 }

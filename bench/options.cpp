@@ -114,14 +114,15 @@ void requireSomeTypeForEach(const std::vector<Operator>& ops,
 
 std::vector<Workload> combine(const std::vector<Collective>& collectives,
                               const std::vector<ElementType>& types,
-                              const std::vector<Operator>& ops) {
+                              const std::vector<Operator>& ops, bool window) {
   std::vector<Workload> workloads;
   for (const Collective& collective : collectives) {
     const bool typed = collective.payload != Payload::kNone;
     const bool reduces = collective.payload == Payload::kReduced;
+    const bool inWindow = window || collective.needsWindow;
     for (const ElementType& type : typed ? types : std::vector{kNoType}) {
       for (const Operator& op : reduces ? ops : std::vector{kNoOperator}) {
-        if (op.appliesTo(type)) workloads.push_back({collective, type, op});
+        if (op.appliesTo(type)) workloads.push_back({collective, type, op, inWindow});
       }
     }
   }
@@ -140,15 +141,16 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   std::string first = "32";
   std::string last = "64M";
   int factor = 8;
+  bool stream = false;
   std::string format = "compare";
 
-  CLI::App app("Times and checks hcomm's collectives. Start it with hcomm-run -n N.",
+  CLI::App app("Times and checks hcomm. Start it with hcomm-run, or with mpirun to time MPI too.",
                "hcomm-bench");
   app.option_defaults()->always_capture_default();
   app.add_option("-b,--minbytes", first, "Smallest size; takes K, M or G")->type_name("SIZE");
   app.add_option("-e,--maxbytes", last, "Largest size")->type_name("SIZE");
   addNumber(app, "-f,--stepfactor", factor, 2, "Factor from one size to the next");
-  addNumber(app, "-n,--iters", options.method.iterations, 0, "Calls per round; 0 fills 10 ms");
+  addNumber(app, "-n,--iters", options.method.iterations, 0, "Iterations per round; 0 fills 10 ms");
   addNumber(app, "-w,--warmup_iters", options.method.warmups, 0, "Untimed calls first");
   addNumber(app, "-c,--check", options.method.checks, 0, "Checked calls before and after timing");
   addNumber(app, "--rounds", options.method.rounds, 1, "Rounds, of which the median is reported");
@@ -157,7 +159,9 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   Choice<Collective> collectives(app, "--collective", allCollectives(), "allreduce");
   Choice<Engine> engines(app, "--engine", kEngines, "all");
   app.add_flag("--window", options.window, "Use buffers in a symmetric window");
-  app.add_flag("--stream", options.stream, "Queue each call on a stream, then synchronise");
+  app.add_flag("--stream", stream, "Queue each call on a stream, then synchronise");
+  addNumber(app, "--calls", options.method.calls, 1, "Compare this many queued calls with a graph");
+  app.add_flag("--no-mpi", options.withoutMpi, "Leave MPI out, even under mpirun");
   app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
 
   try {
@@ -165,8 +169,10 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
     options.sizes = sweep(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
     requireRoom(options.sizes.back(), nranks);
     if (!ops.isAll()) requireSomeTypeForEach(ops.rows(), types.rows());
-    options.workloads = combine(collectives.rows(), types.rows(), ops.rows());
+    options.workloads = combine(collectives.rows(), types.rows(), ops.rows(), options.window);
     options.engines = engines.rows();
+    options.submissions = {stream ? Submission::kStream : Submission::kBlocking};
+    if (app.count("--calls") > 0) options.submissions = {Submission::kQueued, Submission::kGraph};
     options.format = lookUp<FormatName>(kFormats, format, "--format").format;
     return options;
   } catch (const CLI::Success&) {

@@ -19,8 +19,9 @@ struct Options {
   std::vector<size_t> sizes;  // In bytes, ascending.
   std::vector<Engine> engines;
   Method method;
+  std::vector<Submission> submissions;
   bool window = false;
-  bool stream = false;
+  bool withoutMpi = false;
   Format format = Format::kCompare;
 };
 

@@ -19,6 +19,7 @@ struct Method {
   int iterations = 0;  // In each round. With 0, as many as fill a round's time.
   int warmups = 3;
   int rounds = 7;
+  int calls = 1;   // In each iteration.
   int checks = 1;  // Before the timing, and again after it.
 };
 
@@ -31,6 +32,8 @@ class Race {
   Heat run(const Call& call, const std::function<void(double)>& onRound);
 
  private:
+  void runUntimed(Contender& contender, const Call& call) const;
+  std::vector<Counter> countOneIteration(Contender& contender, const Call& call) const;
   double secondsPerIteration(Contender& contender, const Call& call, uint64_t iterations) const;
   uint64_t warmUp(Contender& contender, const Call& call) const;
   void check(Contender& contender, const Call& call, Measurement& measurement);

@@ -79,6 +79,11 @@ Number combine(hcommRedOp_t op, Number a, Number b) {
 
 }  // namespace
 
+uint64_t Reference::weight(const ElementType& type, int rank) {
+  const uint64_t random = scramble(rank + 1);
+  return type.kind == Kind::kFloat ? FloatFormat(type).nearOne(random) : random | 1;
+}
+
 uint64_t Reference::input(int rank, size_t index) const {
   const bool isFloat = type_.kind == Kind::kFloat;
   if ((rank + index) % nranks_ >= kDecidingRanks) {
@@ -95,9 +100,12 @@ uint64_t Reference::input(int rank, size_t index) const {
 
 template <class Integer>
 Integer Reference::foldIntegers(size_t index) const {
-  auto result = wrap<Integer>(input(0, index), type_);
+  const auto term = [&](int rank) {
+    return wrap<Integer>(input(rank, index) * (weighted_ ? weight(type_, rank) : 1), type_);
+  };
+  Integer result = term(0);
   for (int rank = 1; rank < nranks_; ++rank) {
-    result = wrap<Integer>(combine(op_, result, wrap<Integer>(input(rank, index), type_)), type_);
+    result = wrap<Integer>(combine(op_, result, term(rank)), type_);
   }
   return op_ == hcommAvg ? result / nranks_ : result;
 }
@@ -105,10 +113,12 @@ Integer Reference::foldIntegers(size_t index) const {
 template <class Accumulator>
 Accumulator Reference::foldFloats(size_t index) const {
   const FloatFormat format(type_);
-  Accumulator result = format.decodeNormal(input(0, index));
-  for (int rank = 1; rank < nranks_; ++rank) {
-    result = combine<Accumulator>(op_, result, format.decodeNormal(input(rank, index)));
-  }
+  const auto term = [&](int rank) {
+    const Accumulator factor = weighted_ ? format.decodeNormal(weight(type_, rank)) : 1;
+    return factor * static_cast<Accumulator>(format.decodeNormal(input(rank, index)));
+  };
+  Accumulator result = term(0);
+  for (int rank = 1; rank < nranks_; ++rank) result = combine(op_, result, term(rank));
   return op_ == hcommAvg ? result / nranks_ : result;
 }
 

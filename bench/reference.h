@@ -13,7 +13,10 @@ class Reference {
  public:
   // Each seed gives other inputs, so that data left in a staging buffer cannot pass.
   Reference(const ElementType& type, const Operator& op, int nranks, uint64_t seed)
-      : type_(type), op_(op.id), nranks_(nranks), seed_(seed) {}
+      : type_(type), op_(op.id), weighted_(op.weighted), nranks_(nranks), seed_(seed) {}
+
+  // A rank's PreMulSum scalar. It takes no seed, because one operator serves many checks.
+  static uint64_t weight(const ElementType& type, int rank);
 
   uint64_t input(int rank, size_t index) const;
   uint64_t reduced(size_t index) const;
@@ -26,6 +29,7 @@ class Reference {
 
   ElementType type_;
   hcommRedOp_t op_;
+  bool weighted_;
   int nranks_;
   uint64_t seed_;
 };

@@ -14,12 +14,14 @@ struct Setting {
   int nranks;
   bool window;
   bool stream;
+  int calls;        // In each iteration.
+  std::string mpi;  // The library's name and version, or empty if it takes no part.
 };
 
 // Such as "allreduce float32 sum".
 std::string describe(const Workload& workload);
 
-// The contenders' times side by side, then the counters that explain them.
+// The contenders' times side by side, then any speed-ups, then the counters that explain them.
 void printComparison(std::ostream& out, const Setting& setting, const Series& series);
 
 // nccl-tests' columns, in one row for each size and contender.

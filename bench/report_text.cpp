@@ -3,6 +3,7 @@
 
 #include "report.h"
 #include "sizes.h"
+#include "speedups.h"
 #include "table.h"
 
 namespace hcomm::bench {
@@ -40,19 +41,27 @@ std::string wrongCell(std::optional<uint64_t> wrong) {
 // The engine that ran always comes first.
 std::string engineCell(const Measurement& measurement) {
   const std::string& ran = measurement.route.engine;
-  return ran == measurement.requested ? ran : ran + "(for:" + measurement.requested + ")";
+  const Entry& requested = measurement.requested;
+  return ran == requested.name ? requested.label() : ran + "(for:" + requested.label() + ")";
 }
 
 void printTitle(std::ostream& out, const Setting& setting, const Series& series) {
   out << "# " << describe(series.workload) << ": " << setting.nranks
-      << (setting.nranks == 1 ? " rank, " : " ranks, ") << (setting.window ? "window" : "ordinary")
-      << " buffers, " << (setting.stream ? "on a stream" : "blocking") << "\n#\n";
+      << (setting.nranks == 1 ? " rank, " : " ranks, ")
+      << (series.workload.window ? "window" : "ordinary") << " buffers, "
+      << (setting.stream ? "on a stream" : "blocking");
+  if (setting.calls > 1) out << ", " << setting.calls << " calls at a time";
+  if (!setting.mpi.empty()) {
+    const bool ran = series.heats.front().measurements.back().requested.name == kMpi;
+    out << "\n# MPI is " << setting.mpi << (ran ? "" : ", which has no equivalent of this");
+  }
+  out << "\n#\n";
 }
 
 void printTimes(std::ostream& out, const Series& series) {
   Row heading{"size"};
   for (const Measurement& each : series.heats.front().measurements)
-    heading.push_back(each.requested);
+    heading.push_back(each.requested.label());
   heading.emplace_back("#wrong");
 
   bool anyFallback = false;
@@ -64,8 +73,8 @@ void printTimes(std::ostream& out, const Series& series) {
       const Route& route = each.route;
       anyFallback |= route.fallback;
       row.push_back(route.fallback ? "->" + route.engine : timeOf(each));
-      if (!route.fallback && route.engine != each.requested) {
-        choices.push_back(each.requested + "=" + route.engine);
+      if (!route.fallback && route.engine != each.requested.name) {
+        choices.push_back(each.requested.label() + "=" + route.engine);
       }
     }
     row.push_back(wrongCell(heat.wrong()));
@@ -76,6 +85,26 @@ void printTimes(std::ostream& out, const Series& series) {
   if (anyFallback) out << "# ->X: the call fell back to X, so this engine has no time to show\n";
 }
 
+// Its rows start with '#' too, so that a script which reads the times does not meet them.
+void printSpeedups(std::ostream& out, const Series& series) {
+  const std::vector<Speedup> speedups = speedupsIn(series);
+  if (speedups.empty()) return;
+  const auto cell = [](std::optional<double> ratio) { return ratio ? fixed(*ratio, 2) : "N/A"; };
+
+  std::vector<Row> rows{{""}, {"size"}};
+  for (const Heat& heat : series.heats) rows.push_back({formatSize(heat.bytes)});
+  rows.push_back({"geomean"});
+  for (const Speedup& speedup : speedups) {
+    auto row = rows.begin();
+    (row++)->push_back(speedup.contender.label());
+    (row++)->push_back("over " + speedup.baseline.label());
+    for (const std::optional<double> ratio : speedup.bySize) (row++)->push_back(cell(ratio));
+    row->push_back(cell(speedup.geometricMean()));
+  }
+  out << "\n# Speed-up: above 1, the upper name is faster\n";
+  printTable(out, rows, {});
+}
+
 std::string counterCell(const Measurement& measurement, std::string_view name) {
   for (const Counter& counter : measurement.counters) {
     if (counter.name == name) return std::to_string(counter.value);
@@ -83,7 +112,7 @@ std::string counterCell(const Measurement& measurement, std::string_view name) {
   return "-";
 }
 
-void printCounters(std::ostream& out, const Heat& heat) {
+void printCounters(std::ostream& out, const Setting& setting, const Heat& heat) {
   std::vector<Row> headings{{"", ""}, {"engine", "algorithm"}};
   for (const CounterColumn& column : kCounterColumns) {
     headings[0].emplace_back(column.upperHeading);
@@ -91,12 +120,15 @@ void printCounters(std::ostream& out, const Heat& heat) {
   }
   std::vector<Row> rows;
   for (const Measurement& each : heat.measurements) {
+    if (each.counters.empty()) continue;
     Row& row = rows.emplace_back(Row{engineCell(each), each.route.algorithm});
     for (const CounterColumn& column : kCounterColumns) {
       row.push_back(counterCell(each, column.counter));
     }
   }
-  out << "\n# Rank 0's work in one warm call of size " << formatSize(heat.bytes) << '\n';
+  out << "\n# Rank 0's work in "
+      << (setting.calls == 1 ? "one warm call" : std::to_string(setting.calls) + " warm calls")
+      << " of size " << formatSize(heat.bytes) << '\n';
   printTable(out, headings, rows);
 }
 
@@ -112,9 +144,10 @@ std::string describe(const Workload& workload) {
 void printComparison(std::ostream& out, const Setting& setting, const Series& series) {
   printTitle(out, setting, series);
   printTimes(out, series);
+  printSpeedups(out, series);
   // The smallest size shows an engine's fixed costs, and the largest shows what grows.
-  printCounters(out, series.heats.front());
-  if (series.heats.size() > 1) printCounters(out, series.heats.back());
+  printCounters(out, setting, series.heats.front());
+  if (series.heats.size() > 1) printCounters(out, setting, series.heats.back());
   out << '\n';
 }
 
@@ -133,6 +166,7 @@ void printNcclTable(std::ostream& out, const Setting& setting, const Series& ser
              {{"size", "count", "type", "redop", "time", "algbw", "busbw", "#wrong", "engine"},
               {"(B)", "(elements)", "", "", "(us)", "(GB/s)", "(GB/s)"}},
              rows);
+  printSpeedups(out, series);
   out << '\n';
 }
 

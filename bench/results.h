@@ -13,14 +13,14 @@ namespace hcomm::bench {
 
 // One contender at one size.
 struct Measurement {
-  std::string requested;
+  Entry requested;
   Route route;
   uint64_t iterations = 0;  // In each round.
   double microseconds = 0;
   double algorithmBandwidth = 0;  // GB/s
   double busBandwidth = 0;
   std::optional<uint64_t> wrong;  // Over all ranks and checks. Empty if nothing was checked.
-  std::vector<Counter> counters;  // Of one warm call, on this rank.
+  std::vector<Counter> counters;  // Of one warm iteration, on this rank.
 };
 
 // Every contender at one size.

@@ -2,10 +2,9 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <hcomm/hcomm.hpp>
 #include <stdexcept>
 #include <string>
-
-#include "handles.h"
 
 namespace hcomm::bench {
 namespace {
@@ -15,14 +14,14 @@ constexpr size_t kPage = 4096;
 }  // namespace
 
 Workspace::Workspace(size_t capacity, bool shareable)
-    : capacity_((capacity / kPage + 1) * kPage), block_(allocate(size(), shareable)) {
-  std::memset(data(), 0, size());  // Page faults must not be timed.
+    : capacity_((capacity / kPage + 1) * kPage), block_(allocate(2 * capacity_, shareable)) {
+  std::memset(bytes().data(), 0, bytes().size());  // Page faults must not be timed.
 }
 
 Workspace::Block Workspace::allocate(size_t bytes, bool shareable) {
   void* memory = nullptr;
   if (shareable) {
-    require(hcommMemAlloc(&memory, bytes));
+    check(hcommMemAlloc(&memory, bytes));
     return {static_cast<std::byte*>(memory), [](void* block) { hcommMemFree(block); }};
   }
   memory = std::aligned_alloc(kPage, bytes);

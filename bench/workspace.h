@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 #include "collectives.h"
 
@@ -14,8 +15,7 @@ class Workspace {
   Workspace(size_t capacity, bool shareable);
 
   Buffers buffers() const { return {block_.get(), block_.get() + capacity_}; }
-  void* data() const { return block_.get(); }
-  size_t size() const { return 2 * capacity_; }
+  std::span<std::byte> bytes() const { return {block_.get(), 2 * capacity_}; }
 
  private:
   using Block = std::unique_ptr<std::byte, void (*)(void*)>;

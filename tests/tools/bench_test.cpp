@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <iterator>
@@ -20,6 +21,13 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::SizeIs;
 
+Outcome runBench(Words launcher, const std::string& options) {
+  launcher.emplace_back(HCOMM_BENCH);
+  std::istringstream words(options);
+  launcher.insert(launcher.end(), std::istream_iterator<std::string>(words), {});
+  return Process(launcher).finish();
+}
+
 Outcome bench(int nranks, const std::string& options, const std::string& fault = "") {
   Words command{HCOMM_RUN, "-n", std::to_string(nranks)};
   if (!fault.empty()) {
@@ -33,24 +41,48 @@ Outcome bench(int nranks, const std::string& options, const std::string& fault =
                         (searched != nullptr ? searched : ""),
                     "ASAN_OPTIONS=verify_asan_link_order=0"});
   }
-  command.emplace_back(HCOMM_BENCH);
-  std::istringstream words(options);
-  command.insert(command.end(), std::istream_iterator<std::string>(words), {});
-  return Process(command).finish();
+  return runBench(command, options);
 }
 
 std::string quick(const std::string& options) { return "-n 1 -w 0 --rounds 1 " + options; }
 
-json resultsOf(int nranks, const std::string& options, const std::string& fault = "") {
-  const Outcome outcome = bench(nranks, options + " --format json", fault);
+json documentOf(const Outcome& outcome) {
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
-  return json::parse(outcome.output).at("results");
+  return json::parse(outcome.output);
+}
+
+json resultsOf(int nranks, const std::string& options, const std::string& fault = "") {
+  return documentOf(bench(nranks, options + " --format json", fault)).at("results");
 }
 
 std::vector<json> column(const json& results, const char* key) {
   std::vector<json> values;
   for (const json& result : results) values.push_back(result.at(key));
   return values;
+}
+
+// The results alternate between two contenders, and `baseline` says which of them is the baseline.
+void expectSpeedupsFollowFromTimes(const json& document, size_t baseline) {
+  const std::vector<json> times = column(document.at("results"), "time_us");
+  ASSERT_THAT(document.at("speedups"), SizeIs(1));
+  const json& speedup = document.at("speedups").at(0);
+  const std::vector<json> ratios = column(speedup.at("sizes"), "speedup");
+  ASSERT_THAT(times, SizeIs(2 * ratios.size()));
+  double product = 1;
+  for (size_t i = 0; i < ratios.size(); ++i) {
+    const double ratio =
+        times[2 * i + baseline].get<double>() / times[2 * i + 1 - baseline].get<double>();
+    EXPECT_DOUBLE_EQ(ratios[i], ratio);
+    product *= ratio;
+  }
+  EXPECT_NEAR(speedup.at("geomean"), std::pow(product, 1.0 / ratios.size()), 1e-9);
+}
+
+void expectNothingWrong(const json& results) {
+  for (const json& result : results) {
+    EXPECT_EQ(result.at("wrong"), result.at("collective") == "barrier" ? json() : json(0))
+        << result;
+  }
 }
 
 TEST(Bench, ComparesTheEnginesByDefault) {
@@ -86,17 +118,54 @@ TEST(Bench, MeasuresSizesThatRoundAlikeOnce) {
 TEST(Bench, ChecksEveryCollectiveOnEveryEngineInEveryMode) {
   for (const std::string mode : {"", "--window", "--stream", "--window --stream"}) {
     const json results = resultsOf(3, quick("-b 100 -e 100K -f 1000 --collective all " + mode));
-    EXPECT_THAT(results, SizeIs((5 * 2 + 1) * 6)) << mode;
-    for (const json& result : results) {
-      EXPECT_EQ(result.at("wrong"), result.at("collective") == "barrier" ? json() : json(0));
-    }
+    EXPECT_THAT(results, SizeIs((15 * 2 + 1) * 6)) << mode;
+    expectNothingWrong(results);
   }
+}
+
+TEST(Bench, ChecksEveryOperationInAGraph) {
+  for (const int nranks : {1, 4}) {
+    const json results =
+        resultsOf(nranks, quick("-b 1K -e 1K --collective all --engine AUTO --calls 3"));
+    EXPECT_THAT(results, SizeIs(16 * 2));
+    expectNothingWrong(results);
+  }
+}
+
+TEST(Bench, ComparesAGraphWithTheSameCallsQueued) {
+  const std::string options = "-e 256 --rounds 3 --engine AICPU_TS --calls 32";
+  const json document = documentOf(bench(2, options + " --format json"));
+  const json& queued = document.at("results").at(0);
+  const json& graph = document.at("results").at(1);
+  EXPECT_EQ(queued.at("submission"), "queued");
+  EXPECT_EQ(graph.at("submission"), "graph");
+  EXPECT_EQ(queued.at("counters").at("doorbells"), 32);
+  EXPECT_EQ(graph.at("counters").at("doorbells"), 1);
+  EXPECT_EQ(graph.at("counters").at("bytes_written"), queued.at("counters").at("bytes_written"));
+  expectSpeedupsFollowFromTimes(document, 0);
+  EXPECT_THAT(bench(2, options).output, ContainsRegex("over AICPU_TS/queued.*geomean +[0-9.]+"));
+}
+
+TEST(Bench, AGraphIsCheckedByItsOwnOutput) {
+  const Outcome outcome =
+      bench(2, quick("-e 32 --engine AUTO --calls 2 --format json"), "skip-graphs");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(column(json::parse(outcome.output).at("results"), "wrong"), ElementsAre(0, 32));
+}
+
+TEST(Bench, LeavesMpiAloneUnderHcommRun) {
+  const json document =
+      documentOf(runBench({"env", "OMPI_COMM_WORLD_RANK=0", "PMI_RANK=0", HCOMM_RUN, "-n", "2"},
+                          quick("-e 32 --engine AUTO --format json")));
+  EXPECT_EQ(document.at("mpi"), json());
+  EXPECT_THAT(column(document.at("results"), "requested"), ElementsAre("AUTO"));
+  EXPECT_THAT(document.at("speedups"), SizeIs(0));
 }
 
 TEST(Bench, ChecksEveryTypeAndOperator) {
   for (const int nranks : {1, 2, 7}) {
     const json results = resultsOf(nranks, quick("-b 1000 -e 1000 -d all -o all --engine AUTO"));
-    EXPECT_THAT(results, SizeIs(8 * 8 + 6 * 5));
+    EXPECT_THAT(results, SizeIs(8 * 9 + 6 * 6));
     EXPECT_THAT(column(results, "wrong"), Each(0)) << nranks << " ranks";
   }
 }
@@ -141,6 +210,7 @@ TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
       {"-e 999999G", "of memory"},
       {"-f 1", "--stepfactor"},
       {"-n -1", "--iters"},
+      {"--calls 0", "--calls"},
       {"-d float128", "'float128' is not one of int8,"},
       {"-o sum,bitand", "bitand needs an integer"},
       {"--engine HOST,GPU", "'GPU' is not one of HOST,"},
@@ -154,6 +224,49 @@ TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
     EXPECT_THAT(linesOf(outcome.errors), ElementsAre(HasSubstr(cause), HasSubstr("hcomm-run: ")));
   }
 }
+
+#ifdef MPIRUN
+
+Outcome underMpi(int nranks, const std::string& options) {
+  return runBench({MPIRUN, "-n", std::to_string(nranks)}, "--engine AUTO " + options);
+}
+
+json mpiResultsOf(int nranks, const std::string& options) {
+  const json document = documentOf(underMpi(nranks, quick(options + " --format json")));
+  json results = json::array();
+  for (const json& result : document.at("results")) {
+    if (result.at("requested") == "MPI") results.push_back(result);
+  }
+  return results;
+}
+
+TEST(BenchUnderMpi, ShowsMpisTimeAndTheSpeedupOverIt) {
+  const std::string options = "-e 2K --rounds 3 --collective pingpong";
+  const json document = documentOf(underMpi(2, options + " --format json"));
+  EXPECT_THAT(document.at("mpi").get<std::string>(), HasSubstr("MPI"));
+  expectSpeedupsFollowFromTimes(document, 1);
+  EXPECT_THAT(underMpi(2, options).output,
+              ContainsRegex("size +AUTO +MPI +#wrong.*over MPI.*geomean +[0-9.]+"));
+}
+
+TEST(BenchUnderMpi, MpisCallsGiveTheSameResults) {
+  const json results = mpiResultsOf(3, "-b 100 -e 100K -f 1000 -d int32 --collective all");
+  EXPECT_THAT(results, SizeIs(14 * 2 + 1));  // All but putsignal.
+  expectNothingWrong(results);
+}
+
+TEST(BenchUnderMpi, LeavesOutWhatMpiLacks) {
+  const json results = mpiResultsOf(2, "-e 32 -d bfloat16,float32 -o avg,premulsum,max");
+  EXPECT_THAT(column(results, "type"), ElementsAre("float32"));
+  EXPECT_THAT(column(results, "op"), ElementsAre("max"));
+  EXPECT_THAT(mpiResultsOf(2, "-e 32 --no-mpi"), SizeIs(0));
+}
+
+TEST(BenchUnderMpi, DoesNotHoldMpiToOurOrderOfFolding) {
+  EXPECT_THAT(column(mpiResultsOf(3, "-b 4K -e 4K -o sum,min"), "wrong"), ElementsAre(json(), 0));
+}
+
+#endif
 
 }  // namespace
 }  // namespace hcomm::test

@@ -40,6 +40,11 @@ hcommResult_t hcommAllReduce(const void* send, void* recv, size_t count, hcommDa
   return result;
 }
 
+hcommResult_t hcommGraphLaunch(hcommGraph_t graph, hcommStream_t stream) {
+  if (injecting("skip-graphs")) return hcommSuccess;
+  return real<decltype(hcommGraphLaunch)>("hcommGraphLaunch")(graph, stream);
+}
+
 hcommResult_t hcommCommGetLastEngine(hcommComm_t comm, const char** name) {
   if (injecting("fall-back") || (injecting("last-rank-falls-back") && isLastRank(comm))) {
     *name = "HOST";

@@ -1,0 +1,27 @@
+// MPI as a contender, in a build that has it. Nothing here needs <mpi.h>.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "contender.h"
+
+namespace hcomm::bench {
+
+// Lasts from MPI_Init to MPI_Finalize.
+class MpiSession {
+ public:
+  // Collective. Null, with MPI untouched, unless the linked MPI's own launcher started the ranks.
+  static std::unique_ptr<MpiSession> join(Seat seat);
+
+  virtual ~MpiSession() = default;
+
+  // Such as "Open MPI v4.1.4".
+  virtual std::string library() const = 0;
+
+  // Null if MPI lacks the operation, the type or the operator, or cannot count `longest` elements.
+  virtual std::unique_ptr<Contender> contenderFor(const Workload& workload,
+                                                  size_t longest) const = 0;
+};
+
+}  // namespace hcomm::bench

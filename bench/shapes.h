@@ -1,0 +1,67 @@
+// Who gives and who gets which elements in each operation.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace hcomm::bench {
+
+inline constexpr int kRoot = 0;
+inline constexpr size_t kExchangesInBatch = 4;
+
+struct Seat {
+  int rank;
+  int nranks;
+};
+
+// A run of output elements, and whose input they must equal. Everything here counts elements.
+struct Segment {
+  static constexpr int kReduced = -1;
+
+  size_t outputOffset;
+  size_t count;
+  int source;  // A rank, or kReduced for the reduction over all of them.
+  size_t inputOffset;
+};
+
+// Per-peer arguments, as the v forms take them.
+struct Blocks {
+  std::vector<size_t> counts;
+  std::vector<size_t> offsets;
+};
+
+// When a rank sends, relative to its receive.
+enum class Turn { kFirst, kSecond, kTogether };
+
+// One rank's part in a call. It is all that checking needs to know about a collective.
+struct Shape {
+  size_t count = 0;  // nccl-tests' count column: the call's count argument.
+  size_t total = 0;  // nccl-tests' size column, but in elements. Every rank has the same.
+  size_t inputCount = 0;
+  size_t outputCount = 0;
+  std::vector<Segment> expected;
+  Blocks sent;
+  Blocks received;
+  int sendTo = 0;
+  int receiveFrom = 0;
+  Turn turn = Turn::kTogether;
+};
+
+// Each comes as near to `wantedTotal` elements as the operation allows.
+Shape allReduceShape(size_t wantedTotal, Seat seat);
+Shape allGatherShape(size_t wantedTotal, Seat seat);
+Shape reduceScatterShape(size_t wantedTotal, Seat seat);
+Shape alltoAllShape(size_t wantedTotal, Seat seat);
+Shape broadcastShape(size_t wantedTotal, Seat seat);
+Shape reduceShape(size_t wantedTotal, Seat seat);
+Shape gatherShape(size_t wantedTotal, Seat seat);
+Shape scatterShape(size_t wantedTotal, Seat seat);
+Shape allGathervShape(size_t wantedTotal, Seat seat);
+Shape reduceScattervShape(size_t wantedTotal, Seat seat);
+Shape alltoAllvShape(size_t wantedTotal, Seat seat);
+Shape batchAlltoAllvShape(size_t wantedTotal, Seat seat);
+Shape roundTripShape(size_t wantedTotal, Seat seat);
+Shape ringShape(size_t wantedTotal, Seat seat);
+Shape emptyShape(size_t wantedTotal, Seat seat);
+
+}  // namespace hcomm::bench

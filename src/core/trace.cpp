@@ -38,8 +38,8 @@ TraceFile::TraceFile(const std::string& path, int rank, std::string_view name)
     fail(hcommInvalidArgument, "HCOMM_TRACE leads to {:?}, which cannot be written: {}", path,
          std::generic_category().message(error));
   }
-  append("[" + naming("process", rank, 0,
-                      fmt::format("rank {}{}{}", rank, name.empty() ? "" : " of ", name)));
+  const std::string label = fmt::format("rank {}{}{}", rank, name.empty() ? "" : " of ", name);
+  append(fmt::format("[{}", naming("process", rank, 0, label)));
 }
 
 TraceFile::~TraceFile() { close(file_); }
@@ -58,7 +58,7 @@ void TraceFile::append(std::string events) {
 }
 
 Track::Track(TraceFile& file, int row, std::string_view name) : file_(file), row_(row) {
-  file.append(",\n" + naming("thread", file.rank(), row, name));
+  file.append(fmt::format(",\n{}", naming("thread", file.rank(), row, name)));
 }
 
 void Track::lap(std::string_view name, uint64_t bytes) {

@@ -2,10 +2,11 @@ cmake_minimum_required(VERSION 3.22)
 project(hcomm VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Collective communication for processes on CPUs")
 
-option(HCOMM_BUILD_TOOLS "Build hcomm-run" ${PROJECT_IS_TOP_LEVEL})
+option(HCOMM_BUILD_TOOLS "Build hcomm-run and hcomm-inspect" ${PROJECT_IS_TOP_LEVEL})
 option(HCOMM_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HCOMM_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(HCOMM_WERROR "Treat compiler warnings as errors" OFF)
+set(HCOMM_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,8 +25,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffp-contract=off $<$<BOOL:${HCOMM_WERROR}>:-Werror>)
 
+if(HCOMM_SANITIZE)
+  # ThreadSanitizer warns that it ignores fences. Ours order only what other processes see.
+  add_compile_options(-fsanitize=${HCOMM_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  add_link_options(-fsanitize=${HCOMM_SANITIZE})
+endif()
+
 add_subdirectory(src)
-if(HCOMM_BUILD_TOOLS OR HCOMM_BUILD_TESTS)
+if(HCOMM_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()
 if(HCOMM_BUILD_BENCH OR HCOMM_BUILD_TESTS)
@@ -36,6 +44,8 @@ if(HCOMM_BUILD_BENCH)
 endif()
 if(HCOMM_BUILD_TESTS)
   enable_testing()
-  add_subdirectory(examples)
+  if(HCOMM_BUILD_TOOLS)
+    add_subdirectory(examples)
+  endif()
   add_subdirectory(tests)
 endif()

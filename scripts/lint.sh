@@ -28,7 +28,7 @@ require_python_linters() {
   "$venv/bin/pip" install --quiet ruff mypy
 }
 
-require_packages "${BUILD_PACKAGES[@]}" git clang-format clang-tidy shellcheck
+require_packages "${BUILD_PACKAGES[@]}" git clang-format clang-tidy shellcheck libopenmpi-dev
 git rev-parse --git-dir >/dev/null || die "the files to check come from git, so this needs a clone"
 configure -DHCOMM_BUILD_TESTS=ON -DHCOMM_BUILD_BENCH=ON
 

@@ -3,8 +3,11 @@ find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(cpp)
 add_subdirectory(device/simd)
-add_subdirectory(ops)
-add_subdirectory(tools)
+add_subdirectory(fuzz)
+if(HCOMM_BUILD_TOOLS)
+  add_subdirectory(ops)
+  add_subdirectory(tools)
+endif()
 
 # The library's tests are one program and two ctest entries: the suites whose names start with
 # "Long" get the label `long`.
@@ -16,6 +19,9 @@ add_executable(hcomm-test ${sources})
 target_link_libraries(hcomm-test PRIVATE hcomm_test_support nlohmann_json::nlohmann_json)
 # Compiling assertions takes longer than running them.
 target_compile_options(hcomm-test PRIVATE -O1 -Wno-dangling-else)
+if(HCOMM_SANITIZE)  # Not otherwise, because clang-tidy cannot read GCC's precompiled headers.
+  target_precompile_headers(hcomm-test PRIVATE support/trial.h <random> <thread>)
+endif()
 
 add_test(NAME library COMMAND hcomm-test --gtest_filter=-Long* --gtest_brief=1)
 add_test(NAME library.long COMMAND hcomm-test --gtest_filter=Long*)

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Runs the library's tests under a sanitizer, in a build directory of its own.
+#
+#   scripts/sanitize.sh address   the suite, under AddressSanitizer and UBSan
+#   scripts/sanitize.sh thread    the tests whose ranks or callers are threads, under ThreadSanitizer
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+
+case "$*" in
+  address)
+    sanitizers=address,undefined
+    targets=(hcomm-test hcomm-simd-test)
+    # The matrix at 1 to 5 ranks reaches the same code as at 8 and 17, in a fraction of the time.
+    filter='-Long*:Quick/Collectives.*_8:Quick/Collectives.*_17:Quick/Mixtures.*/8'
+    ;;
+  thread)
+    sanitizers=thread
+    targets=(hcomm-test)
+    # It sees only the threads of one process, so ranks that are processes would show it nothing.
+    filter='Threads.*:InitAll.*:Quick/OneThread.*:Quick/Streams.*:Sends.*:Events.*:Callbacks.*'
+    filter+=':Quick/Graphs.*:Quick/Deaths.ByAbort*'
+    ;;
+  *) die "usage: scripts/sanitize.sh address|thread" ;;
+esac
+
+require_packages "${BUILD_PACKAGES[@]}"
+BUILD_DIR=$BUILD_DIR/$1
+configure -DHCOMM_SANITIZE="$sanitizers" -DHCOMM_BUILD_BENCH=OFF -DCMAKE_BUILD_TYPE=None
+build "${targets[@]}"
+
+export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+for target in "${targets[@]}"; do
+  # GCC 12's runtimes cannot cope with the wider address randomisation of recent kernels.
+  setarch --addr-no-randomize "$BUILD_DIR/$target" --gtest_brief=1 --gtest_filter="$filter"
+done

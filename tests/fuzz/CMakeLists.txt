@@ -1,0 +1,10 @@
+# Always compiled, so that they cannot rot; linked only where HCOMM_SANITIZE brings libFuzzer.
+foreach(name bootstrap settings)
+  add_library(${name}_fuzzer_object OBJECT ${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer_object PRIVATE hcomm_objects)
+  if(HCOMM_SANITIZE MATCHES fuzzer)
+    add_executable(${name}_fuzzer)
+    target_link_libraries(${name}_fuzzer PRIVATE ${name}_fuzzer_object hcomm_objects)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()

@@ -27,11 +27,8 @@ template <Collective kCollective>
                                                     hcommRedOp_t op = hcommSum) {
   return guarded(name, [&] {
     const Communicators::Held held(comm);
-    const Operator checked = held->operators().checked(op, arguments.type);
-    arguments.op = checked.op;
     Call call = regularCall<kCollective>(arguments, held->self());
-    call.table = checked.factor;
-    call.lateScalar = checked.lateScalar;
+    if (trafficOf(kCollective).reduces) held->operators().apply(op, call);
     issueCall(*held, call, stream);
   });
 }
@@ -46,12 +43,11 @@ struct Listed {
 void issueIrregular(const Listed& given, hcommComm_t comm, hcommStream_t stream) {
   const Communicators::Held held(comm);
   const DataType type = checkedType(given.type);
-  const Operator checked = held->operators().checked(given.op, given.type);
   TableWriter& table = held->tableWriter();
-  table.begin(given.collective, checked.factor.empty() ? 0 : checked.factor[0]);
+  table.begin(given.collective);
   table.add(given.send, given.recv, type);
-  Call call = table.finish(type, checked.op);
-  call.lateScalar = checked.lateScalar;
+  Call call = table.finish(type, ReduceOp::kSum);
+  held->operators().apply(given.op, call);
   issueCall(*held, call, stream);
 }
 

@@ -39,14 +39,15 @@ void Operators::destroy(hcommRedOp_t op) {
   }
 }
 
-Operator Operators::checkedRare(hcommRedOp_t op, DataType type) {
+ReduceOp Operators::applyRare(hcommRedOp_t op, Call& call) {
+  const DataType type = call.signature.type();
   if (op >= hcommBitAnd && op <= hcommBitXor) {
     const auto bitwise =
         static_cast<ReduceOp>(op - hcommBitAnd + static_cast<int>(ReduceOp::kBitAnd));
     if (!appliesTo(bitwise, type)) {
       fail(hcommInvalidArgument, "{} takes integers, not {}", nameOf(bitwise), nameOf(type));
     }
-    return {bitwise};
+    return bitwise;
   }
   const auto found = preMulSums_.find(op);
   if (found == preMulSums_.end()) {
@@ -58,7 +59,11 @@ Operator Operators::checkedRare(hcommRedOp_t op, DataType type) {
     fail(hcommInvalidArgument, "the operator was made for {}, not {}", nameOf(preMulSum.type),
          nameOf(type));
   }
-  return {ReduceOp::kPreMulSum, {&preMulSum.factor, 1}, preMulSum.lateScalar};
+  if (call.table.empty())
+    call.table = {&preMulSum.factor, 1};  // That is all of a regular call's table.
+  call.table[table::kFactor] = preMulSum.factor;
+  call.lateScalar = preMulSum.lateScalar;
+  return ReduceOp::kPreMulSum;
 }
 
 }  // namespace hcomm::api

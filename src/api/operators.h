@@ -16,22 +16,16 @@ inline void readLateScalar(const Call& call) {
   }
 }
 
-struct Operator {
-  ReduceOp op;
-  // For a PreMulSum: the table of a regular call, and the Call's field of the same name.
-  std::span<uint64_t> factor;
-  const void* lateScalar = nullptr;
-};
-
 class Operators {
  public:
   hcommRedOp_t createPreMulSum(const void* scalar, DataType type, hcommScalarResidence_t residence);
   void destroy(hcommRedOp_t op);
 
-  Operator checked(hcommRedOp_t op, hcommDataType_t type) {
-    if (op >= 0 && op < hcommNumOps) [[likely]]
-      return {static_cast<ReduceOp>(op)};
-    return checkedRare(op, checkedType(type));
+  // Makes `call`, which is a sum so far, use `op`.
+  void apply(hcommRedOp_t op, Call& call) {
+    const bool plain = op >= 0 && op < hcommNumOps;
+    call.signature =
+        call.signature.reducedBy(plain ? static_cast<ReduceOp>(op) : applyRare(op, call));
   }
 
  private:
@@ -43,7 +37,7 @@ class Operators {
     const void* lateScalar;
   };
 
-  Operator checkedRare(hcommRedOp_t op, DataType type);
+  ReduceOp applyRare(hcommRedOp_t op, Call& call);
 
   std::map<int32_t, PreMulSum> preMulSums_;
 };

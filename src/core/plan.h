@@ -141,8 +141,9 @@ struct Plan {
   int ranks = 1;
   DataType type = DataType::kUint8;  // Of every Reduce.
   ReduceOp op = ReduceOp::kSum;
-  bool divisible = false;    // It may run as several launches, each on a part of every block.
-  bool writesPeers = false;  // Into their outputs, between its first two rounds.
+  bool divisible = false;     // It may run as several launches, each on a part of every block.
+  bool writesPeers = false;   // Into their outputs, between its first two rounds.
+  bool tradesStages = false;  // Each of two ranks reads all that the other stages: see Side.
   Staging staging;
   std::vector<Step> steps;
 };

@@ -31,6 +31,9 @@ class Signature {
   constexpr uint64_t count() const { return kCount.get<uint64_t>(word_); }
   constexpr Algorithm algorithm() const { return kAlgorithm.get<Algorithm>(word_); }
 
+  constexpr Signature reducedBy(ReduceOp op) const {
+    return Signature((word_ & ~kOp.mask()) | kOp.put(op));
+  }
   constexpr Signature runBy(Algorithm algorithm) const {
     return Signature((word_ & ~kAlgorithm.mask()) | kAlgorithm.put(algorithm));
   }

@@ -21,8 +21,8 @@ struct Descriptor {
 class Unit {
  public:
   // Both go as far as they can without waiting, and return whether the descriptor is done with.
-  // `side` is the side of the shared segment that the call uses.
-  virtual bool start(const Descriptor& descriptor, std::byte* side) = 0;
+
+  virtual bool start(const Descriptor& descriptor, transport::Side side) = 0;
   virtual bool resume() = 0;
 
  protected:

@@ -12,8 +12,9 @@ namespace hcomm::device {
 
 // The executor has the Plan's registers, and then those that hold where the regions start.
 inline constexpr plan::Register kSideRegister = plan::kMaxRegisters;
+constexpr plan::Register stageRegister(int rank) { return kSideRegister + 1 + rank % 2; }
 constexpr plan::Register peerBufferRegister(int peer, int index) {
-  return kSideRegister + 1 + 2 * peer + index;
+  return kSideRegister + 3 + 2 * peer + index;
 }
 
 // Two registers plus a constant. In an address, `base` is the region and the others the offset.
@@ -25,6 +26,7 @@ struct Operand {
 
 enum class TaskKind : uint8_t {
   kCopy,        // `c` bytes to `a` from `b`.
+  kFixedCopy,   // The same, where no operand has an index.
   kStreamCopy,  // The same, bypassing the cache.
   kPull,        // The same, from the private memory of `peer`.
   kReduce,      // `c` bytes. The list's operands from `first` on are the sources, then the outputs.

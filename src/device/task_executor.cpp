@@ -3,6 +3,21 @@
 #include <cstring>
 
 namespace hcomm::device {
+namespace {
+
+// For a few bytes, calling memcpy costs more than the copy. Two moves that overlap cover a range of
+// sizes.
+inline void copyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
+  constexpr uint64_t kMove = 16;
+  if (bytes - kMove <= kMove) {
+    std::memcpy(to, from, kMove);
+    std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
+  } else if (bytes != 0) {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+}  // namespace
 
 TaskExecutor::TaskExecutor(Lane& lane, Instruments& instruments)
     : lane_(lane),
@@ -36,24 +51,29 @@ inline void TaskExecutor::reduce(const Task& task) {
   if (task.streamed != 0) simd::fenceStreamedStores();
 }
 
-bool TaskExecutor::resume() {
+bool TaskExecutor::resume() { return instruments_.track == nullptr ? run<false>() : run<true>(); }
+
+template <bool kTraced>
+inline bool TaskExecutor::run() {
+  transport::Rounds& rounds = lane_.rounds;
   const Task* const end = list_->tasks.data() + list_->tasks.size();
   const Task* task = next_;
   uint64_t executed = 0;
+  uint64_t copied = 0;
   bool waiting = false;
   dropped_ = false;
   // The kinds that a small call needs are tested in turn, which predicts better than a jump table.
   for (; task != end; ++executed) {
-    if (task->kind == TaskKind::kWait) {
-      waiting = !lane_.rounds.arrived();
-      dropped_ = !waiting && lane_.rounds.restartWith().has_value();
-      if (waiting || dropped_) break;
-    } else if (task->kind == TaskKind::kCopy) {
-      if (const uint64_t bytes = moved(*task, 1, 1); bytes != 0) {
-        std::memcpy(addressOf(task->a), addressOf(task->b), bytes);
-      }
+    if (task->kind == TaskKind::kFixedCopy) {
+      copied += task->c.constant;
+      copyBytes(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
+    } else if (task->kind == TaskKind::kWait) {
+      waiting = !rounds.arrived();
+      if (waiting) break;
+      dropped_ = rounds.restartWith().has_value();
+      if (dropped_) break;
     } else if (task->kind == TaskKind::kSignal) {
-      lane_.rounds.signal();
+      rounds.signal();
     } else if (task->kind == TaskKind::kReduce) {
       reduce(*task);
     } else if (task->kind != TaskKind::kBranch) {
@@ -62,25 +82,27 @@ bool TaskExecutor::resume() {
       task = list_->tasks.data() + task->first;
       continue;
     }
-    if (instruments_.track != nullptr) [[unlikely]]
-      trace(*task);
+    if (kTraced) trace(*task);
     ++task;
   }
   next_ = task;
   instruments_.add(Counter::kTasksExecuted, executed);
+  instruments_.add(Counter::kBytesRead, copied);
+  instruments_.add(Counter::kBytesWritten, copied);
   return !waiting;
 }
 
 // Arithmetic and single words are too brief to show, and count toward the next task.
 void TaskExecutor::trace(const Task& task) const {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"copy", "streamed copy", "pull", "reduce", "signal", "wait"});
+      {"copy", "copy", "streamed copy", "pull", "reduce", "signal", "wait"});
   const auto kind = static_cast<size_t>(task.kind);
   if (kind < kNames.size()) instruments_.track->lap(kNames[kind], valueOf(task.c));
 }
 
 void TaskExecutor::runRare(const Task& task) {
   switch (task.kind) {
+    case TaskKind::kCopy: return copyBytes(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
     case TaskKind::kStreamCopy:
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();

@@ -13,11 +13,12 @@ class TaskExecutor {
   TaskExecutor(Lane& lane, Instruments& instruments);
 
   // Gives the registers a call's addresses. They then carry over from each list to the next.
-  void bind(const plan::Launch& launch, std::byte* side) {
+  void bind(const plan::Launch& launch, transport::Side side) {
     for (plan::Register reg = plan::kInput; reg < plan::kArguments; ++reg) {
       registers_[reg] = launch.arguments[reg];
     }
-    registers_[kSideRegister] = toWord(side);
+    registers_[kSideRegister] = toWord(side.start);
+    for (const int rank : {0, 1}) registers_[stageRegister(rank)] = side.stageOrigin(rank);
   }
 
   // Both go as far as they can without waiting, and return whether the list is finished or dropped.
@@ -39,6 +40,12 @@ class TaskExecutor {
     return toPointer<std::byte>(valueOf(operand));
   }
 
+  std::byte* fixedAddressOf(const Operand& operand) const {
+    return toPointer<std::byte>(registers_[operand.base] + operand.constant);
+  }
+
+  template <bool kTraced>
+  bool run();
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
   void reduce(const Task& task);
   void runRare(const Task& task);

@@ -49,13 +49,17 @@ void Expander::expand(const plan::Store& step) {
 void Expander::expand(const plan::Copy& step) {
   const Operand bytes = operandOf(step.bytes);
   if (isKnownEmpty(bytes)) return;
+  const Operand to = operandOf(step.to);
+  const Operand from = operandOf(step.from);
+  const bool fixed = isKnown(to) && isKnown(from) && isKnown(bytes);
   const TaskKind kind = isPrivate(step.from.region) ? TaskKind::kPull
                         : step.streamed             ? TaskKind::kStreamCopy
+                        : fixed                     ? TaskKind::kFixedCopy
                                                     : TaskKind::kCopy;
   emit({.kind = kind,
         .peer = static_cast<uint16_t>(step.from.rank),
-        .a = operandOf(step.to),
-        .b = operandOf(step.from),
+        .a = to,
+        .b = from,
         .c = bytes});
 }
 
@@ -146,7 +150,7 @@ Operand Expander::operandOf(const plan::Address& address) {
       operand.constant += transport::Layout::payload(address.rank);
       break;
     case plan::Region::kStage:
-      operand.base = device::kSideRegister;
+      operand.base = device::stageRegister(address.rank);
       operand.constant += layout_.stage(address.rank);
       break;
     case plan::Region::kPeerInput: operand.base = locate(address.rank, 0); break;

@@ -97,6 +97,7 @@ class OneShot {
 }  // namespace
 
 void oneShot(Script& script) {
+  script.plan().tradesStages = script.ranks == 2 && script.traffic.root == Root::kNone;
   Slots slots(script, script.traffic.splitInput ? script.ranks : 1,
               Exchange::directoryBytes(script));
   Exchange::forEach(script, [&](Exchange& exchange) { OneShot(script, slots, exchange).write(); });

@@ -9,10 +9,10 @@ namespace hcomm::ops {
 
 Tuning::Tuning(const Machine& facts)
     : machine(facts),
-      // A second round costs about as much as reading 16 KiB from other cores. Where it means a
-      // switch between processes it costs far more, and grows with their number as the reading
+      // A second round costs about as much as reading a few pages from other cores. Where it means
+      // a switch between processes it costs far more, and grows with their number as the reading
       // does.
-      twoShotFrom(facts.crowded ? 24 * kKiB : 16 * kKiB / facts.ranks + 1),
+      twoShotFrom(facts.crowded ? 24 * kKiB : 48 * kKiB / facts.ranks),
       // While a block stays in its owner's L2, staging it is cheaper than taking its lines away.
       directFrom(facts.privateCacheBytes / 2),
       singleCopyFrom(facts.privateCacheBytes / 2),

@@ -12,6 +12,7 @@ Rounds::Rounds(const Segment& segment, const Health& health)
       health_(health),
       rank_(segment.rank()),
       ranks_(segment.ranks()),
+      stageBytes_(segment.layout().stageBytes()),
       members_(&segment.member(0)),
       bell_(members_[rank_].bell),
       side_(segment.at(segment.layout().side(magic_))),
@@ -23,7 +24,12 @@ void Rounds::reserve(uint64_t stageBytes) {
   const Layout& layout = segment_.layout();
   if (stageBytes > layout.stageBytes()) fail(hcommInternalError, "a Plan overruns its staging");
   for (const uint32_t side : {0, 1}) {
-    segment_.reserve(layout.side(side) + layout.stage(rank_) + reserved_, stageBytes - reserved_);
+    const auto reserveOf = [&](int rank) {
+      segment_.reserve(layout.side(side) + layout.stage(rank) + reserved_, stageBytes - reserved_);
+    };
+    reserveOf(rank_);
+    if (ranks_ == 2)
+      reserveOf(1 - rank_);  // After a trade, this rank may be the first to write there.
   }
   reserved_ = stageBytes;
 }

@@ -10,6 +10,20 @@
 
 namespace hcomm::transport {
 
+// Where one call finds the shared segment.
+//
+// Writing lines that a core has just read is cheaper than taking back lines that another core has.
+// So at every other use of a side, two ranks that stage only for each other trade staging areas.
+struct Side {
+  std::byte* start = nullptr;
+  uint64_t trade = 0;
+
+  // What Layout::stage(rank) counts from.
+  uint64_t stageOrigin(int rank) const {
+    return rank % 2 == 0 ? toWord(start) + trade : toWord(start) - trade;
+  }
+};
+
 // A rank's flag holds the call's number as its magic, and as its value how many rounds of that call
 // the rank has finished. Each call rewrites the flag of its side, so no flag is ever more than two
 // calls old, and the magic may wrap.
@@ -30,6 +44,7 @@ class Rounds {
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
     writesPeers_ = launch.plan->writesPeers;
+    trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
   }
 
@@ -38,7 +53,7 @@ class Rounds {
   void close() { mine_ = uint64_t{magic_} << 32; }
   void abandon();
 
-  std::byte* side() const { return side_; }
+  Side side() const { return {side_, trade_}; }
 
   void signal() {
     Header& header = headerOf(rank_);
@@ -114,12 +129,14 @@ class Rounds {
   const Segment& segment_;
   const Health& health_;
   const int rank_, ranks_;
+  const uint64_t stageBytes_;
   Member* const members_;
   Bell& bell_;
 
   uint32_t magic_ = kMagicBeforeFirstCall;
   std::byte* side_;
   std::byte* otherSide_;
+  uint64_t trade_ = 0;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
   bool writesPeers_ = false;

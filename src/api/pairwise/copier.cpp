@@ -30,7 +30,7 @@ void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t 
 
 bool Copier::ring(const device::Descriptor& descriptor) {
   counters().add(Counter::kDoorbells);
-  return descriptor.unit->start(descriptor, nullptr);
+  return descriptor.unit->start(descriptor, {});
 }
 
 }  // namespace hcomm::api

@@ -17,7 +17,7 @@ AicpuEngine::~AicpuEngine() {
   if (cache_ != nullptr) cache_->forget(this);
 }
 
-bool AicpuEngine::start(const device::Descriptor& descriptor, std::byte* side) {
+bool AicpuEngine::start(const device::Descriptor& descriptor, transport::Side side) {
   const plan::Launch& launch = *descriptor.launch;
   executor_.bind(launch, side);
   expander_.reset();

@@ -24,7 +24,7 @@ class AicpuEngine final : public Engine, private device::Unit {
   TaskCache::Entry* latestEntry() const { return latest_.get(); }
 
  private:
-  bool start(const device::Descriptor& descriptor, std::byte* side) override;
+  bool start(const device::Descriptor& descriptor, transport::Side side) override;
   bool resume() override;
 
   bool lookUpOrExpand(const plan::Launch& launch);

@@ -65,7 +65,7 @@ void CcuEngine::submit(const plan::Launch& launch, device::Queue& queue) {
   }
 }
 
-bool CcuEngine::start(const device::Descriptor& descriptor, std::byte* side) {
+bool CcuEngine::start(const device::Descriptor& descriptor, transport::Side side) {
   const plan::Launch& launch = *descriptor.launch;
   if (launch.plan->id != planOfKernel_) makeResident(*launch.plan);
 
@@ -75,11 +75,12 @@ bool CcuEngine::start(const device::Descriptor& descriptor, std::byte* side) {
   mission_.allow(ccu::kInputToken, range(plan::kInput, launch.inputBytes));
   mission_.allow(ccu::kOutputToken, range(plan::kOutput, launch.outputBytes));
   mission_.allow(ccu::kTableToken, range(plan::kTable, launch.tableBytes));
-  mission_.allow(ccu::kSideToken, {side, layout_.sideBytes()});
+  mission_.allow(ccu::kSideToken, {side.start, layout_.sideBytes()});
 
   std::array<uint64_t, ccu::kKernelArguments> arguments;
   std::ranges::copy(launch.arguments, arguments.begin());
-  arguments[ccu::kSideArgument] = toWord(side);
+  arguments[ccu::kSideArgument] = toWord(side.start);
+  for (const int rank : {0, 1}) arguments[ccu::stageArgument(rank)] = side.stageOrigin(rank);
   arguments[ccu::kScratchArgument] = toWord(scratch_.data());
   return mission_.launch(kernel_, arguments);
 }

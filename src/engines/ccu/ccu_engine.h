@@ -27,7 +27,7 @@ class CcuEngine final : public Engine, private device::Unit {
   std::span<ccu::Instruction> latestKernel() const { return kernel_; }
 
  private:
-  bool start(const device::Descriptor& descriptor, std::byte* side) override;
+  bool start(const device::Descriptor& descriptor, transport::Side side) override;
   bool resume() override { return mission_.resume(); }
 
   void makeResident(const plan::Plan& plan);

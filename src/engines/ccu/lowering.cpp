@@ -21,6 +21,7 @@ class Lowering {
     for (plan::Register reg = plan::kBytes; reg < plan::kArguments; ++reg)
       ccu_.loadArg(registers_[reg], reg);
     ccu_.loadArg(scratch.address, kScratchArgument);
+    for (const int rank : {0, 1}) ccu_.loadArg(stages_[rank], stageArgument(rank));
     ccu_.assign(scratch.token, kScratchToken);
   }
 
@@ -111,7 +112,9 @@ class Lowering {
       case plan::Region::kOutput: within(kOutputToken, registers_[plan::kOutput]); break;
       case plan::Region::kTable: within(kTableToken, registers_[plan::kTable]); break;
       case plan::Region::kPayload: within(kSideToken, side_, layout_.payload(address.rank)); break;
-      case plan::Region::kStage: within(kSideToken, side_, layout_.stage(address.rank)); break;
+      case plan::Region::kStage:
+        within(kSideToken, stages_[address.rank % 2], layout_.stage(address.rank));
+        break;
       case plan::Region::kPeerInput:
       case plan::Region::kPeerOutput: {
         const int buffer = address.region == plan::Region::kPeerInput ? 0 : 1;
@@ -156,6 +159,7 @@ class Lowering {
   std::vector<Pointer> sources_ = std::vector<Pointer>(plan_.ranks);
   std::vector<Pointer> outputs_ = std::vector<Pointer>(plan_.ranks + 1);
   const Address side_ = ccu_.address();
+  const std::array<Address, 2> stages_{ccu_.address(), ccu_.address()};
   const Variable bytes_ = ccu_.variable();
   const std::array<Variable, 2> temporaries_{ccu_.variable(), ccu_.variable()};
   const std::array<Variable, 3> loopEnds_{ccu_.variable(), ccu_.variable(), ccu_.variable()};

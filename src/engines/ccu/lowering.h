@@ -8,10 +8,11 @@
 namespace hcomm::ccu {
 
 // A built-in kernel takes the Plan's arguments, with the side's address in place of kZero, and then
-// the scratch's address.
+// the scratch's address and the stage origins of even and odd ranks.
 inline constexpr size_t kSideArgument = plan::kZero;
 inline constexpr size_t kScratchArgument = plan::kArguments;
-inline constexpr size_t kKernelArguments = kScratchArgument + 1;
+constexpr size_t stageArgument(int rank) { return kScratchArgument + 1 + rank % 2; }
+inline constexpr size_t kKernelArguments = stageArgument(1) + 1;
 static_assert(kKernelArguments <= kArgumentsPerTask);
 
 // The tokens that the launch must grant. After them come two for each peer's buffers.

@@ -14,7 +14,7 @@ class HostEngine final : public Engine, private device::Unit {
   void submit(const plan::Launch& launch, device::Queue& queue) override;
 
  private:
-  bool start(const device::Descriptor& descriptor, std::byte* side) override;
+  bool start(const device::Descriptor& descriptor, transport::Side side) override;
   bool resume() override { return executor_.resume(); }
 
   const transport::Layout& layout_;

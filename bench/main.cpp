@@ -109,8 +109,9 @@ int runCommandLine(int argc, char** argv) {
   int status = EXIT_SUCCESS;
   if (const auto* early = std::get_if<EarlyExit>(&parsed)) {
     status = early->status;
-    if (team.leads())
+    if (team.leads()) {
       (status == EXIT_SUCCESS ? std::cout : std::cerr) << early->message << std::flush;
+    }
   } else {
     status = verdictOn(measure(std::get<Options>(parsed), team), team);
   }

@@ -60,8 +60,9 @@ void printTitle(std::ostream& out, const Setting& setting, const Series& series)
 
 void printTimes(std::ostream& out, const Series& series) {
   Row heading{"size"};
-  for (const Measurement& each : series.heats.front().measurements)
+  for (const Measurement& each : series.heats.front().measurements) {
     heading.push_back(each.requested.label());
+  }
   heading.emplace_back("#wrong");
 
   bool anyFallback = false;

@@ -31,8 +31,9 @@ std::optional<size_t> parseSize(std::string_view text) {
 
 std::string formatSize(size_t bytes) {
   for (size_t suffix = kSuffixes.size(); bytes > 0 && suffix-- > 0;) {
-    if (bytes % unitOf(suffix) == 0)
+    if (bytes % unitOf(suffix) == 0) {
       return std::to_string(bytes / unitOf(suffix)) + kSuffixes[suffix];
+    }
   }
   return std::to_string(bytes);
 }

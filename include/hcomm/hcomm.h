@@ -1,7 +1,8 @@
 /* hcomm's C API: NCCL's calls, for processes on CPUs. Valid as C99 and as C++.
  *
  * A NULL stream makes a call blocking. Counts are in elements. hcommInvalidArgument changes
- * nothing and leaves the communicator usable; every other error sticks to it. */
+ * nothing and leaves the communicator usable; every other error of the communicator sticks to it.
+ */
 #ifndef HCOMM_HCOMM_H
 #define HCOMM_HCOMM_H
 
@@ -19,25 +20,27 @@
 
 /* Enums are 32 bits wide, and in C++ may hold any such value, so that a bad one can be refused. */
 #ifdef __cplusplus
-#define HCOMM_ENUM enum : int32_t
+#define HCOMM_ENUM_BASE : int32_t
 extern "C" {
 #else
-#define HCOMM_ENUM enum
+#define HCOMM_ENUM_BASE
 #endif
 
 #pragma GCC visibility push(default)
 
 /* ---- Results and errors ---- */
 
-typedef HCOMM_ENUM{
-    hcommSuccess = 0,         hcommSystemError = 2, /* The operating system refused something. */
-    hcommInternalError = 3,                         /* A fault in hcomm. */
-    hcommInvalidArgument = 4, /* The call was refused, and nothing has changed. */
-    hcommInvalidUsage = 5,    /* The ranks disagree, or calls came in an impossible order. */
-    hcommRemoteError = 6,     /* A peer died, left, aborted or failed. */
-    hcommInProgress = 7,      /* Not an error: the work has not finished yet. */
-    hcommTimeout = 8,         /* A peer kept this rank waiting beyond the timeout. */
-    hcommNumResults = 9,      hcommResultForce32 = INT32_MAX,
+typedef enum HCOMM_ENUM_BASE {
+  hcommSuccess = 0,
+  hcommSystemError = 2,     /* The operating system refused something. */
+  hcommInternalError = 3,   /* A fault in hcomm. */
+  hcommInvalidArgument = 4, /* The call was refused, and nothing has changed. */
+  hcommInvalidUsage = 5,    /* The ranks disagree, or calls came in an impossible order. */
+  hcommRemoteError = 6,     /* A peer died, left, aborted or failed. */
+  hcommInProgress = 7,      /* Not an error: the work has not finished yet. */
+  hcommTimeout = 8,         /* A peer kept this rank waiting beyond the timeout. */
+  hcommNumResults = 9,
+  hcommResultForce32 = INT32_MAX,
 } hcommResult_t;
 
 typedef struct hcommComm* hcommComm_t;
@@ -58,47 +61,47 @@ hcommResult_t hcommGetVersion(int* version);
 
 /* ---- Element types and operators ---- */
 
-typedef HCOMM_ENUM{
-    hcommInt8 = 0,
-    hcommChar = 0,
-    hcommUint8 = 1,
-    hcommInt32 = 2,
-    hcommInt = 2,
-    hcommUint32 = 3,
-    hcommInt64 = 4,
-    hcommUint64 = 5,
-    hcommFloat16 = 6,
-    hcommHalf = 6,
-    hcommFloat32 = 7,
-    hcommFloat = 7,
-    hcommFloat64 = 8,
-    hcommDouble = 8,
-    hcommBfloat16 = 9,
-    hcommFloat8e4m3 = 10,
-    hcommFloat8e5m2 = 11,
-    hcommNumTypes = 12, /* Counts NCCL's types, not the two below. */
-    hcommInt16 = 64,
-    hcommUint16 = 65,
-    hcommDataTypeForce32 = INT32_MAX,
+typedef enum HCOMM_ENUM_BASE {
+  hcommInt8 = 0,
+  hcommChar = 0,
+  hcommUint8 = 1,
+  hcommInt32 = 2,
+  hcommInt = 2,
+  hcommUint32 = 3,
+  hcommInt64 = 4,
+  hcommUint64 = 5,
+  hcommFloat16 = 6,
+  hcommHalf = 6,
+  hcommFloat32 = 7,
+  hcommFloat = 7,
+  hcommFloat64 = 8,
+  hcommDouble = 8,
+  hcommBfloat16 = 9,
+  hcommFloat8e4m3 = 10,
+  hcommFloat8e5m2 = 11,
+  hcommNumTypes = 12, /* Counts NCCL's types, not the two below. */
+  hcommInt16 = 64,
+  hcommUint16 = 65,
+  hcommDataTypeForce32 = INT32_MAX,
 } hcommDataType_t;
 
-typedef HCOMM_ENUM{
-    hcommSum = 0,
-    hcommProd = 1,
-    hcommMax = 2,
-    hcommMin = 3,
-    hcommAvg = 4,
-    hcommNumOps = 5,  /* Counts NCCL's operators, not the three below. */
-    hcommBitAnd = 64, /* The bitwise operators take integers only. */
-    hcommBitOr = 65,
-    hcommBitXor = 66,
-    hcommMaxRedOp = INT32_MAX,
+typedef enum HCOMM_ENUM_BASE {
+  hcommSum = 0,
+  hcommProd = 1,
+  hcommMax = 2,
+  hcommMin = 3,
+  hcommAvg = 4,
+  hcommNumOps = 5,  /* Counts NCCL's operators, not the three below. */
+  hcommBitAnd = 64, /* The bitwise operators take integers only. */
+  hcommBitOr = 65,
+  hcommBitXor = 66,
+  hcommMaxRedOp = INT32_MAX,
 } hcommRedOp_t;
 
-typedef HCOMM_ENUM{
-    hcommScalarDevice = 0,        /* The scalar is read each time that a call runs. */
-    hcommScalarHostImmediate = 1, /* It is read once, when the operator is made. */
-    hcommScalarResidenceForce32 = INT32_MAX,
+typedef enum HCOMM_ENUM_BASE {
+  hcommScalarDevice = 0,        /* The scalar is read each time that a call runs. */
+  hcommScalarHostImmediate = 1, /* It is read once, when the operator is made. */
+  hcommScalarResidenceForce32 = INT32_MAX,
 } hcommScalarResidence_t;
 
 /* Makes an operator, for `type` on `comm`, that multiplies this rank's input by `*scalar` before
@@ -312,8 +315,7 @@ hcommResult_t hcommGraphDestroy(hcommGraph_t graph);
  * progress independently, except that a communicator's collectives keep their order. Initialising,
  * splitting, shrinking and registering windows can be grouped too, so one thread can be many ranks.
  * Their handles are written by hcommGroupEnd. Copies, callbacks, events and graph launches ignore
- * groups.
- */
+ * groups. */
 
 hcommResult_t hcommGroupStart(void);
 hcommResult_t hcommGroupEnd(void);

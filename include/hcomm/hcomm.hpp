@@ -42,8 +42,9 @@ class Exception : public std::runtime_error {
 
 // Throws unless a C call succeeded. With its communicator, the message also names the rank.
 inline void check(hcommResult_t result, hcommComm_t comm = nullptr) {
-  if (result == hcommSuccess) [[likely]]
+  if (result == hcommSuccess) [[likely]] {
     return;
+  }
   // A refusal never sticks, so the communicator's error would be about some earlier call.
   throw Exception(result, hcommGetLastError(result == hcommInvalidArgument ? nullptr : comm));
 }
@@ -120,15 +121,17 @@ inline constexpr hcommDataType_t kTypeIn = kDataTypeOf<std::ranges::range_value_
 size_t bytesIn(Buffer auto&& buffer) { return size(buffer) * sizeof(*data(buffer)); }
 
 inline void requireLength(const char* name, size_t length, size_t needed) {
-  if (length == needed) [[likely]]
+  if (length == needed) [[likely]] {
     return;
+  }
   throw Exception(hcommInvalidArgument, name + (" has " + std::to_string(length)) +
                                             " elements, but needs " + std::to_string(needed));
 }
 
 inline void requireInside(const char* name, size_t length, size_t offset, size_t count) {
-  if (count == 0 || (offset <= length && count <= length - offset)) [[likely]]
+  if (count == 0 || (offset <= length && count <= length - offset)) [[likely]] {
     return;
+  }
   throw Exception(hcommInvalidArgument, name + (" has " + std::to_string(length)) +
                                             " elements, too few for " + std::to_string(count) +
                                             " at offset " + std::to_string(offset));
@@ -477,16 +480,18 @@ class Communicator : public detail::Handle<hcommComm_t> {
 
   template <Buffer In, OutputFor<In> Out>
   void gather(In&& send, Out&& recv, int root, hcommStream_t stream = nullptr) const {
-    if (rank() == root)
+    if (rank() == root) {
       detail::requireLength("recv", detail::size(recv), detail::size(send) * size());
+    }
     require(hcommGather(detail::data(send), detail::data(recv), detail::size(send),
                         detail::kTypeIn<In>, root, get(), stream));
   }
 
   template <Buffer In, OutputFor<In> Out>
   void scatter(In&& send, Out&& recv, int root, hcommStream_t stream = nullptr) const {
-    if (rank() == root)
+    if (rank() == root) {
       detail::requireLength("send", detail::size(send), detail::size(recv) * size());
+    }
     require(hcommScatter(detail::data(send), detail::data(recv), detail::size(recv),
                          detail::kTypeIn<In>, root, get(), stream));
   }

@@ -31,8 +31,9 @@ template <std::invocable Body>
 // What a pointer argument points to.
 template <class T>
 T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) [[unlikely]]
+  if (pointer == nullptr) [[unlikely]] {
     fail(hcommInvalidArgument, "{} is NULL", name);
+  }
   return *pointer;
 }
 

@@ -3,8 +3,9 @@
 namespace hcomm::api {
 
 void refuseBuffer(const void* start, uint64_t bytes, DataType type, const char* name) {
-  if (start == nullptr)
+  if (start == nullptr) {
     fail(hcommInvalidArgument, "{} is NULL, but must hold {} bytes", name, bytes);
+  }
   if (toWord(start) % sizeOf(type) != 0) {
     fail(hcommInvalidArgument, "{} is {}, which is not aligned for {}", name, start, nameOf(type));
   }

@@ -36,8 +36,9 @@ struct Arguments {
 };
 
 inline DataType checkedType(hcommDataType_t type) {
-  if (type >= 0 && type < hcommNumTypes) [[likely]]
+  if (type >= 0 && type < hcommNumTypes) [[likely]] {
     return static_cast<DataType>(type);
+  }
   if (type == hcommInt16) return DataType::kInt16;
   if (type == hcommUint16) return DataType::kUint16;
   fail(hcommInvalidArgument, "{} is not a hcommDataType_t", static_cast<int>(type));
@@ -64,8 +65,9 @@ inline uint64_t checkedCount(uint64_t count, const char* name) {
 inline Bytes checkedBuffer(const void* start, uint64_t bytes, DataType type, const char* name) {
   const uint64_t address = toWord(start);
   const bool bad = address == 0 || (address & (sizeOf(type) - 1)) != 0 || address + bytes < address;
-  if (bad && bytes != 0) [[unlikely]]
+  if (bad && bytes != 0) [[unlikely]] {
     refuseBuffer(start, bytes, type, name);
+  }
   return {static_cast<const std::byte*>(start), bytes};
 }
 

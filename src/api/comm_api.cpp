@@ -121,10 +121,11 @@ hcommResult_t hcommCommShrink(hcommComm_t comm, int* excluded, int excludedCount
     const std::shared_ptr<Communicator> parent = Communicators::share(comm);
     const std::vector<int> ranks = checkedExclusions(excluded, excludedCount, parent->self());
     const Config settings = loadConfig(config, &parent->config());
-    if (flags == HCOMM_SHRINK_ABORT)
+    if (flags == HCOMM_SHRINK_ABORT) {
       parent->lane().health.stick(
           {hcommRemoteError,
            fmt::format("rank {} gave the communicator up, to shrink it", parent->self().rank)});
+    }
     meet(comm, [=] { *newcomm = Communicators::Held(comm)->shrink(ranks, settings); });
   });
 }

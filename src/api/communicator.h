@@ -35,8 +35,9 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
   // Runs a collective on this thread, after all that are queued.
   [[gnu::always_inline]] void run(const Call& call) {
-    if (!lane_.turns.idle()) [[unlikely]]
+    if (!lane_.turns.idle()) [[unlikely]] {
       drainCollectives();
+    }
     lane_.health.require();
     try {
       beginTurn(call);
@@ -83,14 +84,16 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   // For whoever has the lane's turn: before a call runs, after it has, and if it must start again.
   void beginTurn(const Call& call) {
     readLateScalar(call);
-    if (tracer_) [[unlikely]]
+    if (tracer_) [[unlikely]] {
       turnBegan_ = lane_.collective.track->restart();
+    }
   }
   void endTurn(const Call& call, Route route) {
     lane_.rounds.close();
     latest_.set(route);
-    if (tracer_) [[unlikely]]
+    if (tracer_) [[unlikely]] {
       trace(call, nameOf(route.engine), nameOf(route.algorithm));
+    }
   }
   Prepared prepareRestart(const Call& call);
 

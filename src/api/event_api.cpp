@@ -66,8 +66,9 @@ hcommResult_t hcommEventElapsedTime(float* milliseconds, hcommEvent_t start, hco
     float& result = required(milliseconds, "milliseconds");
     const auto first = markOf(start);
     const auto last = markOf(end);
-    if (!first || !last)
+    if (!first || !last) {
       fail(hcommInvalidArgument, "{} has never been recorded", first ? "end" : "start");
+    }
     if (!pollMark(*first) || !pollMark(*last)) return hcommInProgress;
     result = std::chrono::duration<float, std::milli>(last->time() - first->time()).count();
     return hcommSuccess;

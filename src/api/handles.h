@@ -68,8 +68,9 @@ class Handles {
     [[gnu::noinline]] void waitForHolder() {
       for (transport::Waiter waiter;; waiter.pause(transport::kLocalStall)) {
         uint64_t seen = word_;
-        if (slot_.state.compare_exchange_strong(seen, word_ | kBusy, std::memory_order_acquire))
+        if (slot_.state.compare_exchange_strong(seen, word_ | kBusy, std::memory_order_acquire)) {
           return;
+        }
         if (seen != (word_ | kBusy)) refuse(word_);
       }
     }
@@ -118,14 +119,16 @@ class Handles {
   Slot& slotOf(uint64_t word) {
     Block* block = blocks_[word % kSlots / kSlotsPerBlock].load(std::memory_order_acquire);
     // The sign also rules out 0, which a free slot's state would match, and a forged kBusy.
-    if (block == nullptr || static_cast<int64_t>(word) <= 0) [[unlikely]]
+    if (block == nullptr || static_cast<int64_t>(word) <= 0) [[unlikely]] {
       refuse(word);
+    }
     return (*block)[word % kSlotsPerBlock];
   }
 
   void grow() {
-    if (slotsMade_ == kSlots)
+    if (slotsMade_ == kSlots) {
       fail(hcommSystemError, "a process can have only {} {}s", kSlots, Traits::kName);
+    }
     free_.reserve(slotsMade_ + kSlotsPerBlock);
     blocks_[slotsMade_ / kSlotsPerBlock].store(new Block, std::memory_order_release);
     for (size_t slot = 0; slot < kSlotsPerBlock; ++slot) free_.push_back(slotsMade_++);

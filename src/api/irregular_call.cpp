@@ -111,8 +111,9 @@ void TableWriter::addRow(int peer, Extent sent, Extent received) {
 
   table_[longestAt_] = std::max(table_[longestAt_], row.sendBytes);
   call_.bytes = std::max({call_.bytes, row.sendBytes, row.recvBytes});
-  for (const uint64_t word : {row.sendOffset, row.sendBytes, row.recvOffset, row.recvBytes})
+  for (const uint64_t word : {row.sendOffset, row.sendBytes, row.recvOffset, row.recvBytes}) {
     table_.push_back(word);
+  }
 }
 
 void TableWriter::note(Extent extent) {

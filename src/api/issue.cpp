@@ -50,10 +50,12 @@ void launchTogether(std::span<const Issued> all, bool fromGraph) {
       }
     }
     for (size_t index = 0; index < handles.size(); ++index) {
-      if (!captured[index].empty())
+      if (!captured[index].empty()) {
         heldStreams[index].capture(inParallel(std::move(captured[index])));
-      if (!works[index].empty())
+      }
+      if (!works[index].empty()) {
         heldStreams[index].push(device::inParallel(std::move(works[index])));
+      }
     }
     if (!works.back().empty()) blocking = device::inParallel(std::move(works.back()));
   }

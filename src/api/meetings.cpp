@@ -48,8 +48,9 @@ transport::Patience Communicator::patienceFor(std::vector<int> members, bool hee
       const int peer = members[index];
       const bool failed =
           heedFailures && lane_.segment->member(peer).failed.load(std::memory_order_acquire);
-      if (const auto why = failed ? lane_.health.news() : lane_.health.departure({&peer, 1}))
+      if (const auto why = failed ? lane_.health.news() : lane_.health.departure({&peer, 1})) {
         throw Error(*why);
+      }
     }
   };
   return {config_.timeoutSeconds, [this] { lane_.health.requireNotAborted(); }, checkAbsent};
@@ -71,8 +72,9 @@ hcommWindow_t Communicator::registerWindow(Bytes memory) {
 }
 
 void Communicator::deregisterWindow(hcommWindow_t window) {
-  if (Windows::share(window)->comm != handle_)
+  if (Windows::share(window)->comm != handle_) {
     fail(hcommInvalidArgument, "the window belongs to another communicator");
+  }
   drain();
   lane_.windows.remove(Windows::Held(window).remove()->number);
   std::erase(windows_, window);

@@ -64,8 +64,9 @@ Bytes checkedElements(const void* start, size_t count, hcommDataType_t type, con
 
 void issueMessage(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t stream) {
   std::shared_ptr<Communicator> communicator = Communicators::share(comm);
-  if (message.sending || message.peer != HCOMM_ANY_SOURCE)
+  if (message.sending || message.peer != HCOMM_ANY_SOURCE) {
     checkedRank(message.peer, communicator->self().ranks, "peer");
+  }
   message.buffer = {const_cast<std::byte*>(buffer.data()), buffer.size()};
   issueErrand<MessageErrand>(std::move(communicator), message, stream);
 }
@@ -77,8 +78,9 @@ void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags,
     fail(hcommInvalidArgument, "sigIdx is {}, but must be from 0 to {}", signal.sigIdx,
          HCOMM_SIGNALS - 1);
   }
-  if (signal.ctx != 0 || flags != 0)
+  if (signal.ctx != 0 || flags != 0) {
     fail(hcommInvalidArgument, "ctx is {} and flags is {}, but both must be 0", signal.ctx, flags);
+  }
   if (signal.opCnt < 0) fail(hcommInvalidArgument, "opCnt is {}", signal.opCnt);
 }
 
@@ -123,8 +125,9 @@ hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t typ
     checkSignal({0, peer, sigIdx, ctx}, flags, *communicator);
     const Bytes from = checkedElements(send, count, type, "send");
     const std::shared_ptr<const Window> target = Windows::share(window);
-    if (target->comm != comm)
+    if (target->comm != comm) {
       fail(hcommInvalidArgument, "the window belongs to another communicator");
+    }
     auto to = target->reach(peer, offset, from.size());
     if (peer == communicator->self().rank &&
         overlap(from, to.window->own.subspan(offset, from.size()))) {

@@ -115,8 +115,9 @@ class Run final : public device::Work {
   std::optional<transport::Stall> advanceCall(const Recorded& recorded, bool inspect) {
     for (;;) {
       const device::Backlog& backlog = restart_ ? restart_->backlog : recorded.backlog;
-      if (!running_ && !restart_ && next_ >= published_.load(std::memory_order_relaxed))
+      if (!running_ && !restart_ && next_ >= published_.load(std::memory_order_relaxed)) {
         return transport::kLocalStall;
+      }
       if (!running_ && !restart_ && next_ == 0) communicator_.beginTurn(recorded.call);
       running_ = !(running_ ? backlog.unit().resume() : backlog.start(next_++, lane_));
       if (running_) {

@@ -24,8 +24,9 @@ class UserStream {
 
   // For what a graph cannot hold.
   void requireLive(const char* what) const {
-    if (isCapturing())
+    if (isCapturing()) {
       fail(hcommInvalidUsage, "a stream cannot {} while it is capturing a graph", what);
+    }
   }
 
   void beginCapture() {
@@ -34,13 +35,15 @@ class UserStream {
   }
 
   void capture(std::shared_ptr<Operation> operation) {
-    if (captured_->empty() || !captured_->back()->absorb(*operation))
+    if (captured_->empty() || !captured_->back()->absorb(*operation)) {
       captured_->push_back(std::move(operation));
+    }
   }
 
   std::shared_ptr<Operation> endCapture() {
-    if (!isCapturing())
+    if (!isCapturing()) {
       fail(hcommInvalidUsage, "the stream is not capturing; call hcommStreamBeginCapture");
+    }
     return inSequence(*std::exchange(captured_, std::nullopt));
   }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/bit_field.h"
 #include "core/collective.h"
 #include "core/config.h"
 #include "core/data_type.h"
@@ -18,24 +19,24 @@ class Signature {
   constexpr Signature() = default;
   constexpr explicit Signature(uint64_t word) : word_(word) {}
   constexpr Signature(Collective collective, uint64_t count, DataType type, ReduceOp op, int root)
-      : word_(kCollective.put(collective) | kType.put(type) | kOp.put(op) | kRoot.put(root) |
-              kCount.put(count)) {}
+      : word_(kCollective.pack(collective) | kType.pack(type) | kOp.pack(op) | kRoot.pack(root) |
+              kCount.pack(count)) {}
 
   auto operator<=>(const Signature&) const = default;  // NOLINT(modernize-use-nullptr)
 
   constexpr uint64_t word() const { return word_; }
-  constexpr Collective collective() const { return kCollective.get<Collective>(word_); }
-  constexpr DataType type() const { return kType.get<DataType>(word_); }
-  constexpr ReduceOp op() const { return kOp.get<ReduceOp>(word_); }
-  constexpr int root() const { return kRoot.get<int>(word_); }
-  constexpr uint64_t count() const { return kCount.get<uint64_t>(word_); }
-  constexpr Algorithm algorithm() const { return kAlgorithm.get<Algorithm>(word_); }
+  constexpr Collective collective() const { return kCollective.of<Collective>(word_); }
+  constexpr DataType type() const { return kType.of<DataType>(word_); }
+  constexpr ReduceOp op() const { return kOp.of<ReduceOp>(word_); }
+  constexpr int root() const { return kRoot.of<int>(word_); }
+  constexpr uint64_t count() const { return kCount.of<uint64_t>(word_); }
+  constexpr Algorithm algorithm() const { return kAlgorithm.of<Algorithm>(word_); }
 
   constexpr Signature reducedBy(ReduceOp op) const {
-    return Signature((word_ & ~kOp.mask()) | kOp.put(op));
+    return Signature((word_ & ~kOp.mask()) | kOp.pack(op));
   }
   constexpr Signature runBy(Algorithm algorithm) const {
-    return Signature((word_ & ~kAlgorithm.mask()) | kAlgorithm.put(algorithm));
+    return Signature((word_ & ~kAlgorithm.mask()) | kAlgorithm.pack(algorithm));
   }
 
   // Ranks whose buffers differ in kind may choose different algorithms for the same call.
@@ -47,24 +48,12 @@ class Signature {
   std::string describe() const;
 
  private:
-  struct Field {
-    int shift, bits;
-    constexpr uint64_t mask() const { return ((uint64_t{1} << bits) - 1) << shift; }
-    template <class T>
-    constexpr uint64_t put(T value) const {
-      return static_cast<uint64_t>(value) << shift;
-    }
-    template <class T>
-    constexpr T get(uint64_t word) const {
-      return static_cast<T>((word & mask()) >> shift);
-    }
-  };
-  static constexpr Field kAlgorithm{0, 4};
-  static constexpr Field kCollective{4, 4};
-  static constexpr Field kType{8, 4};
-  static constexpr Field kOp{12, 4};
-  static constexpr Field kRoot{16, 9};
-  static constexpr Field kCount{25, 39};
+  static constexpr BitField kAlgorithm{0, 4};
+  static constexpr BitField kCollective{4, 4};
+  static constexpr BitField kType{8, 4};
+  static constexpr BitField kOp{12, 4};
+  static constexpr BitField kRoot{16, 9};
+  static constexpr BitField kCount{25, 39};
 
   uint64_t word_ = 0;
 };

@@ -56,8 +56,9 @@ class Scheduler {
 inline bool pauseAndHelp(transport::Waiter& waiter, const transport::Stall& stall,
                          int ownStreams = 0) {
   Scheduler& scheduler = Scheduler::instance();
-  if (scheduler.busyStreams() <= ownStreams) [[likely]]
+  if (scheduler.busyStreams() <= ownStreams) [[likely]] {
     return waiter.pause(stall);
+  }
   transport::Stall all = stall;
   if (const auto others = scheduler.driveAll(false)) {
     all.otherProgress += others->stall.progress();
@@ -82,8 +83,9 @@ template <std::derived_from<Work> AnyWork>
 void driveToEnd(AnyWork& work) {
   work.publish();
   transport::Waiter waiter;
-  for (bool inspect = false; const auto stall = work.advance({inspect});)
+  for (bool inspect = false; const auto stall = work.advance({inspect});) {
     inspect = pauseAndHelp(waiter, *stall);
+  }
 }
 
 }  // namespace hcomm::device

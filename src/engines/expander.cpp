@@ -15,8 +15,9 @@ bool isKnownEmpty(const Operand& bytes) { return isKnown(bytes) && bytes.constan
 
 Expander::Expander(const plan::Launch& launch, const transport::Layout& layout)
     : plan_(*launch.plan), layout_(layout) {
-  for (plan::Register reg = plan::kZero; reg < plan::kInput; ++reg)
+  for (plan::Register reg = plan::kZero; reg < plan::kInput; ++reg) {
     define(reg, launch.arguments[reg]);
+  }
 }
 
 bool Expander::next(device::TaskList& list) {
@@ -31,8 +32,9 @@ bool Expander::next(device::TaskList& list) {
 void Expander::expand(const plan::Compute& step) {
   const Operand a = operandOf(step.a);
   const Operand b = operandOf(step.b);
-  if (isKnown(a) && isKnown(b))
+  if (isKnown(a) && isKnown(b)) {
     return define(step.result, evaluate(step.op, a.constant, b.constant));
+  }
   known_[step.result] = false;
   emit({.kind = TaskKind::kCompute, .alu = step.op, .result = step.result, .a = a, .b = b});
 }

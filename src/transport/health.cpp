@@ -10,8 +10,9 @@ Error abortedHere() { return {hcommInvalidUsage, "the communicator was aborted"}
 }  // namespace
 
 Error Health::stick(const Error& error) {
-  if (stickOnce(error, error.asPeersSeeIt(segment_.rank())))
+  if (stickOnce(error, error.asPeersSeeIt(segment_.rank()))) {
     log_.write(LogLevel::kWarn, error.what());
+  }
   return *stuck_;
 }
 

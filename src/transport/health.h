@@ -22,8 +22,9 @@ class Health {
 
   // Throws the error that has stuck, if one has.
   void require() const {
-    if (hasFailed()) [[unlikely]]
+    if (hasFailed()) [[unlikely]] {
       throwStuck();
+    }
   }
 
   // For a wait that an earlier error should not end.

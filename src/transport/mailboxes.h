@@ -42,8 +42,9 @@ class Mailboxes {
 
   Peer& connected(int peer) {
     Peer& state = peers_[peer];
-    if (state.out == nullptr) [[unlikely]]
+    if (state.out == nullptr) [[unlikely]] {
       connect(peer);
+    }
     return state;
   }
   void connect(int peer);

@@ -52,8 +52,9 @@ std::string jobKey(const Launcher& launcher) {
   };
   std::string key = fmt::format("{} {}", geteuid(), perProcess<Initialisations>().count++);
   for (const char* variable : launcher.jobKey) {
-    if (const auto setting = Setting::fromEnvironment(variable))
+    if (const auto setting = Setting::fromEnvironment(variable)) {
       key += fmt::format(" {}", setting->text);
+    }
   }
   if (std::string_view(launcher.rank) == "PMI_RANK") key += fmt::format(" {}", pmiProxy());
   return key;
@@ -102,8 +103,9 @@ Seat seatFromLauncher() {
     const auto rank = Setting::fromEnvironment(launcher.rank);
     if (!rank) continue;
     const auto size = Setting::fromEnvironment(launcher.ranks);
-    if (!size)
+    if (!size) {
       fail(hcommInvalidArgument, "{} is set, but {} is not", launcher.rank, launcher.ranks);
+    }
     Seat seat;
     seat.ranks = static_cast<int>(size->asInteger(1, HCOMM_MAX_RANKS));
     seat.rank = static_cast<int>(rank->asInteger(0, seat.ranks - 1));

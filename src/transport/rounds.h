@@ -35,10 +35,12 @@ class Rounds {
 
   // Begins the next call.
   void open(const plan::Launch& launch) {
-    if (launch.stageBytes > reserved_) [[unlikely]]
+    if (launch.stageBytes > reserved_) [[unlikely]] {
       reserve(launch.stageBytes);
-    if (!restartWith_ && !launch.continues)
+    }
+    if (!restartWith_ && !launch.continues) {
       members_[rank_].recorder.noteCollective(launch.signature);
+    }
     ++magic_;
     std::swap(side_, otherSide_);
     mine_ = uint64_t{magic_} << 32;
@@ -83,11 +85,13 @@ class Rounds {
         return false;
       }
       const uint64_t theirs = header.signature.load(std::memory_order_relaxed);
-      if (theirs != signature_.word()) [[unlikely]]
+      if (theirs != signature_.word()) [[unlikely]] {
         compare(awaited_, Signature(theirs));
+      }
     }
-    if (writesPeers_) [[unlikely]]
+    if (writesPeers_) [[unlikely]] {
       beginWriting();
+    }
     return true;
   }
 
@@ -105,8 +109,9 @@ class Rounds {
   const std::byte* factorOf(int rank) const { return &headerOf(rank).payload[plan::kFactorOffset]; }
 
   void expect(int peer, uint64_t sent, uint64_t expected) const {
-    if (sent != expected) [[unlikely]]
+    if (sent != expected) [[unlikely]] {
       failCounts(peer, sent, expected);
+    }
   }
 
  private:

@@ -38,8 +38,9 @@ class Bell {
     } else {
       std::atomic_signal_fence(std::memory_order_seq_cst);
     }
-    if (sleepers_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+    if (sleepers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       wakeAll();
+    }
   }
 
   // Returns at a ring or after `limit`, and at once if `flag` no longer holds `seen`.

@@ -28,8 +28,9 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
   if (!std::ranges::all_of(offers, &Offer::shareable)) return number;
 
   uint64_t stride = 0;
-  for (const Offer& part : offers)
+  for (const Offer& part : offers) {
     stride = std::max(stride, roundUp(skippedBy(part) + part.bytes + 1, kHugePage));
+  }
   if (number >= kMostRegistrations || stride * offers.size() > kMostBytes) {
     fail(hcommInvalidUsage,
          "a communicator can register {} windows, of up to {} bytes over all ranks",
@@ -37,8 +38,9 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
   }
   auto window =
       std::make_shared<Window>(Window{.own = own, .allocation = Allocation::holding(own)});
-  if (!window->allocation)
+  if (!window->allocation) {
     fail(hcommInvalidUsage, "memory was freed while it was being registered");
+  }
   window->mapping = std::make_unique<Mapping>(offers.size(), stride);
   std::byte* const base = window->mapping->base();
   const int ownFile = window->allocation->file();
@@ -77,8 +79,9 @@ std::shared_ptr<const Window> Windows::find(uint64_t number) const {
 std::optional<uint64_t> Windows::placeOf(std::span<const std::byte> buffer) const {
   const std::lock_guard guard(mutex_);
   for (const auto& [number, window] : windows_) {
-    if (contains(window->own, buffer))
+    if (contains(window->own, buffer)) {
       return window->ownPlace + (buffer.data() - window->own.data());
+    }
   }
   return std::nullopt;
 }

@@ -20,8 +20,9 @@ class Exchange {
     }
     output_.assign(self.ranks * (most + 1) * sizeOf(type_), 0);
     input_ = output_;
-    for (int peer = 0; peer < self.ranks; ++peer)
+    for (int peer = 0; peer < self.ranks; ++peer) {
       fill(inPlace ? output_ : input_, peer, self.rank, peer);
+    }
     expected_ = output_;
     for (int peer = 0; peer < self.ranks; ++peer) fill(expected_, peer, peer, self.rank);
     arguments = {sizeof arguments, (inPlace ? output_ : input_).data(),

@@ -25,8 +25,9 @@ TEST_P(Graphs, RunNothingWhenCapturedAndTakeOneDoorbellPerLaunch) {
     const Stream stream;
     Values values(32, 1);
     const hcommGraph_t graph = capture(stream, [&] {
-      for (int& value : values)
+      for (int& value : values) {
         EXPECT_OK(hcommAllReduce(&value, &value, 1, hcommInt, hcommSum, self.comm, stream));
+      }
     });
     ASSERT_OK(hcommStreamSynchronize(stream));
     EXPECT_THAT(values, testing::Each(1));
@@ -40,8 +41,9 @@ TEST_P(Graphs, RunNothingWhenCapturedAndTakeOneDoorbellPerLaunch) {
     EXPECT_THAT(values, testing::Each(1024));
     EXPECT_EQ(self.counter("doorbells") - doorbells, 9);
     EXPECT_EQ(self.lastEngine(), GetParam());
-    if (self.lastEngine() != "AICPU_CacheDisable")
+    if (self.lastEngine() != "AICPU_CacheDisable") {
       EXPECT_EQ(self.counter("tasks_expanded"), expanded);
+    }
   });
 }
 

@@ -18,8 +18,9 @@ using MessagesAtFullSize = Messages;
 // No two messages of a test, and no two places in one, hold the same.
 Values messageOf(size_t count, int seed) {
   Values values(count);
-  for (size_t at = 0; at < count; ++at)
+  for (size_t at = 0; at < count; ++at) {
     values[at] = static_cast<int>(at * 2654435761U + seed * 40503U);
+  }
   return values;
 }
 
@@ -161,8 +162,9 @@ TEST(Tags, LetMessagesBeReceivedInAnotherOrderThanTheyWereSent) {
     messages.reserve(kTags);
     if (self.rank == 0) {
       ASSERT_OK(hcommGroupStart());
-      for (int tag = 0; tag < kTags; ++tag)
+      for (int tag = 0; tag < kTags; ++tag) {
         ASSERT_OK(send(self, messages.emplace_back(messageWith(tag)), 1, -tag));
+      }
       ASSERT_OK(hcommGroupEnd());
       return;
     }
@@ -225,8 +227,9 @@ TEST(Sends, ToOneselfNeedNoGroupIfTheyAreSmall) {
 TEST(Sends, AndReceivesCanBlockInSeparateThreadsBesideCollectives) {
   runRanks({}, [](Rank& self) {
     std::jthread sender([&] {
-      for (int index = 0; index < 50; ++index)
+      for (int index = 0; index < 50; ++index) {
         EXPECT_OK(send(self, messageOf(20000, index), 1 - self.rank));
+      }
     });
     std::jthread receiver([&] {
       for (int index = 0; index < 50; ++index) {
@@ -235,8 +238,9 @@ TEST(Sends, AndReceivesCanBlockInSeparateThreadsBesideCollectives) {
         EXPECT_EQ(received, messageOf(20000, index));
       }
     });
-    for (uint64_t seed = 0; seed < 50; ++seed)
+    for (uint64_t seed = 0; seed < 50; ++seed) {
       EXPECT_TRUE(passes(self, {.count = 5000, .seed = seed}));
+    }
   });
 }
 

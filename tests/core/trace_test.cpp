@@ -43,8 +43,9 @@ TEST_P(Traces, AreWholeJsonPerRankWithCallsTheirPartsAndAnyNameEvenWithoutADestr
     const fs::path& file = entry.path();
     EXPECT_THAT(file.filename().string(),
                 testing::MatchesRegex(R"(run\.[0-9a-f]{8}\.rank[01]\.json)"));
-    for (const auto& event : nlohmann::json::parse(std::ifstream(file)))
+    for (const auto& event : nlohmann::json::parse(std::ifstream(file))) {
       byRankAndName[event["pid"]].emplace(event["name"], event);
+    }
   }
   ASSERT_EQ(byRankAndName.size(), 2);
   const auto& events = byRankAndName[1];

@@ -186,8 +186,9 @@ TEST_P(Ccu, StepsDownToAicpuTogetherWhenOneRankRunsOutOfMissions) {
   runProcesses({}, [&](int rank) {
     hcommConfig_t config = Job{.engine = engine()}.config();
     std::vector<hcommComm_t> hoard(rank == 0 ? 16 : 0);
-    for (hcommComm_t& comm : hoard)
+    for (hcommComm_t& comm : hoard) {
       ASSERT_OK(hcommCommInitRankConfig(&comm, 1, newId(), 0, &config));
+    }
     Rank self{rank, 2, nullptr};
     ASSERT_OK(hcommCommInitRankConfig(&self.comm, 2, shared, rank, &config));
     EXPECT_TRUE(passes(self, {.count = 1000}));

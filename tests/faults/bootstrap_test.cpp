@@ -122,8 +122,9 @@ TEST(Strangers, WithGarbageSilenceAWrongSecretOrAnotherUserGetNothingAndStopNoth
     if (rank == 2) {
       std::vector<FileDescriptor> doors;
       doors.reserve(104);
-      for (int silent = 0; silent < 100; ++silent)
+      for (int silent = 0; silent < 100; ++silent) {
         doors.push_back(knock(id, std::span<const std::byte>()));
+      }
       doors.push_back(knock(id, std::vector<std::byte>(5000, std::byte{0xff})));
       doors.push_back(knock(id, std::vector<std::byte>(3)));
       Hello guess = helloOf(id, 1, 2);

@@ -272,15 +272,17 @@ void killAtRandom(int kills) {
         void* memory = nullptr;
         hcommWindow_t window = nullptr;
         if (result == hcommSuccess) result = hcommMemAlloc(&memory, 4 * kMiB);
-        if (result == hcommSuccess)
+        if (result == hcommSuccess) {
           result = hcommCommWindowRegister(self.comm, memory, 4 * kMiB, &window, 1);
+        }
         for (size_t call = 0; result == hcommSuccess; ++call) {
           const std::span values(static_cast<int*>(memory), size_t{1} << call % 21);
           std::ranges::fill(values, 1);
           result = hcommAllReduce(values.data(), values.data(), values.size(), hcommInt, hcommSum,
                                   self.comm, nullptr);
-          if (result == hcommSuccess)
+          if (result == hcommSuccess) {
             ASSERT_EQ(std::ranges::count(values, job.ranks), values.size());
+          }
         }
         if (doomed) pause();
         // One that dies before it has joined is merely absent.
@@ -292,8 +294,9 @@ void killAtRandom(int kills) {
     EXPECT_EQ(countEntries("/dev/shm") + countEntries("/tmp"), 0);
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
     std::ifstream sockets("/proc/self/net/unix");
-    for (std::string line; std::getline(sockets, line);)
+    for (std::string line; std::getline(sockets, line);) {
       EXPECT_THAT(line, testing::Not(testing::HasSubstr("hcomm")));
+    }
   });
 }
 

@@ -23,8 +23,9 @@ double processorSeconds() {
 size_t sharedMappings() {
   std::ifstream maps("/proc/self/maps");
   size_t count = 0;
-  for (std::string line; std::getline(maps, line);)
+  for (std::string line; std::getline(maps, line);) {
     count += line.find("memfd:hcomm") != std::string::npos ? 1 : 0;
+  }
   return count;
 }
 
@@ -47,8 +48,9 @@ TEST_P(Hosts, ThatDenyProcessVmReadvAndMembarrierToAnyRankUseAnotherPath) {
   for (const int denied : {1, 2}) {
     const hcommUniqueId id = newId();
     runProcesses({}, [&](int rank) {
-      if (rank < denied)
+      if (rank < denied) {
         denySystemCalls({SYS_process_vm_readv, SYS_membarrier, SYS_mbind, SYS_get_mempolicy});
+      }
       Rank self{rank, 2, nullptr};
       ASSERT_OK(join(self, id, {.engine = GetParam(), .algorithm = "SINGLE_COPY"}));
       if (rank == 0) std::this_thread::sleep_for(20ms);
@@ -174,8 +176,9 @@ void cycle(const char* engine, int cycles) {
       ASSERT_OK(hcommMemFree(arena.data()));
     }
     // The worker may still be asleep on a flag of the last one.
-    for (const Stopwatch watch; holdings() != before && watch.elapsed() < 5s;)
+    for (const Stopwatch watch; holdings() != before && watch.elapsed() < 5s;) {
       std::this_thread::sleep_for(1ms);
+    }
     EXPECT_EQ(holdings(), before);
   });
 }

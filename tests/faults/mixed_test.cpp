@@ -40,9 +40,10 @@ class Mixer {
 
   testing::AssertionResult next() {
     // Some delays are long enough to put the peers to sleep.
-    if (own_() % 16 == 0)
+    if (own_() % 16 == 0) {
       std::this_thread::sleep_for(
           std::chrono::microseconds(own_() % (own_() % 8 == 0 ? 4000 : 100)));
+    }
     return shared_() % 5 == 0 ? exchange() : passes(self_, collective());
   }
 
@@ -56,8 +57,9 @@ class Mixer {
     Trial trial{kCollectives[shared_() % kCollectives.size()]};
     trial.type = static_cast<DataType>(shared_() % kTypeTraits.size());
     trial.op = static_cast<ReduceOp>(shared_() % kReduceOpNames.size());
-    if (!trafficOf(trial.collective).reduces || !appliesTo(trial.op, trial.type))
+    if (!trafficOf(trial.collective).reduces || !appliesTo(trial.op, trial.type)) {
       trial.op = ReduceOp::kSum;
+    }
     trial.count = randomBytes() / sizeOf(trial.type) / self_.ranks;
     trial.root = static_cast<int>(shared_() % self_.ranks);
     trial.seed = shared_() % 1000000;
@@ -97,8 +99,9 @@ class Mixer {
       return testing::AssertionFailure() << hcommGetLastError(nullptr);
     }
     for (const int tag : {0, 1}) {
-      if (received[tag] != contents(received[tag].size(), from, tag))
+      if (received[tag] != contents(received[tag].size(), from, tag)) {
         return testing::AssertionFailure() << "a wrong message";
+      }
     }
     return testing::AssertionSuccess();
   }

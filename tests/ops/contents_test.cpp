@@ -18,8 +18,9 @@ TEST(Contents, RunsAreRightAndAsLongAsTheyCanBe) {
     const inspect::Run run{Content::users(1, {0, address + random() % 3}),
                            1 + random() % (kBytes - address)};
     contents.assign(address, run);
-    for (uint64_t index = 0; index < run.bytes; ++index)
+    for (uint64_t index = 0; index < run.bytes; ++index) {
       bytes[address + index] = run.first.after(index);
+    }
 
     for (uint64_t begin = 0; begin < kBytes; ++begin) {
       uint64_t end = begin;

@@ -51,8 +51,9 @@ class Model {
                : 0;
   }
   size_t recvOffset(int from, int to) const {
-    if (is(Collective::kAlltoAllv, Collective::kAllGatherv))
+    if (is(Collective::kAlltoAllv, Collective::kAllGatherv)) {
       return scattered(trial_.inPlace ? to : to + 1, from);
+    }
     return is(Collective::kAllGather, Collective::kGather, Collective::kAlltoAll)
                ? from * trial_.count
                : 0;
@@ -95,8 +96,9 @@ class Run {
       : self_(self), trial_(trial), model_(trial, self.ranks), size_(sizeOf(trial.type)) {
     for (int rank = 0; rank < self.ranks; ++rank) {
       patterns_.push_back(randomElements(trial.type, kPeriod, trial.seed * 512 + rank));
-      if (trial.op == ReduceOp::kPreMulSum)
+      if (trial.op == ReduceOp::kPreMulSum) {
         weights_.push_back(randomElements(trial.type, 1, ~trial.seed + rank));
+      }
     }
     layOut();
   }
@@ -114,8 +116,9 @@ class Run {
       return testing::AssertionFailure()
              << "wrong at element " << static_cast<ptrdiff_t>(*at - kGuardElements);
     }
-    if (!std::ranges::equal(input_, inputBefore))
+    if (!std::ranges::equal(input_, inputBefore)) {
       return testing::AssertionFailure() << "the input changed";
+    }
     return testing::AssertionSuccess();
   }
 
@@ -171,8 +174,9 @@ class Run {
     };
     if (model_.reduces()) {
       std::vector<Bytes> parts(self_.ranks, Bytes(kPeriod * size_));
-      for (int from = 0; from < self_.ranks; ++from)
+      for (int from = 0; from < self_.ranks; ++from) {
         tile(parts[from], patterns_[from], model_.sendOffset(from, me));
+      }
       tile(block(0), referenceFold(trial_.type, trial_.op, parts, weights_), 0);
       return expected;
     }

@@ -23,8 +23,9 @@ void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t 
   launch.arguments[plan::kBytes] = bytes;
   launch.arguments[plan::kInput] = from;
   launch.arguments[plan::kOutput] = toWord(to);
-  if (instruments_.track != nullptr) [[unlikely]]
+  if (instruments_.track != nullptr) [[unlikely]] {
     instruments_.track->restart();
+  }
   engine_->submit(launch, *this);
 }
 

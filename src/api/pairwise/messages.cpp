@@ -79,8 +79,9 @@ Outcome Messages::step(Transfer& transfer) {
     case State::kFinished: break;
   }
   outcome.finished = transfer.state == State::kFinished;
-  if (outcome.finished && transfer.message.source != nullptr)
+  if (outcome.finished && transfer.message.source != nullptr) {
     *transfer.message.source = transfer.message.peer;
+  }
   return outcome;
 }
 
@@ -90,8 +91,9 @@ Outcome Messages::post(Transfer& send) {
   const auto buffer = send.message.buffer;
   const int peer = send.message.peer;
   const auto sameTag = [&](const Transfer& other) { return other.message.tag == send.message.tag; };
-  if (&*std::ranges::find_if(unposted_[peer], sameTag) != &send)
+  if (&*std::ranges::find_if(unposted_[peer], sameTag) != &send) {
     return {.stall = transport::kLocalStall};
+  }
   Letter* letter = mailboxes_.draft(peer);
   if (letter == nullptr) return {.stall = mailboxes_.stallForRoom(peer)};
 

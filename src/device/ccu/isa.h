@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/alu.h"
+#include "core/bit_field.h"
 #include "core/data_type.h"
 #include "core/units.h"
 
@@ -78,25 +79,17 @@ struct Instruction {
 };
 static_assert(sizeof(Instruction) == 32);
 
-// A field of one of the packed words that configure a Loop or a LoopGroup.
-struct Field {
-  int shift, bits;
-
-  constexpr uint64_t most() const { return (uint64_t{1} << bits) - 1; }
-  constexpr uint64_t pack(uint64_t value) const { return value << shift; }
-  constexpr uint64_t of(uint64_t word) const { return word >> shift & most(); }
-};
-
+// The packed words that configure a Loop or a LoopGroup.
 // loopCfg
-inline constexpr Field kIterations{0, 13};
-inline constexpr Field kLoopStride{13, 32};
+inline constexpr BitField kIterations{0, 13};
+inline constexpr BitField kLoopStride{13, 32};
 // parallelCfg: the group has so many loops, and adds so many copies of each from the first cloned.
-inline constexpr Field kLoops{41, 7};
-inline constexpr Field kFirstCloned{48, 7};
-inline constexpr Field kCopies{55, 7};
+inline constexpr BitField kLoops{41, 7};
+inline constexpr BitField kFirstCloned{48, 7};
+inline constexpr BitField kCopies{55, 7};
 // offsetCfg: how far each copy's ids and addresses lie beyond those of the one before.
-inline constexpr Field kEventOffset{0, 10};
-inline constexpr Field kBufferOffset{10, 11};
-inline constexpr Field kAddressOffset{21, 32};
+inline constexpr BitField kEventOffset{0, 10};
+inline constexpr BitField kBufferOffset{10, 11};
+inline constexpr BitField kAddressOffset{21, 32};
 
 }  // namespace hcomm::ccu

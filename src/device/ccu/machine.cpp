@@ -19,8 +19,9 @@ bool Mission::launch(std::span<const Instruction> code, std::span<const uint64_t
   code_ = code;
   std::ranges::copy(arguments, arguments_.begin());
   next_ = 0;
-  if (instruments_.track != nullptr) [[unlikely]]
+  if (instruments_.track != nullptr) [[unlikely]] {
     launched_ = instruments_.track->restart();
+  }
   return resume();
 }
 
@@ -31,8 +32,9 @@ bool Mission::resume() {
       case Opcode::kEnd:
         fenceIfStreamed();
         lap("microcode");
-        if (instruments_.track != nullptr) [[unlikely]]
+        if (instruments_.track != nullptr) [[unlikely]] {
           instruments_.track->span("kernel launch", launched_);
+        }
         return true;
       case Opcode::kJump:
         if (holds(op)) next_ = op.number;

@@ -39,8 +39,9 @@ class Mission {
   }
   bool holds(const Instruction& jump) const;
   void lap(std::string_view name) const {
-    if (instruments_.track != nullptr) [[unlikely]]
+    if (instruments_.track != nullptr) [[unlikely]] {
       instruments_.track->lap(name);
+    }
   }
 
   // Anything that neither waits for peers nor changes the flow of control.

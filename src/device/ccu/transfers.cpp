@@ -15,8 +15,9 @@ uint64_t widened(const Instruction& op, uint64_t bytes) {
 
 uint64_t Mission::lengthOf(const Instruction& op) const {
   const uint64_t bytes = x(op);
-  if (bytes == 0 || bytes > kLongestTransfer)
+  if (bytes == 0 || bytes > kLongestTransfer) {
     fault(op, fmt::format("a transfer of {} bytes", bytes));
+  }
   return bytes;
 }
 

@@ -34,8 +34,9 @@ class TiledMover : public Mover {
 
   void advance(const Operands& operands, Variable bytes) {
     for (const auto& pointers : {operands.sources, operands.outputs}) {
-      for (const Pointer& each : pointers)
+      for (const Pointer& each : pointers) {
         ccu_.compute(each.address, each.address, Alu::kAdd, bytes);
+      }
     }
     ccu_.compute(operands.bytes, operands.bytes, Alu::kSub, bytes);
   }

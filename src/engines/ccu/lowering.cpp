@@ -18,8 +18,9 @@ class Lowering {
     mover_ = Mover::make(path, ccu_, {plan.type, plan.op}, scratch);
 
     ccu_.loadArg(side_, kSideArgument);
-    for (plan::Register reg = plan::kBytes; reg < plan::kArguments; ++reg)
+    for (plan::Register reg = plan::kBytes; reg < plan::kArguments; ++reg) {
       ccu_.loadArg(registers_[reg], reg);
+    }
     ccu_.loadArg(scratch.address, kScratchArgument);
     for (const int rank : {0, 1}) ccu_.loadArg(stages_[rank], stageArgument(rank));
     ccu_.assign(scratch.token, kScratchToken);

@@ -112,8 +112,9 @@ void Recorder::loopGroup(Variable parallelConfig, Variable offsetConfig, uint32_
   uint32_t& engines = recording_.needs(Resource::kLoopEngine);
   engines = std::max(engines, mostInstances);
   emitAround(withOperands({.opcode = Opcode::kLoopGroup}, parallelConfig, offsetConfig), [&] {
-    for (const Loop& loop : loops)
+    for (const Loop& loop : loops) {
       emitAround({.opcode = Opcode::kLoop, .a = loop.config.id}, loop.body);
+    }
   });
 }
 

@@ -49,8 +49,9 @@ std::vector<uint64_t> specialBits(DataType type) {
 Problem allPairs(DataType type, ReduceOp op, const std::vector<uint64_t>& patterns) {
   Problem problem{type, op, std::vector<Bytes>(2)};
   const auto append = [&](Bytes& input, uint64_t bits) {
-    for (size_t i = 0; i < sizeOf(type); ++i)
+    for (size_t i = 0; i < sizeOf(type); ++i) {
       input.push_back(static_cast<std::byte>(bits >> 8 * i));
+    }
   };
   for (uint64_t a : patterns) {
     for (uint64_t b : patterns) {

@@ -193,8 +193,9 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   }
   const uint64_t offset = valueOf(address.offset);
   Extent extent{region, owner, offset, offset + bytes};
-  if (region == Region::kPeerInput || region == Region::kPrivateInput)
+  if (region == Region::kPeerInput || region == Region::kPrivateInput) {
     extent.region = Region::kInput;
+  }
   if (region == Region::kPeerOutput) extent.region = Region::kOutput;
   requirePeersLeftAlone(actor_, extent);
 

@@ -65,8 +65,9 @@ void Memory::note(const Actor& actor, const Extent& extent, bool written) {
   refuse(history.racingWrite(actor, range), "writes");
   if (written) refuse(history.racingRead(actor, range), "reads");
   history.record(actor, range, written);
-  if (written && actor.site.step && watched_ && overlap(*watched_, extent))
+  if (written && actor.site.step && watched_ && overlap(*watched_, extent)) {
     watchedWriter_ = actor.site;
+  }
 }
 
 }  // namespace hcomm::inspect

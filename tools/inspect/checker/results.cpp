@@ -36,8 +36,9 @@ class Results {
       if (delivery.to.bytes() == 0) continue;
       std::vector<Content> operands;
       operands.reserve(delivery.sources.size());
-      for (const Source source : delivery.sources)
+      for (const Source source : delivery.sources) {
         operands.push_back(Content::users(number_, source));
+      }
       const Content content =
           delivery.folded ? memory_.folds().of(number_, std::move(operands)) : operands.front();
       contents.assign(delivery.to.begin, {content, delivery.to.bytes()});
@@ -62,8 +63,9 @@ class Results {
     const std::vector<Content> operands = memory_.folds().operandsOf(found);
     const std::vector<Content> rightOnes = memory_.folds().operandsOf(wanted);
     const auto [wrong, right] = std::ranges::mismatch(operands, rightOnes);
-    if (wrong == operands.end() || right == rightOnes.end())
+    if (wrong == operands.end() || right == rightOnes.end()) {
       return "the number of operands is wrong";
+    }
     return fmt::format("operand {} of the fold is {}, expected {}", wrong - operands.begin(),
                        describe(*wrong), describe(*right));
   }
@@ -77,8 +79,9 @@ class Results {
     }
     const plan::Launch& launch = call_[content.id].launch;
     const uint64_t inInput = content.position - launch.arguments[plan::kInput];
-    if (inInput < launch.inputBytes)
+    if (inInput < launch.inputBytes) {
       return fmt::format("rank {}'s input at {}", content.id, inInput);
+    }
     return fmt::format("rank {}'s old output at {}", content.id,
                        content.position - launch.arguments[plan::kOutput]);
   }

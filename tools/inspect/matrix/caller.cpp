@@ -87,8 +87,9 @@ std::optional<Call> Caller::make(const Case& given) {
   tuning.streamedFrom = given.streamed ? 0 : UINT64_MAX;
   std::vector<Placement> exchanges;
   exchanges.reserve(given.exchanges);
-  for (int index = 0; index < given.exchanges; ++index)
+  for (int index = 0; index < given.exchanges; ++index) {
     exchanges.emplace_back(given, ranks(), index);
+  }
 
   Call call(ranks());
   for (int rank = 0; rank < ranks(); ++rank) {

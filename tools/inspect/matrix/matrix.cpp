@@ -114,8 +114,9 @@ class Matrix {
     if (selection_.counts.empty()) return awkwardSizes(base, caller_, selection_.quick);
     std::vector<Size> sizes;
     sizes.reserve(selection_.counts.size());
-    for (const uint64_t count : selection_.counts)
+    for (const uint64_t count : selection_.counts) {
       sizes.push_back({0, static_cast<int64_t>(count)});
+    }
     return sizes;
   }
 

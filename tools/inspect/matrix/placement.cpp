@@ -63,8 +63,9 @@ Buffers Placement::place(int rank) const {
   if (traffic.splitInput && traffic.splitOutput) {
     // Each part is received where the same peer's was sent, so there must be room for either.
     std::vector<size_t> room(ranks_);
-    for (int peer = 0; peer < ranks_; ++peer)
+    for (int peer = 0; peer < ranks_; ++peer) {
       room[peer] = std::max(send.counts[peer], recv.counts[peer]);
+    }
     send.displacements = recv.displacements = displace(room, true);
   }
   recv.address = partOf(send, rank).begin - recv.displacements[rank] * element;

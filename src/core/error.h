@@ -3,17 +3,22 @@
 
 #include <fmt/core.h>
 
-#include <stdexcept>
+#include <exception>
+#include <memory>
 #include <string>
 
 #include "hcomm/hcomm.h"
 
 namespace hcomm {
 
-class Error : public std::runtime_error {
+// Copies share their text and cannot throw. Threads pass them around, and ThreadSanitizer can
+// follow a shared_ptr's count, but not that of a std::runtime_error.
+class Error : public std::exception {
  public:
   Error(hcommResult_t result, const std::string& message)
-      : std::runtime_error(message), result_(result) {}
+      : result_(result), message_(std::make_shared<const std::string>(message)) {}
+
+  const char* what() const noexcept override { return message_->c_str(); }
 
   hcommResult_t result() const { return result_; }
 
@@ -23,6 +28,7 @@ class Error : public std::runtime_error {
 
  private:
   hcommResult_t result_;
+  std::shared_ptr<const std::string> message_;
 };
 
 // Out of line and cold, so that a check costs its caller only a branch.

@@ -27,7 +27,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 
 if(HCOMM_SANITIZE)
   # ThreadSanitizer warns that it ignores fences. Ours order only what other processes see.
-  add_compile_options(-fsanitize=${HCOMM_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+  add_compile_options(-fsanitize=${HCOMM_SANITIZE} -fno-sanitize-recover=all -Og -g1
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${HCOMM_SANITIZE})
 endif()

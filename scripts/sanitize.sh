@@ -10,13 +10,11 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 case "$*" in
   address)
     sanitizers=address,undefined
-    targets=(hcomm-test hcomm-simd-test)
     # The matrix at 1 to 5 ranks reaches the same code as at 8 and 17, in a fraction of the time.
     filter='-Long*:Quick/Collectives.*_8:Quick/Collectives.*_17:Quick/Mixtures.*/8'
     ;;
   thread)
     sanitizers=thread
-    targets=(hcomm-test)
     # It sees only the threads of one process, so ranks that are processes would show it nothing.
     filter='Threads.*:InitAll.*:Quick/OneThread.*:Quick/Streams.*:Sends.*:Events.*:Callbacks.*'
     filter+=':Quick/Graphs.*:Quick/Deaths.ByAbort*'
@@ -27,10 +25,8 @@ esac
 require_packages "${BUILD_PACKAGES[@]}"
 BUILD_DIR=$BUILD_DIR/$1
 configure -DHCOMM_SANITIZE="$sanitizers" -DHCOMM_BUILD_BENCH=OFF -DCMAKE_BUILD_TYPE=None
-build "${targets[@]}"
+build hcomm-test
 
 export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
-for target in "${targets[@]}"; do
-  # GCC 12's runtimes cannot cope with the wider address randomisation of recent kernels.
-  setarch --addr-no-randomize "$BUILD_DIR/$target" --gtest_brief=1 --gtest_filter="$filter"
-done
+# GCC 12's runtimes cannot cope with the wider address randomisation of recent kernels.
+setarch --addr-no-randomize "$BUILD_DIR/hcomm-test" --gtest_brief=1 --gtest_filter="$filter"

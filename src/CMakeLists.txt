@@ -18,6 +18,10 @@ target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_objects PUBLIC hcomm_simd fmt::fmt Threads::Threads
                                     PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
 
+if(HCOMM_SANITIZE)  # Reading the same headers again is most of such a build's time.
+  set_target_properties(hcomm_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endif()
+
 add_library(hcomm SHARED)
 add_library(hcomm::hcomm ALIAS hcomm)
 target_include_directories(hcomm PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -17,10 +17,11 @@ target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_referen
 file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp device/*.cpp engines/*.cpp faults/*.cpp)
 add_executable(hcomm-test ${sources})
 target_link_libraries(hcomm-test PRIVATE hcomm_test_support nlohmann_json::nlohmann_json)
-# Compiling assertions takes longer than running them.
-target_compile_options(hcomm-test PRIVATE -O1 -Wno-dangling-else)
+target_compile_options(hcomm-test PRIVATE -Wno-dangling-else)
 if(HCOMM_SANITIZE)  # Not otherwise, because clang-tidy cannot read GCC's precompiled headers.
   target_precompile_headers(hcomm-test PRIVATE support/trial.h <random> <thread>)
+else()  # Optimising assertions takes longer than running them.
+  target_compile_options(hcomm-test PRIVATE -O1)
 endif()
 
 add_test(NAME library COMMAND hcomm-test --gtest_filter=-Long* --gtest_brief=1)

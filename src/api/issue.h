@@ -41,8 +41,7 @@ class HeldAll {
  public:
   explicit HeldAll(std::vector<Handle> handles) : handles_(std::move(handles)) {
     std::ranges::sort(handles_);
-    const auto repeats = std::ranges::unique(handles_);
-    handles_.erase(repeats.begin(), repeats.end());
+    handles_.erase(std::unique(handles_.begin(), handles_.end()), handles_.end());
     std::erase(handles_, nullptr);
     for (const Handle handle : handles_) held_.emplace_back(handle);
   }

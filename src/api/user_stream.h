@@ -15,7 +15,7 @@ class UserStream {
 
   bool isCapturing() const { return captured_.has_value(); }
 
-  void push(std::shared_ptr<device::Work> work) { stream_->push(std::move(work)); }
+  void push(const std::shared_ptr<device::Work>& work) { stream_->push(work); }
 
   // The caller holds the operation's communicator.
   void take(std::shared_ptr<Operation> operation) {

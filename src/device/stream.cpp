@@ -6,7 +6,7 @@
 
 namespace hcomm::device {
 
-void Stream::push(std::shared_ptr<Work> work) {
+void Stream::push(const std::shared_ptr<Work>& work) {
   Scheduler& scheduler = Scheduler::instance();
   {
     const std::lock_guard guard(mutex_);

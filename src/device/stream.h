@@ -19,7 +19,7 @@ class Stream {
     std::shared_ptr<Work> work;  // Null if it isn't the work that is in the way.
   };
 
-  void push(std::shared_ptr<Work> work);
+  void push(const std::shared_ptr<Work>& work);
 
   // Waits for the work pushed so far. Both throw the first error since they last reported one.
   void synchronize();

@@ -1,7 +1,8 @@
-// Whatever the other end of a meeting says, a rank gets a result or an Error, and neither hangs nor crashes.
+// Whatever the other end of a meeting says, a rank gets a result or an Error, and neither hangs nor
+// crashes.
 //
-// The input's first byte chooses whether the fuzzer plays a visitor or the hub, and whether a visitor
-// knows the secret. The rest is what it says before it hangs up.
+// The input's first byte chooses whether the fuzzer plays a visitor or the hub, and whether a
+// visitor knows the secret. The rest is what it says before it hangs up.
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -15,7 +16,8 @@ namespace {
 using namespace hcomm::transport;
 
 struct SocketAddress {
-  explicit SocketAddress(const std::string& name) : length(offsetof(sockaddr_un, sun_path) + name.size()) {
+  explicit SocketAddress(const std::string& name)
+      : length(offsetof(sockaddr_un, sun_path) + name.size()) {
     name.copy(address.sun_path, name.size());
   }
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
@@ -39,14 +41,18 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Seat seat{Rendezvous::random(), 0, 2};
   const SocketAddress address(seat.place.socketName());
   std::string words(data + 1, data + size);
-  if (!playsHub && knowsSecret) words.insert(0, reinterpret_cast<const char*>(&seat.place.secret), sizeof seat.place.secret);
+  if (!playsHub && knowsSecret)
+    words.insert(0, reinterpret_cast<const char*>(&seat.place.secret), sizeof seat.place.secret);
 
   const FileDescriptor own(socket(AF_UNIX, SOCK_STREAM, 0));
-  if (playsHub && (bind(own.get(), address.get(), address.length) != 0 || listen(own.get(), 1) != 0)) std::abort();
+  if (playsHub &&
+      (bind(own.get(), address.get(), address.length) != 0 || listen(own.get(), 1) != 0))
+    std::abort();
   FileDescriptor accepted;
   const std::jthread other([&](const std::stop_token& stop) {
     if (playsHub) accepted = FileDescriptor(accept(own.get(), nullptr, nullptr));
-    while (!playsHub && connect(own.get(), address.get(), address.length) != 0 && !stop.stop_requested()) {
+    while (!playsHub && connect(own.get(), address.get(), address.length) != 0 &&
+           !stop.stop_requested()) {
       std::this_thread::yield();
     }
     say(playsHub ? accepted : own, words);

@@ -1,4 +1,5 @@
-// Any text in any setting is either accepted within its limits, or refused as InvalidArgument by name.
+// Any text in any setting is either accepted within its limits, or refused as InvalidArgument by
+// name.
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -10,8 +11,13 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  constexpr std::array kVariables{"HCOMM_OP_EXPANSION_MODE", "HCOMM_ALGO", "HCOMM_BUFFSIZE", "HCOMM_TIMEOUT",
-                                  "HCOMM_DEBUG", "HCOMM_RANK", "HCOMM_NRANKS"};
+  constexpr std::array kVariables{"HCOMM_OP_EXPANSION_MODE",
+                                  "HCOMM_ALGO",
+                                  "HCOMM_BUFFSIZE",
+                                  "HCOMM_TIMEOUT",
+                                  "HCOMM_DEBUG",
+                                  "HCOMM_RANK",
+                                  "HCOMM_NRANKS"};
   if (size == 0) return 0;
   const char* variable = kVariables[data[0] % kVariables.size()];
   setenv("HCOMM_RANK", "0", 1);
@@ -26,7 +32,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
             seat.rank < seat.ranks && seat.ranks <= HCOMM_MAX_RANKS;
   } catch (const hcomm::Error& error) {
     const std::string_view message = error.what();
-    sound = error.result() == hcommInvalidArgument && message.find(variable) != std::string_view::npos &&
+    sound = error.result() == hcommInvalidArgument &&
+            message.find(variable) != std::string_view::npos &&
             message.find('\n') == std::string_view::npos;
   }
   unsetenv(variable);

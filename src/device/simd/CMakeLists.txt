@@ -11,4 +11,8 @@ target_compile_definitions(hcomm_simd PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
 # At -O2, GCC leaves the loops over a block's vectors rolled, and the block in memory.
-target_compile_options(hcomm_simd PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
+if(HCOMM_SANITIZE)  # Instrumenting the optimised kernels takes many minutes.
+  target_compile_options(hcomm_simd PRIVATE -Og)
+else()
+  target_compile_options(hcomm_simd PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
+endif()

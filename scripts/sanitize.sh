@@ -12,6 +12,8 @@ case "$*" in
     sanitizers=address,undefined
     # The matrix at 1 to 5 ranks reaches the same code as at 8 and 17, in a fraction of the time.
     filter='-Long*:Quick/Collectives.*_8:Quick/Collectives.*_17:Quick/Mixtures.*/8'
+    # UBSan needs a descriptor of its own to look at an object.
+    filter+=':Refusals.OfDescriptors*'
     ;;
   thread)
     sanitizers=thread

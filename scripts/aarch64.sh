@@ -19,8 +19,11 @@ fetch_sysroot() {
   mkdir -p "$state/lists/partial"
   apt-get "${options[@]}" update
   cd "$state"
-  apt-get "${options[@]}" download libhwy-dev libgtest-dev libgmock-dev libfmt-dev libspdlog-dev \
-    '?and(?architecture(arm64),?name("^lib(hwy[0-9]|fmt[0-9]|spdlog[0-9])"))'
+  # The run-time packages' names carry versions, which the host's copies give.
+  for package in $(dpkg-query --show --showformat='${Package}\n' 'libhwy[0-9]*' 'libfmt[0-9]*' \
+    'libspdlog[0-9]*') libhwy-dev libgtest-dev libgmock-dev libfmt-dev libspdlog-dev; do
+    if is_installed "$package"; then apt-get "${options[@]}" download "$package"; fi
+  done
   for package in *.deb; do dpkg-deb --extract "$package" "$sysroot.partial"; done
   mv "$sysroot.partial" "$sysroot"
 }

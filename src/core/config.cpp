@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "core/quote.h"
 
 namespace hcomm {
 namespace {
@@ -100,7 +101,7 @@ double Setting::asSeconds() const {
 }
 
 void Setting::refuse(std::string_view accepted) const {
-  fail(hcommInvalidArgument, "{} is {:?}, but must be {}", name, text, accepted);
+  fail(hcommInvalidArgument, "{} is {}, but must be {}", name, quote(text), accepted);
 }
 
 Config loadConfig(const hcommConfig_t* given, const Config* parent) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/quote.h"
 #include "core/units.h"
 
 namespace hcomm {
@@ -35,7 +36,7 @@ TraceFile::TraceFile(const std::string& path, int rank, std::string_view name)
     : file_(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666)),
       rank_(rank) {
   if (const int error = errno; file_ < 0) {
-    fail(hcommInvalidArgument, "HCOMM_TRACE leads to {:?}, which cannot be written: {}", path,
+    fail(hcommInvalidArgument, "HCOMM_TRACE leads to {}, which cannot be written: {}", quote(path),
          std::generic_category().message(error));
   }
   const std::string label = fmt::format("rank {}{}{}", rank, name.empty() ? "" : " of ", name);

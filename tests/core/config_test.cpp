@@ -85,6 +85,8 @@ TEST(Config, RefusesABadField) {
   EXPECT_FAILS(initAlone(&zeroed), hcommInvalidArgument, "HCOMM_CONFIG_INITIALIZER");
   hcommConfig_t config = Job{.engine = "new\nline"}.config();
   EXPECT_FAILS(initAlone(&config), hcommInvalidArgument, "config.engine", "new\\nline");
+  config = Job{.algorithm = " \xeb\""}.config();
+  EXPECT_FAILS(initAlone(&config), hcommInvalidArgument, R"(config.algorithm is " \xeb\"")");
   config = Job{.stagingBytes = 1}.config();
   EXPECT_FAILS(initAlone(&config), hcommInvalidArgument, "config.buffSize");
   config = Job{.timeout = NAN}.config();

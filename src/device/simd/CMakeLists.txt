@@ -10,9 +10,10 @@ target_link_libraries(hcomm_simd PRIVATE hwy::hwy)
 target_compile_definitions(hcomm_simd PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
-# At -O2, GCC leaves the loops over a block's vectors rolled, and the block in memory.
-if(HCOMM_SANITIZE)  # Instrumenting the optimised kernels takes many minutes.
-  target_compile_options(hcomm_simd PRIVATE -Og)
-else()
+if(HCOMM_SANITIZE MATCHES fuzzer)
+  # No fuzzer reaches the kernels, and Clang takes minutes to instrument them.
+  target_compile_options(hcomm_simd PRIVATE -fno-sanitize=all)
+elseif(NOT HCOMM_SANITIZE)
+  # At -O2, GCC leaves the loops over a block's vectors rolled, and the block in memory.
   target_compile_options(hcomm_simd PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()

@@ -94,6 +94,13 @@ void Rounds::beginWriting() const {
   if (const auto news = health_.news()) throw Error(*news);
 }
 
+// What this rank wrote for the others is wrong if it came from an input that a failed rank had
+// given back meanwhile, and they may already have passed that rank's flag.
+void Rounds::finishWriting() const {
+  endWriting();
+  if (const auto news = health_.news()) throw Error(*news);
+}
+
 void Rounds::awaitWriters() const {
   constexpr auto kPatience = std::chrono::milliseconds(800);  // An abort has a second to return.
   std::atomic_thread_fence(std::memory_order_seq_cst);

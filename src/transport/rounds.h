@@ -65,7 +65,7 @@ class Rounds {
       health_.require();  // A long call whose peers keep pace would otherwise miss an abort.
       // Reads of the peers' buffers come before the next look at their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
-      if (writesPeers_) endWriting();
+      if (writesPeers_) finishWriting();
     }
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
@@ -125,6 +125,7 @@ class Rounds {
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
   void beginWriting() const;
+  void finishWriting() const;
   void endWriting() const { members_[rank_].writing.store(false, std::memory_order_release); }
   void awaitWriters() const;
   std::vector<int> absent() const;

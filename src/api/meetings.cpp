@@ -72,9 +72,7 @@ hcommWindow_t Communicator::registerWindow(Bytes memory) {
 }
 
 void Communicator::deregisterWindow(hcommWindow_t window) {
-  if (Windows::share(window)->comm != handle_) {
-    fail(hcommInvalidArgument, "the window belongs to another communicator");
-  }
+  Windows::share(window)->requireOwner(handle_);
   drain();
   lane_.windows.remove(Windows::Held(window).remove()->number);
   std::erase(windows_, window);

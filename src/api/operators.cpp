@@ -59,8 +59,8 @@ ReduceOp Operators::applyRare(hcommRedOp_t op, Call& call) {
     fail(hcommInvalidArgument, "the operator was made for {}, not {}", nameOf(preMulSum.type),
          nameOf(type));
   }
-  if (call.table.empty())
-    call.table = {&preMulSum.factor, 1};  // That is all of a regular call's table.
+  // The factor is all of a regular call's table.
+  if (call.table.empty()) call.table = {&preMulSum.factor, 1};
   call.table[table::kFactor] = preMulSum.factor;
   call.lateScalar = preMulSum.lateScalar;
   return ReduceOp::kPreMulSum;

@@ -125,9 +125,7 @@ hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t typ
     checkSignal({0, peer, sigIdx, ctx}, flags, *communicator);
     const Bytes from = checkedElements(send, count, type, "send");
     const std::shared_ptr<const Window> target = Windows::share(window);
-    if (target->comm != comm) {
-      fail(hcommInvalidArgument, "the window belongs to another communicator");
-    }
+    target->requireOwner(comm);
     auto to = target->reach(peer, offset, from.size());
     if (peer == communicator->self().rank &&
         overlap(from, to.window->own.subspan(offset, from.size()))) {

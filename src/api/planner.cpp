@@ -75,7 +75,7 @@ Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
 }
 
 // AUTO's table has one row: on a software device, replaying cached tasks does the least work per
-// call and per byte, and measures fastest at every size.
+// call and per byte, and measures fastest or level at every size.
 EngineKind Planner::chooseEngine(const ops::Shape& shape) const {
   if (kind_ <= EngineKind::kAicpu) return kind_;
   const bool tooLong = trafficOf(shape.signature.collective()).irregular &&

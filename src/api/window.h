@@ -7,6 +7,10 @@
 namespace hcomm::api {
 
 struct Window {
+  void requireOwner(hcommComm_t owner) const {
+    if (comm != owner) fail(hcommInvalidArgument, "the window belongs to another communicator");
+  }
+
   // Some bytes of a peer's part.
   transport::Windows::Located reach(int peer, uint64_t offset, uint64_t bytes) const {
     if (!mapped) {

@@ -60,6 +60,10 @@ std::optional<Error> Health::news() const {
   return Error(fault.result, fault.text.data());
 }
 
+void Health::requireNoNews() const {
+  if (const auto error = news()) throw Error(*error);
+}
+
 std::optional<Error> Health::departure(std::span<const int> peers) const {
   for (const int peer : peers) {
     if (segment_.hasDied(peer)) {

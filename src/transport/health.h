@@ -38,6 +38,7 @@ class Health {
 
   // The error that has stuck here, or else the first that any peer published.
   std::optional<Error> news() const;
+  void requireNoNews() const;
 
   // Why a wait for `peers` can never end, if it can't. The caller must then look at their flags
   // once more, because a rank may do its part and go.

@@ -91,14 +91,14 @@ void Rounds::beginWriting() const {
   if (!isFirst(mine_) || restartWith_) return;
   members_[rank_].writing.store(true, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (const auto news = health_.news()) throw Error(*news);
+  health_.requireNoNews();
 }
 
 // What this rank wrote for the others is wrong if it came from an input that a failed rank had
 // given back meanwhile, and they may already have passed that rank's flag.
 void Rounds::finishWriting() const {
   endWriting();
-  if (const auto news = health_.news()) throw Error(*news);
+  health_.requireNoNews();
 }
 
 void Rounds::awaitWriters() const {

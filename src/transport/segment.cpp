@@ -97,9 +97,10 @@ void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
   own.address = toWord(&own.value);
   const std::vector<Nonce> nonces = bootstrap.allGather(own);
 
+  static const bool pays = singleCopyPays();  // A fact of the machine, so it is timed only once.
   struct Abilities {
     bool singleCopy, singleCopyPays, membarrier;
-  } able{true, singleCopyPays(), !terms_.style.crowded && enableMembarrier()};
+  } able{true, pays, !terms_.style.crowded && enableMembarrier()};
   for (int peer = 0; peer < ranks(); ++peer) {
     processes_.push_back(presence_.processOf(peer).value_or(0));
     uint64_t value = 0;

@@ -179,7 +179,7 @@ void Messages::read(Transfer& receive) {
   if (bytes < rest.size()) return;
   // A send that fails gives its buffer back to the user, but only after it has published why.
   std::atomic_thread_fence(std::memory_order_acquire);
-  if (const auto news = lane_.health.news()) throw Error(*news);
+  lane_.health.requireNoNews();
   receive.state = State::kOwesTaken;
 }
 

@@ -18,6 +18,9 @@ add_example(06_put_signal.c 4 "rank 0 got 'hello from rank 3'\n")
 add_example(07_one_thread.c 1 "rank 3: the product is 24\n")
 add_example(08_cpp.cpp 4 "rank 3: the weighted sum is 12, and the last rank gave 30\n")
 
+include(ccu/examples.cmake OPTIONAL)
+include(kernel/examples.cmake OPTIONAL)
+
 if(MPI_C_FOUND)
   add_executable(02_mpi_window 02_mpi_window.c)
   target_link_libraries(02_mpi_window PRIVATE hcomm MPI::MPI_C)

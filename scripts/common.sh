@@ -7,7 +7,8 @@ has() { command -v "$1" >/dev/null; }
 SOURCE_DIR=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=$SOURCE_DIR/build
 BUILD_PACKAGES=(g++ cmake libboost-dev libspdlog-dev libhwy-dev libcli11-dev nlohmann-json3-dev
-  libhwloc-dev libgtest-dev libgmock-dev libbenchmark-dev pkg-config)
+  libhwloc-dev libgtest-dev libgmock-dev libbenchmark-dev pkg-config libboost-context-dev
+  libeigen3-dev)
 has ninja || has make || BUILD_PACKAGES+=(ninja-build)
 
 # shellcheck source=scripts/unpack.sh

@@ -24,7 +24,7 @@ endif()
 
 add_library(hcomm SHARED)
 add_library(hcomm::hcomm ALIAS hcomm)
-target_include_directories(hcomm PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(hcomm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(hcomm PRIVATE hcomm_objects)
 # nodelete: the worker thread and the fork handler must outlive a dlclose.
 target_link_options(hcomm PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

@@ -10,9 +10,11 @@ Error abortedHere() { return {hcommInvalidUsage, "the communicator was aborted"}
 }  // namespace
 
 Error Health::stick(const Error& error) {
-  if (stickOnce(error, error.asPeersSeeIt(segment_.rank()))) {
-    log_.write(LogLevel::kWarn, error.what());
-  }
+  return stick(error, error.asPeersSeeIt(segment_.rank()));
+}
+
+Error Health::stick(const Error& error, const Error& forPeers) {
+  if (stickOnce(error, forPeers)) log_.write(LogLevel::kWarn, error.what());
   return *stuck_;
 }
 

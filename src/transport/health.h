@@ -32,6 +32,7 @@ class Health {
 
   // Makes `error` stick unless another already has, and returns the one that has.
   Error stick(const Error& error);
+  Error stick(const Error& error, const Error& forPeers);
   void abort();
   // Once this rank is leaving: refuses whatever comes late, and tells nobody.
   void close();

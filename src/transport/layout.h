@@ -1,6 +1,6 @@
 // The whole of a communicator's shared segment.
 //
-//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks
+//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks
 //
 //   side:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
 //
@@ -97,7 +97,10 @@ class Layout {
   uint64_t fragment(int from, int to, size_t slot) const {
     return mailbox(from, to) + kAlignment + slot * fragmentBytes_;
   }
-  uint64_t totalBytes() const { return mailbox(ranks_, 0); }
+  // What users' CCU kernels reach a rank through. See device/ccu/port.h.
+  uint64_t port(int rank) const { return mailbox(ranks_, 0) + rank * portBytes(); }
+  uint64_t portBytes() const { return 17 * kAlignment + ranks_ * kAlignment; }
+  uint64_t totalBytes() const { return port(ranks_); }
 
   // From the start of a side.
   static uint64_t header(int rank) { return rank * sizeof(Header); }

@@ -58,6 +58,8 @@ class Segment {
   bool hasLeft(int peer) const { return member(peer).left.load(std::memory_order_acquire); }
   bool hasDied(int peer) const { return !presence_.processOf(peer) && !hasLeft(peer); }
 
+  pid_t processOf(int peer) const { return processes_[peer]; }
+
   // Copies from the private memory of `peer`, which terms().singleCopy must allow.
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
 

@@ -138,13 +138,14 @@ typedef struct {
   int splitShare;
   int trafficClass;
   const char* commName;
+  const char* topology; /* as HCOMM_TOPOLOGY: the path of a JSON topology file */
 } hcommConfig_t;
 
 #define HCOMM_CONFIG_INITIALIZER                                                                \
   {                                                                                             \
     sizeof(hcommConfig_t), NULL, NULL, 0, -1.0, HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, \
         HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, NULL, HCOMM_CONFIG_UNDEF_INT,           \
-        HCOMM_CONFIG_UNDEF_INT, NULL                                                            \
+        HCOMM_CONFIG_UNDEF_INT, NULL, NULL                                                      \
   }
 
 /* Makes the id for one communicator. One process makes it and hands it to every rank. */
@@ -206,7 +207,7 @@ hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error);
 
 /* Reads one of this rank's running totals: "doorbells", "tasks_expanded", "tasks_executed",
  * "cache_hits", "cache_misses", "kernel_launches", "kernels_translated", "instructions",
- * "bytes_read", "bytes_written" or "retries". */
+ * "instructions_fused", "bytes_read", "bytes_written" or "retries". */
 hcommResult_t hcommCommGetCounter(hcommComm_t comm, const char* name, uint64_t* value);
 
 /* Name the engine and the algorithm that ran the latest finished call, as

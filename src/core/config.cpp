@@ -16,6 +16,7 @@ namespace {
 
 constexpr uint64_t kLeastStaging = 4 * kKiB;
 constexpr uint64_t kMostStaging = kGiB;
+constexpr uint64_t kMostHandOff = 1024 * kGiB;
 constexpr double kUnsetTimeout = -1;
 
 std::string_view trimmed(std::string_view text) {
@@ -51,9 +52,43 @@ std::optional<Algorithm> parseAlgorithm(const Setting& setting) {
 }
 
 LogLevel parseLogLevel(const Setting& setting) {
-  constexpr std::array kNames = std::to_array<std::string_view>({"NONE", "WARN", "INFO", "TRACE"});
-  if (const auto index = setting.indexIn(kNames)) return static_cast<LogLevel>(*index);
-  setting.refuse(fmt::format("one of {}", fmt::join(kNames, ", ")));
+  if (const auto index = setting.indexIn(kLogLevelNames)) return static_cast<LogLevel>(*index);
+  setting.refuse(fmt::format("one of {}", fmt::join(kLogLevelNames, ", ")));
+}
+
+// A list such as "buffer=256,mission=2".
+ccu::Amounts parseResources(const Setting& setting) {
+  ccu::Amounts amounts = ccu::kPerDie;
+  for (size_t start = 0; start <= setting.text.size();) {
+    const size_t end = std::min(setting.text.find(',', start), setting.text.size());
+    const std::string_view item = setting.text.substr(start, end - start);
+    const size_t equals = item.find('=');
+    const auto kind = Setting{setting.name, item.substr(0, equals)}.indexIn(ccu::kResourceNames);
+    if (!kind || equals == std::string_view::npos) {
+      setting.refuse(fmt::format("a list such as buffer=256,mission=2, of any of {}",
+                                 fmt::join(ccu::kResourceNames, ", ")));
+    }
+    const std::string name = fmt::format("{} in {}", ccu::kResourceNames[*kind], setting.name);
+    amounts[*kind] = Setting{name, item.substr(equals + 1)}.asInteger(0, ccu::kPerDie[*kind]);
+    start = end + 1;
+  }
+  return amounts;
+}
+
+CcuConfig loadCcuConfig() {
+  const auto read = Setting::fromEnvironment;
+  CcuConfig config;
+  if (const auto setting = read("HCOMM_CCU_RESOURCES")) config.resources = parseResources(*setting);
+  if (const auto setting = read("HCOMM_CCU_GENERATION")) {
+    config.generation = static_cast<int>(setting->asInteger(1, 2));
+  }
+  if (const auto setting = read("HCOMM_CCU_FUSION")) config.fusion = setting->asSwitch();
+  if (const auto setting = read("HCOMM_CCU_STRICT")) config.strict = setting->asSwitch();
+  if (const auto setting = read("HCOMM_CCU_SEED")) config.seed = setting->asInteger(0, UINT64_MAX);
+  if (const auto setting = read("HCOMM_CCU_HANDOFF"); setting && !setting->is("OFF")) {
+    config.handOffAbove = setting->asBytes(0, kMostHandOff);
+  }
+  return config;
 }
 
 }  // namespace
@@ -100,6 +135,12 @@ double Setting::asSeconds() const {
   refuse("a number of seconds, or 0 for no limit");
 }
 
+bool Setting::asSwitch() const {
+  if (is("1") || is("ON")) return true;
+  if (is("0") || is("OFF")) return false;
+  refuse("one of 0, 1, OFF, ON");
+}
+
 void Setting::refuse(std::string_view accepted) const {
   fail(hcommInvalidArgument, "{} is {}, but must be {}", name, quote(text), accepted);
 }
@@ -134,6 +175,10 @@ Config loadConfig(const hcommConfig_t* given, const Config* parent) {
     config.logLevel = parseLogLevel(*setting);
   }
   if (const auto setting = either({}, nullptr, "HCOMM_TRACE")) config.tracePath = setting->text;
+  if (const auto setting = either("config.topology", fields.topology, "HCOMM_TOPOLOGY")) {
+    config.topologyPath = setting->text;
+  }
+  if (parent == nullptr) config.ccu = loadCcuConfig();
   if (fields.commName != nullptr) config.name = fields.commName;
   return config;
 }

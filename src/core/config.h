@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/ccu_resources.h"
 #include "core/log.h"
 #include "core/units.h"
 #include "hcomm/hcomm.h"
@@ -41,14 +42,30 @@ constexpr std::string_view nameOf(Algorithm algorithm) {
   return kAlgorithmNames[static_cast<size_t>(algorithm)];
 }
 
+inline constexpr std::array kLogLevelNames =
+    std::to_array<std::string_view>({"NONE", "WARN", "INFO", "TRACE"});
+
+struct CcuConfig {
+  static constexpr uint64_t kNoHandOff = UINT64_MAX;
+
+  ccu::Amounts resources = ccu::kPerDie;  // How much of each die's pools can be granted.
+  int generation = 2;
+  bool fusion = true;
+  bool strict = false;
+  uint64_t seed = 0;                   // Of strict mode's random orders.
+  uint64_t handOffAbove = kNoHandOff;  // CCU_SCHED leaves larger reductions to AICPU_TS.
+};
+
 struct Config {
   EngineKind engine = EngineKind::kAuto;
   std::optional<Algorithm> algorithm;  // Used for every call that it can run.
   uint64_t stagingBytes = 8 * kMiB;
   double timeoutSeconds = 1800;  // 0 for none.
   LogLevel logLevel = LogLevel::kWarn;
-  std::string tracePath;  // Empty for no trace.
-  std::string name;       // For the trace.
+  std::string tracePath;     // Empty for no trace.
+  std::string name;          // For the trace.
+  std::string topologyPath;  // Empty for none.
+  CcuConfig ccu;
 };
 
 // What `given`, which may be null, leaves unset comes from `parent`, or without one from the
@@ -68,6 +85,7 @@ struct Setting {
   uint64_t asInteger(uint64_t least, uint64_t most) const;
   uint64_t asBytes(uint64_t least, uint64_t most) const;
   double asSeconds() const;
+  bool asSwitch() const;
   [[noreturn]] void refuse(std::string_view accepted) const;
 };
 

@@ -17,15 +17,16 @@ enum class Counter : uint8_t {
   kKernelLaunches,
   kKernelsTranslated,
   kInstructions,
+  kInstructionsFused,  // Those of them that needed no dispatch of their own.
   kBytesRead,
   kBytesWritten,
   kRetries,
 };
 
-inline constexpr std::array kCounterNames =
-    std::to_array<std::string_view>({"doorbells", "tasks_expanded", "tasks_executed", "cache_hits",
-                                     "cache_misses", "kernel_launches", "kernels_translated",
-                                     "instructions", "bytes_read", "bytes_written", "retries"});
+inline constexpr std::array kCounterNames = std::to_array<std::string_view>(
+    {"doorbells", "tasks_expanded", "tasks_executed", "cache_hits", "cache_misses",
+     "kernel_launches", "kernels_translated", "instructions", "instructions_fused", "bytes_read",
+     "bytes_written", "retries"});
 
 // One thread adds at a time, so adding needs no locked instruction. Any thread may read; the values
 // publish nothing, so every access is relaxed.
@@ -37,8 +38,8 @@ class Counters {
   }
 
   // For a counter that several threads add to, and only in this way.
-  void addShared(Counter counter) {
-    values_[static_cast<size_t>(counter)].fetch_add(1, std::memory_order_relaxed);
+  void addShared(Counter counter, uint64_t amount = 1) {
+    values_[static_cast<size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
   }
 
   uint64_t operator[](Counter counter) const {

@@ -59,6 +59,28 @@ TEST(Config, PrefersItsFieldsToTheEnvironment) {
   EXPECT_EQ(loadWith("HCOMM_TIMEOUT", "7", &given).timeoutSeconds, 0);
 }
 
+TEST(Config, TakesTheTopologyFromItsFieldItsParentOrTheEnvironment) {
+  const Config parent = loadWith("HCOMM_TOPOLOGY", "outer.json");
+  EXPECT_EQ(parent.topologyPath, "outer.json");
+  EXPECT_EQ(loadConfig(nullptr, &parent).topologyPath, "outer.json");
+  hcommConfig_t given = HCOMM_CONFIG_INITIALIZER;
+  given.topology = "own.json";
+  EXPECT_EQ(loadWith("HCOMM_TOPOLOGY", "outer.json", &given).topologyPath, "own.json");
+}
+
+TEST(Config, ReadsTheCcusSettings) {
+  ccu::Amounts expected = ccu::kPerDie;
+  expected(ccu::Resource::kBuffer) = 256;
+  expected(ccu::Resource::kMission) = 0;
+  EXPECT_EQ(loadWith("HCOMM_CCU_RESOURCES", " Buffer = 256, mission=0").ccu.resources, expected);
+  EXPECT_EQ(loadWith("HCOMM_CCU_GENERATION", "1").ccu.generation, 1);
+  EXPECT_FALSE(loadWith("HCOMM_CCU_FUSION", "off").ccu.fusion);
+  EXPECT_TRUE(loadWith("HCOMM_CCU_STRICT", "1").ccu.strict);
+  EXPECT_EQ(loadWith("HCOMM_CCU_SEED", "77").ccu.seed, 77);
+  EXPECT_EQ(loadWith("HCOMM_CCU_HANDOFF", "16M").ccu.handOffAbove, 16777216);
+  EXPECT_EQ(loadWith("HCOMM_CCU_HANDOFF", "off").ccu.handOffAbove, CcuConfig::kNoHandOff);
+}
+
 TEST(Config, RefusesABadVariableNamingItAndWhatItAccepts) {
   struct Case {
     const char *name, *value, *accepted;
@@ -74,10 +96,20 @@ TEST(Config, RefusesABadVariableNamingItAndWhatItAccepts) {
            Case{"HCOMM_TIMEOUT", "-3", "seconds"},
            Case{"HCOMM_TIMEOUT", "nan", "seconds"},
            Case{"HCOMM_TIMEOUT", "1,5", "seconds"},
+           Case{"HCOMM_CCU_RESOURCES", "buffers=1", "mission"},
+           Case{"HCOMM_CCU_RESOURCES", "buffer", "buffer=256"},
+           Case{"HCOMM_CCU_RESOURCES", "buffer=1,", "buffer=256"},
+           Case{"HCOMM_CCU_GENERATION", "3", "from 1 to 2"},
+           Case{"HCOMM_CCU_FUSION", "maybe", "OFF, ON"},
+           Case{"HCOMM_CCU_STRICT", "2", "OFF, ON"},
+           Case{"HCOMM_CCU_SEED", "-1", "whole number"},
+           Case{"HCOMM_CCU_HANDOFF", "big", "K, M or G"},
        }) {
     const Variable variable(name, value);
     EXPECT_FAILS(initAlone(nullptr), hcommInvalidArgument, name, value, accepted);
   }
+  const Variable variable("HCOMM_CCU_RESOURCES", "mission=17");
+  EXPECT_FAILS(initAlone(nullptr), hcommInvalidArgument, "mission in HCOMM_CCU_RESOURCES", "to 16");
 }
 
 TEST(Config, RefusesABadField) {

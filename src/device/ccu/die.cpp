@@ -21,7 +21,7 @@ Grant::~Grant() { die_.release(runs_); }
 Die::Die()
     : storage_(std::make_unique_for_overwrite<Storage>()),
       instructions_(std::make_unique<Pool>(kInstructionsPerDie)) {
-  for (const ResourceTraits& traits : kResources) pools_.emplace_back(traits.perDie);
+  for (const uint32_t size : kPerDie) pools_.emplace_back(size);
 }
 
 Die::~Die() = default;
@@ -30,7 +30,7 @@ std::optional<PerResource<Run>> Die::take(const PerResource<uint32_t>& needs) {
   const std::lock_guard guard(mutex_);
   PerResource<Run> runs{};
   for (size_t kind = 0; kind < runs.size(); ++kind) {
-    const auto run = pools_[kind].take(roundUp(needs[kind], kResources[kind].grantedIn));
+    const auto run = pools_[kind].take(roundUp(needs[kind], kGrantedIn[kind]));
     if (!run) {
       while (kind-- > 0) pools_[kind].give(runs[kind]);
       return std::nullopt;

@@ -11,25 +11,12 @@
 #include <span>
 #include <vector>
 
+#include "core/ccu_resources.h"
 #include "device/ccu/isa.h"
 
 namespace hcomm::ccu {
 
-enum class Resource : uint8_t { kVariable, kAddress, kEvent, kBuffer, kLoopEngine, kMission };
-
-struct ResourceTraits {
-  uint32_t perDie;
-  uint32_t grantedIn;
-};
-inline constexpr std::array kResources = std::to_array<ResourceTraits>(
-    {{3072, 16}, {3072, 16}, {1024, 16}, {1536, 128}, {200, 16}, {16, 2}});
-inline constexpr uint32_t kInstructionsPerDie = 32768;
-
-template <class T>
-struct PerResource : std::array<T, kResources.size()> {
-  T& operator()(Resource resource) { return (*this)[static_cast<size_t>(resource)]; }
-  const T& operator()(Resource resource) const { return (*this)[static_cast<size_t>(resource)]; }
-};
+inline constexpr uint32_t kInstructionsPerDie = kPerDie(Resource::kInstruction);
 
 struct Run {
   uint32_t first = 0;
@@ -64,10 +51,10 @@ class Grant {
 class Die {
  public:
   struct Storage {
-    alignas(
-        kBufferBytes) std::array<std::array<std::byte, kBufferBytes>, kResources[3].perDie> buffers;
-    std::array<uint64_t, kFirstAddress + kResources[1].perDie> registers;
-    std::array<uint16_t, kResources[2].perDie> events;
+    alignas(kBufferBytes)
+        std::array<std::array<std::byte, kBufferBytes>, kPerDie(Resource::kBuffer)> buffers;
+    std::array<uint64_t, kFirstAddress + kPerDie(Resource::kAddress)> registers;
+    std::array<uint16_t, kPerDie(Resource::kEvent)> events;
     alignas(
         Instruction) std::array<std::byte, kInstructionsPerDie * sizeof(Instruction)> instructions;
   };

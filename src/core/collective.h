@@ -25,6 +25,9 @@ enum class Collective : uint8_t {
   // AllGathers inside other calls, with names of their own so that a mismatch shows.
   kWindowRegister,
   kSplit,
+  // Runs on the vector cores, without a Plan. Its signature's root is the number of blocks, or 0
+  // for AllReduceAddRmsNorm.
+  kKernel,
 };
 
 enum class Root : uint8_t { kNone, kSends, kReceives };
@@ -67,6 +70,7 @@ inline constexpr std::array kTraffic = std::to_array<Traffic>({
      .batched = true},
     {.name = "CommWindowRegister", .splitOutput = true},
     {.name = "CommSplit", .splitOutput = true},
+    {.name = "Kernel", .splitOutput = true},
 });
 
 constexpr const Traffic& trafficOf(Collective collective) {

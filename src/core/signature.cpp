@@ -6,6 +6,10 @@ namespace hcomm {
 
 std::string Signature::describe() const {
   const Traffic& traffic = trafficOf(collective());
+  if (collective() == Collective::kKernel) {
+    return root() != 0 ? fmt::format("Kernel({} blocks)", root())
+                       : fmt::format("AllReduceAddRmsNorm(count {}, {})", count(), nameOf(type()));
+  }
   if (collective() == Collective::kBarrier || collective() >= Collective::kWindowRegister) {
     return std::string(traffic.name);
   }

@@ -56,6 +56,7 @@ class Rounds {
   void abandon();
 
   Side side() const { return {side_, trade_}; }
+  uint32_t magic() const { return magic_; }
 
   void signal() {
     Header& header = headerOf(rank_);

@@ -1,7 +1,6 @@
 // Reads a topology from the JSON that people type.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,12 +8,10 @@
 
 namespace hcomm {
 
-// A mistake is InvalidArgument, with the file, the place and the cause. With `ranks`, so is a file
-// for any other number of ranks.
-Topology readTopology(const std::string& path, std::optional<int> ranks = std::nullopt);
+// A mistake is InvalidArgument, with the file, the place and the cause.
+Topology readTopology(const std::string& path);
 
 // The same for a file's content. `name` is only for messages.
-Topology parseTopology(std::string_view text, std::string_view name,
-                       std::optional<int> ranks = std::nullopt);
+Topology parseTopology(std::string_view text, std::string_view name);
 
 }  // namespace hcomm

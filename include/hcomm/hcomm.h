@@ -205,6 +205,10 @@ hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device);
 /* Sets `error` to the error that stuck to the communicator, or to hcommSuccess. Never blocks. */
 hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error);
 
+/* Replaces this rank's HCOMM_TIMEOUT, even for calls that are waiting; 0 is no limit. Never blocks.
+ * A split or shrunk communicator still inherits the value that this one was made with. */
+hcommResult_t hcommCommSetTimeout(hcommComm_t comm, double seconds);
+
 /* Reads one of this rank's running totals: "doorbells", "tasks_expanded", "tasks_executed",
  * "cache_hits", "cache_misses", "kernel_launches", "kernels_translated", "instructions",
  * "instructions_fused", "bytes_read", "bytes_written" or "retries". */

@@ -53,7 +53,7 @@ transport::Patience Communicator::patienceFor(std::vector<int> members, bool hee
       }
     }
   };
-  return {config_.timeoutSeconds, [this] { lane_.health.requireNotAborted(); }, checkAbsent};
+  return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkAbsent};
 }
 
 hcommWindow_t Communicator::registerWindow(Bytes memory) {

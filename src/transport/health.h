@@ -48,7 +48,8 @@ class Health {
   // The same without the published failures.
   std::optional<Error> departure(std::span<const int> peers) const;
 
-  double timeoutSeconds() const { return timeoutSeconds_; }
+  double timeoutSeconds() const { return timeoutSeconds_.load(std::memory_order_relaxed); }
+  void setTimeout(double seconds) { timeoutSeconds_.store(seconds, std::memory_order_relaxed); }
 
  private:
   [[noreturn]] void throwStuck() const;
@@ -56,7 +57,7 @@ class Health {
 
   const Segment& segment_;
   const Log& log_;
-  double timeoutSeconds_;
+  std::atomic<double> timeoutSeconds_;  // Relaxed: it publishes nothing.
   std::mutex sticking_;
   std::optional<Error> stuck_;
   std::atomic<bool> aborted_ = false;  // Relaxed: it publishes nothing.

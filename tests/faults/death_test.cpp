@@ -224,6 +224,19 @@ TEST(Timeouts, OfAReceiveQuoteWhatThePeerDidInstead) {
   });
 }
 
+TEST(Timeouts, CanBeChangedWhileACallIsWaiting) {
+  const Latch timedOut;
+  runRanks({}, [&](Rank& self) {
+    if (self.rank == 1) return timedOut.awaitArrivals(1);
+    EXPECT_FAILS(hcommCommSetTimeout(self.comm, -1), hcommInvalidArgument, "seconds is -1");
+    const Stream stream;
+    ASSERT_OK(hcommBarrier(self.comm, stream));
+    ASSERT_OK(hcommCommSetTimeout(self.comm, 0.05));
+    EXPECT_FAILS(hcommStreamSynchronize(stream), hcommTimeout, "waited 0.05 s");
+    timedOut.arrive();
+  });
+}
+
 TEST(ForkedChildren, CannotUseOrHarmTheirParentsCommunicatorButCanMakeTheirOwn) {
   runRanks({}, [](Rank& self) {
     const Stream stream;

@@ -5,6 +5,7 @@ project(hcomm VERSION 0.1.0 LANGUAGES C CXX
 option(HCOMM_BUILD_TOOLS "Build hcomm-run and hcomm-inspect" ${PROJECT_IS_TOP_LEVEL})
 option(HCOMM_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HCOMM_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(HCOMM_INSTALL "Make the install rules and the .deb" ${PROJECT_IS_TOP_LEVEL})
 option(HCOMM_WERROR "Treat compiler warnings as errors" OFF)
 set(HCOMM_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
@@ -32,6 +33,14 @@ if(HCOMM_SANITIZE)
   add_link_options(-fsanitize=${HCOMM_SANITIZE})
 endif()
 
+# fmt must be the one that spdlog was built with. An active conda environment, which CMake finds
+# through PATH, often has a newer fmt and no spdlog.
+function(prefer_the_systems_spdlog)
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+  find_package(spdlog QUIET)
+endfunction()
+prefer_the_systems_spdlog()
+
 add_subdirectory(src)
 if(HCOMM_BUILD_TOOLS)
   add_subdirectory(tools)
@@ -48,4 +57,7 @@ if(HCOMM_BUILD_TESTS)
     add_subdirectory(examples)
   endif()
   add_subdirectory(tests)
+endif()
+if(HCOMM_INSTALL)
+  include(cmake/Install.cmake)
 endif()

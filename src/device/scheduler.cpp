@@ -2,27 +2,11 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <thread>
 
+#include "device/signals_blocked.h"
+
 namespace hcomm::device {
-namespace {
-
-// Blocks all signals while it lives, so that a thread started meanwhile never takes one.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
-
-}  // namespace
 
 std::shared_ptr<Stream> Scheduler::createStream() {
   auto stream = std::make_shared<Stream>();

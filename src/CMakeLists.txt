@@ -2,24 +2,28 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-find_package(Boost 1.74 REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)  # So that users need no Boost at run time.
+find_package(Boost 1.74 REQUIRED COMPONENTS context)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(device/simd)
+add_subdirectory(device/vector/units)
 
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/device/simd/")
+list(FILTER sources EXCLUDE REGEX "/device/(simd|vector/units)/")
 add_library(hcomm_objects OBJECT ${sources})
 target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(hcomm_objects PUBLIC hcomm_simd fmt::fmt Threads::Threads
-                                    PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
+target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads
+                                    PRIVATE Boost::context nlohmann_json::nlohmann_json spdlog::spdlog)
 
 if(HCOMM_SANITIZE)  # Reading the same headers again is most of such a build's time.
   set_target_properties(hcomm_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  # It includes the public C++ layer, whose names are those of the library's own classes.
+  set_source_files_properties(api/kernel/add_rms_norm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 add_library(hcomm SHARED)

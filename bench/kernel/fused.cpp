@@ -1,0 +1,107 @@
+// hcommAllReduceAddRmsNorm against hcommAllReduce followed by the same add and norm, a row at a
+// time, for bfloat16 rows of 4096.
+//
+//   build/hcomm-run -n 2 build/hcomm-bench-fused
+#include <hcomm/fused.h>
+
+#include <cstdio>
+#include <hcomm/hcomm.hpp>
+#include <optional>
+#include <random>
+
+#include "device/vector/units/units.h"
+#include "duel.h"
+
+namespace {
+
+constexpr size_t kHidden = 4096;
+constexpr size_t kRowBytes = kHidden * sizeof(hcomm::Bfloat16);
+constexpr float kEpsilon = 1e-5F;
+
+enum class Layout { kSeparate, kInPlace, kWindow };
+constexpr const char* kLayoutNames[] = {"separate", "in place", "in place, in a window"};
+
+// Page-aligned, and filled with numbers of either sign between 0.5 and 2.
+class Rows : public hcomm::SharedBuffer<std::byte> {
+ public:
+  Rows(size_t rows, int seed) : SharedBuffer(rows * kRowBytes) {
+    std::minstd_rand random(seed + 1);
+    for (uint16_t& bits : std::span(reinterpret_cast<uint16_t*>(data()), rows * kHidden)) {
+      bits = 0x3f00 | (random() & 0x80ff);
+    }
+  }
+};
+
+class Layer {
+ public:
+  Layer(const hcomm::Communicator& comm, size_t tokens, Layout layout)
+      : comm_(comm), tokens_(tokens), input_(tokens, comm.rank() + 2), residual_(tokens, 0) {
+    if (layout == Layout::kSeparate) separate_.emplace(tokens, 0);
+    if (layout == Layout::kWindow) window_.emplace(comm, input_);
+  }
+
+  void fused() const {
+    hcomm::check(hcommAllReduceAddRmsNorm(input_.data(), residual_.data(), weight_.data(),
+                                          output().data(), tokens_, kHidden, kEpsilon,
+                                          hcommBfloat16, comm_, nullptr));
+  }
+
+  void unfused() const {
+    hcomm::check(hcommAllReduce(input_.data(), output().data(), tokens_ * kHidden, hcommBfloat16,
+                                hcommSum, comm_, nullptr));
+    const auto& unit = hcomm::simd::arithmeticOf(hcomm::DataType::kBfloat16);
+    for (size_t token = 0; token < tokens_; ++token) {
+      std::byte* const residual = &residual_[token * kRowBytes];
+      std::byte* const row = &output()[token * kRowBytes];
+      unit.binary[hcommVectorAdd](residual, residual, row, kHidden);
+      unit.rmsNorm(row, residual, weight_.data(), kEpsilon, kHidden);
+    }
+  }
+
+  bool operator==(const Layer& other) const {
+    return std::ranges::equal(output(), other.output()) &&
+           std::ranges::equal(residual_, other.residual_);
+  }
+
+ private:
+  const Rows& output() const { return separate_ ? *separate_ : input_; }
+
+  const hcomm::Communicator& comm_;
+  const size_t tokens_;
+  const Rows input_, residual_, weight_{1, 1};
+  std::optional<Rows> separate_;
+  std::optional<hcomm::Window<std::byte>> window_;
+};
+
+void measure(const hcomm::Communicator& comm, size_t tokens, Layout layout) {
+  const Layer layer(comm, tokens, layout);
+  {
+    const Layer twin(comm, tokens, layout);
+    layer.fused();
+    twin.unfused();
+    if (!(layer == twin)) throw std::runtime_error("the results differ");
+  }
+  const int calls = static_cast<int>(std::max<size_t>(1024 / tokens, 1));
+  const auto result =
+      hcomm::bench::duel([&] { layer.unfused(); }, [&] { layer.fused(); }, 31, calls);
+  if (comm.rank() != 0) return;
+  std::printf("%6zu  %-22s %10.2f %10.2f %8.2f\n", tokens, kLayoutNames[static_cast<int>(layout)],
+              1e6 * result.firstSeconds, 1e6 * result.secondSeconds, result.ratio);
+}
+
+}  // namespace
+
+int main() try {
+  const auto comm = hcomm::Communicator::fromEnv();
+  if (comm.rank() == 0) {
+    std::printf("tokens  input and output       unfused us   fused us  speedup\n");
+  }
+  for (const size_t tokens : {1, 16, 128, 2048}) {
+    for (const Layout layout : {Layout::kSeparate, Layout::kInPlace, Layout::kWindow}) {
+      measure(comm, tokens, layout);
+    }
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,30 @@
+// The kernel of AllReduceAddRmsNorm, which uses nothing but the public kernel language.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "hcomm/kernel/abi.h"
+
+namespace hcomm::api {
+
+// What the host works out for it.
+struct AddRmsNormTiling {
+  // Of each rank's staging, in elements.
+  size_t stagedElements(int ranks) const {
+    if (twoShot) return ranks * slot;
+    return ranks == 1 ? 0 : ranks == 2 || count <= slot ? slot : 2 * slot;
+  }
+
+  std::span<const std::byte> input, weight;
+  std::span<std::byte> residual, output;
+  size_t count, hidden;  // In elements, of the whole input and of a row.
+  float epsilon;
+  bool twoShot = false;
+  size_t slot = 0;  // How many elements one rank stages for one other in a round.
+};
+
+// Its arguments are an AddRmsNormTiling, and it takes one block.
+hcommKernelFn_t addRmsNormKernel(hcommDataType_t type);
+
+}  // namespace hcomm::api

@@ -1,0 +1,34 @@
+#include "api/kernel/kernel_operation.h"
+
+#include "device/vector/launch.h"
+
+namespace hcomm::api {
+namespace {
+
+// Keeps the Kernel and the communicator alive.
+template <class Launch>
+class OwningLaunch final : public Launch {
+ public:
+  template <class... Arguments>
+  explicit OwningLaunch(std::shared_ptr<const Operation> owner, Arguments&... arguments)
+      : Launch(arguments...), owner_(std::move(owner)) {}
+
+ private:
+  const std::shared_ptr<const Operation> owner_;
+};
+
+}  // namespace
+
+void KernelOperation::listCommunicators(std::vector<hcommComm_t>& list) const {
+  if (communicator) list.push_back(communicator->handle());
+}
+
+std::shared_ptr<device::Work> KernelOperation::launch(bool /*fromGraph*/) {
+  if (!communicator) {
+    return std::make_shared<OwningLaunch<vector::LoneLaunch>>(shared_from_this(), kernel);
+  }
+  return std::make_shared<OwningLaunch<vector::CollectiveLaunch>>(shared_from_this(),
+                                                                  communicator->lane(), kernel);
+}
+
+}  // namespace hcomm::api

@@ -1,0 +1,23 @@
+// A kernel that runs later: on a stream, in a group or in a graph.
+#pragma once
+
+#include "api/communicator.h"
+#include "api/operation.h"
+#include "device/vector/kernel.h"
+
+namespace hcomm::api {
+
+// A subclass owns what the Kernel points to, and says how its buffers are rebound.
+class KernelOperation : public Operation {
+ public:
+  void listCommunicators(std::vector<hcommComm_t>& list) const final;
+  std::shared_ptr<device::Work> launch(bool fromGraph) final;
+
+ protected:
+  explicit KernelOperation(std::shared_ptr<Communicator> owner) : communicator(std::move(owner)) {}
+
+  const std::shared_ptr<Communicator> communicator;  // May be null.
+  vector::Kernel kernel{};
+};
+
+}  // namespace hcomm::api

@@ -1,0 +1,41 @@
+// What a launch runs. It owns nothing, so that a blocking launch need not allocate.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/signature.h"
+#include "hcomm/kernel/abi.h"
+#include "transport/windows.h"
+
+namespace hcomm::vector {
+
+// What the ranks must agree on beyond the signature. It travels in the header, beside the flag.
+struct Particulars {
+  bool operator==(const Particulars&) const = default;
+
+  std::array<uint64_t, 2> numbers{};
+  std::array<char, 32> name{};
+};
+
+struct ListedWindow {
+  hcommWindow_t handle;
+  std::shared_ptr<const transport::Window> mapped;
+};
+
+struct Kernel {
+  std::string_view name;
+  hcommKernelFn_t function;
+  const void* arguments;
+  int blocks = 1;
+  bool checked = false;
+
+  // The rest matters only with a communicator.
+  Signature signature;
+  Particulars particulars;
+  std::string (*describe)(Signature, const Particulars&) = nullptr;
+  std::span<const ListedWindow> windows;
+  uint64_t stagingBytes = 0;
+};
+
+}  // namespace hcomm::vector

@@ -1,0 +1,85 @@
+#include "device/vector/launch.h"
+
+namespace hcomm::vector {
+
+std::optional<transport::Stall> LoneLaunch::advance(const device::Drive& drive) {
+  // Like a host function, it is skipped when the work that makes its inputs has failed.
+  if (drive.earlier != nullptr) return std::nullopt;
+  grid_.run();
+  if (!grid_.hasEnded()) {
+    grid_.stop(grid_.deadlock());
+    grid_.run();
+  }
+  return std::nullopt;
+}
+
+std::optional<transport::Stall> CollectiveLaunch::advance(const device::Drive& drive) {
+  try {
+    lane_.health.require();
+    if (!lane_.turns.isUp(ticket_)) return transport::kLocalStall;
+
+    // Blocks run only under the lock, helpers' too, which is what Lane::quiesce() relies on.
+    const std::lock_guard guard(lane_.advancing);
+    lane_.health.require();
+    if (const auto stall = advanceInTurn(drive.inspect)) return stall;
+    lane_.rounds.close();
+    trace("");
+    lane_.turns.finish(ticket_);
+    return std::nullopt;
+  } catch (...) {
+    grid_.stop(lane_.health.stick(currentError()));
+  }
+  lane_.quiesce();
+  if (phase_ != Phase::kQueued) trace("failed");
+  grid_.run();  // Unwinds the blocks that were waiting, and throws.
+  return std::nullopt;
+}
+
+std::optional<transport::Stall> CollectiveLaunch::advanceInTurn(bool inspect) {
+  if (phase_ == Phase::kQueued) begin();
+  for (;;) {
+    if (phase_ != Phase::kRunning) {
+      if (const auto stall = peers_.awaitMeeting(inspect)) return stall;
+      if (phase_ == Phase::kLastMeeting) return std::nullopt;
+      phase_ = Phase::kRunning;
+      grid_.releaseAll();
+    }
+    {
+      const Peers::Writing writing(peers_);
+      grid_.run();
+    }
+    if (grid_.allWaitForRanks()) {
+      beginMeeting(Phase::kMeeting);
+    } else if (!grid_.hasEnded()) {
+      const std::vector<Core*> waiting = grid_.waitingForPeers();
+      if (waiting.empty()) throw grid_.deadlock();
+      return peers_.awaitFlags(waiting, grid_.progress(), inspect);
+    } else if (peers_.reachWindows() || !peers_.haveMet()) {
+      beginMeeting(Phase::kLastMeeting);
+    } else {
+      return std::nullopt;  // Peers may still be reading its staging, which the next call avoids.
+    }
+  }
+}
+
+void CollectiveLaunch::begin() {
+  phase_ = Phase::kRunning;
+  if (Track* const track = lane_.collective.track) began_ = track->restart();
+  lane_.collective.add(Counter::kDoorbells);
+  peers_.open();
+  if (peers_.reachWindows()) beginMeeting(Phase::kMeeting);
+}
+
+void CollectiveLaunch::beginMeeting(Phase phase) {
+  phase_ = phase;
+  peers_.beginMeeting();
+}
+
+void CollectiveLaunch::trace(std::string_view outcome) const {
+  Track* const track = lane_.collective.track;
+  if (track == nullptr) return;
+  const Kernel& kernel = grid_.kernel();
+  track->call({kernel.describe(kernel.signature, kernel.particulars), "VECTOR", outcome, began_});
+}
+
+}  // namespace hcomm::vector

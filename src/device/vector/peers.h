@@ -1,0 +1,71 @@
+// A launch's dealings with the other ranks of its communicator.
+#pragma once
+
+#include "device/lane.h"
+#include "device/vector/core.h"
+#include "device/vector/kernel.h"
+
+namespace hcomm::vector {
+
+// A launch is one call of the lane's Rounds, and each meeting of the ranks is a round of it. So it
+// has a side of the staging to itself, and the first meeting compares the ranks' calls.
+class Peers {
+ public:
+  Peers(device::Lane& lane, const Kernel& kernel) : lane_(lane), kernel_(kernel) {}
+
+  // ---- For the blocks, on any thread ----
+
+  int rank() const { return lane_.segment->rank(); }
+  int ranks() const { return lane_.segment->ranks(); }
+  bool haveMet() const { return met_; }
+  uint32_t magic() const;
+
+  hcommTensor_t stagingOf(int peer) const;
+  hcommTensor_t partOf(hcommWindow_t window, int peer) const;
+
+  // After storing a flag.
+  void ring() const { lane_.segment->member(rank()).bell.ring(lane_.segment->terms().style); }
+
+  // Why the blocks must stop, if they must. Those that reach into windows heed any rank's failure.
+  std::optional<Error> failure() const {
+    const bool failed = lane_.health.hasFailed() ||
+                        (reachWindows() &&
+                         lane_.segment->control().firstFailed.load(std::memory_order_relaxed) != 0);
+    return failed ? lane_.health.news() : std::nullopt;
+  }
+
+  // ---- For the driver, while it has the lane's turn and no block runs ----
+
+  // The ranks then also meet before the blocks start and after they end.
+  bool reachWindows() const { return !kernel_.windows.empty(); }
+
+  void open();
+  void beginMeeting();
+  // Each returns what is still awaited, and if asked to inspect, throws when that is in vain.
+  std::optional<transport::Stall> awaitMeeting(bool inspect);
+  transport::Stall awaitFlags(std::span<Core* const> waiting, uint64_t progress, bool inspect);
+
+  // While one lives, a rank that fails waits before it gives its window back to its user.
+  class Writing {
+   public:
+    explicit Writing(const Peers& peers);
+    Writing(const Writing&) = delete;
+    Writing& operator=(const Writing&) = delete;
+    ~Writing();
+
+   private:
+    std::atomic<bool>* mark_ = nullptr;
+  };
+
+ private:
+  std::byte* particularsOf(int peer) const;
+  void compareParticulars() const;
+  void inspectFlags(std::span<Core* const> waiting, uint64_t progress);
+
+  device::Lane& lane_;
+  const Kernel& kernel_;
+  bool met_ = false;
+  transport::Vigil vigil_;
+};
+
+}  // namespace hcomm::vector

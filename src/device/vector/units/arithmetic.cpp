@@ -1,0 +1,164 @@
+// The element-wise operations and the sums along a vector.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "device/vector/units/units.h"
+
+// Highway includes this file again for each target, with another HWY_NAMESPACE.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/vector/units/arithmetic.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "device/simd/operators-inl.h"
+#include "device/vector/units/pairs-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hcomm::simd::HWY_NAMESPACE {
+namespace {
+
+struct Difference {
+  static HWY_INLINE Floats apply(Floats a, Floats b) { return a - b; }
+};
+
+struct Second {
+  static HWY_INLINE Floats apply(Floats /*a*/, Floats b) { return b; }
+};
+
+// A NaN becomes the quiet NaN, which EvenAndOdd can store.
+HWY_INLINE Floats broadcast(float scalar) {
+  return hn::Set(FloatTag(), std::isnan(scalar) ? std::numeric_limits<float>::quiet_NaN() : scalar);
+}
+
+template <class Op>
+struct AgainstScalar {
+  HWY_INLINE Floats apply(Floats a, Floats /*b*/) const { return Op::apply(a, scalar); }
+  Floats scalar;
+};
+
+struct ScaledProduct {
+  HWY_INLINE Floats apply(Floats a, Floats b) const { return a * scale * b; }
+  Floats scale;
+};
+
+template <class Pairs>
+class Unit {
+ public:
+  static constexpr Arithmetic table() { return tableOf<Sum, Difference, Prod, Max, Min, Second>(); }
+
+ private:
+  using Stored = typename Pairs::Stored;
+
+  // As many on every target, so that all of them add in the same order.
+  static constexpr size_t kPartials = 32;
+
+  template <class... Ops>
+  static constexpr Arithmetic tableOf() {
+    return {{binary<Ops>...}, {withScalar<Ops>...}, sum<false>, rmsNorm};
+  }
+
+  static const Stored* elements(const std::byte* bytes) {
+    return reinterpret_cast<const Stored*>(bytes);
+  }
+
+  template <class Op>
+  static HWY_INLINE void mapPair(Stored* to, const Stored* a, const Stored* b, const Op& op) {
+    const Pair x = Pairs::load(a);
+    const Pair y = Pairs::load(b);
+    Pairs::store({op.apply(x.first, y.first), op.apply(x.second, y.second)}, to);
+  }
+
+  template <class Op>
+  static HWY_INLINE void map(std::byte* result, const Stored* a, const Stored* b, size_t count,
+                             const Op op) {
+    auto* const to = reinterpret_cast<Stored*>(result);
+    const size_t rest = count % kPairLanes;
+    const size_t whole = count - rest;
+    for (size_t i = 0; i < whole; i += kPairLanes) mapPair(to + i, a + i, b + i, op);
+    if (rest == 0) return;
+    Stored padded[2][kPairLanes] = {};
+    std::copy_n(a + whole, rest, padded[0]);
+    std::copy_n(b + whole, rest, padded[1]);
+    mapPair(padded[0], padded[0], padded[1], op);
+    std::copy_n(padded[0], rest, to + whole);
+  }
+
+  template <class Op>
+  static void binary(std::byte* to, const std::byte* a, const std::byte* b, size_t count) {
+    map(to, elements(a), elements(b), count, Op());
+  }
+
+  template <class Op>
+  static void withScalar(std::byte* to, const std::byte* a, float scalar, size_t count) {
+    map(to, elements(a), elements(a), count, AgainstScalar<Op>{broadcast(scalar)});
+  }
+
+  template <bool kSquares>
+  static HWY_INLINE void accumulate(Pair* partials, const Stored* from) {
+    for (size_t p = 0; p < kPartials / kPairLanes; ++p) {
+      const Pair x = Pairs::load(from + p * kPairLanes);
+      partials[p].first += kSquares ? x.first * x.first : x.first;
+      partials[p].second += kSquares ? x.second * x.second : x.second;
+    }
+  }
+
+  template <bool kSquares>
+  static float sum(const std::byte* bytes, size_t count) {
+    const Stored* const from = elements(bytes);
+    Pair partials[kPartials / kPairLanes];
+    for (Pair& pair : partials) pair = {hn::Zero(FloatTag()), hn::Zero(FloatTag())};
+    const size_t rest = count % kPartials;
+    for (size_t i = 0; i < count - rest; i += kPartials) accumulate<kSquares>(partials, from + i);
+    if (rest != 0) {
+      Stored padded[kPartials] = {};
+      std::copy_n(from + count - rest, rest, padded);
+      accumulate<kSquares>(partials, padded);
+    }
+
+    float lanes[kPartials];
+    for (size_t p = 0; p < kPartials / kPairLanes; ++p) {
+      hn::StoreU(partials[p].first, FloatTag(), lanes + p * kPairLanes);
+      hn::StoreU(partials[p].second, FloatTag(), lanes + p * kPairLanes + kFloatLanes);
+    }
+    float sums[kPartials];
+    for (size_t i = 0; i < kPartials; ++i) {
+      sums[i] = lanes[i - i % kPairLanes + Pairs::laneOf(i % kPairLanes)];
+    }
+    for (size_t half = kPartials / 2; half != 0; half /= 2) {
+      for (size_t i = 0; i < half; ++i) sums[i] += sums[i + half];
+    }
+    return sums[0];
+  }
+
+  static void rmsNorm(std::byte* to, const std::byte* from, const std::byte* weight, float epsilon,
+                      size_t count) {
+    const float mean = sum<true>(from, count) / static_cast<float>(count);
+    map(to, elements(from), elements(weight), count,
+        ScaledProduct{broadcast(1 / std::sqrt(mean + epsilon))});
+  }
+};
+
+const Arithmetic* selectArithmetic(DataType type) {
+  static constexpr Arithmetic kFloat32 = Unit<Halves<Native<float>>>::table();
+  static constexpr Arithmetic kFloat16 = Unit<Halves<Float16>>::table();
+  static constexpr Arithmetic kBfloat16 = Unit<EvenAndOdd>::table();
+  if (type == DataType::kFloat32) return &kFloat32;
+  return type == DataType::kFloat16 ? &kFloat16 : &kBfloat16;
+}
+
+}  // namespace
+}  // namespace hcomm::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hcomm::simd {
+
+HWY_EXPORT(selectArithmetic);
+
+const Arithmetic& arithmeticOf(DataType type) {
+  return *HWY_DYNAMIC_DISPATCH(selectArithmetic)(type);
+}
+
+}  // namespace hcomm::simd
+#endif

@@ -1,0 +1,37 @@
+// The vector cores' arithmetic, built for every SIMD target and chosen at run time.
+//
+// The types are float32, float16 and bfloat16, and the floating-point mode must be the default.
+// Pointers need only their element's alignment. A destination may be the very same range as a
+// source, except in a product.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "core/data_type.h"
+#include "hcomm/kernel/abi.h"
+
+namespace hcomm::simd {
+
+// For one element type. The arrays are indexed by hcommVectorOp_t.
+struct Arithmetic {
+  static constexpr size_t kOps = hcommVectorSecond + 1;
+  using Binary = void (*)(std::byte* to, const std::byte* a, const std::byte* b, size_t count);
+  using WithScalar = void (*)(std::byte* to, const std::byte* a, float scalar, size_t count);
+
+  std::array<Binary, kOps> binary;
+  std::array<WithScalar, kOps> withScalar;
+  float (*sum)(const std::byte* from, size_t count);
+  void (*rmsNorm)(std::byte* to, const std::byte* from, const std::byte* weight, float epsilon,
+                  size_t count);
+};
+
+const Arithmetic& arithmeticOf(DataType type);
+
+void cast(DataType toType, std::byte* to, DataType fromType, const std::byte* from,
+          hcommRounding_t rounding, size_t count);
+
+void mmad(DataType type, float* c, const std::byte* a, const std::byte* b,
+          const hcommMmadShape_t& shape);
+
+}  // namespace hcomm::simd

@@ -41,7 +41,7 @@ void Communicator::close() {
 // The only shortage of CCU resources comes here, where every rank is present and may block. So the
 // ranks step down the ladder together, and no call ever negotiates.
 void Communicator::negotiateEngine() {
-  constexpr uint32_t kGranted = 0x5a5a5a5a;
+  constexpr uint64_t kGranted = 0x5a5a5a5a;
   EngineKind kind = lane_.segment->terms().engine;
   if (config_.engine != kind && config_.engine != EngineKind::kAuto) {
     log_.write(LogLevel::kWarn,
@@ -51,15 +51,18 @@ void Communicator::negotiateEngine() {
   engines::EnginePair ccu;
   while (kind == EngineKind::kCcuMs || kind == EngineKind::kCcuSched) {
     if (!planner_) adopt(EngineKind::kAicpu, {});
-    ccu = engines::makeEngines(kind, lane_);
-    uint32_t granted = ccu ? kGranted : 0;
-    run(regularCall<Collective::kAllReduce>({&granted, &granted, 1, hcommUint32, 0, ReduceOp::kMin},
-                                            self_));
-    if (granted == kGranted) break;
+    ccu = engines::makeEngines(kind, lane_, config_.ccu);
+    // The ranks must also hand off the same calls, as the engines cut the largest differently.
+    std::array<uint64_t, 2> least{ccu ? kGranted : 0, config_.ccu.handOffAbove};
+    run(regularCall<Collective::kAllReduce>(
+        {least.data(), least.data(), least.size(), hcommUint64, 0, ReduceOp::kMin}, self_));
+    handOffAbove_ = least[1];
+    if (least[0] == kGranted) break;
     const auto lower = static_cast<EngineKind>(static_cast<int>(kind) - 1);
     log_.write(LogLevel::kWarn,
-               fmt::format("using {} instead of {}, because {} is short of CCU resources",
-                           nameOf(lower), nameOf(kind), ccu ? "another rank" : "this rank"));
+               fmt::format("using {} instead of {}, because {} is short of CCU resources{}{}",
+                           nameOf(lower), nameOf(kind), ccu ? "another rank" : "this rank",
+                           ccu ? "" : ": ", ccu.shortage));
     ccu = {};
     kind = lower;
   }
@@ -83,7 +86,8 @@ void Communicator::adopt(EngineKind kind, engines::EnginePair granted) {
   Planner::Engines engines;
   if (granted) engines[static_cast<size_t>(kind)] = std::move(granted.collectives);
   engines[static_cast<size_t>(forTasks)] = std::move(tasks.collectives);
-  planner_ = std::make_unique<Planner>(lane_, log_, config_.algorithm, kind, std::move(engines));
+  planner_ = std::make_unique<Planner>(lane_, log_, config_.algorithm,
+                                       EngineChoice{kind, handOffAbove_}, std::move(engines));
   courier_.open(forCopies, std::move(copies), planner_->tuning(), config_.algorithm);
 }
 

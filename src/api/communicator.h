@@ -122,6 +122,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   LatestRoute latest_;
   Operators operators_;
   TableWriter tableWriter_{self_};
+  uint64_t handOffAbove_ = CcuConfig::kNoHandOff;  // As the ranks have agreed.
   std::unique_ptr<Planner> planner_;
   Courier courier_{lane_, latest_};
   std::map<std::string, uint64_t> meetings_;  // How often some ranks have met for some purpose.

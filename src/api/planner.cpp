@@ -21,12 +21,12 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
 }  // namespace
 
 Planner::Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced,
-                 EngineKind kind, Engines engines)
+                 EngineChoice choice, Engines engines)
     : lane_(lane),
       log_(log),
       forced_(forced),
-      kind_(kind),
-      tuning_(machineOf(*lane.segment, kind)),
+      choice_(choice),
+      tuning_(machineOf(*lane.segment, choice.agreed)),
       windowsMatterFrom_(forced ? 0 : tuning_.directFrom),
       engines_(std::move(engines)) {}
 
@@ -50,7 +50,8 @@ void Planner::findInWindows(const Call& call, ops::Shape& shape, Places& places)
 
 Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
   const ops::Choice choice = ops::choose(shape, tuning_, forced_, first);
-  const Route route{chooseEngine(shape), choice.recipe.signature.algorithm()};
+  const EngineChoice::Verdict verdict = choice_.forCall(shape, tuning_.machine.ranks);
+  const Route route{verdict.engine, choice.recipe.signature.algorithm()};
 
   const std::lock_guard guard(mutex_);
   auto found = plans_.find(choice.recipe);
@@ -58,11 +59,14 @@ Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
     found =
         plans_.emplace(choice.recipe, ops::makePlan(choice.recipe, lane_.segment->rank(), tuning_))
             .first;
-    const bool fellBack = kind_ != EngineKind::kAuto && route.engine != kind_;
-    log_.write(fellBack ? LogLevel::kWarn : LogLevel::kTrace,
-               fmt::format("{} runs {} on {}{}", shape.signature.describe(),
-                           nameOf(route.algorithm), nameOf(route.engine),
-                           fellBack ? ", because its CCU kernel would be too long" : ""));
+    log_.write(LogLevel::kTrace, fmt::format("{} runs {} on {}", shape.signature.describe(),
+                                             nameOf(route.algorithm), nameOf(route.engine)));
+  }
+  if (verdict.fallback != nullptr && loggedFallbacks_.insert(verdict.fallback).second) {
+    log_.write(
+        LogLevel::kWarn,
+        fmt::format("using {} instead of {} for {} and the like, because {}", nameOf(route.engine),
+                    nameOf(choice_.agreed), shape.signature.describe(), verdict.fallback));
   }
   const plan::Plan& plan = found->second;
 
@@ -76,11 +80,17 @@ Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
 
 // AUTO's table has one row: on a software device, replaying cached tasks does the least work per
 // call and per byte, and measures fastest or level at every size.
-EngineKind Planner::chooseEngine(const ops::Shape& shape) const {
-  if (kind_ <= EngineKind::kAicpu) return kind_;
-  const bool tooLong = trafficOf(shape.signature.collective()).irregular &&
-                       tuning_.machine.ranks > kMostRanksInIrregularKernel;
-  return kind_ == EngineKind::kAuto || tooLong ? EngineKind::kAicpu : kind_;
+EngineChoice::Verdict EngineChoice::forCall(const ops::Shape& shape, int ranks) const {
+  if (agreed <= EngineKind::kAicpu) return {agreed};
+  if (agreed == EngineKind::kAuto) return {EngineKind::kAicpu};
+  const Traffic traffic = trafficOf(shape.signature.collective());
+  if (traffic.irregular && ranks > kMostRanksInIrregularKernel) {
+    return {EngineKind::kAicpu, "its CCU kernel would be too long"};
+  }
+  if (agreed == EngineKind::kCcuSched && traffic.reduces && shape.bytes > handOffAbove) {
+    return {EngineKind::kAicpu, "it is larger than HCOMM_CCU_HANDOFF"};
+  }
+  return {agreed};
 }
 
 }  // namespace hcomm::api

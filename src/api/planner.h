@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "api/call.h"
 #include "api/route.h"
@@ -21,13 +22,26 @@ struct Prepared {
   plan::Launch launch;
 };
 
+// Which engine runs a call, given the one that the ranks agreed on.
+struct EngineChoice {
+  struct Verdict {
+    EngineKind engine;
+    const char* fallback = nullptr;  // Why it isn't the one that was asked for.
+  };
+
+  Verdict forCall(const ops::Shape& shape, int ranks) const;
+
+  EngineKind agreed;
+  uint64_t handOffAbove = CcuConfig::kNoHandOff;
+};
+
 class Planner {
  public:
   using Engines =
       std::array<std::unique_ptr<engines::Engine>, static_cast<size_t>(EngineKind::kAuto)>;
 
-  // `engines` must hold `kind`'s, and AICPU_TS too unless `kind` is below it on the ladder.
-  Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced, EngineKind kind,
+  // `engines` must hold the agreed one, and AICPU_TS too unless that is below it on the ladder.
+  Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced, EngineChoice choice,
           Engines engines);
 
   // For the issuing thread. The result lasts until it prepares another call.
@@ -79,18 +93,18 @@ class Planner {
 
   void findInWindows(const Call& call, ops::Shape& shape, Places& places) const;
   Prepared prepareAfresh(const ops::Shape& shape, Algorithm first);
-  EngineKind chooseEngine(const ops::Shape& shape) const;
 
   const device::Lane& lane_;
   const Log& log_;
   const std::optional<Algorithm> forced_;
-  const EngineKind kind_;
+  const EngineChoice choice_;
   const ops::Tuning tuning_;
   const uint64_t windowsMatterFrom_;
   std::array<Prepared, 1U << kRecentBits> recent_;
 
   std::mutex mutex_;  // For the Plans, which never move or change once made.
   std::map<ops::Recipe, plan::Plan> plans_;
+  std::set<const char*> loggedFallbacks_;
   Engines engines_;
 };
 

@@ -16,13 +16,13 @@ EnginePair pairOf(device::Lane& lane, auto... arguments) {
 
 }  // namespace
 
-EnginePair makeEngines(EngineKind kind, device::Lane& lane) {
+EnginePair makeEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config) {
   switch (kind) {
     case EngineKind::kHost: return pairOf<HostEngine>(lane);
     case EngineKind::kAicpuUncached: return pairOf<AicpuEngine>(lane, nullptr);
     case EngineKind::kAicpu: return pairOf<AicpuEngine>(lane, &TaskCache::ofDevice());
-    case EngineKind::kCcuSched: return CcuEngine::create(DataPath::kMemory, lane);
-    case EngineKind::kCcuMs: return CcuEngine::create(DataPath::kBuffers, lane);
+    case EngineKind::kCcuSched: return CcuEngine::create(DataPath::kMemory, lane, config);
+    case EngineKind::kCcuMs: return CcuEngine::create(DataPath::kBuffers, lane, config);
     case EngineKind::kAuto: break;
   }
   fail(hcommInternalError, "AUTO is a choice among engines, not an engine");

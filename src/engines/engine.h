@@ -25,9 +25,10 @@ struct EnginePair {
 
   std::unique_ptr<Engine> collectives;
   std::unique_ptr<Engine> copies;  // Runs only Plans of one rank.
+  std::string shortage;            // Why it is empty.
 };
 
 // Empty if the device is short of what the engine needs.
-EnginePair makeEngines(EngineKind kind, device::Lane& lane);
+EnginePair makeEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config = {});
 
 }  // namespace hcomm::engines

@@ -123,7 +123,8 @@ TEST_P(Ccu, ServesManySizesWithOneLaunchOfOneResidentKernel) {
 TEST_P(Ccu, GivesAnotherOutputOnceALoadedInstructionIsAltered) {
   runRanks({.engine = engine()}, [](Rank& self) {
     EXPECT_EQ(sumOfRanksPlusOne(self), 3);
-    for (ccu::Instruction& op : engineOf<engines::CcuEngine>(self, GetParam()).latestKernel()) {
+    for (ccu::Instruction& op :
+         engineOf<engines::CcuEngine>(self, GetParam()).latestKernel()->code) {
       if (op.opcode == ccu::Opcode::kReduce) op.op = ReduceOp::kProd;
     }
     EXPECT_EQ(sumOfRanksPlusOne(self), 2);
@@ -133,7 +134,8 @@ TEST_P(Ccu, GivesAnotherOutputOnceALoadedInstructionIsAltered) {
 TEST_P(Ccu, StopsAtATransferOutsideItsTokenAndTellsThePeers) {
   runRanks({.engine = engine()}, [](Rank& self) {
     sumOfRanksPlusOne(self);
-    for (ccu::Instruction& op : engineOf<engines::CcuEngine>(self, GetParam()).latestKernel()) {
+    for (ccu::Instruction& op :
+         engineOf<engines::CcuEngine>(self, GetParam()).latestKernel()->code) {
       if (self.rank == 0 && op.opcode == ccu::Opcode::kLoadArg && op.immediate == plan::kInput) {
         op.immediate = plan::kOutput;
       }

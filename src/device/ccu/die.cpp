@@ -2,94 +2,159 @@
 
 #include <algorithm>
 
-#include "core/error.h"
 #include "core/per_process.h"
+#include "device/ccu/errors.h"
 #include "device/ccu/pool.h"
 
 namespace hcomm::ccu {
 
-std::unique_ptr<Grant> Grant::request(const PerResource<uint32_t>& needs) {
-  for (Die& die : perProcess<std::array<Die, 2>>()) {
-    if (const auto runs = die.take(needs)) return std::make_unique<Grant>(die, *runs);
+Grant::Grant(const Amounts& needs, const Amounts& limits, std::optional<int> die) {
+  std::string shortages;
+  for (int index = die.value_or(0); index <= die.value_or(kDies - 1); ++index) {
+    try {
+      die_ = &Die::number(index);
+      runs_ = die_->take(needs, limits);
+      return;
+    } catch (const Refusal& shortage) {
+      shortages += fmt::format("{}{}", shortages.empty() ? "" : "; ", shortage.what());
+    }
   }
-  return nullptr;
+  throw Refusal(HCOMM_CCU_E_UNAVAIL, shortages);
 }
 
-Grant::~Grant() { die_.release(runs_); }
+Grant::~Grant() { die_->release(runs_); }
+
+Runs carve(Runs& runs, const Amounts& needs) {
+  Runs front{};
+  for (size_t kind = 0; kind < runs.size(); ++kind) {
+    front[kind] = {runs[kind].first, needs[kind]};
+    runs[kind] = {runs[kind].first + needs[kind], runs[kind].count - needs[kind]};
+  }
+  return front;
+}
+
+Die& Die::number(int index) { return perProcess<std::array<Die, kDies>>()[index]; }
 
 // The storage is left uninitialised, so that it takes memory only where it is used.
-Die::Die()
-    : storage_(std::make_unique_for_overwrite<Storage>()),
-      instructions_(std::make_unique<Pool>(kInstructionsPerDie)) {
+Die::Die() : storage_(std::make_unique_for_overwrite<Storage>()) {
   for (const uint32_t size : kPerDie) pools_.emplace_back(size);
 }
 
 Die::~Die() = default;
 
-std::optional<PerResource<Run>> Die::take(const PerResource<uint32_t>& needs) {
+Runs Die::take(const Amounts& needs, const Amounts& limits) {
   const std::lock_guard guard(mutex_);
-  PerResource<Run> runs{};
+  const Amounts longest = longestRunsLocked(limits);
+  Runs runs{};
   for (size_t kind = 0; kind < runs.size(); ++kind) {
-    const auto run = pools_[kind].take(roundUp(needs[kind], kGrantedIn[kind]));
-    if (!run) {
-      while (kind-- > 0) pools_[kind].give(runs[kind]);
-      return std::nullopt;
+    const uint64_t count = roundUp(needs[kind], kGrantedIn[kind]);
+    if (count > longest[kind]) {
+      refuse(HCOMM_CCU_E_UNAVAIL, "die {} has no run of {} {} ids, its longest being {}", index(),
+             count, kResourceNames[kind], longest[kind]);
     }
-    runs[kind] = *run;
+    runs[kind].count = count;
   }
-  std::fill_n(&storage_->events[runs(Resource::kEvent).first], runs(Resource::kEvent).count, 0);
+  for (size_t kind = 0; kind < runs.size(); ++kind) {
+    runs[kind] = (static_cast<Resource>(kind) == Resource::kInstruction
+                      ? makeRoom(runs[kind].count, limits[kind])
+                      : pools_[kind].take(runs[kind].count, limits[kind]))
+                     .value();
+  }
   return runs;
 }
 
-void Die::release(const PerResource<Run>& runs) {
+Amounts Die::longestRuns(const Amounts& limits) {
+  const std::lock_guard guard(mutex_);
+  return longestRunsLocked(limits);
+}
+
+Amounts Die::longestRunsLocked(const Amounts& limits) const {
+  PerResource<const Pool*> pools{};
+  for (size_t kind = 0; kind < pools.size(); ++kind) pools[kind] = &pools_[kind];
+  Pool instructions = *pools(Resource::kInstruction);
+  for (const Resident& resident : kernels_) {
+    if (!resident.pinned) instructions.give(resident.borrowed);
+  }
+  pools(Resource::kInstruction) = &instructions;
+
+  Amounts longest{};
+  for (size_t kind = 0; kind < pools.size(); ++kind) {
+    longest[kind] = pools[kind]->longestRun(limits[kind]);
+  }
+  return longest;
+}
+
+void Die::release(const Runs& runs) {
   const std::lock_guard guard(mutex_);
   for (size_t kind = 0; kind < pools_.size(); ++kind) pools_[kind].give(runs[kind]);
 }
 
-void Die::unloadKernels(const void* holder) {
-  const std::lock_guard guard(mutex_);
-  kernels_.remove_if([&](const Resident& kernel) {
-    if (kernel.holder == holder) instructions_->give(kernel.code);
-    return kernel.holder == holder;
-  });
+void Die::clear(const Runs& runs) {
+  const auto zero = [&](auto* first, Resource kind, uint32_t each = 1) {
+    std::fill_n(first + runs(kind).first * each, runs(kind).count * each, 0);
+  };
+  zero(storage_->registers.data(), Resource::kVariable);
+  zero(&storage_->registers[kFirstAddress], Resource::kAddress);
+  zero(&storage_->registers[kFirstSlot], Resource::kChannel, kSlots);
+  zero(storage_->events.data(), Resource::kEvent);
 }
 
-std::span<Instruction> Die::findKernel(const void* holder, uint64_t key) {
+LoadedKernel Die::place(Microcode kernel, Run run) {
+  const std::span code(reinterpret_cast<Instruction*>(storage_->instructions.data()) + run.first,
+                       kernel.code.size());
+  std::ranges::uninitialized_copy(kernel.code, code);
+  return {code, std::move(kernel.symbols)};
+}
+
+const LoadedKernel* Die::findKernel(const Holder& holder, uint64_t key) {
   const std::lock_guard guard(mutex_);
   // A holder's pinned kernel is its most recent, so this walk meets it no later than the one
   // sought.
-  for (auto kernel = kernels_.begin(); kernel != kernels_.end(); ++kernel) {
-    if (kernel->holder != holder) continue;
-    kernel->pinned = kernel->key == key;
-    if (!kernel->pinned) continue;
-    kernels_.splice(kernels_.begin(), kernels_, kernel);
-    return codeAt(kernel->code);
+  for (auto resident = kernels_.begin(); resident != kernels_.end(); ++resident) {
+    if (resident->holder != holder.identity) continue;
+    resident->pinned = resident->key == key;
+    if (!resident->pinned) continue;
+    kernels_.splice(kernels_.begin(), kernels_, resident);
+    return &resident->kernel;
   }
-  return {};
+  return nullptr;
 }
 
-std::span<Instruction> Die::loadKernel(const void* holder, uint64_t key,
-                                       std::span<const Instruction> code) {
+const LoadedKernel* Die::loadKernel(const Holder& holder, uint64_t key, Microcode kernel) {
   const std::lock_guard guard(mutex_);
-  std::optional<Run> run;
-  while (!(run = instructions_->take(code.size()))) {
+  const std::optional<Run> run = makeRoom(kernel.code.size(), holder.limit);
+  // Failing to make room has evicted whatever was at home too.
+  if (!run && kernel.code.size() > holder.home.count) {
+    fail(hcommSystemError,
+         "a CCU kernel needs {} consecutive instructions, and others hold too many",
+         kernel.code.size());
+  }
+  kernels_.push_front({holder.identity, key, run.value_or(Run()), true,
+                       place(std::move(kernel), run.value_or(holder.home))});
+  return &kernels_.front().kernel;
+}
+
+void Die::unloadKernels(const Holder& holder) {
+  const std::lock_guard guard(mutex_);
+  kernels_.remove_if([&](const Resident& resident) {
+    const bool own = resident.holder == holder.identity;
+    if (own) poolOf(Resource::kInstruction).give(resident.borrowed);
+    return own;
+  });
+}
+
+std::optional<Run> Die::makeRoom(uint32_t instructions, uint32_t limit) {
+  Pool& pool = poolOf(Resource::kInstruction);
+  for (;;) {
+    if (const auto run = pool.take(instructions, limit)) return run;
     const auto oldest =
         std::ranges::find(kernels_.rbegin(), kernels_.rend(), false, &Resident::pinned);
-    if (oldest == kernels_.rend()) {
-      fail(hcommSystemError,
-           "a CCU kernel needs {} consecutive instructions, and other communicators hold too many",
-           code.size());
-    }
-    instructions_->give(oldest->code);
+    if (oldest == kernels_.rend()) return std::nullopt;
+    pool.give(oldest->borrowed);
     kernels_.erase(std::next(oldest).base());
   }
-  kernels_.push_front({holder, key, *run, true});
-  std::ranges::uninitialized_copy(code, codeAt(*run));
-  return codeAt(*run);
 }
 
-std::span<Instruction> Die::codeAt(Run run) {
-  return {reinterpret_cast<Instruction*>(storage_->instructions.data()) + run.first, run.count};
-}
+Pool& Die::poolOf(Resource kind) { return pools_[static_cast<size_t>(kind)]; }
 
 }  // namespace hcomm::ccu

@@ -8,22 +8,11 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "core/ccu_resources.h"
-#include "device/ccu/isa.h"
+#include "device/ccu/kernel.h"
 
 namespace hcomm::ccu {
-
-inline constexpr uint32_t kInstructionsPerDie = kPerDie(Resource::kInstruction);
-
-struct Run {
-  uint32_t first = 0;
-  uint32_t count = 0;
-
-  bool holds(uint32_t id) const { return id - first < count; }
-};
 
 class Die;
 class Pool;
@@ -31,63 +20,86 @@ class Pool;
 // Resources on one die, which its destructor gives back.
 class Grant {
  public:
-  // From the first die that has all of `needs`, or null.
-  static std::unique_ptr<Grant> request(const PerResource<uint32_t>& needs);
-
-  Grant(Die& die, const PerResource<Run>& runs) : die_(die), runs_(runs) {}
+  // From `die`, or without one from the first that has all of `needs` among the ids below `limits`.
+  // A shortage is a Refusal that names the resource.
+  Grant(const Amounts& needs, const Amounts& limits, std::optional<int> die = {});
   Grant(const Grant&) = delete;
   Grant& operator=(const Grant&) = delete;
   ~Grant();
 
-  Die& die() const { return die_; }
-  const PerResource<Run>& runs() const { return runs_; }
+  Die& die() const { return *die_; }
+  const Runs& runs() const { return runs_; }
 
  private:
-  Die& die_;
-  PerResource<Run> runs_;
+  Die* die_ = nullptr;
+  Runs runs_{};
 };
 
-// A holder uses its own registers, events and buffers without a lock. The rest is thread-safe.
+// Takes `needs` off the front of `runs`, which must be long enough.
+Runs carve(Runs& runs, const Amounts& needs);
+
+// A holder uses its own registers, events, buffers and instructions without a lock. The rest is
+// thread-safe.
 class Die {
  public:
   struct Storage {
-    alignas(kBufferBytes)
-        std::array<std::array<std::byte, kBufferBytes>, kPerDie(Resource::kBuffer)> buffers;
-    std::array<uint64_t, kFirstAddress + kPerDie(Resource::kAddress)> registers;
+    using Buffer = std::array<std::byte, kBufferBytes>;
+    using Code = std::array<std::byte, kPerDie(Resource::kInstruction) * sizeof(Instruction)>;
+
+    alignas(kBufferBytes) std::array<Buffer, kPerDie(Resource::kBuffer)> buffers;
+    std::array<uint64_t, kRegisters> registers;
     std::array<uint16_t, kPerDie(Resource::kEvent)> events;
-    alignas(
-        Instruction) std::array<std::byte, kInstructionsPerDie * sizeof(Instruction)> instructions;
+    alignas(Instruction) Code instructions;
   };
+
+  // Built-in kernels come and go. They lie anywhere below `limit`, or else in the holder's `home`,
+  // which is part of its grant, so that no other holder can leave it without room.
+  struct Holder {
+    const void* identity;
+    Run home;
+    uint32_t limit;
+  };
+
+  static Die& number(int index);
 
   Die();
   ~Die();
 
+  int index() const { return this == &number(0) ? 0 : 1; }
   Storage& storage() { return *storage_; }
 
-  std::optional<PerResource<Run>> take(const PerResource<uint32_t>& needs);
-  void release(const PerResource<Run>& runs);
+  // Both count the kernels that could make room as gone. A shortage is a Refusal.
+  Runs take(const Amounts& needs, const Amounts& limits);
+  Amounts longestRuns(const Amounts& limits);
+  void release(const Runs& runs);
 
-  // Both give a kernel's code in instruction space, or nothing if it isn't there. It stays there at
-  // least until the holder asks for another; after that, the least recently used make room.
-  std::span<Instruction> findKernel(const void* holder, uint64_t key);
-  std::span<Instruction> loadKernel(const void* holder, uint64_t key,
-                                    std::span<const Instruction> code);
-  void unloadKernels(const void* holder);
+  // For the holder of the runs: zeroes their registers and events, and puts a kernel in one.
+  void clear(const Runs& runs);
+  LoadedKernel place(Microcode kernel, Run run);
+
+  // Both give a kernel in instruction space, or null if it isn't there. It stays there at least
+  // until the holder asks for another; after that, the least recently used make room.
+  const LoadedKernel* findKernel(const Holder& holder, uint64_t key);
+  const LoadedKernel* loadKernel(const Holder& holder, uint64_t key, Microcode kernel);
+  void unloadKernels(const Holder& holder);
 
  private:
   struct Resident {
     const void* holder;
     uint64_t key;
-    Run code;
+    Run borrowed;  // Empty if it is at home.
     bool pinned;
+    LoadedKernel kernel;
   };
 
-  std::span<Instruction> codeAt(Run run);
+  // With the lock held.
+  Amounts longestRunsLocked(const Amounts& limits) const;
+  std::optional<Run> makeRoom(uint32_t instructions, uint32_t limit);
+  Pool& poolOf(Resource kind);
 
   std::unique_ptr<Storage> storage_;
   std::mutex mutex_;
   std::vector<Pool> pools_;
-  std::unique_ptr<Pool> instructions_;
   std::list<Resident> kernels_;  // The most recently used first.
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/alu.h"
 #include "core/bit_field.h"
+#include "core/ccu_resources.h"
 #include "core/data_type.h"
 #include "core/units.h"
 
@@ -14,31 +15,49 @@ inline constexpr uint64_t kBufferBytes = 4 * kKiB;
 inline constexpr uint64_t kLongestTransfer = 256 * kMiB;
 inline constexpr int kMostBuffersReduced = 8;
 inline constexpr int kArgumentsPerTask = 13;
+inline constexpr uint32_t kMostInstances = 128;  // Of one LoopGroup.
+inline constexpr uint32_t kSlots = 4;  // A channel's variable slots, and its notify slots.
 
-// Names a register, an event or a buffer. Variables and Addresses share one file of registers.
+// Names a register, an event, a buffer or a counter. The file of registers holds the Variables,
+// then the Addresses, then each channel's variable slots.
 using Id = uint16_t;
 inline constexpr Id kNone = UINT16_MAX;
-inline constexpr Id kFirstAddress = 3072;
+inline constexpr Id kFirstAddress = kPerDie(Resource::kVariable);
+inline constexpr Id kFirstSlot = kFirstAddress + kPerDie(Resource::kAddress);
+inline constexpr Id kRegisters = kFirstSlot + kSlots * kPerDie(Resource::kChannel);
 
 // `x` is register `a`, or 0 without one. `y` is register `b`, or without one the immediate.
 enum class Opcode : uint8_t {
   kEnd,
-  kLoadArg,  // result = argument number `immediate`.
-  kCompute,  // result = x `Alu` y.
-  kLoad,     // result = the word at `from`.
-  kStore,    // The word at `to` = y.
-  kJump,     // To instruction `number`, if x `Comparison` y.
-  kCall,     // To instruction `number`, until kReturn.
-  kReturn,
-  kEventWait,  // Awaits all of `mask` in `event`, and clears it.
+  kLoadArg,      // result = argument number `immediate`.
+  kCompute,      // result = x `Alu` y.
+  kLoad,         // `number` registers from `result` on = the words at `from`.
+  kStore,        // The words at `to` = y, and the `number` - 1 registers after `b`.
+  kJump,         // To instruction `number`, if x `Comparison` y.
+  kCall,         // To instruction `number`, with the way back in `result`.
+  kReturn,       // To instruction x.
+  kEventRecord,  // Sets `mask` in `event`.
+  kEventWait,    // Awaits all of `mask` in `event`, and clears it.
   // These two move x bytes of elements, and then set `mask` in `event`. A side that is marked wide
   // holds them in their accumulator type.
-  kMove,    // From `from` to `to`. Narrowing divides an Avg by `immediate`.
-  kReduce,  // Folds `number` consecutive sources at `from` into the wide `to`.
-  // A group reads its parallelCfg from x and its offsetCfg from y. Its `number` instructions
-  // follow.
+  //
+  // From `from` to `to`. Narrowing divides an Avg by `immediate`. With a register `b`, it then adds
+  // `immediate` to the peer's cascade counter that `b` names.
+  kMove,
+  // Folds `from` into `to`: one source in memory, or `number` consecutive buffers. Unless `to` is
+  // wide, this is a whole reduction, which rounds, and divides an Avg by the number of operands.
+  kReduce,
+  // A group reads its parallelCfg from x and its offsetCfg from y, and may use `mask` loop engines.
+  // Its `number` instructions follow.
   kLoopGroup,
-  kLoop,  // Reads its loopCfg from x. Its body of `number` instructions follows.
+  kLoop,  // Reads its loopCfg from y. Its body of `number` instructions follows.
+  // On channel `number`, in notify slot `mode`.
+  kNotify,      // Sets `mask` at the peer, after writing x, if any, to variable slot `immediate`.
+  kNotifyWait,  // Awaits all of `mask`, clears it, and takes in the variable slots.
+  // On cascade counter `number`.
+  kNameCounter,   // result = what a peer's kMove calls it.
+  kCounterWait,   // Awaits a total of y.
+  kCounterClear,  // Sets it to 0.
   // The magic flags of the communicator's collectives.
   kSignal,
   kAwait,
@@ -46,15 +65,36 @@ enum class Opcode : uint8_t {
   kExpect,  // Rank `number` sends x bytes, which must equal y.
 };
 
-enum class Comparison : uint8_t { kAlways, kEqual, kNotEqual, kLess, kGreaterOrEqual };
+constexpr bool isTransfer(Opcode opcode) {
+  return opcode == Opcode::kMove || opcode == Opcode::kReduce;
+}
+
+// Unsigned. Each is next to its opposite.
+enum class Comparison : uint8_t {
+  kAlways,
+  kNever,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kGreaterOrEqual,
+  kGreater,
+  kLessOrEqual,
+};
+
+constexpr Comparison opposite(Comparison comparison) {
+  return static_cast<Comparison>(static_cast<uint8_t>(comparison) ^ 1);
+}
 
 // The `mode` of a kMove or kReduce. When a PreMulSum source is widened or folded, it is scaled by
 // the factor in the header of rank `immediate`, and the next source by the next rank's.
 enum TransferMode : uint8_t {
   kToWide = 1,
   kFromWide = 2,
-  kStreamed = 4,  // The stores bypass the cache.
-  kRemote = 8,    // `from` is in the private memory of rank `number`.
+  kStreamed = 4,     // The stores bypass the cache.
+  kFromPrivate = 8,  // `from` is in the private memory of rank `number`, and has no token.
+  kFromPeer = 16,    // `from`, and its token, are those of the peer on channel `number`.
+  kToPeer = 32,      // Likewise `to`.
+  kFused = 128,      // Set on a transfer or a kLoop as it is loaded: see fusion.h.
 };
 
 // Memory, as an Address and the Variable that holds its token, or a buffer, which has no token.
@@ -67,7 +107,7 @@ struct Endpoint {
 
 struct Instruction {
   Opcode opcode = Opcode::kEnd;
-  uint8_t mode = 0;  // An Alu, a Comparison or TransferModes.
+  uint8_t mode = 0;  // An Alu, a Comparison, a slot or TransferModes.
   DataType type = DataType::kUint8;
   ReduceOp op = ReduceOp::kSum;
   Id result = kNone, a = kNone, b = kNone;
@@ -91,5 +131,9 @@ inline constexpr BitField kCopies{55, 7};
 inline constexpr BitField kEventOffset{0, 10};
 inline constexpr BitField kBufferOffset{10, 11};
 inline constexpr BitField kAddressOffset{21, 32};
+
+// The tokens that users are given all have this tag, so that whatever prints a word can hide one.
+inline constexpr BitField kTokenTag{48, 16};
+inline constexpr uint64_t kTagOfTokens = 0xcc70;
 
 }  // namespace hcomm::ccu

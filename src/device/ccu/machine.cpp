@@ -1,24 +1,37 @@
 #include "device/ccu/machine.h"
 
-#include <algorithm>
-#include <cstring>
+#include "core/quote.h"
+#include "device/ccu/disassembler.h"
+#include "device/ccu/errors.h"
 
 namespace hcomm::ccu {
+namespace {
 
-Mission::Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane,
-                 Instruments& instruments, size_t tokens)
-    : grant_(grant),
-      storage_(die.storage()),
+constexpr int64_t kWorkBetweenWatches = 8 * kMiB;
+constexpr uint64_t kWorkOfAJump = 512;  // With the instructions that lead to it.
+
+}  // namespace
+
+Mission::Mission(Setup setup)
+    : storage_(setup.die.storage()),
       registers_(storage_.registers.data()),
-      lane_(lane),
-      instruments_(instruments),
-      ranges_(tokens) {}
+      lane_(setup.lane),
+      instruments_(setup.instruments),
+      rank_(lane_.segment->rank()),
+      die_(setup.die.index()),
+      strict_(setup.config.strict),
+      channels_(std::move(setup.channels)),
+      watch_(std::move(setup.watch)),
+      ranges_(setup.launchTokens),
+      arguments_(setup.arguments),
+      fuel_(kWorkBetweenWatches),
+      completedSinceNotify_(channels_.size()),
+      random_(setup.config.seed) {}
 
-bool Mission::launch(std::span<const Instruction> code, std::span<const uint64_t> arguments) {
+bool Mission::launch(const LoadedKernel& kernel) {
   instruments_.add(Counter::kKernelLaunches);
-  code_ = code;
-  std::ranges::copy(arguments, arguments_.begin());
-  next_ = 0;
+  kernel_ = &kernel;
+  next_ = kernel.code.data();
   if (instruments_.track != nullptr) [[unlikely]] {
     launched_ = instruments_.track->restart();
   }
@@ -26,116 +39,164 @@ bool Mission::launch(std::span<const Instruction> code, std::span<const uint64_t
 }
 
 bool Mission::resume() {
-  for (;; instruments_.add(Counter::kInstructions)) {
-    const Instruction& op = code_[next_++];
+  const bool ended = run();
+  data_.fence();  // Another thread may be the one to resume.
+  // An owner that has failed stops waiting for its visitors, so what was read may have changed.
+  if (!visits_.empty() && inFlight_.empty() && !visits_.leave()) lane_.health.requireNoNews();
+  return ended;
+}
+
+void Mission::abandon() {
+  inFlight_.clear();
+  visits_.leave();
+}
+
+inline bool Mission::run() {
+  const Instruction* const code = kernel_->code.data();
+  uint64_t executed = 0, fused = 0;
+  const auto stop = [&](const Instruction* next, bool ended) {
+    next_ = next;
+    instruments_.add(Counter::kInstructions, executed + fused);
+    instruments_.add(Counter::kInstructionsFused, fused);
+    return ended;
+  };
+  for (const Instruction* next = next_;; ++executed) {
+    const Instruction& op = *next++;
     switch (op.opcode) {
-      case Opcode::kEnd:
-        fenceIfStreamed();
-        lap("microcode");
-        if (instruments_.track != nullptr) [[unlikely]] {
-          instruments_.track->span("kernel launch", launched_);
-        }
-        return true;
-      case Opcode::kJump:
-        if (holds(op)) next_ = op.number;
+      case Opcode::kEnd: finish(op); return stop(&op, true);
+      case Opcode::kLoadArg: registers_[op.result] = arguments_[op.immediate]; break;
+      case Opcode::kCompute:
+        registers_[op.result] = evaluate(static_cast<Alu>(op.mode), x(op), y(op));
         break;
-      case Opcode::kCall: returnTo_ = std::exchange(next_, op.number); break;
-      case Opcode::kReturn: next_ = returnTo_; break;
+      case Opcode::kJump:
+        if (!holds(op)) break;
+        next = code + op.number;
+        if (next > &op) break;
+        next_ = &op;
+        spend(kWorkOfAJump);
+        if (std::exchange(shouldYield_, false)) {
+          ++executed;
+          wait_.reset();
+          return stop(next, false);
+        }
+        break;
+      case Opcode::kCall:
+        registers_[op.result] = next - code;
+        next = code + op.number;
+        next_ = &op;
+        spend(kWorkOfAJump);
+        break;
+      case Opcode::kReturn: next = code + x(op); break;
+      case Opcode::kMove:
+      case Opcode::kReduce:
+        next_ = &op;
+        transfer(op, {});
+        if ((op.mode & kFused) != 0) {
+          storage_.events[op.event] &= ~op.mask;
+          ++next;
+          ++fused;
+        }
+        break;
       case Opcode::kLoopGroup:
+        next_ = &op;
         runGroup(op);
-        next_ += op.number;
+        next += op.number;
+        break;
+      case Opcode::kNotifyWait:
+        if (!awaitNotify(op)) return stop(&op, false);
+        break;
+      case Opcode::kCounterWait:
+        if (!awaitCounter(op)) return stop(&op, false);
         break;
       case Opcode::kSignal:
-        fenceIfStreamed();
+        if (strict_) requireNothingInFlight(op);
+        data_.fence();
         lane_.rounds.signal();
         lap("microcode");
         break;
       case Opcode::kAwait:
-        fenceIfStreamed();  // Another thread may be the one to resume.
-        if (!lane_.rounds.arrived()) {
-          --next_;
-          return false;
-        }
+        if (!lane_.rounds.arrived()) return stop(&op, false);
         lap("wait");
-        if (lane_.rounds.restartWith()) return true;
+        if (lane_.rounds.restartWith()) return stop(&op, true);
         break;
       default: execute(op, {});
     }
   }
 }
 
-bool Mission::holds(const Instruction& jump) const {
+inline bool Mission::holds(const Instruction& jump) const {
   switch (static_cast<Comparison>(jump.mode)) {
     case Comparison::kAlways: return true;
+    case Comparison::kNever: return false;
     case Comparison::kEqual: return x(jump) == y(jump);
     case Comparison::kNotEqual: return x(jump) != y(jump);
     case Comparison::kLess: return x(jump) < y(jump);
     case Comparison::kGreaterOrEqual: return x(jump) >= y(jump);
+    case Comparison::kGreater: return x(jump) > y(jump);
+    case Comparison::kLessOrEqual: return x(jump) <= y(jump);
   }
-  fault(jump, "an unknown comparison");
+  __builtin_unreachable();
 }
 
 void Mission::execute(const Instruction& op, const Shift& shift) {
   switch (op.opcode) {
-    case Opcode::kLoadArg: registers_[op.result] = arguments_[op.immediate]; return;
     case Opcode::kCompute:
       registers_[op.result] = evaluate(static_cast<Alu>(op.mode), x(op), y(op));
       return;
-    case Opcode::kLoad:
-      std::memcpy(&registers_[op.result], access(op, op.from, kWord, shift), kWord);
-      return;
-    case Opcode::kStore: {
-      const uint64_t word = y(op);
-      std::memcpy(access(op, op.to, kWord, shift), &word, kWord);
-      return;
-    }
-    case Opcode::kEventWait: {
-      uint16_t& event = eventOf(op, shift);
-      if (const uint16_t missing = op.mask & ~event; missing != 0) {
-        fault(op, fmt::format("a wait for event bits {:#x}, which nothing will set", missing));
-      }
-      event &= ~op.mask;
-      return;
-    }
-    case Opcode::kMove: return move(op, shift);
-    case Opcode::kReduce: return reduce(op, shift);
+    case Opcode::kLoad: return load(op);
+    case Opcode::kStore: return store(op);
+    case Opcode::kEventRecord: storage_.events[op.event] |= op.mask; return;
+    case Opcode::kEventWait: return awaitEvent(op, shift);
+    case Opcode::kMove:
+    case Opcode::kReduce: return transfer(op, shift);
+    case Opcode::kNotify: return notify(op);
+    case Opcode::kNameCounter: registers_[op.result] = counterName(op); return;
+    case Opcode::kCounterClear: return ownCounter(op).store(0, std::memory_order_relaxed);
     case Opcode::kLocate: return locate(op);
     case Opcode::kExpect: return lane_.rounds.expect(op.number, x(op), y(op));
-    default: fault(op, "an opcode that cannot run here");
+    default: fault(op, "it cannot run here");
   }
 }
 
-void Mission::runGroup(const Instruction& group) {
-  const uint64_t parallel = x(group);
-  const uint64_t offsets = y(group);
-  const Instruction* loop = &group + 1;
-  const Instruction* const end = loop + group.number;
-  uint64_t instances = 0;
-  for (uint64_t index = 0; index < kLoops.of(parallel); ++index, loop += 1 + loop->number) {
-    if (loop == end) fault(group, "more loops than the group holds");
-    const uint64_t copies = index >= kFirstCloned.of(parallel) ? kCopies.of(parallel) : 0;
-    instances += 1 + copies;
-    if (instances > grant_(Resource::kLoopEngine).count) fault(group, "too few loop engines");
-    for (uint64_t copy = 0; copy <= copies; ++copy) {
-      runInstance(*loop, {copy * kAddressOffset.of(offsets),
-                          static_cast<uint32_t>(copy * kBufferOffset.of(offsets)),
-                          static_cast<uint32_t>(copy * kEventOffset.of(offsets))});
-    }
+// Only the kernel itself sets its events, so a wait that cannot end now never will.
+void Mission::awaitEvent(const Instruction& op, const Shift& shift) {
+  const uint32_t id = eventOf(op, shift);
+  if (strict_) complete(id, op.mask);
+  uint16_t& event = storage_.events[id];
+  if (const uint16_t missing = op.mask & ~event; missing != 0) {
+    fault(op, fmt::format("it would wait for ever, as nothing will set the missing bits {:#x}",
+                          missing));
+  }
+  event &= ~op.mask;
+}
+
+inline void Mission::finish(const Instruction& end) {
+  if (strict_) requireNothingInFlight(end);
+  if (instruments_.track != nullptr) [[unlikely]] {
+    instruments_.track->lap("microcode");
+    instruments_.track->span("kernel launch", launched_);
   }
 }
 
-void Mission::runInstance(const Instruction& loop, Shift shift) {
-  const uint64_t config = x(loop);
-  const std::span body(&loop + 1, loop.number);
-  for (uint64_t left = kIterations.of(config); left > 0; --left) {
-    for (const Instruction& op : body) execute(op, shift);
-    shift.address += kLoopStride.of(config);
-  }
-  instruments_.add(Counter::kInstructions, kIterations.of(config) * body.size());
+void Mission::refuel() {
+  fuel_ = kWorkBetweenWatches;
+  if (!watch_) return;
+  shouldYield_ = true;
+  watch_();
+}
+
+std::string Mission::describe() const {
+  return fmt::format("CCU kernel {} of rank {} is at {}{}", quote(kernel_->symbols.name), rank_,
+                     describe(*next_), describeWait(*next_));
+}
+
+std::string Mission::describe(const Instruction& op) const {
+  return describeInstruction(kernel_->code, kernel_->symbols, &op - kernel_->code.data());
 }
 
 void Mission::fault(const Instruction& op, const std::string& what) const {
-  fail(hcommInternalError, "a CCU kernel stopped at instruction {}: {}", &op - code_.data(), what);
+  throw Fault(fmt::format("CCU kernel {} stopped at {}: {}", quote(kernel_->symbols.name),
+                          describe(op), what));
 }
 
 }  // namespace hcomm::ccu

@@ -1,29 +1,61 @@
 // A mission: one kernel's thread of control, which fetches and executes microcode.
 #pragma once
 
-#include <array>
+#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "core/config.h"
+#include "device/ccu/data_unit.h"
 #include "device/ccu/die.h"
-#include "device/ccu/isa.h"
-#include "device/lane.h"
+#include "device/ccu/tokens.h"
 
 namespace hcomm::ccu {
 
-// Transfers complete as they are issued, and a group's instances run one after the other. Both are
-// among the orders that the hardware may choose.
+// Transfers complete as they are issued, and a group's instances run one after the other. In strict
+// mode they complete as late as they may, and instances take turns at random. All are among the
+// orders that the hardware may choose.
 class Mission {
  public:
-  // A token is an index into the mission's list of the ranges that it may touch.
-  Mission(Die& die, const PerResource<Run>& grant, device::Lane& lane, Instruments& instruments,
-          size_t tokens);
+  struct Setup {
+    Die& die;
+    device::Lane& lane;
+    Instruments& instruments;
+    const CcuConfig& config;
+    size_t arguments = 0;
+    size_t launchTokens = 0;  // The tokens below this are the mission's own: see allow().
+    std::vector<std::shared_ptr<Channel>> channels;
+    // If set, it is called every millisecond or so, and may throw. The mission then also yields at
+    // its next jump.
+    std::function<void()> watch;
+  };
+
+  // A wait that a peer must end.
+  struct Wait {
+    transport::Stall stall;
+    std::optional<int> peer;  // Unless any could.
+  };
+
+  explicit Mission(Setup setup);
 
   void allow(uint64_t token, std::span<const std::byte> range) { ranges_[token] = range; }
 
-  // Both run until the kernel ends or would wait, and return whether it has ended.
-  bool launch(std::span<const Instruction> code, std::span<const uint64_t> arguments);
+  // Takes one task's arguments, the first of which has number `first`.
+  void deliver(size_t first, std::span<const uint64_t> task) {
+    std::ranges::copy(task, arguments_.begin() + first);
+  }
+
+  // Both run until the kernel ends, would wait or yields, and return whether it has ended.
+  bool launch(const LoadedKernel& kernel);
   bool resume();
+  // Drops what a launch that will never be resumed has under way.
+  void abandon();
+
+  // Once it has returned false: what it waits for on a channel or a counter, unless it has yielded.
+  const std::optional<Wait>& wait() const { return wait_; }
+  // The kernel, its place, and what it lacks there.
+  std::string describe() const;
 
  private:
   // What a Loop instance adds to the addresses and ids in its body.
@@ -33,46 +65,111 @@ class Mission {
     uint32_t event = 0;
   };
 
+  struct Instance {
+    const Instruction* loop;
+    Shift shift;
+    uint64_t iterations;  // That are left.
+    uint64_t stride;
+    size_t next = 0;  // In the body.
+  };
+
+  // In strict mode, a transfer that no wait has covered yet.
+  struct InFlight {
+    Movement movement;
+    bool performed = false;
+  };
+
   uint64_t x(const Instruction& op) const { return op.a == kNone ? 0 : registers_[op.a]; }
   uint64_t y(const Instruction& op) const {
     return op.b == kNone ? op.immediate : registers_[op.b];
   }
-  bool holds(const Instruction& jump) const;
   void lap(std::string_view name) const {
     if (instruments_.track != nullptr) [[unlikely]] {
       instruments_.track->lap(name);
     }
   }
+  // Counts work towards the next call of `watch_`, in bytes moved or their equal in time.
+  void spend(uint64_t work) {
+    if ((fuel_ -= static_cast<int64_t>(work)) < 0) [[unlikely]] {
+      refuel();
+    }
+  }
 
+  // In machine.cpp.
+  bool run();
+  bool holds(const Instruction& jump) const;
   // Anything that neither waits for peers nor changes the flow of control.
   void execute(const Instruction& op, const Shift& shift);
-  void runGroup(const Instruction& group);
-  void runInstance(const Instruction& loop, Shift shift);
-
-  // In transfers.cpp.
-  void move(const Instruction& op, const Shift& shift);
-  void reduce(const Instruction& op, const Shift& shift);
-  void locate(const Instruction& op);
-  uint64_t lengthOf(const Instruction& op) const;
-  std::byte* access(const Instruction& op, Endpoint end, uint64_t bytes, const Shift& shift);
-  uint16_t& eventOf(const Instruction& op, const Shift& shift);
-  void fenceIfStreamed();
-
+  void awaitEvent(const Instruction& op, const Shift& shift);
+  void finish(const Instruction& end);
+  void refuel();
+  std::string describe(const Instruction& op) const;
   [[noreturn]] void fault(const Instruction& op, const std::string& what) const;
 
-  const PerResource<Run> grant_;
+  // In operands.cpp.
+  void transfer(const Instruction& op, const Shift& shift);
+  void load(const Instruction& op);
+  void store(const Instruction& op);
+  void locate(const Instruction& op);
+  Movement resolve(const Instruction& op, const Shift& shift);
+  void checkReduction(const Movement& movement) const;
+  Extent reach(const Instruction& op, Endpoint end, uint64_t bytes, const Shift& shift, int rank);
+  Extent visit(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank);
+  uint32_t shifted(const Instruction& op, Run ids, uint32_t shift, Resource kind) const;
+  uint32_t eventOf(const Instruction& op, const Shift& shift) const {
+    return shift.event == 0 ? op.event : shifted(op, {op.event, 1}, shift.event, Resource::kEvent);
+  }
+
+  // In loops.cpp.
+  void runGroup(const Instruction& group);
+  void runInstance(Instance instance);
+  bool runFused(const Instance& instance);
+  void interleave();
+
+  // In channels.cpp. The waits return whether they are over.
+  void notify(const Instruction& op);
+  bool awaitNotify(const Instruction& op);
+  bool awaitCounter(const Instruction& op);
+  uint64_t counterName(const Instruction& op) const;
+  transport::Flag& ownCounter(const Instruction& op) const;
+  void beginWait(const transport::Flag& flag, uint64_t seen, std::optional<int> peer);
+  std::string describeWait(const Instruction& op) const;
+
+  // In strict.cpp.
+  void defer(const Movement& movement);
+  void complete(uint32_t event, uint16_t mask);
+  void performCounted();
+  void requireUntouched(const Instruction& op, const Extent& extent, bool writes) const;
+  void requireNothingInFlight(const Instruction& op) const;
+  void requireSomethingToTell(const Instruction& notify);
+  [[noreturn]] void faultBefore(const Instruction& op, std::string_view act,
+                                const Movement& unfinished) const;
+
   Die::Storage& storage_;
-  uint64_t* registers_;
+  uint64_t* const registers_;
   device::Lane& lane_;
   Instruments& instruments_;
+  const int rank_, die_;
+  const bool strict_;
+  const std::vector<std::shared_ptr<Channel>> channels_;
+  const std::function<void()> watch_;
+  DataUnit data_{lane_, instruments_, watch_};
+  Visits visits_{lane_};
   std::vector<std::span<const std::byte>> ranges_;
+  std::vector<uint64_t> arguments_;
 
-  std::span<const Instruction> code_;
-  std::array<uint64_t, kArgumentsPerTask> arguments_{};
-  size_t next_ = 0;
-  size_t returnTo_ = 0;
+  const LoadedKernel* kernel_ = nullptr;
+  const Instruction* next_ = nullptr;
+  int64_t fuel_ = 0;
+  bool shouldYield_ = false;
+  std::optional<Wait> wait_;
   Track::Time launched_;
-  bool streamed_ = false;  // Some stores have bypassed the cache since the last fence.
+  std::vector<Instance> instances_;  // Of the running group.
+  std::vector<Movement> fused_;      // One iteration of the running Loop.
+
+  std::vector<InFlight> inFlight_;
+  std::vector<bool> completedSinceNotify_;  // For each channel.
+  uint64_t random_;
 };
 
 }  // namespace hcomm::ccu

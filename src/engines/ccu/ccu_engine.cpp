@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/ccu/errors.h"
 #include "engines/ccu/lowering.h"
 #include "engines/ccu/translator.h"
 
@@ -23,32 +24,44 @@ plan::Launch pieceOf(plan::Launch launch, uint64_t offset, uint64_t bytes) {
 
 }  // namespace
 
-EnginePair CcuEngine::create(DataPath path, device::Lane& lane) {
-  const auto forCollectives = ccu::needsOfAnyPlan(path, lane.segment->ranks());
-  auto forBoth = ccu::needsOfAnyPlan(path, 1);
-  for (size_t kind = 0; kind < forBoth.size(); ++kind) forBoth[kind] += forCollectives[kind];
-  const std::shared_ptr<const ccu::Grant> grant = ccu::Grant::request(forBoth);
-  if (!grant) return {};
-
-  ccu::PerResource<ccu::Run> front = grant->runs();
-  ccu::PerResource<ccu::Run> rest = front;
-  for (size_t kind = 0; kind < front.size(); ++kind) {
-    front[kind].count = forCollectives[kind];
-    rest[kind] = {front[kind].first + front[kind].count, rest[kind].count - front[kind].count};
+EnginePair CcuEngine::create(DataPath path, device::Lane& lane, const CcuConfig& config) {
+  if (config.generation == 1) {
+    return {.shortage = "the built-in kernels need generation 2 (HCOMM_CCU_GENERATION)"};
   }
-  return {std::make_unique<CcuEngine>(path, lane, lane.collective, grant, front),
-          std::make_unique<CcuEngine>(path, lane, lane.pairwise, grant, rest)};
+  const ccu::Amounts forCollectives = ccu::needsOfAnyPlan(path, lane.segment->ranks());
+  ccu::Amounts forBoth = ccu::needsOfAnyPlan(path, 1);
+  for (size_t kind = 0; kind < forBoth.size(); ++kind) forBoth[kind] += forCollectives[kind];
+  std::shared_ptr<const ccu::Grant> grant;
+  try {
+    grant = std::make_shared<ccu::Grant>(forBoth, config.resources);
+  } catch (const ccu::Refusal& shortage) {
+    return {.shortage = shortage.what()};
+  }
+  grant->die().clear(grant->runs());
+
+  ccu::Runs rest = grant->runs();
+  const ccu::Runs front = carve(rest, forCollectives);
+  return {std::make_unique<CcuEngine>(path, lane, lane.collective, config, grant, front),
+          std::make_unique<CcuEngine>(path, lane, lane.pairwise, config, grant, rest)};
 }
 
 CcuEngine::CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments,
-                     std::shared_ptr<const ccu::Grant> grant,
-                     const ccu::PerResource<ccu::Run>& share)
+                     const CcuConfig& config, std::shared_ptr<const ccu::Grant> grant,
+                     const ccu::Runs& share)
     : path_(path),
       layout_(lane.segment->layout()),
       instruments_(instruments),
+      config_(config),
       grant_(std::move(grant)),
       share_(share),
-      mission_(grant_->die(), share_, lane, instruments, ccu::tokensFor(lane.segment->ranks())) {
+      holder_{this, share(ccu::Resource::kInstruction),
+              config.resources(ccu::Resource::kInstruction)},
+      mission_({.die = grant_->die(),
+                .lane = lane,
+                .instruments = instruments,
+                .config = config,
+                .arguments = ccu::kKernelArguments,
+                .launchTokens = ccu::tokensFor(lane.segment->ranks())}) {
   mission_.allow(ccu::kScratchToken, scratch_);
 }
 
@@ -67,7 +80,7 @@ void CcuEngine::submit(const plan::Launch& launch, device::Queue& queue) {
 
 bool CcuEngine::start(const device::Descriptor& descriptor, transport::Side side) {
   const plan::Launch& launch = *descriptor.launch;
-  if (launch.plan->id != planOfKernel_) makeResident(*launch.plan);
+  if (launch.plan->id != planOfKernel_) makeResident(launch);
 
   const auto range = [&](plan::Register start, uint64_t bytes) {
     return std::span(toPointer<const std::byte>(launch.arguments[start]), bytes);
@@ -82,17 +95,20 @@ bool CcuEngine::start(const device::Descriptor& descriptor, transport::Side side
   arguments[ccu::kSideArgument] = toWord(side.start);
   for (const int rank : {0, 1}) arguments[ccu::stageArgument(rank)] = side.stageOrigin(rank);
   arguments[ccu::kScratchArgument] = toWord(scratch_.data());
-  return mission_.launch(kernel_, arguments);
+  mission_.deliver(0, arguments);
+  return mission_.launch(*kernel_);
 }
 
-void CcuEngine::makeResident(const plan::Plan& plan) {
+void CcuEngine::makeResident(const plan::Launch& launch) {
+  const plan::Plan& plan = *launch.plan;
   ccu::Die& die = grant_->die();
   planOfKernel_ = 0;
-  kernel_ = die.findKernel(this, plan.id);
-  if (kernel_.empty()) {
+  kernel_ = die.findKernel(holder_, plan.id);
+  if (kernel_ == nullptr) {
     instruments_.add(Counter::kKernelsTranslated);
-    kernel_ =
-        die.loadKernel(this, plan.id, ccu::translate(ccu::lower(plan, path_, layout_), share_));
+    ccu::Microcode kernel = ccu::translate(ccu::lower(plan, path_, layout_), share_, config_);
+    kernel.symbols.name = fmt::format("built-in {}", nameOf(launch.signature.algorithm()));
+    kernel_ = die.loadKernel(holder_, plan.id, std::move(kernel));
   }
   planOfKernel_ = plan.id;
 }

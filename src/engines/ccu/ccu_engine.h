@@ -1,7 +1,7 @@
 // CCU_SCHED and CCU_MS: a Plan is translated once into resident microcode, and a call launches it.
 #pragma once
 
-#include <span>
+#include <memory>
 
 #include "device/ccu/machine.h"
 #include "engines/ccu/data_path.h"
@@ -15,31 +15,33 @@ class CcuEngine final : public Engine, private device::Unit {
  public:
   // Takes one grant, of which each of the pair gets a mission and a part that all its kernels
   // share.
-  static EnginePair create(DataPath path, device::Lane& lane);
+  static EnginePair create(DataPath path, device::Lane& lane, const CcuConfig& config);
 
-  CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments,
-            std::shared_ptr<const ccu::Grant> grant, const ccu::PerResource<ccu::Run>& share);
-  ~CcuEngine() override { grant_->die().unloadKernels(this); }
+  CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments, const CcuConfig& config,
+            std::shared_ptr<const ccu::Grant> grant, const ccu::Runs& share);
+  ~CcuEngine() override { grant_->die().unloadKernels(holder_); }
 
   void submit(const plan::Launch& launch, device::Queue& queue) override;
 
-  // The latest kernel, where it lies in instruction space.
-  std::span<ccu::Instruction> latestKernel() const { return kernel_; }
+  // Null before the first call.
+  const ccu::LoadedKernel* latestKernel() const { return kernel_; }
 
  private:
   bool start(const device::Descriptor& descriptor, transport::Side side) override;
   bool resume() override { return mission_.resume(); }
 
-  void makeResident(const plan::Plan& plan);
+  void makeResident(const plan::Launch& launch);
 
   const DataPath path_;
   const transport::Layout& layout_;
   Instruments& instruments_;
+  const CcuConfig config_;
   const std::shared_ptr<const ccu::Grant> grant_;
-  const ccu::PerResource<ccu::Run> share_;
+  const ccu::Runs share_;
+  const ccu::Die::Holder holder_;
   ccu::Mission mission_;
   uint64_t planOfKernel_ = 0;
-  std::span<ccu::Instruction> kernel_;
+  const ccu::LoadedKernel* kernel_ = nullptr;
   alignas(kCacheLine) std::array<std::byte, ccu::kScratchBytes> scratch_;
 };
 

@@ -126,19 +126,31 @@ class BufferMover final : public TiledMover {
     ccu_.call(*func);
   }
 
-  // The first buffer carries the partial from each group of sources to the next.
   void reduce(const Operands& operands) override {
+    const size_t count = operands.sources.size();
+    count > 1 && count <= kMostBuffersReduced ? reduceAtOnce(operands) : reduceInGroups(operands);
+  }
+
+ private:
+  void reduceAtOnce(const Operands& operands) {
+    inTiles(operands, kBufferBytes, [&] {
+      const Place result = Place::buffer(buffers_);
+      fetch(buffers_, operands.sources);
+      ccu_.reduce(elements(result, Place::buffer(buffers_ + 1), 0), operands.sources.size() - 1);
+      ccu_.eventWait(done_, 1);
+      storeResult(operands, result);
+    });
+  }
+
+  // The first buffer carries the partial from each group of sources to the next.
+  void reduceInGroups(const Operands& operands) {
     inTiles(operands, tileFor(kBufferBytes), [&] {
       const Place partial = Place::buffer(buffers_).widened();
       copyAndWait(elements(partial, operands.sources[0].place(), 0));
       for (size_t first = 1; first < operands.sources.size(); first += kMostBuffersReduced - 1) {
         const size_t count =
             std::min<size_t>(kMostBuffersReduced - 1, operands.sources.size() - first);
-        for (size_t index = 0; index < count; ++index) {
-          ccu_.copy(elements(Place::buffer(buffers_ + 1 + index),
-                             operands.sources[first + index].place(), 0, 1 << index));
-        }
-        ccu_.eventWait(done_, (1 << count) - 1);
+        fetch(buffers_ + 1, operands.sources.subspan(first, count));
         ccu_.reduce(elements(partial, Place::buffer(buffers_ + 1), first), count);
         ccu_.eventWait(done_, 1);
       }
@@ -146,7 +158,14 @@ class BufferMover final : public TiledMover {
     });
   }
 
- private:
+  void fetch(Id firstBuffer, std::span<const Pointer> sources) {
+    for (size_t index = 0; index < sources.size(); ++index) {
+      ccu_.copy(
+          elements(Place::buffer(firstBuffer + index), sources[index].place(), 0, 1 << index));
+    }
+    ccu_.eventWait(done_, (1 << sources.size()) - 1);
+  }
+
   void inTiles(const Operands& operands, uint64_t tileBytes, const Recorder::Body& tile) {
     const uint64_t acrossGroup = kInstances * tileBytes;
     ccu_.repeatWhile({operands.bytes, Comparison::kGreaterOrEqual, acrossGroup}, [&] {
@@ -161,7 +180,7 @@ class BufferMover final : public TiledMover {
                   kLoops.pack(1) | kFirstCloned.pack(0) | kCopies.pack(kInstances - 1));
       ccu_.assign(length_, tileBytes);
       ccu_.loopGroup(parallelConfig_, offsetConfig_, kInstances,
-                     std::array{Recorder::Loop{loopConfig_, tile}});
+                     std::array{ccu_.loop(loopConfig_, tile)});
       ccu_.compute(share_, share_, Alu::kMul, kInstances);
       advance(operands, share_);
     });

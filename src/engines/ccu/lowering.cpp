@@ -36,6 +36,7 @@ class Lowering {
   void lowerBlock() {
     while (next_ < plan_.steps.size()) {
       const plan::Step& step = plan_.steps[next_++];
+      ccu_.at("step", static_cast<int>(next_));
       if (std::holds_alternative<plan::EndLoop>(step)) return;
       std::visit([this](const auto& each) { lower(each); }, step);
     }
@@ -155,7 +156,7 @@ class Lowering {
   size_t next_ = 0;
   size_t depth_ = 0;
 
-  Recorder ccu_;
+  Recorder ccu_{"built-in"};
   std::array<Variable, plan::kMaxRegisters> registers_;
   std::vector<Pointer> sources_ = std::vector<Pointer>(plan_.ranks);
   std::vector<Pointer> outputs_ = std::vector<Pointer>(plan_.ranks + 1);
@@ -170,10 +171,12 @@ class Lowering {
 
 }  // namespace
 
-PerResource<uint32_t> needsOfAnyPlan(DataPath path, int ranks) {
-  PerResource<uint32_t> needs = lower({.ranks = ranks}, path, transport::Layout(ranks, 0)).needs;
+Amounts needsOfAnyPlan(DataPath path, int ranks) {
+  Amounts needs = lower({.ranks = ranks}, path, transport::Layout(ranks, 0)).needs;
   needs(Resource::kLoopEngine) = Mover::loopEngines(path);
-  needs(Resource::kMission) = 1;
+  needs(Resource::kVariable) += 8;  // Each Func takes one as it is recorded.
+  // The longest kernels are the v forms', which have code for each peer.
+  needs(Resource::kInstruction) = 128 + 128 * std::min(ranks, 192);
   return needs;
 }
 

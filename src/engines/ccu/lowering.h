@@ -27,7 +27,7 @@ enum Token : uint8_t {
 constexpr size_t tokensFor(int ranks) { return kPeerTokens + 2 * ranks; }
 
 // Enough for any Plan of so many ranks.
-PerResource<uint32_t> needsOfAnyPlan(DataPath path, int ranks);
+Amounts needsOfAnyPlan(DataPath path, int ranks);
 
 Recording lower(const plan::Plan& plan, DataPath path, const transport::Layout& layout);
 

@@ -3,24 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/ccu/errors.h"
+
 namespace hcomm::ccu {
 namespace {
-
-Instruction withOperands(Instruction instruction, Register x, Operand y) {
-  instruction.a = x.id;
-  instruction.b = y.reg.id;
-  instruction.immediate = y.constant;
-  return instruction;
-}
 
 Instruction encode(Opcode opcode, const Transfer& transfer, int number, int mode = 0) {
   mode |= (transfer.to.wide ? kToWide : 0) | (transfer.from.wide ? kFromWide : 0) |
           (transfer.streamed ? kStreamed : 0);
+  for (const auto& [place, remote] :
+       {std::pair(transfer.to, kToPeer), {transfer.from, kFromPeer}}) {
+    if (place.channel == kNone) continue;
+    mode |= remote;
+    number = place.channel;
+  }
   return {.opcode = opcode,
           .mode = static_cast<uint8_t>(mode),
           .type = transfer.type,
           .op = transfer.op,
           .a = transfer.bytes.id,
+          .b = transfer.counter.id,
           .event = transfer.event.id,
           .mask = transfer.mask,
           .number = static_cast<uint16_t>(number),
@@ -29,24 +31,68 @@ Instruction encode(Opcode opcode, const Transfer& transfer, int number, int mode
           .immediate = transfer.parameter};
 }
 
-Comparison opposite(Comparison comparison) {
-  switch (comparison) {
-    case Comparison::kEqual: return Comparison::kNotEqual;
-    case Comparison::kNotEqual: return Comparison::kEqual;
-    case Comparison::kLess: return Comparison::kGreaterOrEqual;
-    default: return Comparison::kLess;
+Instruction encode(Opcode opcode, NotifySlot slot) {
+  if (slot.slot >= kSlots) {
+    refuse(HCOMM_CCU_E_PARA, "notify slot {} is not one of a channel's {}", slot.slot, kSlots);
   }
+  return {.opcode = opcode,
+          .mode = static_cast<uint8_t>(slot.slot),
+          .mask = slot.mask,
+          .number = slot.channel};
+}
+
+// Null if the first generation has it.
+const char* lackedByFirstGeneration(const Instruction& op) {
+  if (op.opcode == Opcode::kCompute &&
+      (static_cast<Alu>(op.mode) != Alu::kAdd || (op.a != kNone && op.b == kNone))) {
+    return "arithmetic other than assigning and adding two registers";
+  }
+  if (op.opcode == Opcode::kJump &&
+      (static_cast<Comparison>(op.mode) > Comparison::kNotEqual || op.b != kNone)) {
+    return "comparisons other than == and != with a constant";
+  }
+  return op.opcode == Opcode::kMove && op.b != kNone ? "cascade counters" : nullptr;
 }
 
 }  // namespace
 
+Recorder::Recorder(std::string name, int generation) : generation_(generation) {
+  recording_.symbols.name = std::move(name);
+  recording_.needs(Resource::kMission) = 1;
+}
+
+void Recorder::at(std::string_view file, int line) {
+  std::vector<std::string>& files = recording_.symbols.files;
+  origin_ = {static_cast<uint32_t>(std::ranges::find(files, file) - files.begin()), line};
+  if (origin_.file == files.size()) files.emplace_back(file);
+}
+
 Id Recorder::take(Resource resource, uint32_t count) {
-  return std::exchange(recording_.needs(resource), recording_.needs(resource) + count);
+  if (resource == Resource::kCounter && generation_ == 1) {
+    refuse(HCOMM_CCU_E_NOT_SUPPORT, "generation 1 (HCOMM_CCU_GENERATION) lacks cascade counters");
+  }
+  uint32_t& taken = recording_.needs(resource);
+  if (count > kPerDie(resource) - taken) {
+    refuse(HCOMM_CCU_E_UNAVAIL, "the kernel needs more than a die's {} {} ids", kPerDie(resource),
+           kResourceNames[static_cast<size_t>(resource)]);
+  }
+  const Run run{std::exchange(taken, taken + count), count};
+  if (resource == Resource::kEvent) recording_.symbols.eventArrays.push_back(run);
+  if (resource == Resource::kBuffer) recording_.symbols.bufferArrays.push_back(run);
+  return run.first + (resource == Resource::kAddress ? kFirstAddress : 0);
+}
+
+Register Recorder::inRegister(Operand operand) {
+  if (operand.reg.id != kNone) return operand.reg;
+  if (!scratch_) scratch_ = variable();
+  assign(*scratch_, operand);
+  return *scratch_;
 }
 
 void Recorder::loadArg(Register result, uint64_t argument) {
-  recording_.arguments.push_back(
-      {.opcode = Opcode::kLoadArg, .result = result.id, .immediate = argument});
+  recording_.entry.push_back(
+      {{.opcode = Opcode::kLoadArg, .result = result.id, .immediate = argument}, origin_});
+  recording_.arguments = std::max<size_t>(recording_.arguments, argument + 1);
 }
 
 void Recorder::compute(Register result, Register left, Alu op, Operand right) {
@@ -55,67 +101,51 @@ void Recorder::compute(Register result, Register left, Alu op, Operand right) {
       right));
 }
 
-void Recorder::load(Variable result, Place from) {
-  emit({.opcode = Opcode::kLoad, .result = result.id, .from = from.end});
+void Recorder::load(Variable first, Place from, uint16_t words) {
+  emit({.opcode = Opcode::kLoad, .result = first.id, .number = words, .from = from.end});
 }
 
-void Recorder::store(Place to, Operand value) {
-  emit(withOperands({.opcode = Opcode::kStore, .to = to.end}, {}, value));
+void Recorder::store(Place to, Operand first, uint16_t words) {
+  emit(withOperands({.opcode = Opcode::kStore, .number = words, .to = to.end}, {}, first));
 }
 
 void Recorder::copy(const Transfer& transfer) { emit(encode(Opcode::kMove, transfer, 0)); }
 
 void Recorder::read(const Transfer& transfer, int peer) {
-  emit(encode(Opcode::kMove, transfer, peer, kRemote));
+  emit(encode(Opcode::kMove, transfer, peer, kFromPrivate));
 }
 
 void Recorder::reduce(const Transfer& transfer, int sources) {
+  if (sources < 1 || sources >= (transfer.from.end.isBuffer() ? kMostBuffersReduced : 2)) {
+    refuse(HCOMM_CCU_E_PARA, "a reduction cannot have {} operands", sources + 1);
+  }
   emit(encode(Opcode::kReduce, transfer, sources));
+}
+
+void Recorder::eventRecord(Event event, uint16_t mask) {
+  emit({.opcode = Opcode::kEventRecord, .event = event.id, .mask = mask});
 }
 
 void Recorder::eventWait(Event event, uint16_t mask) {
   emit({.opcode = Opcode::kEventWait, .event = event.id, .mask = mask});
 }
 
-void Recorder::when(const Condition& condition, const Body& body) {
-  const uint16_t after = newLabel();
-  jumpUnless(condition, after);
-  body();
-  bind(after);
+void Recorder::notify(NotifySlot slot, Register value, uint32_t variableSlot) {
+  emit(withOperands(encode(Opcode::kNotify, slot), value, variableSlot));
 }
 
-void Recorder::repeatWhile(const Condition& condition, const Body& body) {
-  const uint16_t test = newLabel();
-  when(condition, [&] {
-    // The label goes on the test that when() has just emitted.
-    recording_.labels[test] = recording_.body.size() - 1;
-    body();
-    jump(test);
-  });
+void Recorder::notifyWait(NotifySlot slot) { emit(encode(Opcode::kNotifyWait, slot)); }
+
+void Recorder::nameCounter(Variable result, Id counter) {
+  emit({.opcode = Opcode::kNameCounter, .result = result.id, .number = counter});
 }
 
-Recorder::Func Recorder::func(const Body& body) {
-  const Func func{newLabel()};
-  const uint16_t after = newLabel();
-  jump(after);
-  bind(func.label);
-  body();
-  emit({.opcode = Opcode::kReturn});
-  bind(after);
-  return func;
+void Recorder::counterWait(Id counter, Operand total) {
+  emit(withOperands({.opcode = Opcode::kCounterWait, .number = counter}, {}, total));
 }
 
-void Recorder::call(Func func) { emit({.opcode = Opcode::kCall, .number = func.label}); }
-
-void Recorder::loopGroup(Variable parallelConfig, Variable offsetConfig, uint32_t mostInstances,
-                         std::span<const Loop> loops) {
-  uint32_t& engines = recording_.needs(Resource::kLoopEngine);
-  engines = std::max(engines, mostInstances);
-  emitAround(withOperands({.opcode = Opcode::kLoopGroup}, parallelConfig, offsetConfig), [&] {
-    for (const Loop& loop : loops) {
-      emitAround({.opcode = Opcode::kLoop, .a = loop.config.id}, loop.body);
-    }
-  });
+void Recorder::counterClear(Id counter) {
+  emit({.opcode = Opcode::kCounterClear, .number = counter});
 }
 
 void Recorder::locate(Place result, int peer, int buffer) {
@@ -131,29 +161,38 @@ void Recorder::expect(int peer, Register sent, Operand expected) {
 }
 
 Recording Recorder::finish() {
+  requireNoEndedDo();
+  if (!blocks_.empty()) refuse(HCOMM_CCU_E_INTERNAL, "the kernel ends inside a block");
+  origin_ = {};
   emit({.opcode = Opcode::kEnd});
+  take(Resource::kInstruction, recording_.entry.size() + recording_.body.size());
   return std::move(recording_);
 }
 
-// `opening` gets the length of the body as its number.
-void Recorder::emitAround(const Instruction& opening, const Body& body) {
-  emit(opening);
-  const size_t start = recording_.body.size();
-  body();
-  recording_.body[start - 1].number = recording_.body.size() - start;
+Instruction Recorder::withOperands(Instruction instruction, Register x, Operand y) {
+  instruction.a = x.id;
+  instruction.b = y.reg.id;
+  instruction.immediate = y.constant;
+  return instruction;
 }
 
-uint16_t Recorder::newLabel() {
-  recording_.labels.emplace_back();
-  return recording_.labels.size() - 1;
-}
-
-void Recorder::jump(uint16_t label) { emit({.opcode = Opcode::kJump, .number = label}); }
-
-void Recorder::jumpUnless(const Condition& condition, uint16_t label) {
-  const auto mode = static_cast<uint8_t>(opposite(condition.comparison));
-  emit(withOperands({.opcode = Opcode::kJump, .mode = mode, .number = label}, condition.left,
-                    condition.right));
+void Recorder::emit(const Instruction& instruction) {
+  requireNoEndedDo();
+  const Opcode opcode = instruction.opcode;
+  if (isIn(Block::kLoop) && !isTransfer(opcode) && opcode != Opcode::kEventWait &&
+      opcode != Opcode::kCompute) {
+    refuse(HCOMM_CCU_E_NOT_SUPPORT,
+           "a Loop may hold only transfers, reductions, EventWait and arithmetic");
+  }
+  if (const char* lacked = generation_ == 1 ? lackedByFirstGeneration(instruction) : nullptr) {
+    refuse(HCOMM_CCU_E_NOT_SUPPORT, "generation 1 (HCOMM_CCU_GENERATION) lacks {}", lacked);
+  }
+  if (recording_.body.size() >= kPerDie(Resource::kInstruction)) {
+    refuse(HCOMM_CCU_E_UNAVAIL, "the kernel needs more than a die's {} instructions",
+           kPerDie(Resource::kInstruction));
+  }
+  endedIf_.reset();
+  recording_.body.push_back({instruction, origin_});
 }
 
 }  // namespace hcomm::ccu

@@ -1,21 +1,30 @@
-// The CCU's language. Its calls run nothing: they record a kernel, for the translator.
+// The CCU's language. Its calls run nothing: they record a kernel, for the translator. The built-in
+// kernels call it directly, and users' kernels through <hcomm/ccu.h>. A mistake is a Refusal.
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "device/ccu/die.h"
-#include "device/ccu/isa.h"
+#include "device/ccu/kernel.h"
 
 namespace hcomm::ccu {
 
+struct Recorded {
+  Instruction instruction;
+  Origin origin;
+};
+
 // Until translation, ids count from 0 within the kernel, and jumps name labels.
 struct Recording {
-  std::vector<Instruction> arguments;  // The kLoadArgs, which go to the entry.
-  std::vector<Instruction> body;
+  std::vector<Recorded> entry;  // The kLoadArgs.
+  std::vector<Recorded> body;
   std::vector<size_t> labels;  // Where each one stands in the body.
-  PerResource<uint32_t> needs{};
+  Symbols symbols;             // Without the origins.
+  Amounts needs{};
+  size_t arguments = 0;  // The highest id plus one.
 };
 
 struct Register {
@@ -41,10 +50,13 @@ struct Place {
   static Place memory(Address address, Variable token) { return {{address.id, token.id}}; }
   static Place buffer(Id id) { return {{id, kNone}}; }
   // The same place, holding elements in their accumulator type.
-  Place widened() const { return {end, true}; }
+  Place widened() const { return {end, true, channel}; }
+  // The same address and token, as the peer on a channel has them.
+  Place across(uint16_t link) const { return {end, wide, link}; }
 
   Endpoint end;
   bool wide = false;
+  uint16_t channel = kNone;
 };
 
 struct Transfer {
@@ -54,8 +66,15 @@ struct Transfer {
   uint16_t mask = 1;
   DataType type = DataType::kUint8;
   ReduceOp op = ReduceOp::kSum;
-  uint64_t parameter = 0;  // The divisor when narrowing; otherwise the source's rank.
+  uint64_t parameter = 0;  // The divisor when narrowing, what is counted, or the source's rank.
   bool streamed = false;
+  Variable counter;  // Names the cascade counter that a copy to a peer adds to, if any.
+};
+
+struct NotifySlot {
+  uint16_t channel;
+  uint32_t slot;
+  uint16_t mask;
 };
 
 class Recorder {
@@ -67,54 +86,103 @@ class Recorder {
     Operand right;
   };
   struct Func {
-    uint16_t label;
+    size_t index;
   };
   struct Loop {
-    Variable config;
-    Body body;
+    size_t index;
   };
 
-  // Each takes a resource for the rest of the kernel.
+  explicit Recorder(std::string name, int generation = 2);
+
+  // The origin of what is recorded from now on.
+  void at(std::string_view file, int line);
+
+  // Takes consecutive ids for the rest of the kernel.
+  Id take(Resource resource, uint32_t count);
   Variable variable() { return {{take(Resource::kVariable, 1)}}; }
-  Address address() { return {{static_cast<Id>(kFirstAddress + take(Resource::kAddress, 1))}}; }
+  Address address() { return {{take(Resource::kAddress, 1)}}; }
   Event events(uint32_t count) { return {take(Resource::kEvent, count)}; }
   Id buffers(uint32_t count) { return take(Resource::kBuffer, count); }
+  // A constant goes into a register that the next such call reuses.
+  Register inRegister(Operand operand);
 
   void loadArg(Register result, uint64_t argument);
   void assign(Register result, Operand value) { compute(result, {}, Alu::kAdd, value); }
   void compute(Register result, Register left, Alu op, Operand right);
-  void load(Variable result, Place from);
-  void store(Place to, Operand value);
+  void load(Variable first, Place from, uint16_t words = 1);
+  void store(Place to, Operand first, uint16_t words = 1);
 
   void copy(const Transfer& transfer);
   void read(const Transfer& transfer, int peer);  // From the peer's private memory.
   void reduce(const Transfer& transfer, int sources);
+  void eventRecord(Event event, uint16_t mask);
   void eventWait(Event event, uint16_t mask);
 
-  void when(const Condition& condition, const Body& body);
-  void repeatWhile(const Condition& condition, const Body& body);
-  Func func(const Body& body);  // Emitted once. It may not call another.
-  void call(Func func);
-  void loopGroup(Variable parallelConfig, Variable offsetConfig, uint32_t mostInstances,
-                 std::span<const Loop> loops);
+  void notify(NotifySlot slot, Register value = {}, uint32_t variableSlot = 0);
+  void notifyWait(NotifySlot slot);
+  void nameCounter(Variable result, Id counter);
+  void counterWait(Id counter, Operand total);
+  void counterClear(Id counter);
 
   void signal() { emit({.opcode = Opcode::kSignal}); }
   void await() { emit({.opcode = Opcode::kAwait}); }
   void locate(Place result, int peer, int buffer);
   void expect(int peer, Register sent, Operand expected);
 
+  // In blocks.cpp. Each begin opens a block, up to the matching end().
+  void beginIf(const Condition& condition);
+  void beginElse();  // Just after the end of an if.
+  void beginDo();    // A while must follow its end, and joins it.
+  void beginWhile();
+  void test(const Condition& condition);  // Leaves the innermost block, a while, unless it holds.
+  Func beginFunc();                       // Emitted once.
+  Loop beginLoop(Operand config);         // Kept until a group takes it.
+  void end();
+  void call(Func func);
+  void loopGroup(Operand parallelConfig, Operand offsetConfig, uint32_t mostInstances,
+                 std::span<const Loop> loops);
+
+  // The same, around a body.
+  void when(const Condition& condition, const Body& body);
+  void repeatWhile(const Condition& condition, const Body& body);
+  Func func(const Body& body);
+  Loop loop(Operand config, const Body& body);
+
   Recording finish();
 
  private:
-  Id take(Resource resource, uint32_t count);
-  void emit(const Instruction& instruction) { recording_.body.push_back(instruction); }
-  void emitAround(const Instruction& opening, const Body& body);
+  struct Block {
+    enum Kind : uint8_t { kIf, kElse, kDo, kEndedDo, kWhile, kFunc, kLoop } kind;
+    size_t start;        // In the body.
+    uint16_t after = 0;  // The label of its end.
+    uint16_t head = 0;   // The label that it repeats from.
+    size_t func = 0;
+  };
+  struct FuncEntry {
+    uint16_t label;
+    Variable link;
+    bool ended = false;
+  };
+
+  static Instruction withOperands(Instruction instruction, Register x, Operand y);
+  bool isIn(Block::Kind kind) const { return !blocks_.empty() && blocks_.back().kind == kind; }
+  void emit(const Instruction& instruction);
+  void requireNoEndedDo() const;
+  void requireControlFlow(const char* what) const;
+  Block& open(Block::Kind kind, const char* what);
   uint16_t newLabel();
   void bind(uint16_t label) { recording_.labels[label] = recording_.body.size(); }
-  void jump(uint16_t label);
+  void jump(uint16_t label) { emit({.opcode = Opcode::kJump, .number = label}); }
   void jumpUnless(const Condition& condition, uint16_t label);
 
+  const int generation_;
   Recording recording_;
+  Origin origin_;
+  std::optional<Variable> scratch_;
+  std::vector<Block> blocks_;     // Those that are open, the innermost last.
+  std::optional<Block> endedIf_;  // While an else may follow it.
+  std::vector<FuncEntry> funcs_;
+  std::vector<std::vector<Recorded>> loops_;  // Each is emptied by the group that takes it.
 };
 
 }  // namespace hcomm::ccu

@@ -1,39 +1,58 @@
 #include "engines/ccu/translator.h"
 
 #include "core/error.h"
+#include "device/ccu/fusion.h"
 
 namespace hcomm::ccu {
+namespace {
 
-std::vector<Instruction> translate(const Recording& recording, const PerResource<Run>& grant) {
-  for (size_t kind = 0; kind < recording.needs.size(); ++kind) {
-    if (recording.needs[kind] > grant[kind].count) {
-      fail(hcommInternalError, "a CCU kernel needs more of resource {} than it was granted", kind);
-    }
-  }
-  std::vector<Instruction> code = recording.arguments;
-  code.insert(code.end(), recording.body.begin(), recording.body.end());
-  if (code.size() > kInstructionsPerDie) {
-    fail(hcommInternalError, "a CCU kernel of {} instructions cannot fit on a die", code.size());
-  }
-
+Instruction relocated(Instruction op, const Recording& recording, const Runs& grant) {
   const auto relocate = [&](Id& id, Resource resource) {
     if (id != kNone) id += grant(resource).first;
   };
+  // A channel's slots belong to the channel, and are where they are.
   const auto relocateRegister = [&](Id& id) {
-    relocate(id, id < kFirstAddress ? Resource::kVariable : Resource::kAddress);
+    if (id < kFirstSlot)
+      relocate(id, id < kFirstAddress ? Resource::kVariable : Resource::kAddress);
   };
-  for (Instruction& op : code) {
-    for (Id* id : {&op.result, &op.a, &op.b}) relocateRegister(*id);
-    for (Endpoint* end : {&op.to, &op.from}) {
-      relocate(end->id, end->isBuffer() ? Resource::kBuffer : Resource::kAddress);
-      relocateRegister(end->token);
-    }
-    relocate(op.event, Resource::kEvent);
-    if (op.opcode == Opcode::kJump || op.opcode == Opcode::kCall) {
-      op.number = recording.arguments.size() + recording.labels[op.number];
+  for (Id* id : {&op.result, &op.a, &op.b}) relocateRegister(*id);
+  for (Endpoint* end : {&op.to, &op.from}) {
+    end->isBuffer() ? relocate(end->id, Resource::kBuffer) : relocateRegister(end->id);
+    relocateRegister(end->token);
+  }
+  relocate(op.event, Resource::kEvent);
+  switch (op.opcode) {
+    case Opcode::kJump:
+    case Opcode::kCall: op.number = recording.entry.size() + recording.labels[op.number]; break;
+    case Opcode::kNameCounter:
+    case Opcode::kCounterWait:
+    case Opcode::kCounterClear: relocate(op.number, Resource::kCounter); break;
+    default: break;
+  }
+  return op;
+}
+
+}  // namespace
+
+Microcode translate(const Recording& recording, const Runs& grant, const CcuConfig& config) {
+  // Instruction space is the loader's concern.
+  for (auto kind = static_cast<size_t>(Resource::kVariable); kind < grant.size(); ++kind) {
+    if (recording.needs[kind] > grant[kind].count) {
+      fail(hcommInternalError, "a CCU kernel needs more {} ids than it was granted",
+           kResourceNames[kind]);
     }
   }
-  return code;
+  Microcode kernel{.symbols = recording.symbols};
+  for (const auto* part : {&recording.entry, &recording.body}) {
+    for (const auto& [op, origin] : *part) {
+      kernel.code.push_back(relocated(op, recording, grant));
+      kernel.symbols.origins.push_back(origin);
+    }
+  }
+  for (Run& array : kernel.symbols.eventArrays) array.first += grant(Resource::kEvent).first;
+  for (Run& array : kernel.symbols.bufferArrays) array.first += grant(Resource::kBuffer).first;
+  if (config.fusion && !config.strict) fuse(kernel.code);
+  return kernel;
 }
 
 }  // namespace hcomm::ccu

@@ -1,13 +1,12 @@
 // Turns a recorded kernel into microcode for the resources of one grant.
 #pragma once
 
-#include <vector>
-
+#include "core/config.h"
 #include "engines/ccu/recorder.h"
 
 namespace hcomm::ccu {
 
-// Jumps in the result are relative to its first instruction, so it may be loaded anywhere.
-std::vector<Instruction> translate(const Recording& recording, const PerResource<Run>& grant);
+// The result is fused, unless `config` rules that out.
+Microcode translate(const Recording& recording, const Runs& grant, const CcuConfig& config);
 
 }  // namespace hcomm::ccu

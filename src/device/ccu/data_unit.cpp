@@ -1,0 +1,167 @@
+#include "device/ccu/data_unit.h"
+
+#include <sys/uio.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "device/ccu/port.h"
+#include "device/simd/simd.h"
+
+namespace hcomm::ccu {
+namespace {
+
+size_t elementsIn(uint64_t bytes, DataType type) { return bytes >> std::countr_zero(sizeOf(type)); }
+
+// Only an Avg is divided.
+uint32_t divisorFor(const Instruction& op, uint64_t operands) {
+  return op.op == ReduceOp::kAvg ? operands : 1;
+}
+
+}  // namespace
+
+void DataUnit::perform(const Movement& movement) {
+  const Instruction& op = *movement.op;
+  const int width = op.mode & (kToWide | kFromWide);
+  if (op.opcode == Opcode::kReduce) {
+    op.to.isBuffer() || width != 0 ? reduce(movement) : reduceMemory(movement);
+    if (!op.to.isBuffer()) instruments_.add(Counter::kBytesRead, movement.to.bytes);
+  } else {
+    width == kToWide || width == kFromWide ? convert(movement) : copy(movement);
+    streamed_ |= (op.mode & kStreamed) != 0;
+  }
+  if (!op.from.isBuffer()) instruments_.add(Counter::kBytesRead, movement.from.bytes);
+  if (!op.to.isBuffer()) instruments_.add(Counter::kBytesWritten, movement.to.bytes);
+  if (movement.counter != nullptr) [[unlikely]] {
+    movement.counter->fetch_add(op.immediate, std::memory_order_release);
+    lane_.segment->member(movement.target).bell.ring(lane_.segment->terms().style);
+  }
+}
+
+inline void DataUnit::copy(const Movement& movement) {
+  const Extent& to = movement.to;
+  const Extent& from = movement.from;
+  if (from.space != Extent::kMapped) [[unlikely]] {
+    lane_.readPeer(from.space, to.start, toWord(from.start), from.bytes);
+  } else if (to.space != Extent::kMapped) [[unlikely]] {
+    writePrivate(to.space, to.start, from.start, from.bytes);
+  } else if ((movement.op->mode & kStreamed) != 0) {
+    simd::streamCopy(to.start, from.start, from.bytes);
+  } else {
+    std::memmove(to.start, from.start, from.bytes);
+  }
+}
+
+inline void DataUnit::convert(const Movement& movement) {
+  const Instruction& op = *movement.op;
+  simd::Fold fold{.count = elementsIn(movement.bytes, op.type)};
+  const std::byte* factor = nullptr;
+  if ((op.mode & kToWide) != 0) {
+    if (op.op == ReduceOp::kPreMulSum) factor = lane_.rounds.factorOf(op.immediate);
+    fold.sources = {&movement.from.start, 1};
+    fold.weights = &factor;
+    fold.partialOut = movement.to.start;
+  } else {
+    fold.partialIn = movement.from.start;
+    fold.outputs = {&movement.to.start, 1};
+    fold.divisor = divisorFor(op, op.immediate);
+    fold.streamed = (op.mode & kStreamed) != 0 ? 1 : 0;
+  }
+  simd::foldKernel(op.type, op.op)(fold);
+}
+
+// Into a partial, or else into a buffer that is itself the first source.
+inline void DataUnit::reduce(const Movement& movement) {
+  const Instruction& op = *movement.op;
+  const bool partial = (op.mode & kToWide) != 0;
+  std::array<const std::byte*, kMostBuffersReduced> sources;
+  std::array<const std::byte*, kMostBuffersReduced> factors;
+  size_t count = 0;
+  if (!partial) sources[count++] = movement.to.start;
+  for (uint64_t offset = 0; offset < (op.from.isBuffer() ? op.number : 1U); ++offset) {
+    sources[count++] = movement.from.start + offset * kBufferBytes;
+  }
+  for (size_t index = 0; op.op == ReduceOp::kPreMulSum && index < count; ++index) {
+    factors[index] = lane_.rounds.factorOf(op.immediate + index);
+  }
+  simd::Fold fold{.count = elementsIn(movement.bytes, op.type),
+                  .sources = std::span(sources).first(count),
+                  .weights = factors.data()};
+  if (partial) {
+    fold.partialIn = fold.partialOut = movement.to.start;
+  } else {
+    fold.outputs = {&movement.to.start, 1};
+    fold.divisor = divisorFor(op, count);
+  }
+  simd::foldKernel(op.type, op.op)(fold);
+}
+
+// Several ranks may be reducing into the same memory, so each piece is done under its owner's lock.
+void DataUnit::reduceMemory(const Movement& movement) {
+  constexpr uint64_t kPiece = 64 * kKiB;
+  const Instruction& op = *movement.op;
+  std::atomic<uint32_t>& reducer = Port::of(*lane_.segment, movement.target).reducer;
+  const auto unlock = [](std::atomic<uint32_t>* held) {
+    held->store(0, std::memory_order_release);
+  };
+
+  for (uint64_t offset = 0; offset < movement.bytes; offset += kPiece) {
+    const uint64_t bytes = std::min(kPiece, movement.bytes - offset);
+    // At most one side is private.
+    const auto here = [&](const Extent& extent) {
+      if (extent.space == Extent::kMapped) return extent.start + offset;
+      bounce_.resize(kPiece);
+      lane_.readPeer(extent.space, bounce_.data(), toWord(extent.start) + offset, bytes);
+      return bounce_.data();
+    };
+    const std::byte* const from = here(movement.from);
+    lock(reducer);
+    const std::unique_ptr<std::atomic<uint32_t>, decltype(unlock)> held(&reducer, unlock);
+    std::byte* const to = here(movement.to);
+    const std::array<const std::byte*, 2> sources{to, from};
+    simd::foldKernel(op.type, op.op)({.count = elementsIn(bytes, op.type),
+                                      .sources = sources,
+                                      .outputs = {&to, 1},
+                                      .divisor = divisorFor(op, sources.size())});
+    if (movement.to.space != Extent::kMapped) {
+      writePrivate(movement.to.space, movement.to.start + offset, to, bytes);
+    }
+  }
+}
+
+void DataUnit::lock(std::atomic<uint32_t>& reducer) const {
+  const uint32_t self = lane_.segment->rank() + 1;
+  for (transport::Waiter waiter;;) {
+    uint32_t holder = 0;
+    if (reducer.compare_exchange_strong(holder, self, std::memory_order_acquire)) return;
+    if (!waiter.pause(transport::kLocalStall)) continue;
+    if (watch_) watch_();
+    const int peer = static_cast<int>(holder) - 1;
+    if (lane_.segment->hasDied(peer)) throw lane_.health.obstacle({&peer, 1}).value();
+  }
+}
+
+// A dead peer's process id may have passed to another process, so this asks first.
+void DataUnit::writePrivate(int peer, std::byte* to, const std::byte* from, uint64_t bytes) const {
+  for (uint64_t done = 0; done < bytes;) {
+    if (const auto gone = lane_.health.departure({&peer, 1})) throw Error(*gone);
+    const iovec local{const_cast<std::byte*>(from) + done, bytes - done};
+    const iovec remote{to + done, bytes - done};
+    const ssize_t put = process_vm_writev(lane_.segment->processOf(peer), &local, 1, &remote, 1, 0);
+    if (put <= 0) {
+      const int error = put < 0 ? errno : EFAULT;
+      if (error == ESRCH)
+        fail(hcommRemoteError, "rank {} died while it was being written to", peer);
+      failSystem(fmt::format("write {} bytes of rank {}'s memory", bytes, peer), error);
+    }
+    done += put;
+  }
+}
+
+void DataUnit::fenceStreamed() {
+  streamed_ = false;
+  simd::fenceStreamedStores();
+}
+
+}  // namespace hcomm::ccu

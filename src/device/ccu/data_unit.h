@@ -1,0 +1,67 @@
+// The part of a mission that moves and reduces data, once a transfer's operands have been checked.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "device/ccu/isa.h"
+#include "device/lane.h"
+
+namespace hcomm::ccu {
+
+struct Extent {
+  static constexpr int kMapped = -1;
+
+  bool overlaps(const Extent& other) const {
+    return space == other.space && toWord(start) < toWord(other.start) + other.bytes &&
+           toWord(other.start) < toWord(start) + bytes;
+  }
+
+  std::byte* start = nullptr;
+  uint64_t bytes = 0;
+  int space = kMapped;  // Or the rank at whose private address it lies.
+};
+
+// One execution of a kMove or kReduce.
+struct Movement {
+  const Instruction* op;
+  uint64_t bytes;  // Of elements, as they are when not wide.
+  Extent to, from;
+  uint32_t event;
+  int target;                          // The rank whose memory or buffer `to` is.
+  transport::Flag* counter = nullptr;  // The target's cascade counter, if it adds to one.
+};
+
+class DataUnit {
+ public:
+  // `watch` is called during a long wait, and throws if that should end.
+  DataUnit(device::Lane& lane, Instruments& instruments, const std::function<void()>& watch)
+      : lane_(lane), instruments_(instruments), watch_(watch) {}
+
+  // Does all but set the event.
+  void perform(const Movement& movement);
+
+  // Before anything that tells another thread of what has been performed.
+  void fence() {
+    if (streamed_) [[unlikely]] {
+      fenceStreamed();
+    }
+  }
+
+ private:
+  void copy(const Movement& movement);
+  void convert(const Movement& movement);
+  void reduce(const Movement& movement);
+  void reduceMemory(const Movement& movement);
+  void lock(std::atomic<uint32_t>& reducer) const;
+  void writePrivate(int peer, std::byte* to, const std::byte* from, uint64_t bytes) const;
+  void fenceStreamed();
+
+  device::Lane& lane_;
+  Instruments& instruments_;
+  const std::function<void()>& watch_;
+  bool streamed_ = false;          // Some stores have bypassed the cache since the last fence.
+  std::vector<std::byte> bounce_;  // For reducing a peer's private memory.
+};
+
+}  // namespace hcomm::ccu

@@ -1,0 +1,83 @@
+// A rank's port: the part of the shared segment through which users' kernels reach that rank.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "device/ccu/die.h"
+#include "transport/segment.h"
+
+namespace hcomm::ccu {
+
+inline constexpr uint32_t kMostTokens = 1024;
+inline constexpr uint32_t kChannelsPerPeer = 32;
+inline constexpr uint32_t kCounters = kDies * kPerDie(Resource::kCounter);
+
+// What one token grants. A visitor adds itself and then reads the token; the owner clears the token
+// and then reads the visitors. All four are sequentially consistent, so either the visitor stays
+// out or the owner waits for it. The other fields change only while there is no token.
+struct alignas(kCacheLine) TokenEntry {
+  static constexpr uint64_t kNoPlace = UINT64_MAX;
+
+  std::atomic<uint64_t> token;
+  std::atomic<uint32_t> visitors;  // Leaving publishes what the visitor wrote.
+  uint64_t start, bytes;           // At the owner's addresses.
+  uint64_t place;                  // Of `start`, if the range is in a window.
+};
+
+// The receiving end of a channel.
+struct alignas(transport::kNoSharing) Inbox {
+  static constexpr uint64_t bitsOf(uint32_t slot, uint16_t mask) {
+    return uint64_t{mask} << 16 * slot;
+  }
+
+  // The peer sets bits with release, which publishes the variables and its finished transfers.
+  // The owner clears them.
+  transport::Flag notified;
+  std::array<std::atomic<uint64_t>, kSlots> variables;
+};
+
+// After it come the inboxes, kChannelsPerPeer for each peer.
+struct alignas(4 * kKiB) Port {
+  struct alignas(transport::kNoSharing) Counter {
+    transport::Flag total;  // Each addition's release publishes the write that it counts.
+  };
+
+  static Port& of(const transport::Segment& segment, int rank) {
+    return *segment.at<Port>(segment.layout().port(rank));
+  }
+  // Before this rank first touches it.
+  static void reserve(const transport::Segment& segment, int rank) {
+    segment.reserve(segment.layout().port(rank), sizeof(Port));
+  }
+
+  std::array<TokenEntry, kMostTokens> tokens;
+  std::array<Counter, kCounters> counters;
+  // A lock, which makes reductions into this rank's memory atomic: 1 more than its holder's rank.
+  alignas(transport::kNoSharing) std::atomic<uint32_t> reducer;
+};
+
+// One end of a link between two ranks. Both ends give the same tag, and neither waits for the
+// other.
+class Channel {
+ public:
+  Channel(const transport::Segment& segment, int peer, uint32_t tag, const Amounts& limits,
+          int die);
+
+  int peer() const { return peer_; }
+  int die() const { return grant_.die().index(); }
+  Inbox& inbox() const { return inbox_; }
+  Inbox& outbox() const { return outbox_; }
+  // The register that a NotifyWait brings a variable slot into.
+  Id registerOf(uint32_t slot) const {
+    return kFirstSlot + kSlots * grant_.runs()(Resource::kChannel).first + slot;
+  }
+
+ private:
+  const int peer_;
+  const Grant grant_;
+  Inbox& inbox_;
+  Inbox& outbox_;
+};
+
+}  // namespace hcomm::ccu

@@ -1,0 +1,128 @@
+#include "device/ccu/tokens.h"
+
+#include <algorithm>
+
+#include "device/ccu/errors.h"
+#include "transport/host.h"
+
+namespace hcomm::ccu {
+namespace {
+
+// Between the tag and the entry's index, it is random, so that a stale token matches no later one.
+uint64_t newToken(size_t index) {
+  uint64_t random = 0;
+  transport::fillRandom(std::as_writable_bytes(std::span(&random, 1)));
+  return kTokenTag.pack(kTagOfTokens) | (random & ~kTokenTag.mask()) / kMostTokens * kMostTokens |
+         index;
+}
+
+}  // namespace
+
+uint64_t Tokens::grant(std::span<const std::byte> range) {
+  const uint64_t place = lane_.windows.placeOf(range).value_or(TokenEntry::kNoPlace);
+  const std::lock_guard guard(mutex_);
+  lane_.health.require();  // Under the lock, for the sake of revokeAll().
+  for (size_t index = 0; index < granted_.size(); ++index) {
+    const TokenEntry& same = entry(index);
+    if (granted_[index].holds != 0 && same.start == toWord(range.data()) &&
+        same.bytes == range.size() && same.place == place) {
+      ++granted_[index].holds;
+      return same.token.load(std::memory_order_relaxed);
+    }
+  }
+
+  const size_t index = std::ranges::find(granted_, true, &Granted::free) - granted_.begin();
+  if (index == kMostTokens) {
+    refuse(HCOMM_CCU_E_UNAVAIL, "a rank can hold {} tokens; release some", kMostTokens);
+  }
+  if (granted_.empty()) Port::reserve(*lane_.segment, lane_.segment->rank());
+  const uint64_t token = newToken(index);
+  granted_.resize(std::max(granted_.size(), index + 1));
+  granted_[index] = {.holds = 1, .free = false};
+  TokenEntry& fresh = entry(index);
+  fresh.start = toWord(range.data());
+  fresh.bytes = range.size();
+  fresh.place = place;
+  fresh.token.store(token);
+  return token;
+}
+
+void Tokens::release(uint64_t token) {
+  const size_t index = token % kMostTokens;
+  std::unique_lock lock(mutex_);
+  lane_.health.require();
+  if (index >= granted_.size() || granted_[index].holds == 0 || entry(index).token != token) {
+    refuse(HCOMM_CCU_E_NOT_FOUND, "the token has been released, or is not this communicator's");
+  }
+  if (--granted_[index].holds != 0) return;
+  entry(index).token.store(0);
+  lock.unlock();
+  awaitVisitors(entry(index));
+  lock.lock();
+  granted_[index].free = true;
+}
+
+void Tokens::awaitVisitors(const TokenEntry& revoked) const {
+  const transport::Segment& segment = *lane_.segment;
+  transport::Vigil vigil;
+  for (transport::Waiter waiter; revoked.visitors.load() != 0;) {
+    if (!waiter.pause(transport::kLocalStall) || !vigil.isDue(0, segment.ranks())) continue;
+    lane_.health.requireNoNews();
+    for (int peer = 0; peer < segment.ranks(); ++peer) {
+      if (segment.hasDied(peer)) throw lane_.health.departure({&peer, 1}).value();
+    }
+    if (vigil.hasOutlasted(lane_.health.timeoutSeconds())) {
+      fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) for a CCU kernel to leave its memory",
+           segment.rank(), lane_.health.timeoutSeconds());
+    }
+  }
+}
+
+void Tokens::revokeAll() {
+  constexpr auto kPatience = std::chrono::milliseconds(800);  // An abort has a second to return.
+  const std::lock_guard guard(mutex_);
+  for (size_t index = 0; index < granted_.size(); ++index) entry(index).token.store(0);
+  const transport::Clock::time_point deadline = transport::Clock::now() + kPatience;
+  transport::Waiter waiter;
+  for (size_t index = 0; index < granted_.size(); ++index) {
+    if (granted_[index].free) continue;
+    while (entry(index).visitors.load() != 0 && transport::Clock::now() < deadline) {
+      waiter.pause(transport::kLocalStall);
+    }
+    granted_[index] = {};
+  }
+}
+
+const Visits::Visit* Visits::enter(int rank, uint64_t token) {
+  if (kTokenTag.of(token) != kTagOfTokens) return nullptr;
+  TokenEntry& entry = Port::of(*lane_.segment, rank).tokens[token % kMostTokens];
+  Visit& visit = visits_.emplace_back(Visit{.rank = rank, .token = token, .entry = &entry});
+  entry.visitors.fetch_add(1);
+  if (entry.token.load() != token) {
+    entry.visitors.fetch_sub(1);
+    visits_.pop_back();
+    return nullptr;
+  }
+  visit.range = {toPointer<const std::byte>(entry.start), entry.bytes};
+  if (rank == lane_.segment->rank()) {
+    visit.mapped = toPointer<std::byte>(entry.start);
+  } else if (entry.place != TokenEntry::kNoPlace) {
+    if (auto located = lane_.windows.tryLocate(entry.place)) {
+      visit.mapped = located->address;
+      visit.window = std::move(located->window);
+    }
+  }
+  return &visit;
+}
+
+bool Visits::leave() {
+  bool undisturbed = true;
+  for (const Visit& visit : visits_) {
+    undisturbed &= visit.entry->token.load() == visit.token;
+    visit.entry->visitors.fetch_sub(1);
+  }
+  visits_.clear();
+  return undisturbed;
+}
+
+}  // namespace hcomm::ccu

@@ -1,0 +1,78 @@
+// Tokens: a rank grants ranges of its memory in its port, and missions visit them.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "device/ccu/port.h"
+#include "device/lane.h"
+
+namespace hcomm::ccu {
+
+// The owner's side. Any thread may call any of it.
+class Tokens {
+ public:
+  explicit Tokens(const device::Lane& lane) : lane_(lane) {}
+
+  // The same range gets the same token, which lasts until it has been released as often.
+  uint64_t grant(std::span<const std::byte> range);
+  // Both return once no mission of any rank is in the memory. The second is for a communicator that
+  // has failed or is closing: it grants nothing more, and gives up on a peer that is frozen.
+  void release(uint64_t token);
+  void revokeAll();
+
+ private:
+  struct Granted {
+    uint64_t holds = 0;
+    bool free = true;  // False until the last visitor has left.
+  };
+
+  TokenEntry& entry(size_t index) const {
+    return Port::of(*lane_.segment, lane_.segment->rank()).tokens[index];
+  }
+  void awaitVisitors(const TokenEntry& revoked) const;
+
+  const device::Lane& lane_;
+  std::mutex mutex_;
+  std::vector<Granted> granted_;  // For the entries that have ever been used.
+};
+
+// The tokens that one mission is using. A token's owner cannot take it back during a visit.
+class Visits {
+ public:
+  struct Visit {
+    int rank;
+    uint64_t token;
+    TokenEntry* entry;
+    std::span<const std::byte> range;  // At the owner's addresses.
+    std::byte* mapped;                 // Where it starts here, or null if it isn't mapped here.
+    std::shared_ptr<const transport::Window> window;
+  };
+
+  explicit Visits(const device::Lane& lane) : lane_(lane) {}
+  Visits(const Visits&) = delete;
+  Visits& operator=(const Visits&) = delete;
+  ~Visits() { leave(); }
+
+  // Null unless `rank` has granted the token. The result lasts until the next call.
+  const Visit* find(int rank, uint64_t token) {
+    for (const Visit& visit : visits_) {
+      if (visit.token == token && visit.rank == rank) return &visit;
+    }
+    return enter(rank, token);
+  }
+
+  bool empty() const { return visits_.empty(); }
+  // Ends them all. Returns false if an owner has taken a token back meanwhile.
+  bool leave();
+
+ private:
+  const Visit* enter(int rank, uint64_t token);
+
+  const device::Lane& lane_;
+  std::vector<Visit> visits_;
+};
+
+}  // namespace hcomm::ccu

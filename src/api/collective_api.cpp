@@ -3,7 +3,6 @@
 #include "api/communicator.h"
 #include "api/issue.h"
 #include "api/queued_calls.h"
-#include "api/user_stream.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -11,9 +10,7 @@ using namespace hcomm::api;
 namespace {
 
 void defer(Communicator& communicator, const Call& call, hcommStream_t stream) {
-  std::shared_ptr<Operation> operation = deferCollective(communicator, call);
-  if (isGrouped()) return issue(std::move(operation), stream);
-  Streams::Held(stream)->take(std::move(operation));
+  issueHeld(deferCollective(communicator, call), stream);
 }
 
 [[gnu::always_inline]] inline void issueCall(Communicator& communicator, const Call& call,

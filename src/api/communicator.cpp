@@ -1,7 +1,9 @@
 #include "api/communicator.h"
 
+#include "api/moe/workbench.h"
 #include "api/objects.h"
 #include "api/tracer.h"
+#include "core/quote.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {
@@ -9,11 +11,16 @@ namespace hcomm::api {
 hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config,
                                transport::Patience patience) {
   patience.timeoutSeconds = config.timeoutSeconds;
+  if (config.topology && config.topology->ranks() != seat.ranks) {
+    fail(hcommInvalidArgument, "the topology in {} is of {} ranks, but the communicator has {}",
+         quote(config.topologyPath), config.topology->ranks(), seat.ranks);
+  }
   // First, so that a path which cannot be written is refused before the rank joins anyone.
   auto tracer = config.tracePath.empty() ? nullptr : std::make_unique<Tracer>(config, seat);
   const auto communicator = std::make_shared<Communicator>(
       transport::Segment::join(seat, config, std::move(patience)), config, std::move(tracer));
   communicator->negotiateEngine();
+  if (config.topology) communicator->lane_.enforce(*config.topology);
   return communicator->handle_ = Communicators::add(communicator);
 }
 
@@ -28,6 +35,19 @@ Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Co
 }
 
 Communicator::~Communicator() = default;
+
+Workbench& Communicator::workbench() {
+  if (!workbench_) workbench_ = std::make_unique<Workbench>(lane_);
+  return *workbench_;
+}
+
+void Communicator::requireLink(int peer) {
+  try {
+    lane_.links.require(peer);
+  } catch (const Error& error) {
+    throw lane_.health.stick(error);
+  }
+}
 
 void Communicator::close() {
   lane_.health.close();

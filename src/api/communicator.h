@@ -15,6 +15,7 @@
 namespace hcomm::api {
 
 class Tracer;
+struct Workbench;
 
 // The issuing thread is whichever holds the handle. Only it may call what isn't marked otherwise.
 class Communicator : public std::enable_shared_from_this<Communicator> {
@@ -30,6 +31,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   TableWriter& tableWriter() { return tableWriter_; }
   Operators& operators() { return operators_; }
   Planner& planner() { return *planner_; }
+  Workbench& workbench();
   // What the issuing thread does for queued calls, without having the turn.
   Counters& issuingCounters() { return issuing_; }
 
@@ -56,7 +58,14 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   // that is asleep on one of its flags may still need.
   void close();
 
-  // In meetings.cpp. The first three are collective.
+  // In meetings.cpp. All but the last are collective.
+  template <class T>
+  std::vector<T> allGather(Collective name, const T& own) {
+    std::vector<T> all(self_.ranks);
+    allGather(name, std::as_bytes(std::span(&own, 1)), all.data());
+    return all;
+  }
+  uint64_t shareWindow(Bytes memory);  // Returns its number.
   hcommWindow_t registerWindow(Bytes memory);
   hcommComm_t split(int color, int key, const Config& config);
   hcommComm_t shrink(std::span<const int> excluded, const Config& config);
@@ -71,6 +80,9 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   hcommComm_t handle() const { return handle_; }
   Membership self() const { return self_; }
   const Config& config() const { return config_; }
+  const Log& log() const { return log_; }
+  // Its InvalidUsage sticks.
+  void requireLink(int peer);
   device::Lane& lane() { return lane_; }
   LatestRoute& latestRoute() { return latest_; }
   uint64_t counter(Counter counter) const {
@@ -105,8 +117,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   Route restart(const Call& call);
   [[noreturn]] void failRunningCall(const Call& call);
 
-  template <class T>
-  std::vector<T> allGather(Collective name, const T& own);
+  void allGather(Collective name, Bytes own, void* all);
+  Config configAmong(std::span<const int> members, Config config) const;
   transport::Seat seatAmong(std::span<const int> members, const std::string& purpose);
   transport::Patience patienceFor(std::vector<int> members, bool heedFailures);
 
@@ -124,6 +136,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   TableWriter tableWriter_{self_};
   uint64_t handOffAbove_ = CcuConfig::kNoHandOff;  // As the ranks have agreed.
   std::unique_ptr<Planner> planner_;
+  std::unique_ptr<Workbench> workbench_;  // Made on first use.
   Courier courier_{lane_, latest_};
   std::map<std::string, uint64_t> meetings_;  // How often some ranks have met for some purpose.
   std::vector<hcommWindow_t> windows_;

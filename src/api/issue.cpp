@@ -122,6 +122,11 @@ void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream, 
   launchTogether({&issued, 1}, isGraph);
 }
 
+void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream) {
+  if (isGrouped()) return issue(std::move(operation), stream);
+  Streams::Held(stream)->take(std::move(operation));
+}
+
 void meet(hcommComm_t comm, std::function<void()> meeting) {
   if (!isGrouped()) return meeting();
   group.meetings.emplace_back(comm, std::move(meeting));

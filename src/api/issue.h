@@ -30,6 +30,9 @@ void issue(std::shared_ptr<Operation> operation, hcommStream_t stream);
 void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream,
                     bool isGraph = false);
 
+// For a caller that holds the operation's communicator, and has a stream or an open group.
+void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream);
+
 // Runs a blocking meeting of ranks now, or at the group's end. There, those with the same non-null
 // `comm` run in order, and the rest at the same time, because they may be waiting for each other.
 void meet(hcommComm_t comm, std::function<void()> meeting);

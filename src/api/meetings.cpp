@@ -19,16 +19,36 @@ std::vector<int> allOf(int ranks) {
 
 }  // namespace
 
-template <class T>
-std::vector<T> Communicator::allGather(Collective name, const T& own) {
-  std::vector<T> all(self_.ranks);
-  Call call = regularCall<Collective::kAllGather>({&own, all.data(), sizeof own}, self_);
-  call.signature = Signature(name, sizeof own, DataType::kUint8, ReduceOp::kSum, 0);
+// Setting things up is no traffic of the user's, so where a link is missing it goes by socket.
+void Communicator::allGather(Collective name, Bytes own, void* all) {
   drainCollectives();
-  const Route usersLatest = latest_.get();
-  run(call);
-  latest_.set(usersLatest);
-  return all;
+  if (!lane_.links.topology().missingLink()) {
+    Call call = regularCall<Collective::kAllGather>({own.data(), all, own.size()}, self_);
+    call.signature = Signature(name, own.size(), DataType::kUint8, ReduceOp::kSum, 0);
+    const Route usersLatest = latest_.get();
+    run(call);
+    return latest_.set(usersLatest);
+  }
+  try {
+    lane_.health.require();
+    const std::vector<int> everyone = allOf(self_.ranks);
+    transport::Bootstrap::hold(seatAmong(everyone, std::string(trafficOf(name).name)),
+                               patienceFor(everyone, true), [&](transport::Bootstrap& bootstrap) {
+                                 const std::string bytes = bootstrap.allGatherBytes(
+                                     {reinterpret_cast<const char*>(own.data()), own.size()});
+                                 bytes.copy(static_cast<char*>(all), own.size() * self_.ranks);
+                               });
+  } catch (...) {
+    throw lane_.health.stick(currentError());
+  }
+}
+
+// An inherited topology shrinks with the communicator.
+Config Communicator::configAmong(std::span<const int> members, Config config) const {
+  if (config.topology && config.topology == config_.topology) {
+    config.topology = std::make_shared<const Topology>(config.topology->among(members));
+  }
+  return config;
 }
 
 // The members need no message to agree on the place, so this works on a failed communicator too.
@@ -56,7 +76,7 @@ transport::Patience Communicator::patienceFor(std::vector<int> members, bool hee
   return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkAbsent};
 }
 
-hcommWindow_t Communicator::registerWindow(Bytes memory) {
+uint64_t Communicator::shareWindow(Bytes memory) {
   const auto offers = allGather(Collective::kWindowRegister, transport::Windows::offer(memory));
   try {
     const std::vector<int> all = allOf(self_.ranks);
@@ -64,11 +84,16 @@ hcommWindow_t Communicator::registerWindow(Bytes memory) {
         lane_.windows.add(memory, offers, seatAmong(all, "window"), patienceFor(all, true));
     // Nobody uses the window until everybody has mapped it.
     allGather(Collective::kWindowRegister, number);
-    return windows_.emplace_back(Windows::add(
-        std::make_shared<Window>(Window{handle_, number, lane_.windows.find(number)})));
+    return number;
   } catch (...) {
     throw lane_.health.stick(currentError());
   }
+}
+
+hcommWindow_t Communicator::registerWindow(Bytes memory) {
+  const uint64_t number = shareWindow(memory);
+  return windows_.emplace_back(
+      Windows::add(std::make_shared<Window>(Window{handle_, number, lane_.windows.find(number)})));
 }
 
 void Communicator::deregisterWindow(hcommWindow_t window) {
@@ -87,14 +112,16 @@ hcommComm_t Communicator::split(int color, int key, const Config& config) {
   std::vector<int> members = allOf(self_.ranks);
   std::erase_if(members, [&](int rank) { return wishes[rank].color != color; });
   std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
-  return join(seatAmong(members, "split"), config, patienceFor(members, true));
+  return join(seatAmong(members, "split"), configAmong(members, config),
+              patienceFor(members, true));
 }
 
 hcommComm_t Communicator::shrink(std::span<const int> excluded, const Config& config) {
   drain();
   std::vector<int> members = allOf(self_.ranks);
   std::erase_if(members, [&](int rank) { return std::ranges::count(excluded, rank) != 0; });
-  return join(seatAmong(members, "shrink"), config, patienceFor(members, false));
+  return join(seatAmong(members, "shrink"), configAmong(members, config),
+              patienceFor(members, false));
 }
 
 }  // namespace hcomm::api

@@ -40,7 +40,11 @@ hcommResult_t hcommCommWindowDeregister(hcommComm_t comm, hcommWindow_t window) 
 
 hcommResult_t hcommGetPeerDevicePointer(hcommWindow_t window, size_t offset, int peer, void** ptr) {
   return guarded(__func__, [&] {
-    required(ptr, "ptr") = Windows::share(window)->reach(peer, offset, 1).address;
+    void*& result = required(ptr, "ptr");
+    const std::shared_ptr<const Window> shared = Windows::share(window);
+    void* address = shared->reach(peer, offset, 1).address;
+    Communicators::share(shared->comm)->requireLink(peer);
+    result = address;
   });
 }
 

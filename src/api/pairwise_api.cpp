@@ -1,79 +1,33 @@
 // C entry points: sends, receives, the one-sided calls, and groups.
 #include "api/boundary.h"
-#include "api/communicator.h"
-#include "api/issue.h"
 #include "api/pairwise/errands.h"
+#include "api/pairwise/issue_errand.h"
 #include "api/window.h"
-#include "device/scheduler.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
 
 namespace {
 
-Message rebind(Message message, const Rebinder& rebinder) {
-  message.buffer = rebinder(message.buffer);
-  return message;
-}
-
-Put rebind(Put put, const Rebinder& rebinder) {
-  put.from = rebinder(put.from);
-  return put;
-}
-
-SignalWaits rebind(SignalWaits waits, const Rebinder& /*rebinder*/) { return waits; }
-
-template <class AnyErrand, class Request>
-class Deferred final : public Operation {
- public:
-  Deferred(std::shared_ptr<Communicator> communicator, Request request)
-      : communicator_(std::move(communicator)), request_(std::move(request)) {}
-
-  std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
-    return std::make_shared<AnyErrand>(Communicator::courierOf(communicator_), request_);
-  }
-
-  std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
-    return std::make_shared<Deferred>(communicator_, rebind(request_, rebinder));
-  }
-
- private:
-  const std::shared_ptr<Communicator> communicator_;
-  const Request request_;
-};
-
-// An errand takes no turn and so never holds the handle: it goes on whatever other threads are
-// blocked in.
-template <class AnyErrand, class Request>
-void issueErrand(std::shared_ptr<Communicator> communicator, Request request,
-                 hcommStream_t stream) {
-  communicator->lane().health.require();
-  if (stream != nullptr || isGrouped()) {
-    return issue(
-        std::make_shared<Deferred<AnyErrand, Request>>(std::move(communicator), std::move(request)),
-        stream);
-  }
-  AnyErrand errand(Communicator::courierOf(std::move(communicator)), std::move(request));
-  device::driveToEnd(errand);
-}
-
 Bytes checkedElements(const void* start, size_t count, hcommDataType_t type, const char* name) {
   const DataType element = checkedType(type);
   return checkedBuffer(start, checkedCount(count, "the count") * sizeOf(element), element, name);
 }
 
+void checkPeer(int peer, Communicator& communicator) {
+  communicator.requireLink(checkedRank(peer, communicator.self().ranks, "peer"));
+}
+
 void issueMessage(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t stream) {
   std::shared_ptr<Communicator> communicator = Communicators::share(comm);
   if (message.sending || message.peer != HCOMM_ANY_SOURCE) {
-    checkedRank(message.peer, communicator->self().ranks, "peer");
+    checkPeer(message.peer, *communicator);
   }
   message.buffer = {const_cast<std::byte*>(buffer.data()), buffer.size()};
   issueErrand<MessageErrand>(std::move(communicator), message, stream);
 }
 
-void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags,
-                 const Communicator& communicator) {
-  checkedRank(signal.peer, communicator.self().ranks, "peer");
+void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicator& communicator) {
   if (signal.sigIdx < 0 || signal.sigIdx >= HCOMM_SIGNALS) {
     fail(hcommInvalidArgument, "sigIdx is {}, but must be from 0 to {}", signal.sigIdx,
          HCOMM_SIGNALS - 1);
@@ -82,6 +36,7 @@ void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags,
     fail(hcommInvalidArgument, "ctx is {} and flags is {}, but both must be 0", signal.ctx, flags);
   }
   if (signal.opCnt < 0) fail(hcommInvalidArgument, "opCnt is {}", signal.opCnt);
+  checkPeer(signal.peer, communicator);
 }
 
 }  // namespace

@@ -60,6 +60,8 @@ class Planner {
   Prepared prepareRestart(const Call& call, Algorithm first);
 
   const ops::Tuning& tuning() const { return tuning_; }
+  // The engine of calls that have only one algorithm.
+  EngineKind usualEngine() const { return choice_.forCall({}, 1).engine; }
   engines::Engine* engine(EngineKind kind) const {
     return engines_[static_cast<size_t>(kind)].get();
   }

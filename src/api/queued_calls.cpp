@@ -85,23 +85,13 @@ class Run final : public device::Work {
   }
 
   std::optional<transport::Stall> advance(const device::Drive& drive) override {
-    try {
-      lane_.health
-          .require();  // After a failure the turn never moves, and every later call ends here.
-      if (!lane_.turns.isUp(ticket_)) return transport::kLocalStall;
-
-      const std::lock_guard guard(lane_.advancing);
+    return lane_.advanceInTurn(ticket_, [&]() -> std::optional<transport::Stall> {
       for (; call_ < operation_->calls.size(); ++call_) {
-        lane_.health.require();  // Under the lock, for the sake of Lane::quiesce().
+        lane_.health.require();
         if (const auto stall = advanceCall(*operation_->calls[call_], drive.inspect)) return stall;
       }
-    } catch (...) {
-      const Error stuck = lane_.health.stick(currentError());
-      lane_.quiesce();
-      throw Error(stuck);
-    }
-    lane_.turns.finish(ticket_);
-    return std::nullopt;
+      return std::nullopt;
+    });
   }
 
  private:

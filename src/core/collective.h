@@ -28,6 +28,14 @@ enum class Collective : uint8_t {
   // Runs on the vector cores, without a Plan. Its signature's root is the number of blocks, or 0
   // for AllReduceAddRmsNorm.
   kKernel,
+  // The mixture-of-experts operators, whose Plans are in ops/moe.
+  kAfdCreate,
+  kA2e,
+  kE2a,
+  kDispatch,
+  kCombine,
+  kAlltoAllDetour,
+  kReduceScatterDetour,
 };
 
 enum class Root : uint8_t { kNone, kSends, kReceives };
@@ -41,6 +49,7 @@ struct Traffic {
   bool reduces = false;
   bool irregular = false;  // The blocks are listed in the call's table.
   bool batched = false;    // The table lists several exchanges.
+  bool bare = false;       // Its signature holds none of the user's arguments.
 
   constexpr bool sends(int rank, int rootRank) const {
     return root != Root::kSends || rank == rootRank;
@@ -51,7 +60,7 @@ struct Traffic {
 };
 
 inline constexpr std::array kTraffic = std::to_array<Traffic>({
-    {.name = "Barrier"},
+    {.name = "Barrier", .bare = true},
     {.name = "AllReduce", .reduces = true},
     {.name = "Reduce", .root = Root::kReceives, .reduces = true},
     {.name = "ReduceScatter", .splitInput = true, .reduces = true},
@@ -68,9 +77,17 @@ inline constexpr std::array kTraffic = std::to_array<Traffic>({
      .splitOutput = true,
      .irregular = true,
      .batched = true},
-    {.name = "CommWindowRegister", .splitOutput = true},
-    {.name = "CommSplit", .splitOutput = true},
+    {.name = "CommWindowRegister", .splitOutput = true, .bare = true},
+    {.name = "CommSplit", .splitOutput = true, .bare = true},
     {.name = "Kernel", .splitOutput = true},
+    {.name = "AfdCreate", .splitOutput = true, .bare = true},
+    {.name = "A2e", .bare = true},
+    {.name = "E2a", .bare = true},
+    // These two are the traffic of the AllGathers that they begin with.
+    {.name = "Dispatch", .splitOutput = true, .bare = true},
+    {.name = "Combine", .splitOutput = true, .bare = true},
+    {.name = "AlltoAllDetour", .splitInput = true, .splitOutput = true},
+    {.name = "ReduceScatterDetour", .splitInput = true, .reduces = true},
 });
 
 constexpr const Traffic& trafficOf(Collective collective) {

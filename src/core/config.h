@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,8 @@
 #include "hcomm/hcomm.h"
 
 namespace hcomm {
+
+class Topology;
 
 // In the order of the fallback ladder: ranks that ask for different engines get the lowest.
 enum class EngineKind : uint8_t { kHost, kAicpuUncached, kAicpu, kCcuSched, kCcuMs, kAuto };
@@ -62,9 +65,10 @@ struct Config {
   uint64_t stagingBytes = 8 * kMiB;
   double timeoutSeconds = 1800;  // 0 for none.
   LogLevel logLevel = LogLevel::kWarn;
-  std::string tracePath;     // Empty for no trace.
-  std::string name;          // For the trace.
-  std::string topologyPath;  // Empty for none.
+  std::string tracePath;                     // Empty for no trace.
+  std::string name;                          // For the trace.
+  std::string topologyPath;                  // Empty for none.
+  std::shared_ptr<const Topology> topology;  // What that file says.
   CcuConfig ccu;
 };
 

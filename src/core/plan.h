@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <variant>
 #include <vector>
 
 #include "core/alu.h"
 #include "core/data_type.h"
+#include "core/quantisation.h"
 #include "core/signature.h"
 #include "core/units.h"
 
@@ -53,6 +55,8 @@ enum class Region : uint8_t {
   kTable,
   kPayload,    // The part of `rank`'s header that follows its flag and signature.
   kStage,      // `rank`'s staging area.
+  kStages,     // Every rank's, end to end. A Plan that uses it does not trade them.
+  kWindow,     // Every rank's part of a paired Plan's shared memory, end to end.
   kPeerInput,  // `rank`'s buffers, in a window. Its payload opens with their two places.
   kPeerOutput,
   kPrivateInput,  // `rank`'s input, in its own address space. Only a Copy can read it.
@@ -93,11 +97,34 @@ struct Copy {
   bool streamed;  // The stores bypass the cache.
 };
 
-// Folds one source per rank, in rank order, and stores the result at each output.
+// Folds one source for each of the Plan's ranks, in that order, and stores the result at each
+// output.
 struct Reduce {
   std::vector<Address> sources, outputs;
   Value bytes;        // May be 0.
   uint32_t streamed;  // How many outputs, from the first, bypass the cache.
+  // For PreMulSum: a word for each source. Without it, each rank's factor is in its header.
+  std::optional<Address> factors;
+};
+
+// Turns one row of `bytes` into a QuantisedRow.
+struct Quantise {
+  Address to, from;
+  Value bytes;
+};
+
+// One row of a Blend, as the call's table lists it.
+struct Term {
+  uint64_t offset = 0;
+  uint64_t staged = 0;  // 1 if the offset is in kStages, and 0 if it is in the input.
+  uint64_t weight = 0;  // A float32's bits.
+};
+
+// Stores the sum of `count` rows times their weights, made in float32 and in order. That of no rows
+// is zeros.
+struct Blend {
+  Address to, terms;
+  Value count, bytes;
 };
 
 // Tells the peers that this rank has finished its next round. The first publishes the header.
@@ -113,6 +140,22 @@ struct Expect {
   Value sent, expected;
 };
 
+// A paired Plan has no rounds. Instead a rank posts a notice, which publishes all that it has
+// written and says which call it is in, and one peer awaits that. Counts only grow, and may wrap.
+inline constexpr uint64_t kNoticeBytes = 3 * kWord;
+
+struct Post {
+  Address notice;
+  Value count;
+};
+
+// Waits until the notice has at least `count`, and fails if `peer` made a different call.
+struct Await {
+  Value peer;
+  Address notice;
+  Value count;
+};
+
 // for (index = from; index < to; index += step), around the steps up to the matching EndLoop.
 struct Loop {
   Register index;
@@ -121,7 +164,8 @@ struct Loop {
 };
 struct EndLoop {};
 
-using Step = std::variant<Compute, Load, Store, Copy, Reduce, Signal, Wait, Expect, Loop, EndLoop>;
+using Step = std::variant<Compute, Load, Store, Copy, Reduce, Quantise, Blend, Signal, Wait, Expect,
+                          Post, Await, Loop, EndLoop>;
 
 // A staging area is a directory, then two halves that successive chunks use in turn. A half has
 // `slots` slots, each as long as a chunk, or as the whole block if that is shorter.
@@ -139,8 +183,10 @@ struct Staging {
 struct Plan {
   uint64_t id = 0;  // Unique in the process, so that caches can key on it.
   int ranks = 1;
-  DataType type = DataType::kUint8;  // Of every Reduce.
+  DataType type = DataType::kUint8;  // Of every Reduce, Quantise and Blend.
   ReduceOp op = ReduceOp::kSum;
+  Quantisation quantisation = Quantisation::kNone;
+  bool paired = false;        // It opens no header, and uses kWindow instead of staging.
   bool divisible = false;     // It may run as several launches, each on a part of every block.
   bool writesPeers = false;   // Into their outputs, between its first two rounds.
   bool tradesStages = false;  // Each of two ranks reads all that the other stages: see Side.

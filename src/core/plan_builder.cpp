@@ -43,10 +43,6 @@ Value Builder::load(Address from) {
   return Value::in(result);
 }
 
-void Builder::raise(Value loaded, Value floor) {
-  append(Compute{loaded.reg, Alu::kMax, loaded, floor});
-}
-
 Register Builder::takeRegister() {
   if (firstFree_ == kMaxRegisters) fail(hcommInternalError, "a Plan ran out of registers");
   return firstFree_++;

@@ -13,6 +13,8 @@ inline Address output() { return {Region::kOutput}; }
 inline Address callTable() { return {Region::kTable}; }
 inline Address payloadOf(int rank) { return {Region::kPayload, rank}; }
 inline Address stageOf(int rank) { return {Region::kStage, rank}; }
+inline Address stages() { return {Region::kStages}; }
+inline Address window() { return {Region::kWindow}; }
 
 class Builder {
  public:
@@ -25,12 +27,19 @@ class Builder {
   Value min(Value a, Value b) { return compute(Alu::kMin, a, b); }
   // How much of `length` lies beyond `start`, which may be past its end.
   Value beyond(Value length, Value start) { return compute(Alu::kSub, length, min(length, start)); }
+  // How much of `bytes` lies in the `most` bytes from `offset`.
+  Value clip(Value bytes, Value offset, Value most) { return min(beyond(bytes, offset), most); }
   Address at(Address base, Value offset);
 
   Value load(Address from);
-  // Raises `loaded`, which load() returned, to at least `floor`.
-  void raise(Value loaded, Value floor);
+  // A word of the record that lies at `record` in the call's table.
+  Value field(Value record, uint64_t offset) { return load(at(callTable(), add(record, offset))); }
+  // loaded = loaded `op` operand, where `loaded` came from load() or field().
+  void update(Value loaded, Alu op, Value operand) {
+    append(Compute{loaded.reg, op, loaded, operand});
+  }
 
+  void append(Step step) { plan_.steps.push_back(std::move(step)); }
   void store(Address to, Value value) { append(Store{to, value}); }
   void copy(Address to, Address from, Value bytes, bool streamed = false) {
     append(Copy{to, from, bytes, streamed});
@@ -42,6 +51,8 @@ class Builder {
   void expect(int peer, Value sent, Value expected) { append(Expect{peer, sent, expected}); }
   void signal() { append(Signal{}); }
   void wait() { append(Wait{}); }
+  void post(Address notice, Value count) { append(Post{notice, count}); }
+  void await(Value peer, Address notice, Value count) { append(Await{peer, notice, count}); }
   void meet() {
     signal();
     wait();
@@ -67,7 +78,6 @@ class Builder {
 
  private:
   Register takeRegister();
-  void append(Step step) { plan_.steps.push_back(std::move(step)); }
 
   Plan plan_;
   Register firstFree_ = kArguments;

@@ -10,9 +10,7 @@ std::string Signature::describe() const {
     return root() != 0 ? fmt::format("Kernel({} blocks)", root())
                        : fmt::format("AllReduceAddRmsNorm(count {}, {})", count(), nameOf(type()));
   }
-  if (collective() == Collective::kBarrier || collective() >= Collective::kWindowRegister) {
-    return std::string(traffic.name);
-  }
+  if (traffic.bare) return std::string(traffic.name);
   if (traffic.batched) return fmt::format("{}({} exchanges)", traffic.name, count());
 
   std::string text = fmt::format("{}(", traffic.name);

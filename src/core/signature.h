@@ -14,7 +14,7 @@ namespace hcomm {
 
 class Signature {
  public:
-  static constexpr uint64_t kMaxCount = (uint64_t{1} << 39) - 1;
+  static constexpr uint64_t kMaxCount = (uint64_t{1} << 38) - 1;
 
   constexpr Signature() = default;
   constexpr explicit Signature(uint64_t word) : word_(word) {}
@@ -49,11 +49,11 @@ class Signature {
 
  private:
   static constexpr BitField kAlgorithm{0, 4};
-  static constexpr BitField kCollective{4, 4};
-  static constexpr BitField kType{8, 4};
-  static constexpr BitField kOp{12, 4};
-  static constexpr BitField kRoot{16, 9};
-  static constexpr BitField kCount{25, 39};
+  static constexpr BitField kCollective{4, 5};
+  static constexpr BitField kType{9, 4};
+  static constexpr BitField kOp{13, 4};
+  static constexpr BitField kRoot{17, 9};
+  static constexpr BitField kCount{26, 38};
 
   uint64_t word_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "core/trace.h"
 #include "transport/health.h"
+#include "transport/links.h"
 #include "transport/rounds.h"
 #include "transport/segment.h"
 #include "transport/windows.h"
@@ -38,10 +39,35 @@ struct Lane {
         health(*segment, log, timeoutSeconds),
         rounds(*segment, health) {}
 
+  // Once the ranks have set the communicator up, and before any call.
+  void enforce(const Topology& topology) {
+    links.enforce(topology);
+    if (const auto missing = topology.missingLink()) rounds.noteMissingLink(*missing);
+  }
+
   // After an error has stuck: returns once no queued call will touch a user's buffer again.
   void quiesce() {
     const std::lock_guard guard(advancing);
     rounds.abandon();
+  }
+
+  // Runs `step` of a queued call once `ticket` is up, and ends the turn unless it returns a stall.
+  // Whatever it throws sticks.
+  std::optional<transport::Stall> advanceInTurn(uint64_t ticket, std::invocable auto step) {
+    try {
+      health.require();  // After a failure the turn never moves, and every later call ends here.
+      if (!turns.isUp(ticket)) return transport::kLocalStall;
+
+      const std::lock_guard guard(advancing);
+      health.require();  // Under the lock, for the sake of quiesce().
+      if (const std::optional<transport::Stall> stall = step()) return stall;
+    } catch (...) {
+      const Error stuck = health.stick(currentError());
+      quiesce();
+      throw Error(stuck);
+    }
+    turns.finish(ticket);
+    return std::nullopt;
   }
 
   // Copies from a peer's private memory. If that fails because the peer has, its reason is the
@@ -58,6 +84,7 @@ struct Lane {
   transport::Health health;
   transport::Rounds rounds;
   transport::Windows windows;
+  transport::Links links{*segment, windows};
   Instruments collective;  // For whoever has the turn.
   Instruments pairwise;    // For sends, receives and puts, which need no turn.
   Turns turns;

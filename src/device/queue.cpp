@@ -40,4 +40,10 @@ bool Backlog::start(size_t index, Lane& lane) const {
   return device::start(lane, {entry.unit, &entry.launch, &entry.tasks, entry.first});
 }
 
+bool Backlog::start(size_t index, transport::Notices& notices) const {
+  const Entry& entry = entries_[index];
+  return entry.unit->start({entry.unit, &entry.launch, &entry.tasks, entry.first, &notices},
+                           {notices.window().data()});
+}
+
 }  // namespace hcomm::device

@@ -5,6 +5,7 @@
 
 #include "device/lane.h"
 #include "device/task.h"
+#include "transport/notices.h"
 
 namespace hcomm::device {
 
@@ -13,8 +14,9 @@ class Unit;
 struct Descriptor {
   Unit* unit;
   const plan::Launch* launch;
-  const TaskList* tasks = nullptr;  // If the caller has expanded the Plan itself.
-  bool first = true;                // Of its launch, so it opens a header.
+  const TaskList* tasks = nullptr;        // If the caller has expanded the Plan itself.
+  bool first = true;                      // Of its launch, so it opens a header.
+  transport::Notices* notices = nullptr;  // A paired Plan has these instead of a header.
 };
 
 // A part of the device that runs descriptors, one at a time.
@@ -70,11 +72,14 @@ class Backlog final : public Queue {
 
   bool ring(const Descriptor& descriptor) override;
 
+  void clear() { entries_.clear(); }
   size_t size() const { return entries_.size(); }
   Unit& unit() const { return *entries_.front().unit; }
 
   // For whoever has the lane's turn. Returns what Unit::start() does.
   bool start(size_t index, Lane& lane) const;
+  // The same for a paired Plan, by whoever has the notices.
+  bool start(size_t index, transport::Notices& notices) const;
 
  private:
   struct Entry {

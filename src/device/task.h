@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/alu.h"
@@ -32,12 +33,16 @@ enum class TaskKind : uint8_t {
   kReduce,      // `c` bytes. The list's operands from `first` on are the sources, then the outputs.
   kSignal,
   kWait,
-  kLocate,   // `result` = where buffer number `a` of `peer` is mapped here.
-  kLoad,     // `result` = the word at `a`.
-  kStore,    // The word at `a` = `b`.
-  kCompute,  // `result` = `a` `alu` `b`.
-  kExpect,   // `peer` sends `a` bytes, which must equal `b`.
-  kBranch,   // If `a` >= `b`, go to task number `first`.
+  kPost,      // The notice at `a` gets count `b`.
+  kAwait,     // That of rank `c` at `a` reaches count `b`.
+  kQuantise,  // A row of `c` bytes, to `a` from `b`.
+  kBlend,     // `c` bytes to `a`, from the terms at `b`. The list's operand `first` counts them.
+  kLocate,    // `result` = where buffer number `a` of `peer` is mapped here.
+  kLoad,      // `result` = the word at `a`.
+  kStore,     // The word at `a` = `b`.
+  kCompute,   // `result` = `a` `alu` `b`.
+  kExpect,    // `peer` sends `a` bytes, which must equal `b`.
+  kBranch,    // If `a` >= `b`, go to task number `first`.
 };
 
 struct Task {
@@ -45,6 +50,7 @@ struct Task {
   Alu alu{};
   plan::Register result = 0;
   uint16_t peer = 0;
+  uint16_t sources = 0;
   uint16_t outputs = 0;
   uint16_t streamed = 0;
   uint32_t first = 0;
@@ -55,14 +61,18 @@ struct TaskList {
   void clear() {
     tasks.clear();
     operands.clear();
+    factors.reset();
   }
   size_t bytes() const { return tasks.size() * sizeof(Task) + operands.size() * sizeof(Operand); }
 
   std::vector<Task> tasks;
   std::vector<Operand> operands;
   simd::FoldKernel fold = nullptr;
-  uint8_t elementShift = 0;  // log2 of the size of the type that `fold` reduces.
+  uint8_t elementShift = 0;  // log2 of the size of the Plan's type.
+  DataType type{};
   ReduceOp op{};
+  Quantisation quantisation{};
+  std::optional<Operand> factors;  // As in plan::Reduce.
 };
 
 }  // namespace hcomm::device

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "device/simd/quantise.h"
+
 namespace hcomm::device {
 namespace {
 
@@ -35,15 +37,18 @@ inline uint64_t TaskExecutor::moved(const Task& task, uint64_t reads, uint64_t w
 }
 
 inline void TaskExecutor::reduce(const Task& task) {
-  const size_t ranks = sources_.size();
+  const size_t ranks = task.sources;
   const Operand* operand = &list_->operands[task.first];
-  for (const std::byte*& source : sources_) source = addressOf(*operand++);
+  for (size_t source = 0; source < ranks; ++source) sources_[source] = addressOf(*operand++);
   for (size_t output = 0; output < task.outputs; ++output) outputs_[output] = addressOf(*operand++);
   if (list_->op == ReduceOp::kPreMulSum) [[unlikely]] {
-    for (size_t rank = 0; rank < ranks; ++rank) weights_[rank] = lane_.rounds.factorOf(rank);
+    for (size_t rank = 0; rank < ranks; ++rank) {
+      weights_[rank] =
+          list_->factors ? addressOf(*list_->factors) + rank * kWord : lane_.rounds.factorOf(rank);
+    }
   }
   list_->fold({.count = moved(task, ranks, task.outputs) >> list_->elementShift,
-               .sources = sources_,
+               .sources = {sources_.data(), ranks},
                .outputs = {outputs_.data(), task.outputs},
                .weights = weights_.data(),
                .divisor = static_cast<uint32_t>(ranks),
@@ -51,9 +56,47 @@ inline void TaskExecutor::reduce(const Task& task) {
   if (task.streamed != 0) simd::fenceStreamedStores();
 }
 
-bool TaskExecutor::resume() { return instruments_.track == nullptr ? run<false>() : run<true>(); }
+void TaskExecutor::quantise(const Task& task) {
+  const QuantisedRow row{list_->quantisation, moved(task, 1, 0) >> list_->elementShift};
+  instruments_.add(Counter::kBytesWritten, row.bytes());
+  simd::quantise(row, list_->type, addressOf(task.a), addressOf(task.b));
+}
 
-template <bool kTraced>
+std::span<const plan::Term> TaskExecutor::termsOf(const Task& task) const {
+  return {toPointer<const plan::Term>(valueOf(task.b)), valueOf(list_->operands[task.first])};
+}
+
+const std::byte* TaskExecutor::rowOf(const plan::Term& term) const {
+  const uint64_t stages = registers_[stageRegister(0)] + lane_.segment->layout().stage(0);
+  return toPointer<const std::byte>((term.staged != 0 ? stages : registers_[plan::kInput]) +
+                                    term.offset);
+}
+
+void TaskExecutor::blend(const Task& task) {
+  const std::span<const plan::Term> terms = termsOf(task);
+  const uint64_t bytes = moved(task, terms.size(), 1);
+  std::byte* const sum = addressOf(task.a);
+  if (terms.empty()) {
+    std::memset(sum, 0, bytes);
+    return;
+  }
+  sources_.resize(std::max(sources_.size(), terms.size()));
+  weights_.resize(sources_.size());
+  for (size_t index = 0; index < terms.size(); ++index) {
+    sources_[index] = rowOf(terms[index]);
+    weights_[index] = reinterpret_cast<const std::byte*>(&terms[index].weight);
+  }
+  list_->fold({.count = bytes >> list_->elementShift,
+               .sources = {sources_.data(), terms.size()},
+               .outputs = {&sum, 1},
+               .weights = weights_.data()});
+}
+
+bool TaskExecutor::resume() {
+  return instruments_.track == nullptr && !lane_.links.enforced() ? run<false>() : run<true>();
+}
+
+template <bool kWatched>
 inline bool TaskExecutor::run() {
   transport::Rounds& rounds = lane_.rounds;
   const Task* const end = list_->tasks.data() + list_->tasks.size();
@@ -64,6 +107,7 @@ inline bool TaskExecutor::run() {
   dropped_ = false;
   // The kinds that a small call needs are tested in turn, which predicts better than a jump table.
   for (; task != end; ++executed) {
+    if (kWatched && lane_.links.enforced()) crossLinks(*task);
     if (task->kind == TaskKind::kFixedCopy) {
       copied += task->c.constant;
       copyBytes(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
@@ -76,13 +120,17 @@ inline bool TaskExecutor::run() {
       rounds.signal();
     } else if (task->kind == TaskKind::kReduce) {
       reduce(*task);
+    } else if (task->kind == TaskKind::kAwait) {
+      waiting = !notices_->reached(static_cast<int>(valueOf(task->c)), addressOf(task->a),
+                                   valueOf(task->b));
+      if (waiting) break;
     } else if (task->kind != TaskKind::kBranch) {
       runRare(*task);
     } else if (valueOf(task->a) >= valueOf(task->b)) {
       task = list_->tasks.data() + task->first;
       continue;
     }
-    if (kTraced) trace(*task);
+    if (kWatched && instruments_.track != nullptr) trace(*task);
     ++task;
   }
   next_ = task;
@@ -94,10 +142,48 @@ inline bool TaskExecutor::run() {
 
 // Arithmetic and single words are too brief to show, and count toward the next task.
 void TaskExecutor::trace(const Task& task) const {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"copy", "copy", "streamed copy", "pull", "reduce", "signal", "wait"});
-  const auto kind = static_cast<size_t>(task.kind);
-  if (kind < kNames.size()) instruments_.track->lap(kNames[kind], valueOf(task.c));
+  Track& track = *instruments_.track;
+  switch (task.kind) {
+    case TaskKind::kCopy:
+    case TaskKind::kFixedCopy: return track.lap("copy", valueOf(task.c));
+    case TaskKind::kStreamCopy: return track.lap("streamed copy", valueOf(task.c));
+    case TaskKind::kPull: return track.lap("pull", valueOf(task.c));
+    case TaskKind::kReduce: return track.lap("reduce", valueOf(task.c));
+    case TaskKind::kQuantise: return track.lap("quantise", valueOf(task.c));
+    case TaskKind::kBlend: return track.lap("blend", valueOf(task.c));
+    case TaskKind::kSignal:
+    case TaskKind::kPost: return track.lap("signal");
+    case TaskKind::kWait:
+    case TaskKind::kAwait: return track.lap("wait");
+    default: return;
+  }
+}
+
+// Before the task runs, so that an access across a missing link never happens.
+void TaskExecutor::crossLinks(const Task& task) {
+  transport::Links& links = lane_.links;
+  const uint64_t bytes = valueOf(task.c);
+  switch (task.kind) {
+    case TaskKind::kCopy:
+    case TaskKind::kFixedCopy:
+    case TaskKind::kStreamCopy:
+      links.carry(addressOf(task.a), bytes);
+      return links.carry(addressOf(task.b), bytes);
+    case TaskKind::kPull: return links.carry(task.peer, bytes);
+    case TaskKind::kReduce:
+      for (size_t index = 0; index < task.sources + task.outputs; ++index) {
+        links.carry(addressOf(list_->operands[task.first + index]), bytes);
+      }
+      return;
+    case TaskKind::kBlend:
+      for (const plan::Term& term : termsOf(task)) links.carry(rowOf(term), bytes);
+      return;
+    case TaskKind::kLoad:
+    case TaskKind::kStore:
+    case TaskKind::kPost:
+    case TaskKind::kAwait: return links.require(addressOf(task.a));
+    default: return;
+  }
 }
 
 void TaskExecutor::runRare(const Task& task) {
@@ -108,6 +194,9 @@ void TaskExecutor::runRare(const Task& task) {
       return simd::fenceStreamedStores();
     case TaskKind::kPull:
       return lane_.readPeer(task.peer, addressOf(task.a), valueOf(task.b), moved(task, 1, 1));
+    case TaskKind::kQuantise: return quantise(task);
+    case TaskKind::kBlend: return blend(task);
+    case TaskKind::kPost: return notices_->post(addressOf(task.a), valueOf(task.b));
     case TaskKind::kLocate: {
       const uint64_t place = lane_.rounds.placeOf(task.peer, static_cast<int>(task.a.constant));
       registers_[task.result] = toWord(lane_.windows.locate(place).address);

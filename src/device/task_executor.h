@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "device/lane.h"
+#include "device/queue.h"
 #include "device/task.h"
 
 namespace hcomm::device {
@@ -13,9 +13,10 @@ class TaskExecutor {
   TaskExecutor(Lane& lane, Instruments& instruments);
 
   // Gives the registers a call's addresses. They then carry over from each list to the next.
-  void bind(const plan::Launch& launch, transport::Side side) {
+  void bind(const Descriptor& descriptor, transport::Side side) {
+    notices_ = descriptor.notices;
     for (plan::Register reg = plan::kInput; reg < plan::kArguments; ++reg) {
-      registers_[reg] = launch.arguments[reg];
+      registers_[reg] = descriptor.launch->arguments[reg];
     }
     registers_[kSideRegister] = toWord(side.start);
     for (const int rank : {0, 1}) registers_[stageRegister(rank)] = side.stageOrigin(rank);
@@ -44,16 +45,23 @@ class TaskExecutor {
     return toPointer<std::byte>(registers_[operand.base] + operand.constant);
   }
 
-  template <bool kTraced>
+  // Tasks are watched if they are traced, or if the links have to be checked and counted.
+  template <bool kWatched>
   bool run();
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
   void reduce(const Task& task);
+  void quantise(const Task& task);
+  void blend(const Task& task);
+  std::span<const plan::Term> termsOf(const Task& task) const;
+  const std::byte* rowOf(const plan::Term& term) const;
   void runRare(const Task& task);
+  void crossLinks(const Task& task);
   void trace(const Task& task) const;
 
   std::array<uint64_t, peerBufferRegister(HCOMM_MAX_RANKS, 0)> registers_{};
   Lane& lane_;
   Instruments& instruments_;
+  transport::Notices* notices_ = nullptr;
   const TaskList* list_ = nullptr;
   const Task* next_ = nullptr;
   bool dropped_ = false;

@@ -28,7 +28,15 @@ struct EnginePair {
   std::string shortage;            // Why it is empty.
 };
 
+// What the first of a pair is for. The second always runs Plans of one rank, without a turn.
+struct Duty {
+  Instruments& instruments;
+  int ranks;  // The most that its Plans have.
+};
+
 // Empty if the device is short of what the engine needs.
 EnginePair makeEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config = {});
+// The same, but both run Plans of one rank.
+EnginePair makePairwiseEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config);
 
 }  // namespace hcomm::engines

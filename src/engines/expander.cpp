@@ -71,14 +71,33 @@ void Expander::expand(const plan::Reduce& step) {
   const auto first = static_cast<uint32_t>(list_->operands.size());
   for (const plan::Address& source : step.sources) list_->operands.push_back(operandOf(source));
   for (const plan::Address& output : step.outputs) list_->operands.push_back(operandOf(output));
-  list_->fold = simd::foldKernel(plan_.type, plan_.op);
-  list_->elementShift = std::countr_zero(sizeOf(plan_.type));
-  list_->op = plan_.op;
+  if (step.factors) list_->factors = operandOf(*step.factors);
+  noteArithmetic();
   emit({.kind = TaskKind::kReduce,
+        .sources = static_cast<uint16_t>(step.sources.size()),
         .outputs = static_cast<uint16_t>(step.outputs.size()),
         .streamed = static_cast<uint16_t>(step.streamed),
         .first = first,
         .c = bytes});
+}
+
+void Expander::expand(const plan::Quantise& step) {
+  noteArithmetic();
+  emit({.kind = TaskKind::kQuantise,
+        .a = operandOf(step.to),
+        .b = operandOf(step.from),
+        .c = operandOf(step.bytes)});
+}
+
+void Expander::expand(const plan::Blend& step) {
+  noteArithmetic();
+  const auto first = static_cast<uint32_t>(list_->operands.size());
+  list_->operands.push_back(operandOf(step.count));
+  emit({.kind = TaskKind::kBlend,
+        .first = first,
+        .a = operandOf(step.to),
+        .b = operandOf(step.terms),
+        .c = operandOf(step.bytes)});
 }
 
 void Expander::expand(const plan::Signal& /*step*/) { emit({.kind = TaskKind::kSignal}); }
@@ -90,6 +109,17 @@ void Expander::expand(const plan::Expect& step) {
         .peer = static_cast<uint16_t>(step.peer),
         .a = operandOf(step.sent),
         .b = operandOf(step.expected)});
+}
+
+void Expander::expand(const plan::Post& step) {
+  emit({.kind = TaskKind::kPost, .a = operandOf(step.notice), .b = operandOf(step.count)});
+}
+
+void Expander::expand(const plan::Await& step) {
+  emit({.kind = TaskKind::kAwait,
+        .a = operandOf(step.notice),
+        .b = operandOf(step.count),
+        .c = operandOf(step.peer)});
 }
 
 void Expander::expand(const plan::Loop& step) {
@@ -151,6 +181,8 @@ Operand Expander::operandOf(const plan::Address& address) {
       operand.base = device::kSideRegister;
       operand.constant += transport::Layout::payload(address.rank);
       break;
+    case plan::Region::kWindow: operand.base = device::kSideRegister; break;
+    case plan::Region::kStages:
     case plan::Region::kStage:
       operand.base = device::stageRegister(address.rank);
       operand.constant += layout_.stage(address.rank);
@@ -183,6 +215,14 @@ plan::Register Expander::locate(int peer, int index) {
 void Expander::define(plan::Register reg, uint64_t value) {
   values_[reg] = value;
   known_[reg] = true;
+}
+
+void Expander::noteArithmetic() {
+  list_->fold = simd::foldKernel(plan_.type, plan_.op);
+  list_->elementShift = std::countr_zero(sizeOf(plan_.type));
+  list_->type = plan_.type;
+  list_->op = plan_.op;
+  list_->quantisation = plan_.quantisation;
 }
 
 void Expander::emit(const device::Task& task) { list_->tasks.push_back(task); }

@@ -32,9 +32,13 @@ class Expander {
   void expand(const plan::Store& step);
   void expand(const plan::Copy& step);
   void expand(const plan::Reduce& step);
+  void expand(const plan::Quantise& step);
+  void expand(const plan::Blend& step);
   void expand(const plan::Signal& step);
   void expand(const plan::Wait& step);
   void expand(const plan::Expect& step);
+  void expand(const plan::Post& step);
+  void expand(const plan::Await& step);
   void expand(const plan::Loop& step);
   void expand(const plan::EndLoop& step);
 
@@ -42,6 +46,7 @@ class Expander {
   device::Operand operandOf(const plan::Address& address);
   plan::Register locate(int peer, int index);
   void define(plan::Register reg, uint64_t value);
+  void noteArithmetic();
   void emit(const device::Task& task);
   void skipLoop();
 

@@ -62,13 +62,11 @@ Value Exchange::agree() {
   script_.forEachPeer([&](int peer) {
     const Value sent = script_.load(bytesOf(peer, script_.rank));
     script_.expect(peer, sent, fromRow(peer, offsetof(table::Row, recvBytes)));
-    script_.raise(longest, script_.load(longestOf(peer)));
+    script_.update(longest, Alu::kMax, script_.load(longestOf(peer)));
   });
   return longest;
 }
 
-Value Exchange::fromTable(uint64_t offset) {
-  return script_.load(script_.at(plan::callTable(), script_.add(tableOffset_, offset)));
-}
+Value Exchange::fromTable(uint64_t offset) { return script_.field(tableOffset_, offset); }
 
 }  // namespace hcomm::ops

@@ -11,10 +11,7 @@ Script::Script(const Recipe& call, int ownRank, const Tuning& limits)
       ranks(limits.machine.ranks) {
   plan().divisible = !traffic.irregular;
   if (call.signature.op() == ReduceOp::kPreMulSum) {
-    scope([&] {
-      store(at(plan::payloadOf(rank), plan::kFactorOffset),
-            load(at(plan::callTable(), table::kFactor)));
-    });
+    scope([&] { store(at(plan::payloadOf(rank), plan::kFactorOffset), field(0, table::kFactor)); });
   }
 }
 

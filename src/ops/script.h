@@ -51,9 +51,6 @@ class Script : public plan::Builder {
   // This rank's own block needs no peer. Copies up to `most` bytes of `from` at `offset`.
   void copyOwn(const Part& to, const Part& from, Value offset, Value most);
 
-  // How much of `bytes` lies in the `most` bytes from `offset`.
-  Value clip(Value bytes, Value offset, Value most) { return min(beyond(bytes, offset), most); }
-
   // Of a buffer cut into one block per rank: where `owner`'s block is at `offset`, and how much of
   // it lies in the `most` bytes from there.
   struct Slice {

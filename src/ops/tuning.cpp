@@ -17,7 +17,9 @@ Tuning::Tuning(const Machine& facts)
       directFrom(facts.privateCacheBytes / 2),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
-      streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks) {}
+      streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),
+      // The reader idles during the first chunk, and the writer during the last.
+      trayChunkBytes(std::bit_floor(std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
 
 uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
   const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (2 * slots);

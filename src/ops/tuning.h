@@ -29,7 +29,8 @@ struct Tuning {
   uint64_t directFrom;
   uint64_t singleCopyFrom;
   uint64_t singleCopyTo;
-  uint64_t streamedFrom;  // Of the whole output.
+  uint64_t streamedFrom;    // Of the whole output.
+  uint64_t trayChunkBytes;  // How much of a micro-batch is announced at a time.
 };
 
 }  // namespace hcomm::ops

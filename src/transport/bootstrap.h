@@ -34,6 +34,9 @@ class Bootstrap {
   static void hold(const Seat& seat, Patience patience,
                    const std::function<void(Bootstrap&)>& agenda);
 
+  // Every rank must bring as many.
+  std::string allGatherBytes(const std::string& own);
+
   template <class T>
   requires std::is_trivially_copyable_v<T> std::vector<T> allGather(const T& own) {
     const std::string bytes = allGatherBytes({reinterpret_cast<const char*>(&own), sizeof own});
@@ -49,7 +52,6 @@ class Bootstrap {
   struct Links;
 
   Bootstrap(const Seat& seat, Links& links) : seat_(seat), links_(links) {}
-  std::string allGatherBytes(const std::string& own);
 
   const Seat& seat_;
   Links& links_;

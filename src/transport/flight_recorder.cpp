@@ -27,6 +27,9 @@ std::string FlightRecorder::describe(int rank, size_t most) const {
                        sending ? "to" : "from",
                        peer < 0 ? "any rank" : fmt::format("rank {}", peer));
   });
+  for (const Ring* ring : {&detours_, &microBatches_}) {
+    list(*ring, [](uint64_t /*number*/, uint64_t entry) { return Signature(entry).describe(); });
+  }
   if (calls.empty()) return fmt::format("rank {} has made no call", rank);
   return fmt::format("rank {} last called {}", rank, fmt::join(calls, ", "));
 }

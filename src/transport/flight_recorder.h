@@ -16,6 +16,11 @@ namespace hcomm::transport {
 class FlightRecorder {
  public:
   void noteCollective(Signature signature) { collectives_.note(signature.word()); }
+  uint64_t collectives() const { return collectives_.count.load(std::memory_order_acquire); }
+
+  // Detours and micro-batches may run at the same time, so each kind has a ring.
+  void noteDetour(Signature signature) { detours_.note(signature.word()); }
+  void noteMicroBatch(Signature signature) { microBatches_.note(signature.word()); }
 
   // `peer` may be HCOMM_ANY_SOURCE.
   void noteMessage(bool sending, int peer, uint64_t bytes) {
@@ -23,7 +28,7 @@ class FlightRecorder {
   }
 
   // For example "rank 1 last called #7 Barrier, #8 Barrier, Send(4 bytes to rank 0)", with up to
-  // `most` collectives and then as many messages.
+  // `most` calls of each kind.
   std::string describe(int rank, size_t most) const;
 
  private:
@@ -42,6 +47,8 @@ class FlightRecorder {
 
   alignas(64) Ring collectives_;
   alignas(64) Ring messages_;
+  alignas(64) Ring detours_;
+  alignas(64) Ring microBatches_;
 };
 
 }  // namespace hcomm::transport

@@ -1,6 +1,6 @@
 // The whole of a communicator's shared segment.
 //
-//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks
+//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks | relays
 //
 //   side:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
 //
@@ -17,6 +17,7 @@
 #include <cstdint>
 
 #include "core/plan.h"
+#include "core/relay_layout.h"
 #include "core/units.h"
 #include "transport/flight_recorder.h"
 #include "transport/wait.h"
@@ -85,14 +86,14 @@ class Layout {
       : ranks_(ranks),
         stageBytes_(roundUp(std::max<uint64_t>(stagingBytes / 2, ranks * 256), kAlignment)),
         fragmentBytes_(
-            std::bit_floor(std::clamp(stageBytes_ / ranks / kMailboxSlots, kKiB, 32 * kKiB))) {}
+            std::bit_floor(std::clamp(stageBytes_ / ranks / kMailboxSlots, kKiB, 32 * kKiB))),
+        relays_(ranks, stageBytes_) {}
 
   static constexpr uint64_t kControl = 0;
   static uint64_t member(int rank) { return sizeof(Control) + rank * sizeof(Member); }
   uint64_t side(uint32_t magic) const { return firstSide() + (magic & 1) * sideBytes(); }
   uint64_t mailbox(int from, int to) const {
-    return firstSide() + 2 * sideBytes() +
-           (from * ranks_ + to) * (kAlignment + kMailboxSlots * fragmentBytes_);
+    return firstSide() + 2 * sideBytes() + (from * ranks_ + to) * pairBytes();
   }
   uint64_t fragment(int from, int to, size_t slot) const {
     return mailbox(from, to) + kAlignment + slot * fragmentBytes_;
@@ -100,7 +101,18 @@ class Layout {
   // What users' CCU kernels reach a rank through. See device/ccu/port.h.
   uint64_t port(int rank) const { return mailbox(ranks_, 0) + rank * portBytes(); }
   uint64_t portBytes() const { return 17 * kAlignment + ranks_ * kAlignment; }
-  uint64_t totalBytes() const { return port(ranks_); }
+  uint64_t firstRelay() const { return port(ranks_); }
+  const RelayLayout& relays() const { return relays_; }
+  uint64_t totalBytes() const { return firstRelay() + relays_.totalBytes(); }
+
+  // Whose memory a byte of a side, or of what follows, stands for. A mailbox is its receiver's.
+  int ownerOf(uint64_t offset) const {
+    if (offset >= firstRelay()) return (offset - firstRelay()) / relays_.partBytes();
+    if (offset >= port(0)) return (offset - port(0)) / portBytes();
+    if (offset >= mailbox(0, 0)) return (offset - mailbox(0, 0)) / pairBytes() % ranks_;
+    const uint64_t inSide = (offset - firstSide()) % sideBytes();
+    return inSide >= stage(0) ? (inSide - stage(0)) / stageBytes_ : inSide / sizeof(Header);
+  }
 
   // From the start of a side.
   static uint64_t header(int rank) { return rank * sizeof(Header); }
@@ -118,10 +130,12 @@ class Layout {
   static_assert(sizeof(Mailbox) <= kAlignment);
 
   uint64_t firstSide() const { return roundUp(member(ranks_), kAlignment); }
+  uint64_t pairBytes() const { return kAlignment + kMailboxSlots * fragmentBytes_; }
 
   int ranks_;
   uint64_t stageBytes_;
   uint64_t fragmentBytes_;
+  RelayLayout relays_;
 };
 
 }  // namespace hcomm::transport

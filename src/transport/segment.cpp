@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/topology.h"
 #include "transport/host.h"
 
 namespace hcomm::transport {
@@ -14,6 +15,7 @@ namespace {
 // What a rank brings to the meeting.
 struct Card {
   uint64_t stagingBytes, privateCacheBytes, sharedCacheBytes;
+  uint64_t links;  // A fingerprint, or 0 if none is missing.
   EngineKind engine;
   std::optional<Algorithm> algorithm;
   cpu_set_t cores;
@@ -32,6 +34,11 @@ void requireSameSettings(std::span<const Card> cards) {
     };
     compare("HCOMM_BUFFSIZE", cards[0].stagingBytes, cards[rank].stagingBytes);
     compare("HCOMM_ALGO", algorithmOf(cards[0]), algorithmOf(cards[rank]));
+    if (cards[0].links != cards[rank].links) {
+      fail(hcommInvalidUsage,
+           "HCOMM_TOPOLOGY must give all ranks the same links, but those of ranks 0 and {} differ",
+           rank);
+    }
   }
 }
 
@@ -56,9 +63,12 @@ FileDescriptor createSegment(const Layout& layout) {
 std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config, Patience patience) {
   std::unique_ptr<Segment> segment;
   Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
+    const Topology* topology = config.topology.get();
+    const uint64_t links =
+        topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
     const std::vector<Card> cards =
         bootstrap.allGather(Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(),
-                                 config.engine, config.algorithm, allowedCores()});
+                                 links, config.engine, config.algorithm, allowedCores()});
     requireSameSettings(cards);
 
     const Layout layout(seat.ranks, config.stagingBytes);

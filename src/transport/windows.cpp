@@ -99,4 +99,14 @@ Windows::Located Windows::locate(uint64_t place) const {
   fail(hcommInvalidUsage, "a peer's buffer lies in a window that this rank has deregistered");
 }
 
+std::optional<int> Windows::ownerOf(const void* address) const {
+  const std::lock_guard guard(mutex_);
+  for (const auto& [number, window] : windows_) {
+    const uint64_t part =
+        (toWord(address) - toWord(window->mapping->base())) / window->mapping->stride();
+    if (part < window->parts.size()) return static_cast<int>(part);
+  }
+  return std::nullopt;
+}
+
 }  // namespace hcomm::transport

@@ -52,6 +52,8 @@ class Windows {
   std::optional<uint64_t> placeOf(std::span<const std::byte> buffer) const;
   std::optional<Located> tryLocate(uint64_t place) const;
   Located locate(uint64_t place) const;
+  // Whose part of a window is mapped at `address`.
+  std::optional<int> ownerOf(const void* address) const;
 
  private:
   mutable std::mutex mutex_;

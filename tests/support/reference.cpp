@@ -166,6 +166,43 @@ Bytes referenceFold(DataType type, ReduceOp op, std::span<const Bytes> inputs,
   });
 }
 
+std::vector<float> toFloats(DataType type, std::span<const std::byte> elements) {
+  return withCodec(type, [&]<class Codec>(Codec) {
+    std::vector<float> values(elements.size() / sizeOf(type));
+    for (size_t i = 0; i < values.size(); ++i) values[i] = valueAt<Codec>(elements, i);
+    return values;
+  });
+}
+
+Bytes fromFloats(DataType type, std::span<const float> values) {
+  return withCodec(type, [&]<class Codec>(Codec) {
+    Bytes elements(values.size() * sizeOf(type));
+    for (size_t i = 0; i < values.size(); ++i) {
+      const auto stored = Codec::encode(static_cast<typename Codec::Value>(values[i]));
+      std::memcpy(&elements[i * sizeof stored], &stored, sizeof stored);
+    }
+    return elements;
+  });
+}
+
+Quantised referenceQuantise(DataType to, std::span<const float> row) {
+  const bool integer = to == DataType::kInt8;
+  const size_t group = integer ? row.size() : 128;
+  std::vector<float> scales;
+  std::vector<float> scaled;
+  for (size_t first = 0; first < row.size(); first += group) {
+    const std::span<const float> values = row.subspan(first, std::min(group, row.size() - first));
+    float largest = 1e-4F;
+    for (const float value : values) largest = combine(ReduceOp::kMax, largest, std::fabs(value));
+    scales.push_back(largest / (integer ? 127.0F : 448.0F));
+    for (const float value : values) {
+      const float quotient = value / scales.back();
+      scaled.push_back(!integer ? quotient : std::isnan(quotient) ? 0 : std::nearbyint(quotient));
+    }
+  }
+  return {fromFloats(to, scaled), scales};
+}
+
 Bytes randomElements(DataType type, size_t count, uint64_t seed) {
   return withCodec(type, [&]<class Codec>(Codec) {
     using Value = typename Codec::Value;

@@ -48,10 +48,16 @@ std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
 }
 
 void Errand::noteFinished(std::optional<Algorithm> algorithm) const {
-  if (algorithm) courier_->latest_.set({courier_->kind_, *algorithm});
-  if (!started_) return;
-  track()->call(
-      {describe(), nameOf(courier_->kind_), algorithm ? nameOf(*algorithm) : "", *started_, true});
+  algorithm ? noteFinished({courier_->kind_, *algorithm}) : traceAs(courier_->kind_, "");
+}
+
+void Errand::noteFinished(Route route) const {
+  courier_->latest_.set(route);
+  traceAs(route.engine, nameOf(route.algorithm));
+}
+
+void Errand::traceAs(EngineKind engine, std::string_view algorithm) const {
+  if (started_) track()->call({describe(), nameOf(engine), algorithm, *started_, true});
 }
 
 Outcome Errand::inspect(const transport::Stall& stall) {

@@ -24,6 +24,7 @@ class Courier {
   void close();
 
   bool idle() const { return unfinished_.load(std::memory_order_acquire) == 0; }
+  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
  private:
   friend class Errand;
@@ -39,7 +40,8 @@ class Courier {
   std::atomic<size_t> unfinished_ = 0;  // Its release publishes a finished errand's results.
 };
 
-// One send, receive, put or wait for signals. Errands take the courier's lock a step at a time.
+// One send, receive, put, wait for signals, a2e or e2a. Errands take the courier's lock a step at a
+// time.
 class Errand : public device::Work {
  public:
   // Shares ownership of the courier's communicator.
@@ -51,14 +53,14 @@ class Errand : public device::Work {
   std::optional<transport::Stall> advance(const device::Drive& drive) final;
 
  protected:
-  // All three are called with the lock held, and only while the communicator is healthy.
+  // These are called with the lock held, and only while the communicator is healthy.
   virtual Outcome step() = 0;
-  virtual std::vector<int> awaited() const = 0;
+  // Throws if the stall can never end. By default it asks that of the awaited ranks.
+  virtual Outcome inspect(const transport::Stall& stall);
+  virtual std::vector<int> awaited() const { return {}; }
   virtual std::string describe() const = 0;
 
-  [[nodiscard]] std::unique_lock<std::mutex> lock() const {
-    return std::unique_lock(courier_->mutex_);
-  }
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return courier_->lock(); }
   device::Lane& lane() const { return courier_->lane_; }
   transport::Mailboxes& mailboxes() const { return courier_->mailboxes_; }
   Copier& copier() const { return *courier_->copier_; }
@@ -66,9 +68,10 @@ class Errand : public device::Work {
   uint64_t streamedFrom() const { return courier_->streamedFrom_; }
   // An errand that moves no data has no algorithm.
   void noteFinished(std::optional<Algorithm> algorithm) const;
+  void noteFinished(Route route) const;
 
  private:
-  Outcome inspect(const transport::Stall& stall);
+  void traceAs(EngineKind engine, std::string_view algorithm) const;
   void retire();
   Track* track() const { return lane().pairwise.track; }
 

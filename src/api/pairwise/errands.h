@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/pairwise/courier.h"
+#include "api/rebinder.h"
 
 namespace hcomm::api {
 
@@ -35,7 +36,7 @@ class PutErrand final : public Errand {
 
  private:
   Outcome step() override;
-  std::vector<int> awaited() const override { return {}; }
+
   std::string describe() const override;
 
   Put put_;
@@ -56,5 +57,17 @@ class SignalErrand final : public Errand {
 
   SignalWaits waits_;  // Those that have not been met.
 };
+
+inline Message rebind(Message message, const Rebinder& rebinder) {
+  message.buffer = rebinder(message.buffer);
+  return message;
+}
+
+inline Put rebind(Put put, const Rebinder& rebinder) {
+  put.from = rebinder(put.from);
+  return put;
+}
+
+inline SignalWaits rebind(SignalWaits waits, const Rebinder& /*rebinder*/) { return waits; }
 
 }  // namespace hcomm::api

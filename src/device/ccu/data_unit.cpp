@@ -23,6 +23,9 @@ uint32_t divisorFor(const Instruction& op, uint64_t operands) {
 
 void DataUnit::perform(const Movement& movement) {
   const Instruction& op = *movement.op;
+  if (lane_.links.enforced()) [[unlikely]] {
+    crossLinks(movement);
+  }
   const int width = op.mode & (kToWide | kFromWide);
   if (op.opcode == Opcode::kReduce) {
     op.to.isBuffer() || width != 0 ? reduce(movement) : reduceMemory(movement);
@@ -36,6 +39,13 @@ void DataUnit::perform(const Movement& movement) {
   if (movement.counter != nullptr) [[unlikely]] {
     movement.counter->fetch_add(op.immediate, std::memory_order_release);
     lane_.segment->member(movement.target).bell.ring(lane_.segment->terms().style);
+  }
+}
+
+void DataUnit::crossLinks(const Movement& movement) {
+  for (const Extent& extent : {movement.to, movement.from}) {
+    extent.space == Extent::kMapped ? lane_.links.carry(extent.start, extent.bytes)
+                                    : lane_.links.carry(extent.space, extent.bytes);
   }
 }
 
@@ -56,9 +66,8 @@ inline void DataUnit::copy(const Movement& movement) {
 inline void DataUnit::convert(const Movement& movement) {
   const Instruction& op = *movement.op;
   simd::Fold fold{.count = elementsIn(movement.bytes, op.type)};
-  const std::byte* factor = nullptr;
+  const auto* factor = reinterpret_cast<const std::byte*>(movement.factors);
   if ((op.mode & kToWide) != 0) {
-    if (op.op == ReduceOp::kPreMulSum) factor = lane_.rounds.factorOf(op.immediate);
     fold.sources = {&movement.from.start, 1};
     fold.weights = &factor;
     fold.partialOut = movement.to.start;
@@ -83,7 +92,7 @@ inline void DataUnit::reduce(const Movement& movement) {
     sources[count++] = movement.from.start + offset * kBufferBytes;
   }
   for (size_t index = 0; op.op == ReduceOp::kPreMulSum && index < count; ++index) {
-    factors[index] = lane_.rounds.factorOf(op.immediate + index);
+    factors[index] = reinterpret_cast<const std::byte*>(movement.factors + index);
   }
   simd::Fold fold{.count = elementsIn(movement.bytes, op.type),
                   .sources = std::span(sources).first(count),

@@ -30,6 +30,7 @@ struct Movement {
   uint32_t event;
   int target;                          // The rank whose memory or buffer `to` is.
   transport::Flag* counter = nullptr;  // The target's cascade counter, if it adds to one.
+  const uint64_t* factors = nullptr;   // For PreMulSum.
 };
 
 class DataUnit {
@@ -49,6 +50,7 @@ class DataUnit {
   }
 
  private:
+  void crossLinks(const Movement& movement);
   void copy(const Movement& movement);
   void convert(const Movement& movement);
   void reduce(const Movement& movement);

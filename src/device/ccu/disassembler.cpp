@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/quantisation.h"
 #include "core/quote.h"
 
 namespace hcomm::ccu {
@@ -53,6 +54,7 @@ std::string transferText(const Instruction& op) {
   if (reduces || (op.mode & (kToWide | kFromWide)) != 0) {
     text += fmt::format(", {} {}", nameOf(op.type), nameOf(op.op));
   }
+  if (op.result != kNone) text += fmt::format(" by {}", registerText(op.result));
   if (op.b != kNone) text += fmt::format(", count {} at {}", showWord(op.immediate), yText(op));
   return fmt::format("{}{}, sets e{} {:#x}", text, when(kStreamed, ", streamed"), op.event,
                      op.mask);
@@ -84,6 +86,9 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kEventWait: return fmt::format("wait    e{} {:#x}", op.event, op.mask);
     case Opcode::kMove:
     case Opcode::kReduce: return transferText(op);
+    case Opcode::kQuantise:
+      return fmt::format("quant   {} <- {}, {} bytes, {} to {}", endText(op.to), endText(op.from),
+                         x, nameOf(op.type), kQuantisationNames.at(op.mode));
     case Opcode::kLoopGroup:
       return fmt::format("group   parallel {}, offsets {}, {} engines, {} long", x, y, op.mask,
                          op.number);
@@ -96,6 +101,9 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kNameCounter: return fmt::format("name    {} = c{}", result, op.number);
     case Opcode::kCounterWait: return fmt::format("wait    c{} >= {}", op.number, y);
     case Opcode::kCounterClear: return fmt::format("clear   c{}", op.number);
+    case Opcode::kPost: return fmt::format("post    {} = {}", endText(op.to), y);
+    case Opcode::kAwaitNotice:
+      return fmt::format("await   {} >= {} from rank {}", endText(op.from), y, x);
     case Opcode::kSignal: return "signal";
     case Opcode::kAwait: return "await";
     case Opcode::kLocate:

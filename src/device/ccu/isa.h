@@ -47,6 +47,7 @@ enum class Opcode : uint8_t {
   // Folds `from` into `to`: one source in memory, or `number` consecutive buffers. Unless `to` is
   // wide, this is a whole reduction, which rounds, and divides an Avg by the number of operands.
   kReduce,
+  kQuantise,  // The row of x bytes at `from` becomes a QuantisedRow of form `mode` at `to`.
   // A group reads its parallelCfg from x and its offsetCfg from y, and may use `mask` loop engines.
   // Its `number` instructions follow.
   kLoopGroup,
@@ -63,6 +64,9 @@ enum class Opcode : uint8_t {
   kAwait,
   kLocate,  // `to` = buffer `immediate` of rank `number`, as that rank's header places it.
   kExpect,  // Rank `number` sends x bytes, which must equal y.
+  // The notices of paired Plans.
+  kPost,         // The notice at `to` gets count y.
+  kAwaitNotice,  // Rank x's notice at `from` reaches count y.
 };
 
 constexpr bool isTransfer(Opcode opcode) {
@@ -86,7 +90,7 @@ constexpr Comparison opposite(Comparison comparison) {
 }
 
 // The `mode` of a kMove or kReduce. When a PreMulSum source is widened or folded, it is scaled by
-// the factor in the header of rank `immediate`, and the next source by the next rank's.
+// the factor in register `result`, and the next source by that in the next register.
 enum TransferMode : uint8_t {
   kToWide = 1,
   kFromWide = 2,

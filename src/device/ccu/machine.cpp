@@ -119,6 +119,17 @@ inline bool Mission::run() {
         lap("wait");
         if (lane_.rounds.restartWith()) return stop(&op, true);
         break;
+      case Opcode::kPost:
+        if (strict_) requireNothingInFlight(op);
+        data_.fence();
+        notices_->post(noticeAt(op, op.to), y(op));
+        lap("microcode");
+        break;
+      case Opcode::kAwaitNotice:
+        if (!notices_->reached(static_cast<int>(x(op)), noticeAt(op, op.from), y(op)))
+          return stop(&op, false);
+        lap("wait");
+        break;
       default: execute(op, {});
     }
   }
@@ -149,6 +160,7 @@ void Mission::execute(const Instruction& op, const Shift& shift) {
     case Opcode::kEventWait: return awaitEvent(op, shift);
     case Opcode::kMove:
     case Opcode::kReduce: return transfer(op, shift);
+    case Opcode::kQuantise: return quantise(op);
     case Opcode::kNotify: return notify(op);
     case Opcode::kNameCounter: registers_[op.result] = counterName(op); return;
     case Opcode::kCounterClear: return ownCounter(op).store(0, std::memory_order_relaxed);

@@ -10,6 +10,7 @@
 #include "device/ccu/data_unit.h"
 #include "device/ccu/die.h"
 #include "device/ccu/tokens.h"
+#include "transport/notices.h"
 
 namespace hcomm::ccu {
 
@@ -40,6 +41,8 @@ class Mission {
   explicit Mission(Setup setup);
 
   void allow(uint64_t token, std::span<const std::byte> range) { ranges_[token] = range; }
+  // For a kernel that posts or awaits any.
+  void use(transport::Notices* notices) { notices_ = notices; }
 
   // Takes one task's arguments, the first of which has number `first`.
   void deliver(size_t first, std::span<const uint64_t> task) {
@@ -111,6 +114,8 @@ class Mission {
   void load(const Instruction& op);
   void store(const Instruction& op);
   void locate(const Instruction& op);
+  void quantise(const Instruction& op);
+  std::byte* noticeAt(const Instruction& op, Endpoint end);
   Movement resolve(const Instruction& op, const Shift& shift);
   void checkReduction(const Movement& movement) const;
   Extent reach(const Instruction& op, Endpoint end, uint64_t bytes, const Shift& shift, int rank);
@@ -157,6 +162,7 @@ class Mission {
   Visits visits_{lane_};
   std::vector<std::span<const std::byte>> ranges_;
   std::vector<uint64_t> arguments_;
+  transport::Notices* notices_ = nullptr;
 
   const LoadedKernel* kernel_ = nullptr;
   const Instruction* next_ = nullptr;

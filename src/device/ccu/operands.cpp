@@ -5,6 +5,7 @@
 
 #include "device/ccu/disassembler.h"
 #include "device/ccu/machine.h"
+#include "device/simd/quantise.h"
 
 namespace hcomm::ccu {
 
@@ -76,7 +77,8 @@ Movement Mission::resolve(const Instruction& op, const Shift& shift) {
                            op.number}
                   : reach(op, op.from, bytesOf(kFromWide), shift, rankOf(kFromPeer)),
       .event = eventOf(op, shift),
-      .target = target};
+      .target = target,
+      .factors = op.result == kNone ? nullptr : &registers_[op.result]};
 
   if (op.opcode == Opcode::kReduce) {
     if (op.from.isBuffer()) {
@@ -145,6 +147,21 @@ void Mission::store(const Instruction& op) {
   for (size_t word = 0; word < op.number; ++word) {
     std::memcpy(words.start + word * kWord, &values[word], kWord);
   }
+}
+
+void Mission::quantise(const Instruction& op) {
+  const QuantisedRow row{static_cast<Quantisation>(op.mode), x(op) / sizeOf(op.type)};
+  const Extent from = reach(op, op.from, x(op), {}, rank_);
+  const Extent to = reach(op, op.to, row.bytes(), {}, rank_);
+  simd::quantise(row, op.type, to.start, from.start);
+  instruments_.add(Counter::kBytesRead, from.bytes);
+  instruments_.add(Counter::kBytesWritten, to.bytes);
+}
+
+std::byte* Mission::noticeAt(const Instruction& op, Endpoint end) {
+  std::byte* const notice = reach(op, end, plan::kNoticeBytes, {}, rank_).start;
+  if (lane_.links.enforced()) lane_.links.require(notice);
+  return notice;
 }
 
 // The token that `op.to` names comes to cover the peer's part of the window.

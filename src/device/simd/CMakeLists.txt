@@ -1,7 +1,7 @@
 find_package(hwy 1.0.3 REQUIRED)
 
-add_library(hcomm_simd STATIC float_kernels.cpp float_mode.cpp integer_kernels.cpp simd.cpp
-                              tiled_fold.cpp)
+add_library(hcomm_simd STATIC float_kernels.cpp float_mode.cpp integer_kernels.cpp quantise.cpp
+                              simd.cpp tiled_fold.cpp)
 target_include_directories(hcomm_simd PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hcomm_simd PRIVATE hwy::hwy)
 

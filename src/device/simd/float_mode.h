@@ -40,6 +40,19 @@ inline bool inDefaultFloatMode() {
   return (readFloatControl() & ~kFloatStatusBits) == kDefaultFloatControl;
 }
 
+// The default mode while it lives. Compilers move arithmetic across a change of mode, so that must
+// be in a call which they cannot see into.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() { writeFloatControl(kDefaultFloatControl); }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+  ~DefaultFloatMode() { writeFloatControl(callers_); }
+
+ private:
+  const uint64_t callers_ = readFloatControl();
+};
+
 // Runs the kernel in the default mode, then restores the caller's.
 void runInDefaultFloatMode(FoldKernel kernel, const Fold& fold);
 

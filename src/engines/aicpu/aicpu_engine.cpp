@@ -19,7 +19,7 @@ AicpuEngine::~AicpuEngine() {
 
 bool AicpuEngine::start(const device::Descriptor& descriptor, transport::Side side) {
   const plan::Launch& launch = *descriptor.launch;
-  executor_.bind(launch, side);
+  executor_.bind(descriptor, side);
   expander_.reset();
   if (latest_ && latest_->key == TaskCache::Key(launch) && latest_->reuse()) [[likely]] {
     instruments_.add(Counter::kCacheHits);

@@ -24,13 +24,14 @@ plan::Launch pieceOf(plan::Launch launch, uint64_t offset, uint64_t bytes) {
 
 }  // namespace
 
-EnginePair CcuEngine::create(DataPath path, device::Lane& lane, const CcuConfig& config) {
+EnginePair CcuEngine::create(DataPath path, device::Lane& lane, const CcuConfig& config,
+                             const Duty& first) {
   if (config.generation == 1) {
     return {.shortage = "the built-in kernels need generation 2 (HCOMM_CCU_GENERATION)"};
   }
-  const ccu::Amounts forCollectives = ccu::needsOfAnyPlan(path, lane.segment->ranks());
+  const ccu::Amounts forFirst = ccu::needsOfAnyPlan(path, first.ranks);
   ccu::Amounts forBoth = ccu::needsOfAnyPlan(path, 1);
-  for (size_t kind = 0; kind < forBoth.size(); ++kind) forBoth[kind] += forCollectives[kind];
+  for (size_t kind = 0; kind < forBoth.size(); ++kind) forBoth[kind] += forFirst[kind];
   std::shared_ptr<const ccu::Grant> grant;
   try {
     grant = std::make_shared<ccu::Grant>(forBoth, config.resources);
@@ -40,8 +41,8 @@ EnginePair CcuEngine::create(DataPath path, device::Lane& lane, const CcuConfig&
   grant->die().clear(grant->runs());
 
   ccu::Runs rest = grant->runs();
-  const ccu::Runs front = carve(rest, forCollectives);
-  return {std::make_unique<CcuEngine>(path, lane, lane.collective, config, grant, front),
+  const ccu::Runs front = carve(rest, forFirst);
+  return {std::make_unique<CcuEngine>(path, lane, first.instruments, config, grant, front),
           std::make_unique<CcuEngine>(path, lane, lane.pairwise, config, grant, rest)};
 }
 
@@ -88,7 +89,10 @@ bool CcuEngine::start(const device::Descriptor& descriptor, transport::Side side
   mission_.allow(ccu::kInputToken, range(plan::kInput, launch.inputBytes));
   mission_.allow(ccu::kOutputToken, range(plan::kOutput, launch.outputBytes));
   mission_.allow(ccu::kTableToken, range(plan::kTable, launch.tableBytes));
-  mission_.allow(ccu::kSideToken, {side.start, layout_.sideBytes()});
+  mission_.allow(ccu::kSideToken, descriptor.notices != nullptr
+                                      ? descriptor.notices->window()
+                                      : std::span(side.start, layout_.sideBytes()));
+  mission_.use(descriptor.notices);
 
   std::array<uint64_t, ccu::kKernelArguments> arguments;
   std::ranges::copy(launch.arguments, arguments.begin());

@@ -15,7 +15,8 @@ class CcuEngine final : public Engine, private device::Unit {
  public:
   // Takes one grant, of which each of the pair gets a mission and a part that all its kernels
   // share.
-  static EnginePair create(DataPath path, device::Lane& lane, const CcuConfig& config);
+  static EnginePair create(DataPath path, device::Lane& lane, const CcuConfig& config,
+                           const Duty& first);
 
   CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments, const CcuConfig& config,
             std::shared_ptr<const ccu::Grant> grant, const ccu::Runs& share);
@@ -42,7 +43,7 @@ class CcuEngine final : public Engine, private device::Unit {
   ccu::Mission mission_;
   uint64_t planOfKernel_ = 0;
   const ccu::LoadedKernel* kernel_ = nullptr;
-  alignas(kCacheLine) std::array<std::byte, ccu::kScratchBytes> scratch_;
+  alignas(kCacheLine) std::array<std::byte, 2 * ccu::kScratchBytes> scratch_{};
 };
 
 }  // namespace hcomm::engines

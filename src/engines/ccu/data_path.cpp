@@ -41,14 +41,41 @@ class TiledMover : public Mover {
     ccu_.compute(operands.bytes, operands.bytes, Alu::kSub, bytes);
   }
 
-  Transfer elements(Place to, Place from, uint64_t parameter, uint16_t mask = 1) const {
-    return {to, from, length_, done_, mask, arithmetic_.type, arithmetic_.op, parameter};
+  Transfer elements(Place to, Place from, uint16_t mask = 1) const {
+    return {to, from, length_, done_, mask, arithmetic_.type, arithmetic_.op};
+  }
+
+  // For widening or folding the sources from number `first` on.
+  Transfer terms(Place to, Place from, size_t first) const {
+    Transfer transfer = elements(to, from);
+    if (arithmetic_.op == ReduceOp::kPreMulSum) transfer.factor.id = arithmetic_.factors.id + first;
+    return transfer;
+  }
+
+  void reduceAndWait(const Transfer& transfer, size_t sources) {
+    ccu_.reduce(transfer, sources);
+    ccu_.eventWait(transfer.event, transfer.mask);
+  }
+
+  // `add` folds the current row into `partial`, which has `room` bytes.
+  void blendInto(Place partial, uint64_t room, const Operands& operands, const Rows& rows,
+                 const Recorder::Body& add) {
+    tileByTile(operands, tileFor(room), [&] {
+      rows.rewind();
+      rows.next();
+      copyAndWait(terms(partial, rows.row.place(), 0));
+      ccu_.repeatWhile({rows.left, Comparison::kNotEqual, 0}, [&] {
+        rows.next();
+        add();
+      });
+      storeResult(operands, partial);
+    });
   }
 
   void storeResult(const Operands& operands, Place partial) {
     for (size_t output = 0; output < operands.outputs.size(); ++output) {
-      Transfer narrow =
-          elements(operands.outputs[output].place(), partial, operands.sources.size());
+      Transfer narrow = elements(operands.outputs[output].place(), partial);
+      narrow.parameter = operands.sources.size();
       narrow.streamed = output < operands.streamed;
       copyAndWait(narrow);
     }
@@ -84,13 +111,17 @@ class MemoryMover final : public TiledMover {
 
   void reduce(const Operands& operands) override {
     tileByTile(operands, tileFor(kScratchBytes), [&] {
-      copyAndWait(elements(partial_, operands.sources[0].place(), 0));
+      copyAndWait(terms(partial_, operands.sources[0].place(), 0));
       for (size_t source = 1; source < operands.sources.size(); ++source) {
-        ccu_.reduce(elements(partial_, operands.sources[source].place(), source), 1);
-        ccu_.eventWait(done_, 1);
+        reduceAndWait(terms(partial_, operands.sources[source].place(), source), 1);
       }
       storeResult(operands, partial_);
     });
+  }
+
+  void blend(const Operands& operands, const Rows& rows) override {
+    blendInto(partial_, kScratchBytes, operands, rows,
+              [&] { reduceAndWait(terms(partial_, rows.row.place(), 0), 1); });
   }
 
  private:
@@ -131,13 +162,20 @@ class BufferMover final : public TiledMover {
     count > 1 && count <= kMostBuffersReduced ? reduceAtOnce(operands) : reduceInGroups(operands);
   }
 
+  void blend(const Operands& operands, const Rows& rows) override {
+    const Place partial = Place::buffer(buffers_).widened();
+    blendInto(partial, kBufferBytes, operands, rows, [&] {
+      fetch(buffers_ + 1, {&rows.row, 1});
+      reduceAndWait(terms(partial, Place::buffer(buffers_ + 1), 0), 1);
+    });
+  }
+
  private:
   void reduceAtOnce(const Operands& operands) {
     inTiles(operands, kBufferBytes, [&] {
       const Place result = Place::buffer(buffers_);
       fetch(buffers_, operands.sources);
-      ccu_.reduce(elements(result, Place::buffer(buffers_ + 1), 0), operands.sources.size() - 1);
-      ccu_.eventWait(done_, 1);
+      reduceAndWait(terms(result, Place::buffer(buffers_ + 1), 0), operands.sources.size() - 1);
       storeResult(operands, result);
     });
   }
@@ -146,13 +184,12 @@ class BufferMover final : public TiledMover {
   void reduceInGroups(const Operands& operands) {
     inTiles(operands, tileFor(kBufferBytes), [&] {
       const Place partial = Place::buffer(buffers_).widened();
-      copyAndWait(elements(partial, operands.sources[0].place(), 0));
+      copyAndWait(terms(partial, operands.sources[0].place(), 0));
       for (size_t first = 1; first < operands.sources.size(); first += kMostBuffersReduced - 1) {
         const size_t count =
             std::min<size_t>(kMostBuffersReduced - 1, operands.sources.size() - first);
         fetch(buffers_ + 1, operands.sources.subspan(first, count));
-        ccu_.reduce(elements(partial, Place::buffer(buffers_ + 1), first), count);
-        ccu_.eventWait(done_, 1);
+        reduceAndWait(terms(partial, Place::buffer(buffers_ + 1), first), count);
       }
       storeResult(operands, partial);
     });
@@ -160,8 +197,7 @@ class BufferMover final : public TiledMover {
 
   void fetch(Id firstBuffer, std::span<const Pointer> sources) {
     for (size_t index = 0; index < sources.size(); ++index) {
-      ccu_.copy(
-          elements(Place::buffer(firstBuffer + index), sources[index].place(), 0, 1 << index));
+      ccu_.copy(elements(Place::buffer(firstBuffer + index), sources[index].place(), 1 << index));
     }
     ccu_.eventWait(done_, (1 << sources.size()) - 1);
   }

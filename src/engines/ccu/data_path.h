@@ -13,6 +13,7 @@ enum class DataPath : uint8_t {
   kBuffers,  // CCU_MS: through 4 KiB buffers, so that a reduction is n reads and one write.
 };
 
+// The scratch is followed by as many zeros.
 inline constexpr uint64_t kScratchBytes = 16 * kKiB;
 
 struct Pointer {
@@ -29,11 +30,20 @@ struct Operands {
   uint32_t streamed = 0;  // How many outputs, from the first, bypass the cache.
 };
 
+// Rows that a kernel finds only as it runs. There is always a first.
+struct Rows {
+  Recorder::Body rewind;
+  Recorder::Body next;  // Points `row` at the next one's current tile, and loads the first factor.
+  Pointer row;
+  Variable left;
+};
+
 class Mover {
  public:
   struct Arithmetic {
     DataType type;
     ReduceOp op;
+    Variable factors;  // For PreMulSum: consecutive, one for each source.
   };
 
   static uint32_t loopEngines(DataPath path);
@@ -44,6 +54,8 @@ class Mover {
   // Every copy of a kernel must name the same registers.
   virtual void copy(const Operands& operands) = 0;
   virtual void reduce(const Operands& operands) = 0;
+  // Folds `rows` instead of the sources, which only keep pace with the tiles.
+  virtual void blend(const Operands& operands, const Rows& rows) = 0;
 };
 
 }  // namespace hcomm::ccu

@@ -1,6 +1,7 @@
 #include "engines/ccu/lowering.h"
 
 #include <array>
+#include <cstddef>
 #include <variant>
 
 namespace hcomm::ccu {
@@ -14,16 +15,15 @@ class Lowering {
     for (Variable& variable : registers_) variable = ccu_.variable();
     for (Pointer& source : sources_) source = pointer();
     for (Pointer& output : outputs_) output = pointer();
-    const Pointer scratch = pointer();
-    mover_ = Mover::make(path, ccu_, {plan.type, plan.op}, scratch);
+    mover_ = Mover::make(path, ccu_, {plan.type, plan.op, factors_}, scratch_);
 
     ccu_.loadArg(side_, kSideArgument);
     for (plan::Register reg = plan::kBytes; reg < plan::kArguments; ++reg) {
       ccu_.loadArg(registers_[reg], reg);
     }
-    ccu_.loadArg(scratch.address, kScratchArgument);
+    ccu_.loadArg(scratch_.address, kScratchArgument);
     for (const int rank : {0, 1}) ccu_.loadArg(stages_[rank], stageArgument(rank));
-    ccu_.assign(scratch.token, kScratchToken);
+    ccu_.assign(scratch_.token, kScratchToken);
   }
 
   Recording record() {
@@ -71,11 +71,76 @@ class Lowering {
   }
 
   void lower(const plan::Reduce& step) {
+    if (plan_.op == ReduceOp::kPreMulSum) loadFactors(step);
     for (size_t i = 0; i < step.sources.size(); ++i) point(sources_[i], step.sources[i]);
     for (size_t i = 0; i < step.outputs.size(); ++i) point(outputs_[i], step.outputs[i]);
     assign(bytes_, step.bytes);
     mover_->reduce(
         {bytes_, sources_, std::span(outputs_).first(step.outputs.size()), step.streamed});
+  }
+
+  void loadFactors(const plan::Reduce& step) {
+    if (step.factors) {
+      point(sources_[0], *step.factors);
+      return ccu_.load(factors_, sources_[0].place(), plan_.ranks);
+    }
+    for (int rank = 0; rank < plan_.ranks; ++rank) {
+      point(sources_[0], {plan::Region::kPayload, rank, plan::kFactorOffset});
+      ccu_.load(after(factors_, rank * kWord), sources_[0].place());
+    }
+  }
+
+  void lower(const plan::Quantise& step) {
+    point(sources_[0], step.from);
+    point(outputs_[0], step.to);
+    assign(bytes_, step.bytes);
+    ccu_.quantise(outputs_[0].place(), sources_[0].place(), bytes_, plan_.type, plan_.quantisation);
+  }
+
+  void lower(const plan::Blend& step) {
+    point(bases_[0], {plan::Region::kInput});
+    point(bases_[1], {plan::Region::kStages});
+    point(outputs_[0], step.to);
+    assign(bytes_, step.bytes);
+    const auto rewind = [&] {
+      point(termCursor_, step.terms);
+      assign(termsLeft_, step.count);
+    };
+    mover_->blend({bytes_, bases_, {&outputs_[0], 1}},
+                  {rewind, [this] { takeTerm(); }, sources_[0], termsLeft_});
+  }
+
+  // The sum of no terms is that of one row of zeros.
+  void takeTerm() {
+    const auto aim = [&](const Pointer& base, Operand offset) {
+      ccu_.assign(sources_[0].token, base.token);
+      ccu_.compute(sources_[0].address, base.address, Alu::kAdd, offset);
+    };
+    ccu_.when({termsLeft_, Comparison::kEqual, 0}, [&] {
+      aim(scratch_, kScratchBytes);
+      ccu_.assign(factors_, 0);
+    });
+    ccu_.when({termsLeft_, Comparison::kNotEqual, 0}, [&] {
+      ccu_.load(term_, termCursor_.place(), sizeof(plan::Term) / kWord);
+      for (const uint64_t staged : {0, 1}) {
+        ccu_.when({after(term_, offsetof(plan::Term, staged)), Comparison::kEqual, staged},
+                  [&] { aim(bases_[staged], after(term_, offsetof(plan::Term, offset))); });
+      }
+      ccu_.assign(factors_, after(term_, offsetof(plan::Term, weight)));
+      ccu_.compute(termCursor_.address, termCursor_.address, Alu::kAdd, sizeof(plan::Term));
+      ccu_.compute(termsLeft_, termsLeft_, Alu::kSub, 1);
+    });
+  }
+
+  void lower(const plan::Post& step) {
+    point(outputs_[0], step.notice);
+    ccu_.post(outputs_[0].place(), operandOf(step.count));
+  }
+
+  void lower(const plan::Await& step) {
+    point(sources_[0], step.notice);
+    const Register peer = inRegister(step.peer, temporaries_[0]);
+    ccu_.awaitNotice(peer, sources_[0].place(), operandOf(step.count));
   }
 
   void lower(const plan::Signal& /*step*/) { ccu_.signal(); }
@@ -114,6 +179,8 @@ class Lowering {
       case plan::Region::kOutput: within(kOutputToken, registers_[plan::kOutput]); break;
       case plan::Region::kTable: within(kTableToken, registers_[plan::kTable]); break;
       case plan::Region::kPayload: within(kSideToken, side_, layout_.payload(address.rank)); break;
+      case plan::Region::kWindow: within(kSideToken, side_); break;
+      case plan::Region::kStages:
       case plan::Region::kStage:
         within(kSideToken, stages_[address.rank % 2], layout_.stage(address.rank));
         break;
@@ -150,6 +217,11 @@ class Lowering {
   }
 
   Pointer pointer() { return {ccu_.address(), ccu_.variable()}; }
+  Variable variables(uint32_t count) { return {{ccu_.take(Resource::kVariable, count)}}; }
+  // Of consecutive variables, the one that holds the word so many bytes on.
+  static Variable after(Variable first, uint64_t bytes) {
+    return {{static_cast<Id>(first.id + bytes / kWord)}};
+  }
 
   const plan::Plan& plan_;
   const transport::Layout& layout_;
@@ -166,6 +238,13 @@ class Lowering {
   const std::array<Variable, 2> temporaries_{ccu_.variable(), ccu_.variable()};
   const std::array<Variable, 3> loopEnds_{ccu_.variable(), ccu_.variable(), ccu_.variable()};
   const Event pulled_ = ccu_.events(1);
+  const Pointer scratch_ = pointer();
+  const Variable factors_ = variables(plan_.ranks);
+  // For a Blend. A term counts from one of the bases: the input's, or the stages'.
+  const std::array<Pointer, 2> bases_{pointer(), pointer()};
+  const Pointer termCursor_ = pointer();
+  const Variable termsLeft_ = ccu_.variable();
+  const Variable term_ = variables(sizeof(plan::Term) / kWord);
   std::unique_ptr<Mover> mover_;
 };
 
@@ -175,8 +254,8 @@ Amounts needsOfAnyPlan(DataPath path, int ranks) {
   Amounts needs = lower({.ranks = ranks}, path, transport::Layout(ranks, 0)).needs;
   needs(Resource::kLoopEngine) = Mover::loopEngines(path);
   needs(Resource::kVariable) += 8;  // Each Func takes one as it is recorded.
-  // The longest kernels are the v forms', which have code for each peer.
-  needs(Resource::kInstruction) = 128 + 128 * std::min(ranks, 192);
+  // The longest kernels are a2e's, and with more ranks the v forms', which have code for each peer.
+  needs(Resource::kInstruction) = 512 + 128 * std::min(ranks, 192);
   return needs;
 }
 

@@ -21,6 +21,7 @@ Instruction encode(Opcode opcode, const Transfer& transfer, int number, int mode
           .mode = static_cast<uint8_t>(mode),
           .type = transfer.type,
           .op = transfer.op,
+          .result = transfer.factor.id,
           .a = transfer.bytes.id,
           .b = transfer.counter.id,
           .event = transfer.event.id,
@@ -122,6 +123,15 @@ void Recorder::reduce(const Transfer& transfer, int sources) {
   emit(encode(Opcode::kReduce, transfer, sources));
 }
 
+void Recorder::quantise(Place to, Place from, Variable bytes, DataType type, Quantisation form) {
+  emit({.opcode = Opcode::kQuantise,
+        .mode = static_cast<uint8_t>(form),
+        .type = type,
+        .a = bytes.id,
+        .to = to.end,
+        .from = from.end});
+}
+
 void Recorder::eventRecord(Event event, uint16_t mask) {
   emit({.opcode = Opcode::kEventRecord, .event = event.id, .mask = mask});
 }
@@ -158,6 +168,14 @@ void Recorder::locate(Place result, int peer, int buffer) {
 void Recorder::expect(int peer, Register sent, Operand expected) {
   emit(withOperands({.opcode = Opcode::kExpect, .number = static_cast<uint16_t>(peer)}, sent,
                     expected));
+}
+
+void Recorder::post(Place notice, Operand count) {
+  emit(withOperands({.opcode = Opcode::kPost, .to = notice.end}, {}, count));
+}
+
+void Recorder::awaitNotice(Register peer, Place notice, Operand count) {
+  emit(withOperands({.opcode = Opcode::kAwaitNotice, .from = notice.end}, peer, count));
 }
 
 Recording Recorder::finish() {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/quantisation.h"
 #include "device/ccu/kernel.h"
 
 namespace hcomm::ccu {
@@ -66,9 +67,10 @@ struct Transfer {
   uint16_t mask = 1;
   DataType type = DataType::kUint8;
   ReduceOp op = ReduceOp::kSum;
-  uint64_t parameter = 0;  // The divisor when narrowing, what is counted, or the source's rank.
+  uint64_t parameter = 0;  // The divisor when narrowing, or what is counted.
   bool streamed = false;
   Variable counter;  // Names the cascade counter that a copy to a peer adds to, if any.
+  Variable factor;   // For PreMulSum: the first source's. The others' follow it.
 };
 
 struct NotifySlot {
@@ -115,6 +117,7 @@ class Recorder {
   void copy(const Transfer& transfer);
   void read(const Transfer& transfer, int peer);  // From the peer's private memory.
   void reduce(const Transfer& transfer, int sources);
+  void quantise(Place to, Place from, Variable bytes, DataType type, Quantisation form);
   void eventRecord(Event event, uint16_t mask);
   void eventWait(Event event, uint16_t mask);
 
@@ -128,6 +131,8 @@ class Recorder {
   void await() { emit({.opcode = Opcode::kAwait}); }
   void locate(Place result, int peer, int buffer);
   void expect(int peer, Register sent, Operand expected);
+  void post(Place notice, Operand count);
+  void awaitNotice(Register peer, Place notice, Operand count);
 
   // In blocks.cpp. Each begin opens a block, up to the matching end().
   void beginIf(const Condition& condition);

@@ -16,7 +16,7 @@ void HostEngine::submit(const plan::Launch& launch, device::Queue& queue) {
 }
 
 bool HostEngine::start(const device::Descriptor& descriptor, transport::Side side) {
-  if (descriptor.first) executor_.bind(*descriptor.launch, side);
+  if (descriptor.first) executor_.bind(descriptor, side);
   return executor_.start(*descriptor.tasks);
 }
 

@@ -5,7 +5,7 @@ target_include_directories(hcomm_test_reference
 find_package(hwy REQUIRED)
 
 add_executable(hcomm-simd-test dispatch_test.cpp harness.cpp layout_test.cpp numbers_test.cpp
-                               reference_test.cpp)
+                               quantise_test.cpp reference_test.cpp)
 target_link_libraries(hcomm-simd-test
                       PRIVATE hcomm_simd hcomm_test_reference hwy::hwy GTest::gtest_main)
 add_test(NAME simd COMMAND hcomm-simd-test)

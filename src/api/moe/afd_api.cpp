@@ -1,0 +1,172 @@
+// C entry points: a2e and e2a.
+#include "api/boundary.h"
+#include "api/moe/afd.h"
+#include "api/moe/buffers.h"
+#include "api/pairwise/issue_errand.h"
+
+namespace hcomm::api {
+namespace {
+
+struct AfdRequest {
+  void requireBuffersApart() const {
+    if (!afd->isExpert()) return;
+    requireApart({{"expandX", buffers.rows},
+                  {"expandIds", buffers.ids},
+                  {"expandScales", buffers.scales},
+                  {"attnBatchSizes", buffers.batchSizes},
+                  {"activeMask", buffers.activeMask}});
+  }
+
+  std::shared_ptr<Afd> afd;
+  Afd::Way way;
+  DataType type;
+  Afd::Buffers buffers;
+};
+
+AfdRequest rebind(AfdRequest request, const Rebinder& rebinder) {
+  Afd::Buffers& buffers = request.buffers;
+  buffers.rows = rebinder(buffers.rows, request.type);
+  buffers.ids = rebinder(buffers.ids, DataType::kInt32);
+  buffers.scales = rebinder(buffers.scales, DataType::kFloat32);
+  buffers.batchSizes = rebinder(buffers.batchSizes, DataType::kInt32);
+  buffers.activeMask = rebinder(buffers.activeMask);
+  request.requireBuffersApart();
+  return request;
+}
+
+class AfdErrand final : public Errand {
+ public:
+  // Takes its place in the order at once.
+  AfdErrand(std::shared_ptr<Courier> courier, AfdRequest request)
+      : Errand(std::move(courier)), request_(std::move(request)), afd_(*request_.afd) {
+    const auto held = lock();
+    trip_ = afd_.enrol(request_.way);
+  }
+
+ private:
+  Outcome step() override {
+    if (!begun_) {
+      if (!afd_.isUp(request_.way, trip_)) return {.stall = transport::kLocalStall};
+      afd_.begin(request_.way, trip_, request_.buffers);
+      begun_ = true;
+    }
+    if (!afd_.advance(request_.way)) return {.stall = afd_.notices(request_.way).stall()};
+    noteFinished({afd_.engine(), Algorithm::kOneShot});
+    return {.finished = true};
+  }
+
+  // Until it has begun it waits only for earlier calls, whose own waits are bounded.
+  Outcome inspect(const transport::Stall& stall) override {
+    if (begun_) afd_.notices(request_.way).inspect();
+    return {.stall = stall};
+  }
+
+  std::string describe() const override { return request_.way == Afd::kOut ? "A2e" : "E2a"; }
+
+  const AfdRequest request_;
+  Afd& afd_;
+  uint64_t trip_ = 0;
+  bool begun_ = false;
+};
+
+void issueAfd(AfdRequest request, hcommStream_t stream) {
+  request.requireBuffersApart();
+  const std::shared_ptr<Communicator> communicator = request.afd->communicator();
+  issueErrand<AfdErrand>(communicator, std::move(request), stream);
+  communicator->lane().health.require();  // A queued call may have been out of order.
+}
+
+hcommAfdConfig_t checkedConfig(const hcommAfdConfig_t& config, int ranks) {
+  requireSize(config, "config", "HCOMM_AFD_CONFIG_INITIALIZER");
+  if (config.expertRanks < 1 || config.expertRanks > ranks / 2) {
+    fail(hcommInvalidArgument,
+         "expertRanks is {}, but must be at least 1, and at most half of the {} ranks",
+         config.expertRanks, ranks);
+  }
+  checkedRange(config.maxTokens, 1, INT_MAX, "maxTokens");
+  checkedRange(config.hidden, 1, INT_MAX, "hidden");
+  checkedRange(config.depth, 1, INT_MAX, "depth");
+  if (checkedRange(config.computeGate, 0, 1, "computeGate") != 0) {
+    checkedRange(config.topk, 1, INT_MAX, "topk");
+  }
+  const ops::AfdShape shape = Afd::shapeOf(config, ranks);
+  checkedBytes(shape.maxTokens * shape.depth,
+               shape.sendBytes + shape.returnBytes + 2 * shape.gateBytes, "the micro-batches");
+  return config;
+}
+
+void requireNull(const void* pointer, const char* name, const Afd& afd) {
+  if (pointer == nullptr) return;
+  fail(hcommInvalidArgument, "{} must be NULL, because rank {} is an {} rank", name,
+       afd.communicator()->self().rank, afd.isExpert() ? "expert" : "attention");
+}
+
+}  // namespace
+}  // namespace hcomm::api
+
+using namespace hcomm;
+using namespace hcomm::api;
+
+hcommResult_t hcommAfdCreate(hcommAfd_t* afd, hcommComm_t comm, const hcommAfdConfig_t* config) {
+  return guarded(__func__, [&] {
+    required(afd, "afd");
+    const hcommAfdConfig_t checked =
+        checkedConfig(required(config, "config"), Communicators::share(comm)->self().ranks);
+    meet(comm,
+         [=] { *afd = Afds::add(std::make_shared<Afd>(*Communicators::Held(comm), checked)); });
+  });
+}
+
+hcommResult_t hcommAfdDestroy(hcommAfd_t afd) {
+  return guarded(__func__, [&] {
+    if (afd != nullptr) Afds::Held(afd).remove();
+  });
+}
+
+hcommResult_t hcommA2e(hcommAfd_t afd, const void* x, const int32_t* expertIds, const float* scales,
+                       int tokens, void* expandX, int32_t* expandIds, float* expandScales,
+                       int32_t* attnBatchSizes, uint8_t* activeMask, hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    std::shared_ptr<Afd> own = Afds::share(afd);
+    const hcommAfdConfig_t& config = own->config();
+    const DataType type = checkedType(config.sendType);
+    const uint64_t topk = own->shape().gateBytes / sizeof(int32_t);
+    Afd::Buffers buffers;
+    if (own->isExpert()) {
+      requireNull(x, "x", *own);
+      const uint64_t slots = own->shape().slots();
+      const uint64_t room = slots * config.maxTokens;
+      buffers = {checkedRows(expandX, room, config.hidden, type, "expandX"),
+                 checkedRows(expandIds, room, topk, DataType::kInt32, "expandIds"),
+                 checkedRows(expandScales, room, topk, DataType::kFloat32, "expandScales"),
+                 checkedRows(attnBatchSizes, slots, 1, DataType::kInt32, "attnBatchSizes"),
+                 checkedRows(activeMask, room, 1, DataType::kUint8, "activeMask")};
+    } else {
+      requireNull(expandX, "expandX", *own);
+      buffers.tokens = checkedRange(tokens, 0, config.maxTokens, "tokens");
+      buffers.rows = checkedRows(x, tokens, config.hidden, type, "x");
+      buffers.ids = checkedRows(expertIds, tokens, topk, DataType::kInt32, "expertIds");
+      buffers.scales = checkedRows(scales, tokens, topk, DataType::kFloat32, "scales");
+    }
+    issueAfd({std::move(own), Afd::kOut, type, buffers}, stream);
+  });
+}
+
+hcommResult_t hcommE2a(hcommAfd_t afd, const void* expandX, void* x, hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    std::shared_ptr<Afd> own = Afds::share(afd);
+    const bool expert = own->isExpert();
+    requireNull(expert ? x : expandX, expert ? "x" : "expandX", *own);
+    const void* rows = expert ? expandX : x;
+    // Calls that a group or a capture holds are not enrolled yet, so only a blocking one can tell.
+    const auto owesRows = [&] {
+      const auto held = Communicator::courierOf(own->communicator())->lock();
+      return own->owesRows();
+    };
+    const bool needed = rows != nullptr || (stream == nullptr && !isGrouped() && owesRows());
+    const DataType type = checkedType(own->config().returnType);
+    const Bytes first =
+        checkedRows(rows, needed ? 1 : 0, own->config().hidden, type, expert ? "expandX" : "x");
+    issueAfd({std::move(own), Afd::kBack, type, {first}}, stream);
+  });
+}

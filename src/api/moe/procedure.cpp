@@ -1,0 +1,80 @@
+#include "api/moe/procedure.h"
+
+namespace hcomm::api {
+namespace {
+
+// Detours keep their place among the collectives. So a peer that has opened a later collective, and
+// has not posted, has left this detour out.
+std::optional<Error> overtaking(const transport::Segment& segment, int peer) {
+  const auto collectivesOf = [&](int rank) { return segment.member(rank).recorder.collectives(); };
+  if (collectivesOf(peer) <= collectivesOf(segment.rank())) return std::nullopt;
+  return Error(hcommInvalidUsage,
+               fmt::format("the ranks disagree: rank {} is in a detour that rank {} has left out; "
+                           "{}; {}",
+                           segment.rank(), peer, segment.recentCalls(segment.rank()),
+                           segment.recentCalls(peer)));
+}
+
+}  // namespace
+
+Workbench::Workbench(device::Lane& lane)
+    : runner(lane.collective),
+      detours(lane.segment->layout().relays(), lane.segment->rank(), lane.segment->ranks()),
+      notices(*lane.segment, lane.health,
+              {lane.segment->at(lane.segment->layout().firstRelay()),
+               lane.segment->layout().relays().totalBytes()},
+              [&lane](int peer) { return overtaking(*lane.segment, peer); }) {}
+
+Procedure::Procedure(std::shared_ptr<Communicator> communicator, Signature signature)
+    : communicator_(std::move(communicator)),
+      lane_(communicator_->lane()),
+      bench_(communicator_->workbench()),
+      call_{signature},
+      ticket_(lane_.turns.takeTicket()) {}
+
+std::optional<transport::Stall> Procedure::advance(const device::Drive& drive) {
+  const auto stall = lane_.advanceInTurn(ticket_, [&] { return runLaunches(drive.inspect); });
+  if (!stall && refusal_) throw Error(*refusal_);
+  return stall;
+}
+
+std::optional<transport::Stall> Procedure::runLaunches(bool inspect) {
+  if (launches_ == 0) communicator_->beginTurn(call_);
+  try {
+    while (launches_ == 0 ||
+           (paired_ ? bench_.runner.advance(bench_.notices) : bench_.runner.advance(lane_))) {
+      lane_.rounds.close();
+      if (beginNext()) continue;
+      communicator_->endTurn(call_, {communicator_->planner().usualEngine(), Algorithm::kOneShot});
+      return std::nullopt;
+    }
+  } catch (const Error& error) {
+    if (error.result() != hcommInvalidArgument) throw;
+    refusal_ = error;
+    return std::nullopt;
+  }
+  if (inspect) paired_ ? bench_.notices.inspect() : lane_.rounds.inspect();
+  return paired_ ? bench_.notices.stall() : lane_.rounds.stall();
+}
+
+void Procedure::begin(plan::Launch launch) {
+  const Planner& planner = communicator_->planner();
+  begin(*planner.engine(planner.usualEngine()), launch);
+}
+
+// All ranks choose the same algorithm, as the sizes are equal and no buffer is in a window. So the
+// call never has to start again.
+void Procedure::beginGather(Bytes own, void* all) {
+  Call call = regularCall<Collective::kAllGather>({own.data(), all, own.size()}, self());
+  call.signature = Signature(call_.signature.collective(), own.size(), DataType::kUint8, {}, 0);
+  const Prepared prepared = communicator_->planner().prepareRestart(call, {});
+  begin(*prepared.engine, prepared.launch);
+}
+
+void Procedure::begin(engines::Engine& engine, plan::Launch launch) {
+  launch.continues = launches_++ != 0;
+  paired_ = launch.plan->paired;
+  bench_.runner.begin(engine, launch);
+}
+
+}  // namespace hcomm::api

@@ -1,0 +1,68 @@
+// a2e and e2a: micro-batches from attention ranks to expert ranks, and back.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/plan.h"
+#include "ops/moe/table.h"
+#include "ops/tuning.h"
+
+namespace hcomm::ops {
+
+struct AfdShape {
+  bool isExpert(int rank) const { return rank < expertRanks; }
+  int expertOf(int attentionRank) const { return attentionRank % expertRanks; }
+  // Of each expert rank, and those of one that have an attention rank.
+  int slots() const { return (ranks - 1) / expertRanks; }
+  int slotsInUse(int expert) const { return (ranks - 1 - expert) / expertRanks; }
+  int rankInSlot(int expert, int slot) const { return expert + (slot + 1) * expertRanks; }
+
+  int ranks, expertRanks;
+  uint64_t maxTokens, depth;
+  // Of one token. The gate's are those of its ids, and again of its scales; 0 without the gate.
+  uint64_t sendBytes, returnBytes, gateBytes;
+};
+
+// Each rank's part of the window. An expert rank's ends after the first word.
+//
+//   closed | tray x depth      tray:  notice out, tokens | notice back | ids | scales | rows
+class AfdLayout {
+ public:
+  static constexpr uint64_t kClosed = 0;  // A word that is set once the rank has finished with it.
+  // From the start of a tray.
+  static constexpr uint64_t kNoticeOut = 0;
+  static constexpr uint64_t kTokens = plan::kNoticeBytes;
+  static constexpr uint64_t kNoticeBack = 2 * kCacheLine;
+  static constexpr uint64_t kIds = 4 * kCacheLine;
+
+  explicit AfdLayout(const AfdShape& shape);
+
+  uint64_t scales() const { return kIds + gateBytes_; }
+  uint64_t rows() const { return scales() + gateBytes_; }
+
+  uint64_t tray(uint64_t trip) const { return kFirstTray + trip % depth_ * trayBytes_; }
+  // What that tray's notices count from. It may wrap.
+  uint64_t firstCount(uint64_t trip) const { return trip / depth_ * trayBytes_; }
+  uint64_t partBytes(bool expert) const { return kFirstTray + (expert ? 0 : depth_ * trayBytes_); }
+
+ private:
+  static constexpr uint64_t kFirstTray = 2 * kCacheLine;
+
+  uint64_t depth_, gateBytes_, trayBytes_;
+};
+
+// Where a call's buffers lie in its input, if it sends, or else in its output.
+struct AfdBuffers {
+  uint64_t rows = 0, ids = 0, scales = 0, batchSizes = 0, activeMask = 0;
+};
+
+// Writes the table for round trip number `trip`. `tokens` counts only in an attention rank's a2e.
+void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t trip, uint64_t tokens,
+                   const AfdBuffers& buffers);
+
+// In the window, rank r's part starts at r * `stride`.
+plan::Plan a2ePlan(const AfdShape& shape, int rank, uint64_t stride, const Tuning& tuning);
+plan::Plan e2aPlan(const AfdShape& shape, int rank, uint64_t stride, const Tuning& tuning);
+
+}  // namespace hcomm::ops

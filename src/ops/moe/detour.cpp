@@ -1,0 +1,239 @@
+// A chunk goes in pieces, and each piece is cut into one slice per path. A member writes its slices
+// for a peer into the relays' memory and posts a notice; the peer reads them from there. A
+// reduction collects every member's piece before it folds, because two pairs need not cut theirs
+// alike.
+//
+// Pieces take the two slots of a cell in turn, counted per pair. Both of a pair send each piece and
+// then receive the other's, so whoever has received piece n knows that its own n - 1 was read, and
+// needs no credit to write n + 1.
+#include "ops/moe/detour.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "core/plan_builder.h"
+
+namespace hcomm::ops {
+namespace {
+
+using plan::Address;
+using plan::Value;
+
+// The table is a DetourHead, a DetourPeer for each other member, and each peer's DetourPaths.
+struct DetourHead {
+  uint64_t factor, chunkBytes, pieceBytes, pieces;
+};
+
+// Where something lies in the window, for what this rank sends and for what it receives.
+struct Both {
+  uint64_t out, in;
+};
+using DetourPath = Both;
+
+struct DetourPeer {
+  uint64_t rank, index, piecesBefore, firstPath, paths;
+  Both notices;
+  std::array<uint64_t, 2> sliceBytes;  // Of the last piece, and of the others.
+};
+
+// Scratch holds each member's factor, and then each member's piece.
+struct Scratch {
+  Scratch(const RelayLayout& layout, uint64_t members)
+      : pieces(roundUp(members * kWord, kCacheLine)),
+        pitch((layout.scratchBytes() - pieces) / members / kCacheLine * kCacheLine) {}
+
+  uint64_t pieces, pitch;
+};
+
+class DetourScript : public plan::Builder {
+ public:
+  DetourScript(const DetourRecipe& recipe, const RelayLayout& layout, int rank)
+      : Builder(recipe.members, recipe.signature.type(), recipe.signature.op()),
+        recipe_(recipe),
+        layout_(layout),
+        reduces_(trafficOf(recipe.signature.collective()).reduces),
+        weighted_(recipe.signature.op() == ReduceOp::kPreMulSum),
+        scratchStart_(at(plan::window(), layout.scratch(rank))),
+        scratch_(layout, recipe.members),
+        chunkBytes_(field(0, offsetof(DetourHead, chunkBytes))) {
+    plan().paired = true;
+  }
+
+  void write() {
+    const Value pieceBytes = field(0, offsetof(DetourHead, pieceBytes));
+    const Value pieces = field(0, offsetof(DetourHead, pieces));
+    loop(0, pieces, 1, [&](Value number) {
+      const Value offset = mul(number, pieceBytes);
+      const Value later = min(compute(Alu::kSub, pieces, add(number, 1)), 1);
+      const Piece piece{number, offset, clip(chunkBytes_, offset, pieceBytes), mul(later, kWord)};
+      forEachPeer(piece, &DetourScript::send);
+      forEachPeer(piece, &DetourScript::receive);
+      const Address own = blockOf(plan::input(), recipe_.ownIndex, piece);
+      if (reduces_) {
+        fold(own, piece);
+      } else if (!recipe_.inPlace) {
+        copy(blockOf(plan::output(), recipe_.ownIndex, piece), own, piece.bytes);
+      }
+    });
+  }
+
+ private:
+  struct Piece {
+    Value number, offset, bytes;
+    Value slicing;  // Which of a peer's sliceBytes applies.
+  };
+
+  // One piece, and one peer.
+  struct Pair {
+    Piece piece;
+    Value peer;   // Its record.
+    Value index;  // Its place among the members.
+    Value count;  // Of the pair's pieces, this one included.
+    Value half;
+  };
+
+  void forEachPeer(const Piece& piece, void (DetourScript::*body)(const Pair&)) {
+    const uint64_t end = sizeof(DetourHead) + (recipe_.members - 1) * sizeof(DetourPeer);
+    loop(sizeof(DetourHead), end, sizeof(DetourPeer), [&](Value peer) {
+      const Value count =
+          add(add(field(peer, offsetof(DetourPeer, piecesBefore)), piece.number), 1);
+      (this->*body)({piece, peer, field(peer, offsetof(DetourPeer, index)), count,
+                     compute(Alu::kAnd, count, 1)});
+    });
+  }
+
+  void send(const Pair& pair) {
+    const Address from = blockOf(plan::input(), pair.index, pair.piece);
+    forEachSlice(pair, offsetof(Both, out), [&](Address slot, Value offset, Value bytes) {
+      copy(slot, at(from, offset), bytes);
+    });
+    const Address notice = noticeOf(pair, offsetof(Both, out));
+    if (weighted_) store(at(notice, plan::kNoticeBytes), field(0, offsetof(DetourHead, factor)));
+    post(notice, pair.count);
+  }
+
+  void receive(const Pair& pair) {
+    scope([&] {
+      const Address notice = noticeOf(pair, offsetof(Both, in));
+      await(field(pair.peer, offsetof(DetourPeer, rank)), notice, pair.count);
+      if (weighted_) store(factorOf(pair.index), load(at(notice, plan::kNoticeBytes)));
+    });
+    const Address to =
+        reduces_ ? collected(pair.index) : blockOf(plan::output(), pair.index, pair.piece);
+    forEachSlice(pair, offsetof(Both, in), [&](Address slot, Value offset, Value bytes) {
+      copy(at(to, offset), slot, bytes);
+    });
+  }
+
+  void fold(Address own, const Piece& piece) {
+    plan::Reduce step{.outputs = {at(plan::output(), piece.offset)}, .bytes = piece.bytes};
+    for (int index = 0; index < recipe_.members; ++index) {
+      step.sources.push_back(index == recipe_.ownIndex ? own : collected(index));
+    }
+    if (weighted_) {
+      store(factorOf(recipe_.ownIndex), field(0, offsetof(DetourHead, factor)));
+      step.factors = factorOf(0);
+    }
+    append(std::move(step));
+  }
+
+  void forEachSlice(const Pair& pair, size_t way, std::invocable<Address, Value, Value> auto body) {
+    scope([&] {
+      const Value most =
+          field(add(pair.peer, pair.piece.slicing), offsetof(DetourPeer, sliceBytes));
+      const Value firstPath = field(pair.peer, offsetof(DetourPeer, firstPath));
+      const Value slot = add(mul(pair.half, layout_.slotBytes()), RelayLayout::kSlots);
+      loop(0, field(pair.peer, offsetof(DetourPeer, paths)), 1, [&](Value path) {
+        const Value cell = field(add(firstPath, mul(path, sizeof(DetourPath))), way);
+        const Value offset = mul(path, most);
+        body(at(plan::window(), add(cell, slot)), offset, clip(pair.piece.bytes, offset, most));
+      });
+    });
+  }
+
+  Address noticeOf(const Pair& pair, size_t way) {
+    return at(plan::window(), add(field(pair.peer, offsetof(DetourPeer, notices) + way),
+                                  mul(pair.half, RelayLayout::kNoticePitch)));
+  }
+  Address blockOf(Address buffer, Value index, const Piece& piece) {
+    return at(buffer, add(mul(chunkBytes_, index), piece.offset));
+  }
+  Address factorOf(Value index) { return at(scratchStart_, mul(index, kWord)); }
+  Address collected(Value index) {
+    return at(scratchStart_, add(mul(index, scratch_.pitch), scratch_.pieces));
+  }
+
+  const DetourRecipe recipe_;
+  const RelayLayout& layout_;
+  const bool reduces_, weighted_;
+  const Address scratchStart_;
+  const Scratch scratch_;
+  const Value chunkBytes_;
+};
+
+int indexOf(int rank, const Paths& paths) {
+  return static_cast<int>(std::ranges::find(paths.members(), rank) - paths.members().begin());
+}
+
+}  // namespace
+
+DetourRecipe Detours::recipeFor(Signature signature, const Paths& paths, bool inPlace) const {
+  const bool reduces = trafficOf(signature.collective()).reduces;
+  const DataType type = reduces ? signature.type() : DataType::kUint8;
+  return {Signature(signature.collective(), 0, type, signature.op(), 0),
+          static_cast<int>(paths.members().size()), indexOf(rank_, paths), inPlace};
+}
+
+plan::Plan Detours::makePlan(const DetourRecipe& recipe) const {
+  DetourScript script(recipe, layout_, rank_);
+  script.write();
+  return std::move(script.plan());
+}
+
+uint64_t Detours::pieceBytes(Signature signature, const Paths& paths) const {
+  const uint64_t fitsSlots = paths.fewest() * layout_.slotBytes();
+  if (!trafficOf(signature.collective()).reduces) return fitsSlots;
+  return std::min(fitsSlots, Scratch(layout_, paths.members().size()).pitch);
+}
+
+void Detours::writeTable(Table& table, Signature signature, const Paths& paths, uint64_t factor) {
+  const uint64_t element = sizeOf(signature.type());
+  const uint64_t chunk = signature.count() * element;
+  const uint64_t piece = pieceBytes(signature, paths);
+  const uint64_t pieces = std::max<uint64_t>(ceilDiv(chunk, piece), 1);
+  const size_t members = paths.members().size();
+  table.clear();
+  cells_.clear();
+  table.append(DetourHead{factor, chunk, piece, pieces});
+  for (size_t peer = 1; peer < members; ++peer) table.append(DetourPeer{});
+
+  // Each starts with the next member, so that they don't all go to the same peer at once.
+  const size_t ownIndex = indexOf(rank_, paths);
+  for (size_t step = 1; step < members; ++step) {
+    const size_t index = (ownIndex + step) % members;
+    const int peer = paths.members()[index];
+    paths.list(rank_, peer, pathsOut_);
+    paths.list(peer, rank_, pathsIn_);
+    const auto sliceOf = [&](uint64_t bytes) {
+      return ceilDiv(bytes / element, pathsOut_.size()) * element;
+    };
+    const DetourPeer record{
+        .rank = static_cast<uint64_t>(peer),
+        .index = index,
+        .piecesBefore = std::exchange(piecesWith_[peer], piecesWith_[peer] + pieces),
+        .firstPath = table.end(),
+        .paths = pathsOut_.size(),
+        .notices = {layout_.cell(paths.forNotices(rank_, peer), rank_, peer),
+                    layout_.cell(paths.forNotices(peer, rank_), peer, rank_)},
+        .sliceBytes = {sliceOf(chunk - (pieces - 1) * piece), sliceOf(piece)}};
+    table.replace(sizeof(DetourHead) + (step - 1) * sizeof record, record);
+    cells_.insert(cells_.end(), {record.notices.out, record.notices.in});
+    for (size_t path = 0; path < pathsOut_.size(); ++path) {
+      cells_.push_back(layout_.cell(pathsOut_[path], rank_, peer));
+      table.append(DetourPath{cells_.back(), layout_.cell(pathsIn_[path], peer, rank_)});
+    }
+  }
+}
+
+}  // namespace hcomm::ops

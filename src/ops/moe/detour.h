@@ -1,0 +1,51 @@
+// AlltoAll and ReduceScatter among some ranks, over every path between them.
+#pragma once
+
+#include <compare>
+#include <span>
+#include <vector>
+
+#include "core/plan.h"
+#include "core/relay_layout.h"
+#include "ops/moe/paths.h"
+#include "ops/moe/table.h"
+
+namespace hcomm::ops {
+
+// All that a detour's Plan depends on. The members and their paths come in the table.
+struct DetourRecipe {
+  auto operator<=>(const DetourRecipe&) const = default;  // NOLINT(modernize-use-nullptr)
+
+  Signature signature;  // With a count of 0.
+  int members = 0;
+  int ownIndex = 0;  // In the list of members.
+  bool inPlace = false;
+};
+
+// One rank's part in the detours of a communicator. Its window is laid out by `layout`.
+class Detours {
+ public:
+  Detours(const RelayLayout& layout, int rank, int ranks)
+      : layout_(layout), rank_(rank), piecesWith_(ranks) {}
+
+  // This rank must be a member.
+  DetourRecipe recipeFor(Signature signature, const Paths& paths, bool inPlace) const;
+  plan::Plan makePlan(const DetourRecipe& recipe) const;
+
+  // Writes the next call's table, and counts its pieces as exchanged.
+  void writeTable(Table& table, Signature signature, const Paths& paths, uint64_t factor);
+
+  // Where the cells lie that the latest call writes, or polls before anybody has written them.
+  std::span<const uint64_t> cellsInUse() const { return cells_; }
+
+ private:
+  uint64_t pieceBytes(Signature signature, const Paths& paths) const;
+
+  const RelayLayout layout_;
+  const int rank_;
+  std::vector<uint64_t> piecesWith_;  // By peer: how many the pair has exchanged.
+  std::vector<int> pathsOut_, pathsIn_;
+  std::vector<uint64_t> cells_;
+};
+
+}  // namespace hcomm::ops

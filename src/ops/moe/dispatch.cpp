@@ -1,0 +1,106 @@
+// Dispatch stages a token once, however many experts it has, and each receiver copies it straight
+// to its final rows. A round holds the same number of tokens wherever they go, so staging stays
+// bounded when all go to one expert. A row that is longer than a half goes in pieces.
+#include "ops/moe/dispatch.h"
+
+#include <algorithm>
+
+namespace hcomm::ops {
+namespace {
+
+class Dispatcher {
+ public:
+  Dispatcher(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
+             DispatchOutputs outputs, int rank, const Tuning& tuning)
+      : itinerary_(itinerary),
+        routing_(routing),
+        format_(format),
+        outputs_(outputs),
+        rank_(rank),
+        stageBytes_(tuning.machine.stageBytes),
+        sentBytes_(format.isQuantised() ? format.quantised().bytes() : format.bytes()),
+        pitch_(std::min(roundUp(sentBytes_, kCacheLine), Itinerary::mostHalfBytes(tuning))),
+        piecesPerRow_(ceilDiv(sentBytes_, pitch_)),
+        piecesPerRound_(std::max<uint64_t>(tuning.chunkBytes(1, 0) / pitch_, 1)) {}
+
+  void write() {
+    itinerary_.begin(piecesPerRound_ * pitch_);
+    uint64_t first = 0;
+    do {
+      forEachPiece(rank_, first, [&](const Piece& piece) { send(piece); });
+      for (int step = 0; step < routing_.ranks(); ++step) {
+        const int source = (rank_ + step) % routing_.ranks();
+        forEachPiece(source, first, [&](const Piece& piece) { receive(source, piece); });
+      }
+      itinerary_.endRound();
+      first += piecesPerRound_;
+    } while (first < routing_.mostTokens() * piecesPerRow_);
+  }
+
+ private:
+  struct Piece {
+    std::span<const Routing::Destination> destinations;
+    uint64_t inInput, inRow, inStage, bytes;
+  };
+
+  void forEachPiece(int source, uint64_t first, std::invocable<const Piece&> auto body) const {
+    const uint64_t end =
+        std::min(first + piecesPerRound_, routing_.tokensOf(source) * piecesPerRow_);
+    for (uint64_t number = first; number < end; ++number) {
+      const uint64_t token = number / piecesPerRow_;
+      const uint64_t inRow = number % piecesPerRow_ * pitch_;
+      body({routing_.destinationsOf(source, token), token * format_.bytes() + inRow, inRow,
+            itinerary_.half() + (number - first) * pitch_, std::min(sentBytes_ - inRow, pitch_)});
+    }
+  }
+
+  // A rank's own experts read its input, unless they too need the row quantised.
+  bool readsInput(int receiver, int source) const {
+    return receiver == source && !format_.isQuantised();
+  }
+
+  void send(const Piece& piece) {
+    const bool needed = std::ranges::any_of(piece.destinations, [&](Routing::Destination to) {
+      return to.rank != Routing::kNowhere && !readsInput(to.rank, rank_);
+    });
+    if (!needed) return;
+    itinerary_.stage(
+        {piece.inStage, piece.inInput, format_.isQuantised() ? format_.bytes() : piece.bytes});
+  }
+
+  void receive(int source, const Piece& piece) {
+    const uint64_t staged = source * stageBytes_ + piece.inStage;
+    for (const auto [rank, row] : piece.destinations) {
+      if (rank != rank_) continue;
+      const uint64_t plain = outputs_.rows + row * sentBytes_ + piece.inRow;
+      if (readsInput(rank_, source)) {
+        itinerary_.keep({plain, piece.inInput, piece.bytes});
+      } else if (!format_.isQuantised()) {
+        itinerary_.take({plain, staged, piece.bytes});
+      } else {
+        const QuantisedRow parts = format_.quantised();
+        itinerary_.take({outputs_.rows + row * parts.channels, staged, parts.channels});
+        itinerary_.take({outputs_.scales + row * parts.scalesBytes(), staged + parts.scalesOffset(),
+                         parts.scalesBytes()});
+      }
+    }
+  }
+
+  Itinerary& itinerary_;
+  const Routing& routing_;
+  const RowFormat format_;
+  const DispatchOutputs outputs_;
+  const int rank_;
+  const uint64_t stageBytes_, sentBytes_, pitch_, piecesPerRow_, piecesPerRound_;
+};
+
+}  // namespace
+
+ItineraryRecipe planDispatch(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
+                             DispatchOutputs outputs, int rank, const Tuning& tuning) {
+  Dispatcher(itinerary, routing, format, outputs, rank, tuning).write();
+  if (format.isQuantised()) return {.quantisation = format.quantisation, .type = format.type};
+  return {.streamed = routing.rowsAt(rank) * format.bytes() >= tuning.streamedFrom};
+}
+
+}  // namespace hcomm::ops

@@ -32,6 +32,9 @@ class Detours {
   DetourRecipe recipeFor(Signature signature, const Paths& paths, bool inPlace) const;
   plan::Plan makePlan(const DetourRecipe& recipe) const;
 
+  // How much of each chunk goes at a time.
+  uint64_t pieceBytes(Signature signature, const Paths& paths) const;
+
   // Writes the next call's table, and counts its pieces as exchanged.
   void writeTable(Table& table, Signature signature, const Paths& paths, uint64_t factor);
 
@@ -39,8 +42,6 @@ class Detours {
   std::span<const uint64_t> cellsInUse() const { return cells_; }
 
  private:
-  uint64_t pieceBytes(Signature signature, const Paths& paths) const;
-
   const RelayLayout layout_;
   const int rank_;
   std::vector<uint64_t> piecesWith_;  // By peer: how many the pair has exchanged.

@@ -1,9 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_library(hcomm_checker STATIC
-  checker/checker.cpp checker/contents.cpp checker/fault.cpp checker/interpreter.cpp
-  checker/memory.cpp checker/results.cpp checker/rules.cpp
-  matrix/caller.cpp matrix/case.cpp matrix/matrix.cpp matrix/placement.cpp matrix/survey.cpp)
+file(GLOB checker_sources CONFIGURE_DEPENDS checker/*.cpp matrix/*.cpp)
+add_library(hcomm_checker STATIC ${checker_sources})
 target_include_directories(hcomm_checker PUBLIC .)
 target_link_libraries(hcomm_checker PUBLIC hcomm_objects)
 

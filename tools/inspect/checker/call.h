@@ -1,10 +1,12 @@
 // What the checker is given: every rank's launch for one call, and what the call should achieve.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <vector>
 
 #include "core/plan.h"
+#include "core/topology.h"
 
 namespace hcomm::inspect {
 
@@ -24,20 +26,64 @@ struct Source {
   uint64_t address;
 };
 
-// One part of a rank's output: a copy of its one source, or the fold of its sources in this order.
+// How a step computes its result from its operands.
+struct Formula {
+  auto operator<=>(const Formula&) const = default;  // NOLINT(modernize-use-nullptr)
+
+  DataType type{};
+  ReduceOp op{};
+  std::vector<uint64_t> weights;  // One for each operand, unless the ranks' headers have them.
+  // Instead of those two, for the one row that is its operand.
+  Quantisation quantisation = Quantisation::kNone;
+  uint64_t rowBytes = 0;
+};
+
+// One part of a rank's output.
 struct Delivery {
+  enum class Kind : uint8_t {
+    kCopy,      // Of its one source.
+    kComputed,  // By `formula` from the sources in this order, without the first `value` bytes.
+    kFilled,    // With the byte `value`.
+    kNumber,    // The low bytes of `value`.
+  };
+
   Range to;
   std::vector<Source> sources;
-  bool folded = false;
+  Kind kind = Kind::kCopy;
+  Formula formula;
+  uint64_t value = 0;
+};
+
+// A rank has two strands of paired calls. Each runs its own calls in order, and they are ordered
+// against each other only as this says.
+struct Order {
+  static constexpr int kStrands = 2;
+
+  int strand = 0;
+  uint64_t after = 0;    // How many calls the other strand has finished when this one starts.
+  bool answers = false;  // It may load the words that the last of those stored.
 };
 
 struct RankCall {
-  plan::Launch launch;
+  plan::Launch launch;  // Without a Plan, if the rank has no part in a paired call.
   std::vector<uint64_t> table;
   std::vector<Range> sent;  // The parts of the input that some delivery is made from.
   std::vector<Delivery> deliveries;
+  Order order;
 };
 
 using Call = std::vector<RankCall>;  // By rank.
+
+// What a sequence of calls runs on.
+struct Fabric {
+  int ranks() const { return topology.ranks(); }
+
+  Topology topology;
+  uint64_t stageBytes = 0;  // The layout's, for one rank on one side.
+  int sides = 2;
+  // Of paired Plans: from one rank's part of the window to the next, and each part's length.
+  uint64_t windowStride = 1;
+  std::vector<uint64_t> windowBytes = std::vector<uint64_t>(topology.ranks());
+};
 
 }  // namespace hcomm::inspect

@@ -41,8 +41,11 @@ void requireRoundsClosed(const Actor& actor) {
 
 }  // namespace
 
-Checker::Checker(int ranks, uint64_t stageBytes, int sides)
-    : stageBytes_(stageBytes), memory_(ranks, sides), heard_(ranks) {}
+Checker::Checker(Fabric fabric)
+    : fabric_(std::move(fabric)),
+      memory_(fabric_.ranks(), fabric_.sides),
+      strands_(fabric_.ranks()),
+      heard_(fabric_.ranks()) {}
 
 std::optional<Fault> Checker::check(const Call& call) {
   try {
@@ -60,12 +63,19 @@ std::optional<Fault> Checker::check(const Call& call) {
 
 void Checker::run(const Call& call) {
   memory_.open(call, ++number_);
-  requireSoundLaunches(call, number_, stageBytes_);
+  requireSoundLaunches(call, number_, fabric_);
+  const Scene scene{call, number_, fabric_, memory_, notices_};
+  isPaired(call) ? runPaired(scene) : runRounds(scene);
+}
+
+void Checker::runRounds(const Scene& scene) {
+  const Call& call = scene.call;
+  memory_.takeNextSide();
   Ranks ranks;
   ranks.reserve(call.size());
   for (int rank = 0; rank < std::ssize(call); ++rank) {
-    const Clock clock =
-        ranks.emplace_back(call, memory_, rank, number_, heard_.at(rank)).actor().clock;
+    const Clock clock{{number_, 0}, heard_.at(rank)};
+    ranks.emplace_back(scene, rank, clock, number_);
     rewriteBuffers(call, {{rank, number_, {}, "the user, just before the call"}, clock});
   }
 
@@ -79,6 +89,29 @@ void Checker::run(const Call& call) {
     requireRoundsClosed(rank.actor());
     rewriteBuffers(call, {{site.rank, number_, {}, "the user, just after the call"}, clock});
     heard_[site.rank] = clock.heard;
+  }
+}
+
+// Every rank finishes this call before any starts the next. The clocks take nothing from that, so
+// they also stand for the schedules in which a rank is several calls ahead.
+void Checker::runPaired(const Scene& scene) {
+  Ranks ranks;
+  for (int rank = 0; rank < std::ssize(scene.call); ++rank) {
+    const RankCall& own = scene.call[rank];
+    if (own.launch.plan == nullptr) continue;
+    const Strands::Start start = strands_.start({rank, number_, {}, "the launch"}, own.order);
+    ranks.emplace_back(scene, rank, start.clock, own.order.answers ? start.follows : number_);
+  }
+
+  uint64_t posts = 0;
+  do {
+    posts = notices_.posts();
+    advanceAll(ranks);
+  } while (notices_.posts() != posts);
+
+  for (const Interpreter& rank : ranks) {
+    rank.requireNotAwaiting();
+    strands_.finish(rank.actor());
   }
 }
 
@@ -111,13 +144,14 @@ bool Checker::releaseWaiters(Ranks& ranks) {
 
 void Checker::rewriteBuffers(const Call& call, const Actor& user) {
   const int rank = user.site.rank;
-  memory_.noteWrite(user, {plan::Region::kInput, rank, 0, call[rank].launch.inputBytes});
-  memory_.noteWrite(user, {plan::Region::kOutput, rank, 0, call[rank].launch.outputBytes});
+  memory_.note(user, Use::kWrite, {plan::Region::kInput, rank, 0, call[rank].launch.inputBytes});
+  memory_.note(user, Use::kWrite, {plan::Region::kOutput, rank, 0, call[rank].launch.outputBytes});
 }
 
-// The call has run without a Fault, so it depends on no earlier one and runs alike on its own.
 std::optional<Site> Checker::lastWriterOf(const Call& call, const Extent& extent) const {
-  Checker again(static_cast<int>(call.size()), stageBytes_);
+  if (isPaired(call)) return memory_.lastWriterOf(extent);
+  // The call has run without a Fault, so it depends on no earlier one and runs alike on its own.
+  Checker again(fabric_);
   again.number_ = number_ - 1;
   again.memory_.watch(extent);
   again.run(call);

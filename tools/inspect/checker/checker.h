@@ -8,6 +8,8 @@
 #include "checker/fault.h"
 #include "checker/interpreter.h"
 #include "checker/memory.h"
+#include "checker/notices.h"
+#include "checker/strands.h"
 
 namespace hcomm::inspect {
 
@@ -15,8 +17,10 @@ namespace hcomm::inspect {
 // report, every schedule computes the same values and takes the same branches.
 class Checker {
  public:
-  // `stageBytes` is the layout's, for one rank on one side.
-  Checker(int ranks, uint64_t stageBytes, int sides = 2);
+  explicit Checker(Fabric fabric);
+  // With every link, and without a window.
+  Checker(int ranks, uint64_t stageBytes, int sides = 2)
+      : Checker({Topology::complete(ranks), stageBytes, sides}) {}
 
   // Checks the communicator's next call, alone and against those before it. After a Fault, the
   // Checker is of no further use.
@@ -26,15 +30,19 @@ class Checker {
   using Ranks = std::vector<Interpreter>;
 
   void run(const Call& call);
+  void runRounds(const Scene& scene);
+  void runPaired(const Scene& scene);
   void advanceAll(Ranks& ranks);
   bool releaseWaiters(Ranks& ranks);
   void rewriteBuffers(const Call& call, const Actor& user);
   std::optional<Site> lastWriterOf(const Call& call, const Extent& extent) const;
 
-  uint64_t stageBytes_;
+  Fabric fabric_;
   Memory memory_;
+  Notices notices_;
+  Strands strands_;
   uint32_t number_ = 0;       // Of the latest call.
-  std::vector<Round> heard_;  // By each rank, when that call returned.
+  std::vector<Round> heard_;  // By each rank, when its latest call with rounds returned.
 };
 
 }  // namespace hcomm::inspect

@@ -23,18 +23,20 @@ void Contents::assign(uint64_t address, Run run) {
   if (!continues) starts_.insert(gap, head);
 }
 
-Content Folds::of(uint32_t call, std::vector<Content> operands) {
-  const uint64_t position = operands.front().position;
-  for (Content& operand : operands) operand = operand.after(-position);
-  const uint64_t id = ids_.try_emplace(std::move(operands), ids_.size()).first->second;
+Content Folds::of(uint32_t call, Fold fold) {
+  const bool quantised = fold.formula.quantisation != Quantisation::kNone;
+  const uint64_t position = quantised ? 0 : fold.operands.front().position;
+  for (Content& operand : fold.operands) operand = operand.after(-position);
+  const uint64_t id = ids_.try_emplace(std::move(fold), ids_.size()).first->second;
   return {Content::Kind::kFold, call, id, position};
 }
 
-std::vector<Content> Folds::operandsOf(Content fold) const {
-  const auto isIt = [&](const auto& entry) { return entry.second == fold.id; };
-  std::vector<Content> operands = std::ranges::find_if(ids_, isIt)->first;
-  for (Content& operand : operands) operand = operand.after(fold.position);
-  return operands;
+Folds::Fold Folds::behind(Content content) const {
+  const auto isIt = [&](const auto& entry) { return entry.second == content.id; };
+  Fold fold = std::ranges::find_if(ids_, isIt)->first;
+  if (fold.formula.quantisation != Quantisation::kNone) return fold;
+  for (Content& operand : fold.operands) operand = operand.after(content.position);
+  return fold;
 }
 
 }  // namespace hcomm::inspect

@@ -17,6 +17,7 @@ struct Content {
     kUsers,  // What rank `id` held at address `position` when the call began.
     kWord,   // Byte `position` of the number `id`.
     kFold,   // Fold `id`, at the point where its first operand is at `position`.
+    kByte,   // The byte `id`, whoever wrote it and whenever.
   };
 
   Kind kind = Kind::kNothing;
@@ -28,9 +29,11 @@ struct Content {
     return {Kind::kUsers, call, static_cast<uint64_t>(source.rank), source.address};
   }
   static Content word(uint32_t call, uint64_t value) { return {Kind::kWord, call, value}; }
+  static Content byte(uint8_t value) { return {Kind::kByte, 0, value}; }
 
   Content after(uint64_t bytes) const {
-    return kind == Kind::kNothing ? *this : Content{kind, call, id, position + bytes};
+    if (kind == Kind::kNothing || kind == Kind::kByte) return *this;
+    return {kind, call, id, position + bytes};
   }
   auto operator<=>(const Content&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -61,15 +64,23 @@ class Contents {
   std::vector<Start> starts_;  // Sorted. Each run lasts until the next starts.
 };
 
-// Numbers the folds of one call. Two get the same number if they have the same operands, in the
-// same order and at the same distances from each other.
+// Numbers the folds of one call. Two get the same number if they have the same formula and the same
+// operands, in the same order and at the same distances from each other. A quantised row counts as
+// a fold too, but each of its bytes depends on the whole operand, so its positions start at 0.
 class Folds {
  public:
-  Content of(uint32_t call, std::vector<Content> operands);
-  std::vector<Content> operandsOf(Content fold) const;
+  struct Fold {
+    auto operator<=>(const Fold&) const = default;  // NOLINT(modernize-use-nullptr)
+
+    std::vector<Content> operands;
+    Formula formula;
+  };
+
+  Content of(uint32_t call, Fold fold);
+  Fold behind(Content content) const;
 
  private:
-  std::map<std::vector<Content>, uint64_t> ids_;
+  std::map<Fold, uint64_t> ids_;
 };
 
 }  // namespace hcomm::inspect

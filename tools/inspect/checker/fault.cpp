@@ -9,14 +9,15 @@ namespace hcomm::inspect {
 std::string_view nameOf(FaultKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"malformed Plan", "deadlock", "open round", "out of bounds", "race", "overlapping operands",
-       "wrong word", "disagreement", "not restartable", "wrong writesPeers", "wrong result"});
+       "wrong word", "disagreement", "not restartable", "wrong writesPeers", "wrong result",
+       "wrong notice", "missing link"});
   return kNames.at(static_cast<size_t>(kind));
 }
 
 std::string_view nameOf(const plan::Step& step) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"Compute", "Load", "Store", "Copy", "Reduce", "Signal",
-                                       "Wait", "Expect", "Loop", "EndLoop"});
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"Compute", "Load", "Store", "Copy", "Reduce", "Quantise", "Blend", "Signal", "Wait",
+       "Expect", "Post", "Await", "Loop", "EndLoop"});
   static_assert(kNames.size() == std::variant_size_v<plan::Step>);
   return kNames[step.index()];
 }
@@ -27,8 +28,8 @@ std::string Site::describe() const {
 }
 
 std::string Extent::describe() const {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"input", "output", "table", "payload", "staging"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"input", "output", "table", "payload", "staging", "staging", "window"});
   return fmt::format("bytes [{}, {}) of rank {}'s {}", begin, end, owner,
                      kNames.at(static_cast<size_t>(region)));
 }

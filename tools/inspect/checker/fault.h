@@ -23,6 +23,8 @@ enum class FaultKind : uint8_t {
   kNotRestartable,
   kPeerWrite,
   kWrongResult,
+  kWrongNotice,
+  kMissingLink,
 };
 
 std::string_view nameOf(FaultKind kind);
@@ -38,7 +40,8 @@ struct Site {
   std::string describe() const;
 };
 
-// Bytes of `owner`'s input, output, table, payload or staging, counted from that region's start.
+// Bytes of `owner`'s input, output, table, payload, staging or part of the window, counted from
+// that region's start.
 struct Extent {
   plan::Region region;
   int owner;

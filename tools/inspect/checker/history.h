@@ -17,11 +17,21 @@ struct Round {
   auto operator<=>(const Round&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// A Wait hears the same round from every peer, so all entries of a rank's vector clock but its own
-// are equal, and these two numbers give the happens-before graph exactly.
+// For each strand of each rank, its last tick that is known to have passed.
+using Ticks = std::vector<uint32_t>;
+
+// Plans with rounds and paired Plans share no memory, so each kind has its own half of this.
 struct Clock {
+  bool isPaired() const { return !ticks.empty(); }
+
+  // A Wait hears the same round from every peer, so all entries of a rank's vector clock but its
+  // own are equal, and these two numbers give the happens-before graph exactly.
   Round signalled;  // The rank's next Signal publishes what it does now.
   Round heard;      // Its latest Wait saw every peer signal this round.
+
+  // An Await hears from one peer, which takes a whole vector clock.
+  uint32_t strand = 0;  // This one's index in `ticks`.
+  Ticks ticks;
 };
 
 struct Actor {
@@ -29,13 +39,28 @@ struct Actor {
   Clock clock;
 };
 
+enum class Use : uint8_t { kRead, kWrite, kAwait, kPost };
+
+constexpr bool isWrite(Use use) { return use == Use::kWrite || use == Use::kPost; }
+
 struct Access {
   Site site;
-  Round signalled;
+  Use use;
   Range range;
+  Round signalled;
+  uint32_t strand, tick;
 
   bool happensBefore(const Actor& later) const {
+    if (later.clock.isPaired()) return tick <= later.clock.ticks[strand];
     return site.rank == later.site.rank || signalled < later.clock.heard;
+  }
+
+  // A notice is there to be polled while it is posted. But a Post of another call would change the
+  // signature under its reader.
+  bool tolerates(const Actor& later, Use laterUse) const {
+    const bool polls = (use == Use::kAwait && laterUse == Use::kPost) ||
+                       (use == Use::kPost && laterUse == Use::kAwait);
+    return polls && site.call == later.site.call;
   }
 };
 
@@ -43,33 +68,15 @@ struct Access {
 // old one, and races with it unless it follows it.
 class History {
  public:
-  const Access* racingWrite(const Actor& actor, Range range) const {
-    return racing(writes_, actor, range);
-  }
-  const Access* racingRead(const Actor& actor, Range range) const {
-    return racing(reads_, actor, range);
-  }
-
-  void record(const Actor& actor, Range range, bool written) {
-    (written ? writes_ : reads_).push_back({actor.site, actor.clock.signalled, range});
-  }
+  const Access* racing(const Actor& actor, Use use, Range range) const;
+  void record(const Actor& actor, Use use, Range range);
 
   // What every rank has heard of can race no more, so a history is only a round or two long.
-  void forgetBefore(Round heardByAll) {
-    const auto settled = [&](const Access& access) { return access.signalled < heardByAll; };
-    std::erase_if(reads_, settled);
-    std::erase_if(writes_, settled);
-  }
+  void forgetBefore(Round heardByAll);
+
+  const Access* lastWrite(Range range) const;
 
  private:
-  static const Access* racing(const std::vector<Access>& accesses, const Actor& actor,
-                              Range range) {
-    for (const Access& access : accesses) {
-      if (!access.happensBefore(actor) && access.range.overlaps(range)) return &access;
-    }
-    return nullptr;
-  }
-
   std::vector<Access> reads_, writes_;
 };
 

@@ -2,31 +2,40 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "checker/rules.h"
 
 namespace hcomm::inspect {
+namespace {
 
 using plan::Region;
 
-Interpreter::Interpreter(const Call& call, Memory& memory, int rank, uint32_t number, Round heard)
-    : call_(call),
-      own_(call[rank]),
-      plan_(*own_.launch.plan),
-      memory_(memory),
-      actor_{{rank, number, {}, "an empty Plan"}, {{number, 0}, heard}} {
-  std::ranges::copy(own_.launch.arguments, registers_.begin());
+std::vector<Run> runsOfBytes(std::span<const std::byte> bytes) {
+  std::vector<Run> runs;
+  for (const std::byte byte : bytes) {
+    const Content content = Content::byte(std::to_integer<uint8_t>(byte));
+    if (runs.empty() || runs.back().first != content) runs.push_back({content, 0});
+    ++runs.back().bytes;
+  }
+  return runs;
 }
 
+}  // namespace
+
+Interpreter::Interpreter(const Scene& scene, int rank, Clock clock, uint32_t wordsFrom)
+    : scene_(scene),
+      memory_(scene.memory),
+      walker_(scene.call[rank], scene.fabric, rank, scene.number),
+      actor_{walker_.site(), std::move(clock)},
+      wordsFrom_(wordsFrom) {}
+
 void Interpreter::advance() {
-  while (!waiting_ && next_ < plan_.steps.size()) {
-    const plan::Step& step = plan_.steps[next_];
-    actor_.site.step = next_++;
-    actor_.site.action = nameOf(step);
-    std::visit([this](const auto& each) { run(each); }, step);
+  if (awaiting_ != nullptr) run(*awaiting_);
+  while (!waiting_ && awaiting_ == nullptr) {
+    const plan::Step* step = walker_.next();
+    actor_.site = walker_.site();
+    if (step == nullptr) return;
+    std::visit([this](const auto& each) { run(each); }, *step);
   }
-  if (!waiting_ && !openLoops_.empty()) fail(FaultKind::kMalformed, "a Loop has no EndLoop");
 }
 
 void Interpreter::release() {
@@ -34,195 +43,124 @@ void Interpreter::release() {
   waiting_ = false;
 }
 
-void Interpreter::run(const plan::Compute& step) {
-  define(step.result, evaluate(step.op, valueOf(step.a), valueOf(step.b)));
+void Interpreter::requireNotAwaiting() const {
+  if (awaiting_ == nullptr) return;
+  const Extent notice = walker_.locate(awaiting_->notice, plan::kNoticeBytes);
+  walker_.fail(FaultKind::kDeadlock,
+               fmt::format("rank {} awaits count {} from rank {}, but the notice stays at {}",
+                           actor_.site.rank, walker_.valueOf(awaiting_->count),
+                           walker_.valueOf(awaiting_->peer), scene_.notices.countAt(notice)),
+               notice);
 }
 
 void Interpreter::run(const plan::Load& step) {
-  if (step.from.region != Region::kTable) {
-    return define(step.result, loadWord(read(step.from, kWord)));
-  }
-  const uint64_t offset = valueOf(step.from.offset);
-  const Extent word{Region::kTable, actor_.site.rank, offset, offset + kWord};
-  requireInBounds(call_, actor_.site, word);
-  if (offset % kWord != 0) fail(FaultKind::kWrongWord, "the Load straddles two words", word);
-  define(step.result, own_.table.at(offset / kWord));
+  walker_.define(step.result, loadWord(read(step.from, kWord)));
 }
 
 void Interpreter::run(const plan::Store& step) {
-  write(resolve(step.to, kWord), {{Content::word(actor_.site.call, valueOf(step.value)), kWord}});
+  const Content word = Content::word(scene_.number, walker_.valueOf(step.value));
+  write(resolve(step.to, kWord), {{word, kWord}});
 }
 
 void Interpreter::run(const plan::Copy& step) {
-  const uint64_t bytes = valueOf(step.bytes);
+  const uint64_t bytes = walker_.valueOf(step.bytes);
   if (bytes == 0) return;
+  if (step.from.region == Region::kTable) {
+    return write(resolve(step.to, bytes), runsOfBytes(walker_.inTable(step.from.offset, bytes)));
+  }
   const Extent from = read(step.from, bytes);
   const Extent to = resolve(step.to, bytes);
-  if (memory_.overlap(to, from)) fail(FaultKind::kOverlap, "a Copy overwrites its source", to);
-  std::vector<Run> runs;
-  for (uint64_t done = 0; done < bytes; done += runs.back().bytes) {
-    runs.push_back(memory_.runAt(from, done));
+  if (memory_.overlap(to, from)) {
+    walker_.fail(FaultKind::kOverlap, "a Copy overwrites its source", to);
   }
-  write(to, runs);
+  write(to, runsOf(from));
 }
 
-void Interpreter::run(const plan::Reduce& step) {
-  const uint64_t bytes = valueOf(step.bytes);
-  if (bytes == 0) return;
-  requireFoldable(step, bytes);
-  std::vector<Extent> sources;
-  sources.reserve(step.sources.size());
-  for (const plan::Address& source : step.sources) sources.push_back(read(source, bytes));
-  const std::vector<Run> runs = fold(sources);
-  for (const plan::Address& output : step.outputs) {
-    const Extent to = resolve(output, bytes);
-    // A kernel reads an element of every source before it writes that element, and no further.
-    for (const Extent& source : sources) {
-      if (memory_.overlap(to, source) && memory_.rangeOf(to) != memory_.rangeOf(source)) {
-        fail(FaultKind::kOverlap, "an output overlaps a source without being it", to);
-      }
-    }
-    write(to, runs);
-  }
+void Interpreter::run(const plan::Signal& /*step*/) {
+  requireWellFormed(!walker_.plan().paired, "a paired Plan has no rounds");
+  ++actor_.clock.signalled.number;
 }
-
-void Interpreter::run(const plan::Signal& /*step*/) { ++actor_.clock.signalled.number; }
 
 void Interpreter::run(const plan::Wait& /*step*/) {
+  requireWellFormed(!walker_.plan().paired, "a paired Plan has no rounds");
   if (actor_.clock.signalled.number == 0) {
-    fail(FaultKind::kDeadlock, "the rank waits before it has published its header");
+    walker_.fail(FaultKind::kDeadlock, "the rank waits before it has published its header");
   }
   waiting_ = true;
 }
 
 void Interpreter::run(const plan::Expect& step) {
-  const uint64_t sent = valueOf(step.sent);
-  const uint64_t expected = valueOf(step.expected);
+  const uint64_t sent = walker_.valueOf(step.sent);
+  const uint64_t expected = walker_.valueOf(step.expected);
   if (sent == expected) return;
-  fail(FaultKind::kDisagreement, fmt::format("rank {} seems to send {} bytes, but {} are expected",
-                                             step.peer, sent, expected));
+  walker_.fail(FaultKind::kDisagreement,
+               fmt::format("rank {} seems to send {} bytes, but {} are expected", step.peer, sent,
+                           expected));
 }
 
-void Interpreter::run(const plan::Loop& step) {
-  if (step.step == 0) fail(FaultKind::kMalformed, "a Loop's step is 0");
-  const uint64_t from = valueOf(step.from);
-  define(step.index, from);
-  if (from >= valueOf(step.to)) return skipLoop();
-  openLoops_.push_back(next_ - 1);
+void Interpreter::run(const plan::Post& step) {
+  const Extent notice = resolveNotice(step.notice);
+  memory_.note(actor_, Use::kPost, notice);
+  scene_.notices.post(actor_, notice, walker_.valueOf(step.count));
 }
 
-void Interpreter::run(const plan::EndLoop& /*step*/) {
-  if (openLoops_.empty()) fail(FaultKind::kMalformed, "an EndLoop has no Loop");
-  const auto& loop = std::get<plan::Loop>(plan_.steps[openLoops_.back()]);
-  const uint64_t index = valueOf(plan::Value::in(loop.index)) + loop.step;
-  define(loop.index, index);
-  if (index >= valueOf(loop.to)) return openLoops_.pop_back();
-  next_ = openLoops_.back() + 1;
-}
-
-void Interpreter::skipLoop() {
-  for (int depth = 1; depth > 0; ++next_) {
-    if (next_ == plan_.steps.size()) fail(FaultKind::kMalformed, "a Loop has no EndLoop");
-    if (std::holds_alternative<plan::Loop>(plan_.steps[next_])) ++depth;
-    if (std::holds_alternative<plan::EndLoop>(plan_.steps[next_])) --depth;
-  }
-}
-
-void Interpreter::requireFoldable(const plan::Reduce& step, uint64_t bytes) {
-  const auto require = [&](bool holds, const char* detail) {
-    if (!holds) fail(FaultKind::kMalformed, detail);
-  };
-  const Signature signature = own_.launch.signature;
-  require(plan_.type == signature.type() && plan_.op == signature.op(),
-          "the Plan's type or operator is not the call's");
-  require(step.sources.size() == call_.size(), "a Reduce needs one source per rank");
-  require(step.streamed <= step.outputs.size(), "a Reduce streams more outputs than it has");
-  require(bytes % sizeOf(plan_.type) == 0, "a Reduce ends inside an element");
-  for (const plan::Address& source : step.sources) {
-    require(source.region != Region::kPrivateInput, "only a Copy can read a private input");
-  }
-  if (plan_.op != ReduceOp::kPreMulSum) return;
-  for (int rank = 0; rank < plan_.ranks; ++rank) {
-    requireWord(rank, plan::kFactorOffset, call_[rank].table.at(table::kFactor), "its factor");
-  }
-}
-
-// The result has a new run wherever any source has.
-std::vector<Run> Interpreter::fold(const std::vector<Extent>& sources) {
-  const uint64_t bytes = sources.front().bytes();
-  std::vector<Run> runs;
-  for (uint64_t done = 0; done < bytes; done += runs.back().bytes) {
-    uint64_t length = bytes - done;
-    std::vector<Content> operands;
-    operands.reserve(sources.size());
-    for (const Extent& source : sources) {
-      const Run run = memory_.runAt(source, done);
-      const bool isData = run.first.kind == Content::Kind::kUsers;
-      if (isData && (run.first.position - done) % sizeOf(plan_.type) != 0) {
-        fail(FaultKind::kMalformed, "a Reduce starts inside an element", source);
-      }
-      length = std::min(length, run.bytes);
-      operands.push_back(run.first);
-    }
-    runs.push_back({memory_.folds().of(actor_.site.call, std::move(operands)), length});
-  }
-  return runs;
-}
-
-uint64_t Interpreter::valueOf(plan::Value value) const {
-  if (value.reg >= registers_.size() || !registers_[value.reg]) {
-    fail(FaultKind::kMalformed, fmt::format("register {} has no value", value.reg));
-  }
-  return *registers_[value.reg] + value.constant;
-}
-
-void Interpreter::define(plan::Register reg, uint64_t value) {
-  if (reg < plan::kArguments || reg >= registers_.size()) {
-    fail(FaultKind::kMalformed, fmt::format("register {} is not the Plan's to write", reg));
-  }
-  registers_[reg] = value;
+void Interpreter::run(const plan::Await& step) {
+  const Extent notice = resolveNotice(step.notice);
+  const bool reached =
+      scene_.notices.await(actor_, notice, walker_.valueOf(step.peer), walker_.valueOf(step.count));
+  awaiting_ = reached ? nullptr : &step;
+  if (reached) memory_.note(actor_, Use::kAwait, notice);
 }
 
 Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
-  const Region region = address.region;
-  if (region == Region::kTable) fail(FaultKind::kMalformed, "only a Load can use the table");
-  const bool own = region == Region::kInput || region == Region::kOutput;
-  const int owner = own ? actor_.site.rank : address.rank;
-  if (owner < 0 || owner >= plan_.ranks) {
-    fail(FaultKind::kOutOfBounds, fmt::format("there is no rank {}", owner));
-  }
-  const uint64_t offset = valueOf(address.offset);
-  Extent extent{region, owner, offset, offset + bytes};
-  if (region == Region::kPeerInput || region == Region::kPrivateInput) {
-    extent.region = Region::kInput;
-  }
-  if (region == Region::kPeerOutput) extent.region = Region::kOutput;
+  requireWellFormed(address.region != Region::kRemoteInput, "only a message has a remote input");
+  const Extent extent = walker_.locate(address, bytes);
   requirePeersLeftAlone(actor_, extent);
 
   // An engine finds a peer's buffer through that peer's payload, which is an access in itself.
-  const auto& arguments = call_[owner].launch.arguments;
-  if (region == Region::kPeerInput) {
-    requireWord(owner, 0, arguments[plan::kInputPlace], "its input's place");
-  } else if (region == Region::kPeerOutput) {
-    requireWord(owner, kWord, arguments[plan::kOutputPlace], "its output's place");
-  } else if (region == Region::kPrivateInput) {
-    requireWord(owner, 0, arguments[plan::kInput], "its input's address");
+  const auto& arguments = scene_.call[extent.owner].launch.arguments;
+  if (address.region == Region::kPeerInput) {
+    requireWord(extent.owner, 0, arguments[plan::kInputPlace], "its input's place");
+  } else if (address.region == Region::kPeerOutput) {
+    requireWord(extent.owner, kWord, arguments[plan::kOutputPlace], "its output's place");
+  } else if (address.region == Region::kPrivateInput) {
+    requireWord(extent.owner, 0, arguments[plan::kInput], "its input's address");
   }
-  requireInBounds(call_, actor_.site, extent);
+  requireReachable(scene_.call, scene_.fabric, actor_.site, extent);
   return extent;
+}
+
+// Notices keeps the counts, so the Memory has nothing there unless some other step has written it.
+Extent Interpreter::resolveNotice(const plan::Address& address) {
+  const Extent notice = resolve(address, plan::kNoticeBytes);
+  requireWellFormed(notice.region == Region::kWindow && notice.begin % kWord == 0,
+                    "a notice must be whole words of the window");
+  const Run run = memory_.runAt(notice);
+  if (run.first != Content() || run.bytes != notice.bytes()) {
+    walker_.fail(FaultKind::kWrongNotice, "data has been written over it", notice);
+  }
+  return notice;
 }
 
 Extent Interpreter::read(const plan::Address& address, uint64_t bytes) {
   const Extent from = resolve(address, bytes);
-  memory_.noteRead(actor_, from);
+  memory_.note(actor_, Use::kRead, from);
   return from;
+}
+
+std::vector<Run> Interpreter::runsOf(const Extent& extent) const {
+  std::vector<Run> runs;
+  for (uint64_t done = 0; done < extent.bytes(); done += runs.back().bytes) {
+    runs.push_back(memory_.runAt(extent, done));
+  }
+  return runs;
 }
 
 void Interpreter::write(const Extent& to, const std::vector<Run>& runs) {
   if (to.region == Region::kInput || to.region == Region::kOutput) {
-    requireWritable(call_, actor_, to, memory_.rangeOf(to));
+    requireWritable(scene_.call, actor_, to, memory_.rangeOf(to));
   }
-  memory_.noteWrite(actor_, to);
+  memory_.note(actor_, Use::kWrite, to);
   uint64_t done = 0;
   for (const Run& run : runs) {
     memory_.assign(to, done, run);
@@ -232,8 +170,9 @@ void Interpreter::write(const Extent& to, const std::vector<Run>& runs) {
 
 uint64_t Interpreter::loadWord(const Extent& from) {
   const Run run = memory_.runAt(from);
-  if (run.bytes != kWord || run.first != Content::word(actor_.site.call, run.first.id)) {
-    fail(FaultKind::kWrongWord, "no Store of this call has put a word there", from);
+  if (run.bytes != kWord || run.first != Content::word(wordsFrom_, run.first.id)) {
+    walker_.fail(FaultKind::kWrongWord,
+                 fmt::format("no Store of call {} has put a word there", wordsFrom_), from);
   }
   return run.first.id;
 }
@@ -242,11 +181,12 @@ void Interpreter::requireWord(int owner, uint64_t offset, uint64_t expected,
                               std::string_view meaning) {
   const Extent word = read({Region::kPayload, owner, offset}, kWord);
   if (loadWord(word) == expected) return;
-  fail(FaultKind::kWrongWord, fmt::format("rank {} has not published {}", owner, meaning), word);
+  walker_.fail(FaultKind::kWrongWord, fmt::format("rank {} has not published {}", owner, meaning),
+               word);
 }
 
-void Interpreter::fail(FaultKind kind, std::string detail, std::optional<Extent> at) const {
-  throw Fault{kind, {actor_.site}, at, std::move(detail)};
+void Interpreter::requireWellFormed(bool holds, const char* detail) const {
+  if (!holds) walker_.fail(FaultKind::kMalformed, detail);
 }
 
 }  // namespace hcomm::inspect

@@ -1,68 +1,81 @@
-// Follows one rank's Plan through one call. It shares no code with the engines.
+// Follows one rank's Plan through one call, and does to the Memory what its steps would.
 #pragma once
 
-#include <array>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "checker/memory.h"
+#include "checker/notices.h"
+#include "checker/walker.h"
 
 namespace hcomm::inspect {
 
-// Registers and stored words have their real values, so control flow and addresses are exact. Data
-// has only its provenance.
+// What the ranks of one call share.
+struct Scene {
+  const Call& call;
+  uint32_t number;
+  const Fabric& fabric;
+  Memory& memory;
+  Notices& notices;
+};
+
+// Stored words have their real values. Data has only its provenance.
 class Interpreter {
  public:
-  // `heard` is where the rank's previous call left its clock.
-  Interpreter(const Call& call, Memory& memory, int rank, uint32_t number, Round heard);
+  // The words that the rank loads must have been stored in call `wordsFrom`.
+  Interpreter(const Scene& scene, int rank, Clock clock, uint32_t wordsFrom);
 
-  // Runs until the next Wait or the Plan's end. Throws a Fault.
+  // Runs until a Wait, an Await that must wait, or the Plan's end. Throws a Fault.
   void advance();
 
   bool waiting() const { return waiting_; }
   // Ends the Wait, once every peer has signalled as often as this rank.
   void release();
+  // Once no rank can post any more.
+  void requireNotAwaiting() const;
 
   // The latest step, and the rank's clock.
   const Actor& actor() const { return actor_; }
 
  private:
-  void run(const plan::Compute& step);
   void run(const plan::Load& step);
   void run(const plan::Store& step);
   void run(const plan::Copy& step);
-  void run(const plan::Reduce& step);
   void run(const plan::Signal& step);
   void run(const plan::Wait& step);
   void run(const plan::Expect& step);
-  void run(const plan::Loop& step);
-  void run(const plan::EndLoop& step);
-  void skipLoop();
+  void run(const plan::Post& step);
+  void run(const plan::Await& step);
+  // The Walker keeps these to itself.
+  void run(const plan::Compute& /*step*/) {}
+  void run(const plan::Loop& /*step*/) {}
+  void run(const plan::EndLoop& /*step*/) {}
 
-  void requireFoldable(const plan::Reduce& step, uint64_t bytes);
-  std::vector<Run> fold(const std::vector<Extent>& sources);
-
-  uint64_t valueOf(plan::Value value) const;
-  void define(plan::Register reg, uint64_t value);
+  // In arithmetic.cpp.
+  void run(const plan::Reduce& step);
+  void run(const plan::Blend& step);
+  void run(const plan::Quantise& step);
+  std::vector<uint64_t> factorsOf(const plan::Reduce& step);
+  void fold(const std::vector<plan::Address>& sources, const std::vector<plan::Address>& outputs,
+            uint64_t bytes, const Formula& formula);
+  Extent readElements(const plan::Address& address, uint64_t bytes);
 
   Extent resolve(const plan::Address& address, uint64_t bytes);
+  Extent resolveNotice(const plan::Address& address);
   Extent read(const plan::Address& address, uint64_t bytes);
+  std::vector<Run> runsOf(const Extent& extent) const;
   void write(const Extent& to, const std::vector<Run>& runs);
   uint64_t loadWord(const Extent& from);
   void requireWord(int owner, uint64_t offset, uint64_t expected, std::string_view meaning);
+  void requireWellFormed(bool holds, const char* detail) const;
 
-  [[noreturn]] void fail(FaultKind kind, std::string detail, std::optional<Extent> at = {}) const;
-
-  const Call& call_;
-  const RankCall& own_;
-  const plan::Plan& plan_;
+  const Scene& scene_;
   Memory& memory_;
+  Walker walker_;
   Actor actor_;
-  uint32_t next_ = 0;
+  uint32_t wordsFrom_;
   bool waiting_ = false;
-  std::array<std::optional<uint64_t>, plan::kMaxRegisters> registers_;
-  std::vector<uint32_t> openLoops_;
+  const plan::Await* awaiting_ = nullptr;
 };
 
 }  // namespace hcomm::inspect

@@ -3,17 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace hcomm::inspect {
 
 using plan::Region;
 
 Memory::Memory(int ranks, int sides)
-    : ranks_(ranks), sides_(sides), spaces_((1 + 2 * sides) * ranks) {}
+    : ranks_(ranks), sides_(sides), spaces_((2 + 2 * sides) * ranks) {}
 
 void Memory::open(const Call& call, uint32_t number) {
   call_ = &call;
-  side_ = number % sides_;
   folds_ = {};
   for (int rank = 0; rank < ranks_; ++rank) {
     spaces_[rank] = {Contents(Content::users(number, {rank, 0}))};
@@ -21,7 +21,16 @@ void Memory::open(const Call& call, uint32_t number) {
 }
 
 void Memory::forgetBefore(Round heardByAll) {
-  for (Space& space : spaces_) space.history.forgetBefore(heardByAll);
+  const size_t firstOfWindow = indexOf({Region::kWindow});
+  for (size_t index = 0; index < firstOfWindow; ++index) {
+    spaces_[index].history.forgetBefore(heardByAll);
+  }
+}
+
+std::optional<Site> Memory::lastWriterOf(const Extent& extent) const {
+  const uint64_t first = rangeOf(extent).begin;
+  const Access* write = spaces_[indexOf(extent)].history.lastWrite({first, first + 1});
+  return write == nullptr ? std::nullopt : std::optional(write->site);
 }
 
 Run Memory::runAt(const Extent& extent, uint64_t skipped) const {
@@ -42,30 +51,31 @@ Range Memory::rangeOf(const Extent& extent) const {
 }
 
 size_t Memory::indexOf(const Extent& extent) const {
-  const int group = extent.region == Region::kPayload ? 1 + 2 * side_
-                    : extent.region == Region::kStage ? 2 + 2 * side_
-                                                      : 0;
+  const int group = extent.region == Region::kPayload  ? 1 + 2 * side_
+                    : extent.region == Region::kStage  ? 2 + 2 * side_
+                    : extent.region == Region::kWindow ? 1 + 2 * sides_
+                                                       : 0;
   return group * ranks_ + extent.owner;
 }
 
-void Memory::note(const Actor& actor, const Extent& extent, bool written) {
+void Memory::note(const Actor& actor, Use use, const Extent& extent) {
   History& history = spaces_[indexOf(extent)].history;
   const Range range = rangeOf(extent);
-  const auto refuse = [&](const Access* other, std::string_view verb) {
-    if (other == nullptr) return;
+  if (const Access* other = history.racing(actor, use, range)) {
+    constexpr std::array kVerbs{"reads", "writes", "awaits", "posts"};
     Extent shared = extent;
     shared.begin += std::max(range.begin, other->range.begin) - range.begin;
     shared.end -= range.end - std::min(range.end, other->range.end);
     throw Fault{FaultKind::kRace,
                 {other->site, actor.site},
                 shared,
-                fmt::format("rank {} {} and rank {} {}, with no round between them",
-                            other->site.rank, verb, actor.site.rank, written ? "writes" : "reads")};
-  };
-  refuse(history.racingWrite(actor, range), "writes");
-  if (written) refuse(history.racingRead(actor, range), "reads");
-  history.record(actor, range, written);
-  if (written && actor.site.step && watched_ && overlap(*watched_, extent)) {
+                fmt::format("rank {} {} and rank {} {}, with no {} between them", other->site.rank,
+                            kVerbs.at(static_cast<size_t>(other->use)), actor.site.rank,
+                            kVerbs.at(static_cast<size_t>(use)),
+                            actor.clock.isPaired() ? "notice" : "round")};
+  }
+  history.record(actor, use, range);
+  if (isWrite(use) && actor.site.step && watched_ && overlap(*watched_, extent)) {
     watchedWriter_ = actor.site;
   }
 }

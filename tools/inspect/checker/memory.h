@@ -15,13 +15,13 @@ class Memory {
  public:
   Memory(int ranks, int sides);
 
-  // Moves to the next side of the segment, which keeps its past, and to new user buffers, which
-  // don't: every access to the old ones has been ordered before the user's own.
+  // Moves to new user buffers, which have no past: every access to the old ones has been ordered
+  // before the user's own. The window and the sides of the segment keep theirs.
   void open(const Call& call, uint32_t number);
+  void takeNextSide() { side_ = (side_ + 1) % sides_; }
 
-  // Each records an access, and throws a Fault if it races with an earlier one.
-  void noteRead(const Actor& actor, const Extent& extent) { note(actor, extent, false); }
-  void noteWrite(const Actor& actor, const Extent& extent) { note(actor, extent, true); }
+  // Records an access, and throws a Fault if it races with an earlier one.
+  void note(const Actor& actor, Use use, const Extent& extent);
   void forgetBefore(Round heardByAll);
 
   // The run that starts `skipped` bytes into `extent`.
@@ -41,6 +41,8 @@ class Memory {
     watched_ = {extent.region, extent.owner, extent.begin, extent.begin + 1};
   }
   const std::optional<Site>& lastWatchedWriter() const { return watchedWriter_; }
+  // The same without a watch, for a paired call, whose history of the users' buffers is whole.
+  std::optional<Site> lastWriterOf(const Extent& extent) const;
 
   Folds& folds() { return folds_; }
 
@@ -51,12 +53,12 @@ class Memory {
   };
 
   size_t indexOf(const Extent& extent) const;
-  void note(const Actor& actor, const Extent& extent, bool written);
 
   int ranks_, sides_;
   int side_ = 0;
   const Call* call_ = nullptr;
-  std::vector<Space> spaces_;  // By rank: the users', then each side's payloads and staging areas.
+  // By rank: the users', then each side's payloads and staging areas, then the window's parts.
+  std::vector<Space> spaces_;
   Folds folds_;
   std::optional<Extent> watched_;
   std::optional<Site> watchedWriter_;

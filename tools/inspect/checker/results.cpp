@@ -1,6 +1,6 @@
 #include "checker/results.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -34,16 +34,23 @@ class Results {
     Contents contents(Content::users(number_, {rank, 0}));
     for (const Delivery& delivery : call_[rank].deliveries) {
       if (delivery.to.bytes() == 0) continue;
-      std::vector<Content> operands;
-      operands.reserve(delivery.sources.size());
-      for (const Source source : delivery.sources) {
-        operands.push_back(Content::users(number_, source));
-      }
-      const Content content =
-          delivery.folded ? memory_.folds().of(number_, std::move(operands)) : operands.front();
-      contents.assign(delivery.to.begin, {content, delivery.to.bytes()});
+      contents.assign(delivery.to.begin, {contentOf(delivery), delivery.to.bytes()});
     }
     return contents;
+  }
+
+  Content contentOf(const Delivery& delivery) {
+    if (delivery.kind == Delivery::Kind::kFilled) return Content::byte(delivery.value);
+    if (delivery.kind == Delivery::Kind::kNumber) return Content::word(number_, delivery.value);
+    std::vector<Content> operands;
+    operands.reserve(delivery.sources.size());
+    for (const Source source : delivery.sources) {
+      operands.push_back(Content::users(number_, source));
+    }
+    if (delivery.kind == Delivery::Kind::kCopy) return operands.front();
+    return memory_.folds()
+        .of(number_, {std::move(operands), delivery.formula})
+        .after(delivery.value);
   }
 
   // Only outputs are ever written, so that is where a difference lies.
@@ -60,22 +67,31 @@ class Results {
     if (!isFold(found) || !isFold(wanted)) {
       return fmt::format("found {}, expected {}", describe(found), describe(wanted));
     }
-    const std::vector<Content> operands = memory_.folds().operandsOf(found);
-    const std::vector<Content> rightOnes = memory_.folds().operandsOf(wanted);
+    const auto [operands, formula] = memory_.folds().behind(found);
+    const auto [rightOnes, rightFormula] = memory_.folds().behind(wanted);
+    if (operands.size() != rightOnes.size()) return "the number of operands is wrong";
     const auto [wrong, right] = std::ranges::mismatch(operands, rightOnes);
-    if (wrong == operands.end() || right == rightOnes.end()) {
-      return "the number of operands is wrong";
+    if (wrong != operands.end()) {
+      return fmt::format("operand {} of the fold is {}, expected {}", wrong - operands.begin(),
+                         describe(*wrong), describe(*right));
     }
-    return fmt::format("operand {} of the fold is {}, expected {}", wrong - operands.begin(),
-                       describe(*wrong), describe(*right));
+    if (formula.weights != rightFormula.weights) {
+      return fmt::format("the weights are [{:#x}], expected [{:#x}]",
+                         fmt::join(formula.weights, ", "), fmt::join(rightFormula.weights, ", "));
+    }
+    if (formula != rightFormula) return "the type, operator or quantisation is wrong";
+    return fmt::format("found byte {} of the quantised row, expected byte {}", found.position,
+                       wanted.position);
   }
 
   std::string describe(Content content) const {
     if (content.kind == Content::Kind::kNothing) return "memory that nothing wrote";
+    if (content.kind == Content::Kind::kByte) return fmt::format("the byte {}", content.id);
     if (content.call != number_) return fmt::format("what call {} left behind", content.call);
     if (content.kind == Content::Kind::kWord) return fmt::format("the word {}", content.id);
     if (content.kind == Content::Kind::kFold) {
-      return "a fold that starts with " + describe(memory_.folds().operandsOf(content).front());
+      return "a fold that starts with " +
+             describe(memory_.folds().behind(content).operands.front());
     }
     const plan::Launch& launch = call_[content.id].launch;
     const uint64_t inInput = content.position - launch.arguments[plan::kInput];

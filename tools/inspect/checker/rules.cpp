@@ -12,6 +12,8 @@ namespace {
 using plan::Region;
 
 uint64_t stagingOf(const plan::Launch& launch) {
+  // A Plan that takes its places in staging from its table leaves the bound to its launch.
+  if (launch.plan->staging.bytesFor(UINT64_MAX) == 0) return launch.stageBytes;
   // Only a divisible Plan's kBytes is the length of a block.
   const uint64_t block = launch.plan->divisible ? launch.arguments[plan::kBytes] : UINT64_MAX;
   return std::min(launch.plan->staging.bytesFor(block), launch.stageBytes);
@@ -21,7 +23,6 @@ uint64_t lengthOf(Region region, const plan::Launch& launch) {
   switch (region) {
     case Region::kInput: return launch.inputBytes;
     case Region::kOutput: return launch.outputBytes;
-    case Region::kTable: return launch.tableBytes;
     case Region::kPayload: return sizeof(transport::Header::payload);
     default: return stagingOf(launch);
   }
@@ -42,10 +43,47 @@ bool anyWritesPeers(const Call& call) {
   });
 }
 
+// A Wait polls every peer's flag.
+void requireEveryLink(uint32_t number, const Topology& topology) {
+  const auto missing = topology.missingLink();
+  if (!missing) return;
+  throw Fault{
+      FaultKind::kMissingLink,
+      {{missing->first, number, {}, "the launch"}},
+      {},
+      fmt::format("a round needs a link between ranks {} and {}", missing->first, missing->second)};
+}
+
+bool isPairedPart(const RankCall& rank) {
+  return rank.launch.plan != nullptr && rank.launch.plan->paired;
+}
+
+void requireSoundPairedLaunches(const Call& call, uint32_t number) {
+  const Signature signature = std::ranges::find_if(call, isPairedPart)->launch.signature;
+  for (int rank = 0; rank < std::ssize(call); ++rank) {
+    const plan::Launch& launch = call[rank].launch;
+    if (launch.plan == nullptr || (launch.plan->paired && launch.signature == signature)) continue;
+    throw Fault{FaultKind::kDisagreement,
+                {{rank, number, {}, "the launch"}},
+                {},
+                "the signature or the kind of Plan differs from another rank's"};
+  }
+}
+
 }  // namespace
 
-void requireSoundLaunches(const Call& call, uint32_t number, uint64_t stageBytes) {
-  const int ranks = static_cast<int>(call.size());
+bool isPaired(const Call& call) { return std::ranges::any_of(call, isPairedPart); }
+
+void requireSoundLaunches(const Call& call, uint32_t number, const Fabric& fabric) {
+  if (isPaired(call)) return requireSoundPairedLaunches(call, number);
+  requireEveryLink(number, fabric.topology);
+  const int ranks = fabric.ranks();
+  const uint64_t stageBytes = fabric.stageBytes;
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (call[rank].launch.plan != nullptr) continue;
+    throw Fault{
+        FaultKind::kDeadlock, {{rank, number, {}, "no launch"}}, {}, "a round needs every rank"};
+  }
   for (int rank = 0; rank < ranks; ++rank) {
     const plan::Launch& launch = call[rank].launch;
     const Site site{rank, number, {}, "the launch"};
@@ -70,8 +108,17 @@ void requireSoundLaunches(const Call& call, uint32_t number, uint64_t stageBytes
   }
 }
 
-void requireInBounds(const Call& call, const Site& site, const Extent& extent) {
-  const uint64_t length = lengthOf(extent.region, call[extent.owner].launch);
+void requireReachable(const Call& call, const Fabric& fabric, const Site& site,
+                      const Extent& extent) {
+  if (!fabric.topology.reaches(site.rank, extent.owner)) {
+    throw Fault{FaultKind::kMissingLink,
+                {site},
+                extent,
+                fmt::format("ranks {} and {} have none", site.rank, extent.owner)};
+  }
+  const uint64_t length = extent.region == Region::kWindow
+                              ? fabric.windowBytes[extent.owner]
+                              : lengthOf(extent.region, call[extent.owner].launch);
   if (extent.begin <= extent.end && extent.end <= length) return;
   throw Fault{
       FaultKind::kOutOfBounds, {site}, extent, fmt::format("the region has {} bytes", length)};

@@ -7,13 +7,19 @@
 
 namespace hcomm::inspect {
 
-// The launches agree with each other, with their Plans and with the layout.
-void requireSoundLaunches(const Call& call, uint32_t number, uint64_t stageBytes);
+bool isPaired(const Call& call);
 
-void requireInBounds(const Call& call, const Site& site, const Extent& extent);
+// The launches agree with each other, with their Plans and with the layout.
+void requireSoundLaunches(const Call& call, uint32_t number, const Fabric& fabric);
+
+// The extent lies within its region, and its owner has a link to the rank at `site`.
+void requireReachable(const Call& call, const Fabric& fabric, const Site& site,
+                      const Extent& extent);
 
 // The first Wait may restart the call, with peers that have run some other algorithm until then.
-inline bool mayRestart(const Clock& clock) { return clock.heard.call != clock.signalled.call; }
+inline bool mayRestart(const Clock& clock) {
+  return !clock.isPaired() && clock.heard.call != clock.signalled.call;
+}
 void requirePeersLeftAlone(const Actor& actor, const Extent& extent);
 
 // A write to a user's buffer, where `extent` has the addresses `range`.

@@ -9,13 +9,6 @@
 namespace hcomm::inspect {
 namespace {
 
-uint64_t factorOf(int rank) { return 0xfac700 + rank; }
-
-hcommDataType_t publicTypeOf(DataType type) {
-  if (type == DataType::kInt16) return hcommInt16;
-  return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
-}
-
 template <size_t... kIndex>
 constexpr auto regularCalls(std::index_sequence<kIndex...> /*collectives*/) {
   return std::array{&api::regularCall<static_cast<Collective>(kIndex)>...};
@@ -75,12 +68,33 @@ plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const a
 
 }  // namespace
 
+hcommDataType_t publicTypeOf(DataType type) {
+  if (type == DataType::kInt16) return hcommInt16;
+  return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
+}
+
 Caller::Caller(int ranks, uint64_t stagingBytes)
     : machine_{.ranks = ranks,
                .privateCacheBytes = kMiB,
                .sharedCacheBytes = 32 * kMiB,
                .stageBytes = transport::Layout(ranks, stagingBytes).stageBytes(),
                .singleCopy = true} {}
+
+Algorithm Caller::usualFor(const Case& given, bool inWindow) const {
+  const uint64_t count = given.traffic().batched ? given.exchanges : given.count;
+  const ops::Shape shape{Signature(given.collective, count, given.type, given.op, given.root),
+                         given.count * sizeOf(given.type), given.inPlace, inWindow, inWindow};
+  return ops::choose(shape, tuning(), std::nullopt).recipe.signature.algorithm();
+}
+
+uint64_t Caller::bytesPerTurn(Case probe) {
+  probe.count = 1;
+  const std::optional<Call> call = make(probe);
+  if (!call) return 0;
+  const plan::Launch& launch = call->front().launch;
+  const bool cut = launch.arguments[plan::kStride] != launch.arguments[plan::kTotal];
+  return launch.plan->staging.chunkBytes * (cut ? ranks() : 1);
+}
 
 std::optional<Call> Caller::make(const Case& given) {
   ops::Tuning tuning(machine_);

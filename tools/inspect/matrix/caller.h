@@ -12,6 +12,10 @@
 
 namespace hcomm::inspect {
 
+hcommDataType_t publicTypeOf(DataType type);
+// The PreMulSum factor that a rank is taken to have.
+inline uint64_t factorOf(int rank) { return 0xfac700 + rank; }
+
 // An imaginary communicator, on which every buffer is in a window and can be read by a single copy.
 class Caller {
  public:
@@ -20,6 +24,13 @@ class Caller {
 
   int ranks() const { return machine_.ranks; }
   uint64_t stageBytes() const { return machine_.stageBytes; }
+
+  ops::Tuning tuning() const { return ops::Tuning(machine_); }
+
+  // The algorithm that the library would choose by itself.
+  Algorithm usualFor(const Case& given, bool inWindow) const;
+  // How much of the user's count one turn of the chunk loop moves, or 0 if there is no such loop.
+  uint64_t bytesPerTurn(Case probe);
 
   // Nothing, if the algorithm can't run the call. The Plans last as long as the Caller.
   std::optional<Call> make(const Case& given);

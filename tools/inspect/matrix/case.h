@@ -35,4 +35,7 @@ struct Case {
   std::string describe() const;
 };
 
+// Whether ops::choose() picks its Plans. The others have callers of their own.
+constexpr bool isOrdinary(Collective collective) { return collective < Collective::kA2e; }
+
 }  // namespace hcomm::inspect

@@ -16,11 +16,6 @@ struct Size {
   uint64_t countOf(DataType type) const { return bytes / sizeOf(type) + elements; }
 };
 
-template <class T>
-bool admits(const std::vector<T>& chosen, T value) {
-  return chosen.empty() || std::ranges::find(chosen, value) != chosen.end();
-}
-
 // Replaces each Case with one for each value of `field`.
 template <class T>
 void vary(std::vector<Case>& cases, T Case::*field, const std::set<T>& values) {
@@ -56,16 +51,6 @@ std::vector<Case> variantsOf(Case base, int ranks) {
   return cases;
 }
 
-// How much of the user's count one turn of the chunk loop moves, or 0 if there is no such loop.
-uint64_t bytesPerTurn(Case probe, Caller& caller) {
-  probe.count = 1;
-  const std::optional<Call> call = caller.make(probe);
-  if (!call) return 0;
-  const plan::Launch& launch = call->front().launch;
-  const bool cut = launch.arguments[plan::kStride] != launch.arguments[plan::kTotal];
-  return launch.plan->staging.chunkBytes * (cut ? caller.ranks() : 1);
-}
-
 std::vector<Size> awkwardSizes(const Case& base, Caller& caller, bool quick) {
   const uint64_t ranks = caller.ranks();
   if (base.algorithm == Algorithm::kBarrier) return {{}};
@@ -78,7 +63,7 @@ std::vector<Size> awkwardSizes(const Case& base, Caller& caller, bool quick) {
   if (base.traffic().irregular) sizes.emplace_back();
 
   // The third chunk is the first to reuse a half of the staging, and the fourth reuses the other.
-  const uint64_t turn = bytesPerTurn(base, caller);
+  const uint64_t turn = caller.bytesPerTurn(base);
   if (turn != 0) sizes.insert(sizes.end(), {{turn}, {turn, 1}, {3 * turn, 1}});
   if (turn != 0 && !quick) sizes.insert(sizes.end(), {{turn, -1}, {2 * turn}, {2 * turn, 1}});
 
@@ -134,13 +119,20 @@ class Matrix {
 
 }  // namespace
 
+bool Selection::admits(Collective collective, Algorithm algorithm) const {
+  const auto isAmong = [](auto value, const auto& chosen) {
+    return chosen.empty() || std::ranges::find(chosen, value) != chosen.end();
+  };
+  return isAmong(collective, collectives) && isAmong(algorithm, algorithms);
+}
+
 std::vector<Case> casesOf(const Selection& selection, Caller& caller) {
   Matrix matrix(selection, caller);
   for (size_t collective = 0; collective < kTraffic.size(); ++collective) {
     for (size_t algorithm = 0; algorithm < kAlgorithmNames.size(); ++algorithm) {
       Case base{static_cast<Collective>(collective), static_cast<Algorithm>(algorithm)};
-      if (!admits(selection.collectives, base.collective)) continue;
-      if (!admits(selection.algorithms, base.algorithm)) continue;
+      if (!isOrdinary(base.collective) || !selection.admits(base.collective, base.algorithm))
+        continue;
       matrix.add(base);
       base.inPlace = true;
       matrix.add(base);

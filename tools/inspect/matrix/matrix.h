@@ -11,6 +11,8 @@ namespace hcomm::inspect {
 
 // An empty list leaves its dimension whole.
 struct Selection {
+  bool admits(Collective collective, Algorithm algorithm) const;
+
   std::vector<Collective> collectives;
   std::vector<Algorithm> algorithms;
   std::vector<uint64_t> counts;

@@ -18,7 +18,10 @@ void Placement::addExpectations(Call& call) const {
     for (int sender = 0; sender < ranks_; ++sender) {
       if (!traffic.sends(sender, case_.root)) continue;
       if (!traffic.reduces || sender == 0) {
-        deliveries.push_back({partOf(of(receiver).recv, sender), {}, traffic.reduces});
+        deliveries.push_back(
+            {.to = partOf(of(receiver).recv, sender),
+             .kind = traffic.reduces ? Delivery::Kind::kComputed : Delivery::Kind::kCopy,
+             .formula = {case_.type, case_.op}});
       }
       const Range sent = partOf(of(sender).send, receiver);
       deliveries.back().sources.push_back({sender, sent.begin});

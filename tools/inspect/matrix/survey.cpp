@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "checker/checker.h"
+#include "matrix/sequences.h"
 
 namespace hcomm::inspect {
 
@@ -18,8 +18,8 @@ std::vector<int> usualRanks() {
 std::vector<uint64_t> usualStagings() { return {4 * kKiB, Config().stagingBytes}; }
 
 std::string Finding::describe() const {
-  return fmt::format("{}; {} ranks, {} bytes of staging\n{}", given.describe(), ranks, stagingBytes,
-                     fault.describe());
+  return fmt::format("{}; {} ranks, {} bytes of staging\n{}", subject.description, ranks,
+                     subject.stagingBytes, fault.describe());
 }
 
 void Survey::add(const Selection& selection, int ranks, uint64_t stagingBytes) {
@@ -29,14 +29,19 @@ void Survey::add(const Selection& selection, int ranks, uint64_t stagingBytes) {
   for (const Case& given : casesOf(selection, caller)) {
     const std::optional<Call> call = caller.make(given);
     if (!call) continue;
-    ++calls[{given.collective, given.algorithm}];
     if (previous) successions.emplace(*previous, given.algorithm);
     previous = given.algorithm;
-    if (std::optional<Fault> fault = checker.check(*call)) {
-      findings.push_back({given, ranks, stagingBytes, std::move(*fault)});
-      return;
-    }
+    if (!check(checker, *call, {given.collective, given.algorithm, given.describe(), stagingBytes}))
+      break;
   }
+  surveySequences(*this, selection, ranks, stagingBytes);
+}
+
+bool Survey::check(Checker& checker, const Call& call, const Subject& subject) {
+  ++calls[{subject.collective, subject.algorithm}];
+  std::optional<Fault> fault = checker.check(call);
+  if (fault) findings.push_back({subject, static_cast<int>(call.size()), std::move(*fault)});
+  return !fault;
 }
 
 uint64_t Survey::totalCalls() const {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "checker/fault.h"
+#include "checker/checker.h"
 #include "matrix/matrix.h"
 
 namespace hcomm::inspect {
@@ -17,18 +17,28 @@ std::vector<int> usualRanks();
 // The least that HCOMM_BUFFSIZE accepts, and its default.
 std::vector<uint64_t> usualStagings();
 
-struct Finding {
-  Case given;
-  int ranks;
+// A call, as the Survey counts and reports it.
+struct Subject {
+  Collective collective;
+  Algorithm algorithm;
+  std::string description;
   uint64_t stagingBytes;
+};
+
+struct Finding {
+  Subject subject;
+  int ranks;
   Fault fault;
 
   std::string describe() const;
 };
 
 struct Survey {
-  // Checks the selected Cases as the consecutive calls of one communicator, up to its first Fault.
+  // Checks the selected calls as sequences, each on one communicator and up to its first Fault.
   void add(const Selection& selection, int ranks, uint64_t stagingBytes);
+
+  // Checks the next call of a sequence, and returns whether it passed.
+  bool check(Checker& checker, const Call& call, const Subject& subject);
 
   uint64_t totalCalls() const;
 

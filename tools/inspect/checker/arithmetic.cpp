@@ -1,0 +1,111 @@
+// The Interpreter's steps that compute: each gives its result the provenance of a fold.
+#include <algorithm>
+
+#include "checker/interpreter.h"
+
+namespace hcomm::inspect {
+
+void Interpreter::run(const plan::Reduce& step) {
+  const uint64_t bytes = walker_.valueOf(step.bytes);
+  if (bytes == 0) return;
+  const plan::Plan& plan = walker_.plan();
+  const Signature signature = scene_.call[actor_.site.rank].launch.signature;
+  requireWellFormed(plan.type == signature.type() && plan.op == signature.op(),
+                    "the Plan's type or operator is not the call's");
+  requireWellFormed(std::ssize(step.sources) == plan.ranks, "a Reduce needs one source per rank");
+  requireWellFormed(step.streamed <= step.outputs.size(),
+                    "a Reduce streams more outputs than it has");
+  fold(step.sources, step.outputs, bytes, {plan.type, plan.op, factorsOf(step)});
+}
+
+void Interpreter::run(const plan::Blend& step) {
+  const uint64_t bytes = walker_.valueOf(step.bytes);
+  if (bytes == 0) return;
+  std::vector<plan::Address> rows;
+  Formula formula{walker_.plan().type, walker_.plan().op};
+  for (const auto& [row, weight] : walker_.termsOf(step)) {
+    rows.push_back(row);
+    formula.weights.push_back(weight);
+  }
+  if (rows.empty()) return write(resolve(step.to, bytes), {{Content::byte(0), bytes}});
+  fold(rows, {step.to}, bytes, formula);
+}
+
+void Interpreter::run(const plan::Quantise& step) {
+  const plan::Plan& plan = walker_.plan();
+  const uint64_t bytes = walker_.valueOf(step.bytes);
+  requireWellFormed(plan.quantisation != Quantisation::kNone && bytes != 0,
+                    "a Quantise needs a row, and a Plan that names the form");
+  const Extent from = readElements(step.from, bytes);
+  const Extent to =
+      resolve(step.to, QuantisedRow{plan.quantisation, bytes / sizeOf(plan.type)}.bytes());
+  if (memory_.overlap(to, from)) {
+    walker_.fail(FaultKind::kOverlap, "a Quantise overwrites its source", to);
+  }
+  Folds::Fold row{
+      .formula = {.type = plan.type, .quantisation = plan.quantisation, .rowBytes = bytes}};
+  for (const Run& run : runsOf(from)) row.operands.push_back(run.first);
+  write(to, {{memory_.folds().of(scene_.number, std::move(row)), to.bytes()}});
+}
+
+// Factors in the headers are their owners' or a Fault, and so need no place in the Formula.
+std::vector<uint64_t> Interpreter::factorsOf(const plan::Reduce& step) {
+  std::vector<uint64_t> factors;
+  if (walker_.plan().op != ReduceOp::kPreMulSum) return factors;
+  for (int index = 0; index < walker_.plan().ranks; ++index) {
+    if (step.factors) {
+      plan::Address word = *step.factors;
+      word.offset.constant += index * kWord;
+      factors.push_back(loadWord(read(word, kWord)));
+    } else {
+      requireWord(index, plan::kFactorOffset, scene_.call[index].table.at(table::kFactor),
+                  "its factor");
+    }
+  }
+  return factors;
+}
+
+void Interpreter::fold(const std::vector<plan::Address>& sources,
+                       const std::vector<plan::Address>& outputs, uint64_t bytes,
+                       const Formula& formula) {
+  std::vector<Extent> extents;
+  extents.reserve(sources.size());
+  for (const plan::Address& source : sources) extents.push_back(readElements(source, bytes));
+
+  // The result has a new run wherever any source has.
+  std::vector<Run> runs;
+  for (uint64_t done = 0; done < bytes; done += runs.back().bytes) {
+    uint64_t length = bytes - done;
+    Folds::Fold part{.formula = formula};
+    part.operands.reserve(extents.size());
+    for (const Extent& source : extents) {
+      const Run run = memory_.runAt(source, done);
+      const bool isData = run.first.kind == Content::Kind::kUsers;
+      if (isData && (run.first.position - done) % sizeOf(formula.type) != 0) {
+        walker_.fail(FaultKind::kMalformed, "a source starts inside an element", source);
+      }
+      length = std::min(length, run.bytes);
+      part.operands.push_back(run.first);
+    }
+    runs.push_back({memory_.folds().of(scene_.number, std::move(part)), length});
+  }
+
+  for (const plan::Address& output : outputs) {
+    const Extent to = resolve(output, bytes);
+    // A kernel reads an element of every source before it writes that element, and no further.
+    for (const Extent& source : extents) {
+      if (memory_.overlap(to, source) && memory_.rangeOf(to) != memory_.rangeOf(source)) {
+        walker_.fail(FaultKind::kOverlap, "an output overlaps a source without being it", to);
+      }
+    }
+    write(to, runs);
+  }
+}
+
+Extent Interpreter::readElements(const plan::Address& address, uint64_t bytes) {
+  requireWellFormed(bytes % sizeOf(walker_.plan().type) == 0, "a source ends inside an element");
+  requireWellFormed(!isPrivate(address.region), "only a Copy can read a private input");
+  return read(address, bytes);
+}
+
+}  // namespace hcomm::inspect

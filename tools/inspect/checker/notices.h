@@ -1,0 +1,36 @@
+// The notices of paired Plans: what has been posted at each, and what each Post publishes.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "checker/history.h"
+
+namespace hcomm::inspect {
+
+// Both operations move the actor's clock on, and may throw a Fault.
+class Notices {
+ public:
+  void post(Actor& actor, const Extent& notice, uint64_t count);
+
+  // Whether the notice has reached `count`. The actor hears only what the first Post to get there
+  // published, since no schedule promises more.
+  bool await(Actor& actor, const Extent& notice, uint64_t peer, uint64_t count);
+
+  uint64_t countAt(const Extent& notice) const;
+  uint64_t posts() const { return posts_; }
+
+ private:
+  struct Posted {
+    uint64_t count;
+    Site site;
+    Ticks ticks;
+  };
+
+  // By owner and offset: the Posts of the latest call to make any, after the last one before them.
+  std::map<std::pair<int, uint64_t>, std::vector<Posted>> notices_;
+  uint64_t posts_ = 0;
+};
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,33 @@
+#include "checker/strands.h"
+
+#include <algorithm>
+
+namespace hcomm::inspect {
+
+void merge(Ticks& own, const Ticks& heard) {
+  for (size_t index = 0; index < own.size(); ++index) {
+    own[index] = std::max(own[index], heard[index]);
+  }
+}
+
+Strands::Start Strands::start(const Site& site, const Order& order) const {
+  const uint32_t strand = site.rank * Order::kStrands + order.strand;
+  const std::vector<End>& own = ends_.at(strand);
+  const std::vector<End>& other = ends_[strand ^ 1];
+  if (order.after > other.size()) {
+    throw Fault{FaultKind::kDeadlock, {site}, {}, "the call follows one that has not been made"};
+  }
+  Start start{{.strand = strand, .ticks = own.empty() ? Ticks(ends_.size()) : own.back().ticks}, 0};
+  if (order.after != 0) {
+    merge(start.clock.ticks, other[order.after - 1].ticks);
+    start.follows = other[order.after - 1].call;
+  }
+  ++start.clock.ticks[strand];
+  return start;
+}
+
+void Strands::finish(const Actor& actor) {
+  ends_[actor.clock.strand].push_back({actor.site.call, actor.clock.ticks});
+}
+
+}  // namespace hcomm::inspect

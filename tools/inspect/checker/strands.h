@@ -1,0 +1,35 @@
+// Carries vector clocks from a rank's paired calls to those of its calls that must follow them.
+#pragma once
+
+#include <vector>
+
+#include "checker/history.h"
+
+namespace hcomm::inspect {
+
+// Takes the later of each pair of ticks.
+void merge(Ticks& own, const Ticks& heard);
+
+class Strands {
+ public:
+  struct Start {
+    Clock clock;
+    uint32_t follows;  // The last call of the other strand that Order::after counts, or 0.
+  };
+
+  explicit Strands(int ranks) : ends_(ranks * Order::kStrands) {}
+
+  // Throws a Fault if the calls to follow have not been made.
+  Start start(const Site& site, const Order& order) const;
+  void finish(const Actor& actor);
+
+ private:
+  struct End {
+    uint32_t call;
+    Ticks ticks;
+  };
+
+  std::vector<std::vector<End>> ends_;  // By strand, for each of its calls.
+};
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,152 @@
+#include "checker/walker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace hcomm::inspect {
+
+using plan::Region;
+
+Walker::Walker(const RankCall& own, const Fabric& fabric, int rank, uint32_t call)
+    : own_(own), fabric_(fabric), rank_(rank), call_(call) {
+  std::ranges::copy(own.launch.arguments, registers_.begin());
+}
+
+const plan::Step* Walker::next() {
+  const std::vector<plan::Step>& steps = plan().steps;
+  while (next_ < steps.size()) {
+    latest_ = next_++;
+    ++stepsTaken_;
+    if (!runsAlone(steps[latest_])) return &steps[latest_];
+  }
+  if (!openLoops_.empty()) fail(FaultKind::kMalformed, "a Loop has no EndLoop");
+  return nullptr;
+}
+
+Site Walker::site() const {
+  if (stepsTaken_ == 0) return {rank_, call_, {}, "an empty Plan"};
+  return {rank_, call_, latest_, nameOf(plan().steps[latest_])};
+}
+
+void Walker::define(plan::Register reg, uint64_t value) {
+  if (reg < plan::kArguments || reg >= registers_.size()) {
+    fail(FaultKind::kMalformed, fmt::format("register {} is not the Plan's to write", reg));
+  }
+  registers_[reg] = value;
+}
+
+Extent Walker::locate(const plan::Address& address, uint64_t bytes) const {
+  Region region = address.region;
+  if (region == Region::kTable) fail(FaultKind::kMalformed, "the table can't be used there");
+  uint64_t offset = valueOf(address.offset);
+  if (region == Region::kInput || region == Region::kOutput) {
+    return {region, rank_, offset, offset + bytes};
+  }
+  if (plan().paired != (region == Region::kWindow)) {
+    fail(FaultKind::kMalformed, "paired Plans share only the window, and no other Plan has one");
+  }
+
+  uint64_t owner = address.rank;
+  if (region == Region::kStages || region == Region::kWindow) {
+    if (plan().tradesStages) fail(FaultKind::kMalformed, "traded staging areas aren't end to end");
+    const uint64_t stride = region == Region::kWindow ? fabric_.windowStride : fabric_.stageBytes;
+    owner = offset / stride;
+    offset %= stride;
+  }
+  if (owner >= static_cast<uint64_t>(fabric_.ranks())) {
+    fail(FaultKind::kOutOfBounds, fmt::format("there is no rank {}", static_cast<int64_t>(owner)));
+  }
+  if (region == Region::kStages) region = Region::kStage;
+  if (region == Region::kPeerInput || isPrivate(region)) region = Region::kInput;
+  if (region == Region::kPeerOutput) region = Region::kOutput;
+  return {region, static_cast<int>(owner), offset, offset + bytes};
+}
+
+std::span<const std::byte> Walker::inTable(plan::Value offset, uint64_t bytes) const {
+  const uint64_t begin = valueOf(offset);
+  const uint64_t length = std::min(own_.launch.tableBytes, own_.table.size() * kWord);
+  if (begin > length || bytes > length - begin) {
+    fail(FaultKind::kOutOfBounds, fmt::format("the region has {} bytes", length),
+         Extent{Region::kTable, rank_, begin, begin + bytes});
+  }
+  return std::as_bytes(std::span(own_.table)).subspan(begin, bytes);
+}
+
+std::vector<Walker::Term> Walker::termsOf(const plan::Blend& step) const {
+  if (step.terms.region != Region::kTable)
+    fail(FaultKind::kMalformed, "terms must be in the table");
+  std::vector<Term> terms;
+  for (uint64_t index = 0; index < valueOf(step.count); ++index) {
+    plan::Term term;
+    const uint64_t offset = valueOf(step.terms.offset) + index * sizeof term;
+    std::memcpy(&term, inTable(offset, sizeof term).data(), sizeof term);
+    terms.push_back(
+        {{term.staged != 0 ? Region::kStages : Region::kInput, 0, term.offset}, term.weight});
+  }
+  return terms;
+}
+
+void Walker::fail(FaultKind kind, std::string detail, std::optional<Extent> at) const {
+  throw Fault{kind, {site()}, at, std::move(detail)};
+}
+
+inline bool Walker::runsAlone(const plan::Step& step) {
+  if (const auto* compute = std::get_if<plan::Compute>(&step)) {
+    define(compute->result, evaluate(compute->op, valueOf(compute->a), valueOf(compute->b)));
+  } else if (const auto* word = std::get_if<plan::Load>(&step)) {
+    if (word->from.region != Region::kTable) return false;
+    load(*word);
+  } else if (const auto* loop = std::get_if<plan::Loop>(&step)) {
+    enterLoop(*loop);
+  } else if (std::holds_alternative<plan::EndLoop>(step)) {
+    endLoop();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Walker::load(const plan::Load& step) {
+  const uint64_t offset = valueOf(step.from.offset);
+  uint64_t word = 0;
+  std::memcpy(&word, inTable(offset, kWord).data(), kWord);
+  if (offset % kWord != 0) {
+    fail(FaultKind::kWrongWord, "the Load straddles two words",
+         Extent{Region::kTable, rank_, offset, offset + kWord});
+  }
+  define(step.result, word);
+}
+
+void Walker::enterLoop(const plan::Loop& step) {
+  if (step.step == 0) fail(FaultKind::kMalformed, "a Loop's step is 0");
+  const uint64_t from = valueOf(step.from);
+  define(step.index, from);
+  if (from >= valueOf(step.to)) return skipLoop();
+  openLoops_.push_back(latest_);
+}
+
+void Walker::endLoop() {
+  if (openLoops_.empty()) fail(FaultKind::kMalformed, "an EndLoop has no Loop");
+  const auto& loop = std::get<plan::Loop>(plan().steps[openLoops_.back()]);
+  const uint64_t index = valueOf(plan::Value::in(loop.index)) + loop.step;
+  define(loop.index, index);
+  if (index >= valueOf(loop.to)) return openLoops_.pop_back();
+  next_ = openLoops_.back() + 1;
+}
+
+void Walker::skipLoop() {
+  const std::vector<plan::Step>& steps = plan().steps;
+  for (int depth = 1; depth > 0; ++next_) {
+    if (next_ == steps.size()) fail(FaultKind::kMalformed, "a Loop has no EndLoop");
+    if (std::holds_alternative<plan::Loop>(steps[next_])) ++depth;
+    if (std::holds_alternative<plan::EndLoop>(steps[next_])) --depth;
+  }
+}
+
+void Walker::refuseUndefined(plan::Register reg) const {
+  fail(FaultKind::kMalformed, fmt::format("register {} has no value", reg));
+}
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,149 @@
+#include "matrix/afd_caller.h"
+
+#include <fmt/core.h>
+
+#include "matrix/tabled.h"
+
+namespace hcomm::inspect {
+namespace {
+
+Range inOutput(uint64_t begin, uint64_t bytes) {
+  return {kOutputAddress + begin, kOutputAddress + begin + bytes};
+}
+
+}  // namespace
+
+std::string describe(const ops::AfdShape& shape) {
+  return fmt::format(
+      "{} expert ranks, depth {}, up to {} tokens of {} bytes out, {} back and {} of ids",
+      shape.expertRanks, shape.depth, shape.maxTokens, shape.sendBytes, shape.returnBytes,
+      shape.gateBytes);
+}
+
+Topology AfdCaller::leastTopology(const ops::AfdShape& shape) {
+  Topology topology(shape.ranks);
+  for (int rank = shape.expertRanks; rank < shape.ranks; ++rank) {
+    topology.link(rank, rank % shape.expertRanks);
+  }
+  return topology;
+}
+
+AfdCaller::AfdCaller(const ops::AfdShape& shape, const Topology& topology,
+                     const ops::Tuning& tuning)
+    : shape_(shape), layout_(shape), fabric_{topology, tuning.machine.stageBytes} {
+  fabric_.windowStride = roundUp(layout_.partBytes(false), 4 * kKiB);
+  for (int rank = 0; rank < shape.ranks; ++rank) {
+    fabric_.windowBytes[rank] = layout_.partBytes(rank < shape.expertRanks);
+    out_.push_back(ops::a2ePlan(shape, rank, fabric_.windowStride, tuning));
+    back_.push_back(ops::e2aPlan(shape, rank, fabric_.windowStride, tuning));
+  }
+}
+
+// Each Order is the one that api::Afd::isUp() keeps.
+Call AfdCaller::a2e(uint64_t trip, std::span<const uint64_t> tokens) const {
+  Call call(shape_.ranks);
+  ops::Table table;
+  for (int rank = 0; rank < shape_.ranks; ++rank) {
+    const bool expert = rank < shape_.expertRanks;
+    ops::AfdBuffers buffers;
+    const uint64_t end = place(buffers, expert ? slots() * shape_.maxTokens : tokens[rank], expert);
+    ops::writeAfdTable(table, layout_, trip, tokens[rank], buffers);
+    launchWithTable(call[rank], out_[rank], Signature(Collective::kA2e, 0, {}, {}, 0),
+                    imaginary(kInputAddress, expert ? 0 : end),
+                    imaginary(kOutputAddress, expert ? end : 0), table);
+    call[rank].order = {.strand = 0, .after = trip < shape_.depth ? 0 : trip + 1 - shape_.depth};
+    if (expert) call[rank].deliveries = arrivalsAt(rank, tokens);
+  }
+  return call;
+}
+
+Call AfdCaller::e2a(uint64_t trip, std::span<const uint64_t> tokens) const {
+  Call call(shape_.ranks);
+  ops::Table table;
+  ops::writeAfdTable(table, layout_, trip, 0, {});
+  const auto launch = [&](int rank, uint64_t rowsIn, uint64_t rowsOut) {
+    launchWithTable(call[rank], back_[rank], Signature(Collective::kE2a, 0, {}, {}, 0),
+                    imaginary(kInputAddress, rowsIn * shape_.returnBytes),
+                    imaginary(kOutputAddress, rowsOut * shape_.returnBytes), table);
+    call[rank].order = {.strand = 1, .after = trip + 1, .answers = true};
+  };
+  for (int expert = 0; expert < shape_.expertRanks; ++expert) {
+    const std::vector<Batch> batches = batchesOf(expert, tokens);
+    launch(expert, batches.back().firstRow + batches.back().tokens, 0);
+    for (const Batch& batch : batches) {
+      launch(batch.rank, 0, batch.tokens);
+      call[batch.rank].deliveries = {
+          {inOutput(0, batch.tokens * shape_.returnBytes),
+           {{expert, kInputAddress + batch.firstRow * shape_.returnBytes}}}};
+    }
+  }
+  return call;
+}
+
+std::vector<AfdCaller::Batch> AfdCaller::batchesOf(int expert,
+                                                   std::span<const uint64_t> tokens) const {
+  std::vector<Batch> batches;
+  uint64_t rows = 0;
+  for (int rank = expert + shape_.expertRanks; rank < shape_.ranks; rank += shape_.expertRanks) {
+    batches.push_back({rank, batches.size(), rows, tokens[rank]});
+    rows += tokens[rank];
+  }
+  return batches;
+}
+
+uint64_t AfdCaller::slots() const {
+  return ceilDiv(shape_.ranks - shape_.expertRanks, shape_.expertRanks);
+}
+
+uint64_t AfdCaller::place(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const {
+  uint64_t end = 0;
+  const auto take = [&](uint64_t& start, uint64_t bytes) {
+    start = roundUp(end + 1, kWord);
+    end = start + bytes;
+  };
+  take(buffers.scales, rows * shape_.gateBytes);
+  take(buffers.activeMask, expert ? rows : 0);
+  take(buffers.ids, rows * shape_.gateBytes);
+  take(buffers.batchSizes, expert ? slots() * sizeof(int32_t) : 0);
+  take(buffers.rows, rows * shape_.sendBytes);
+  return end;
+}
+
+std::vector<Delivery> AfdCaller::arrivalsAt(int expert, std::span<const uint64_t> tokens) const {
+  const uint64_t room = slots() * shape_.maxTokens;
+  const uint64_t gate = shape_.gateBytes;
+  ops::AfdBuffers to;
+  place(to, room, true);
+
+  // A later delivery replaces an earlier one.
+  std::vector<Delivery> deliveries;
+  const auto fill = [&](uint64_t begin, uint64_t bytes, uint8_t value) {
+    deliveries.push_back(
+        {.to = inOutput(begin, bytes), .kind = Delivery::Kind::kFilled, .value = value});
+  };
+  fill(to.batchSizes, slots() * sizeof(int32_t), 0);
+  fill(to.activeMask, room, 0);
+  fill(to.ids, room * gate, UINT8_MAX);
+  fill(to.scales, room * gate, 0);
+
+  for (const Batch& batch : batchesOf(expert, tokens)) {
+    ops::AfdBuffers from;
+    place(from, batch.tokens, false);
+    const auto copy = [&](uint64_t ops::AfdBuffers::*buffer, uint64_t rowBytes) {
+      deliveries.push_back(
+          {inOutput(to.*buffer + batch.firstRow * rowBytes, batch.tokens * rowBytes),
+           {{batch.rank, kInputAddress + from.*buffer}}});
+    };
+    copy(&ops::AfdBuffers::rows, shape_.sendBytes);
+    copy(&ops::AfdBuffers::ids, gate);
+    copy(&ops::AfdBuffers::scales, gate);
+    fill(to.activeMask + batch.firstRow, batch.tokens, 1);
+    deliveries.push_back(
+        {.to = inOutput(to.batchSizes + batch.slot * sizeof(int32_t), sizeof(int32_t)),
+         .kind = Delivery::Kind::kNumber,
+         .value = batch.tokens});
+  }
+  return deliveries;
+}
+
+}  // namespace hcomm::inspect

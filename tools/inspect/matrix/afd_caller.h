@@ -1,0 +1,49 @@
+// Turns round trips of a2e and e2a into every rank's launches, with the library's tables and Plans.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checker/call.h"
+#include "ops/moe/afd.h"
+
+namespace hcomm::inspect {
+
+std::string describe(const ops::AfdShape& shape);
+
+// An imaginary AFD. The Plans last as long as it does.
+class AfdCaller {
+ public:
+  // Only the links from attention ranks to their expert ranks.
+  static Topology leastTopology(const ops::AfdShape& shape);
+
+  AfdCaller(const ops::AfdShape& shape, const Topology& topology, const ops::Tuning& tuning);
+
+  const Fabric& fabric() const { return fabric_; }
+
+  // `tokens` has every rank's batch in that round trip, and 0 for the expert ranks.
+  Call a2e(uint64_t trip, std::span<const uint64_t> tokens) const;
+  Call e2a(uint64_t trip, std::span<const uint64_t> tokens) const;
+
+ private:
+  // One attention rank's rows among its expert rank's.
+  struct Batch {
+    int rank;
+    uint64_t slot, firstRow, tokens;
+  };
+
+  std::vector<Batch> batchesOf(int expert, std::span<const uint64_t> tokens) const;
+  uint64_t slots() const;
+  // The buffers of an a2e, with gaps between them. Gives their end.
+  uint64_t place(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const;
+  std::vector<Delivery> arrivalsAt(int expert, std::span<const uint64_t> tokens) const;
+
+  ops::AfdShape shape_;
+  ops::AfdLayout layout_;
+  Fabric fabric_;
+  std::vector<plan::Plan> out_, back_;  // By rank.
+};
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,51 @@
+// Turns a detour into its members' launches, with the library's own paths, tables and Plans.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "checker/call.h"
+#include "ops/moe/detour.h"
+
+namespace hcomm::inspect {
+
+struct DetourCase {
+  std::string describe() const;
+
+  Collective collective;
+  std::vector<int> members;
+  uint64_t count = 0;
+  DataType type = DataType::kFloat32;
+  ReduceOp op = ReduceOp::kSum;
+  bool inPlace = false;
+};
+
+// The ordinary collective whose result a detour gives.
+constexpr Collective directFormOf(Collective detour) {
+  return trafficOf(detour).reduces ? Collective::kReduceScatter : Collective::kAlltoAll;
+}
+
+// An imaginary communicator. Its calls must run in the order made, since pairs count their pieces.
+// A pair of members without a path is InvalidArgument.
+class DetourCaller {
+ public:
+  // `stagingBytes` is what HCOMM_BUFFSIZE sets.
+  DetourCaller(const Topology& topology, uint64_t stagingBytes);
+
+  const Fabric& fabric() const { return fabric_; }
+
+  // How much of each chunk goes at a time.
+  uint64_t pieceBytes(const DetourCase& given) const;
+
+  // The Plans last as long as the DetourCaller.
+  Call make(const DetourCase& given);
+
+ private:
+  Fabric fabric_;
+  std::vector<ops::Detours> ranks_;
+  std::map<std::pair<ops::DetourRecipe, int>, plan::Plan> plans_;
+};
+
+}  // namespace hcomm::inspect

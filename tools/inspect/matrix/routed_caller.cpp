@@ -1,0 +1,185 @@
+#include "matrix/routed_caller.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "matrix/tabled.h"
+
+namespace hcomm::inspect {
+namespace {
+
+// What each rank first tells the others about its arguments, in api/moe/routed_calls.cpp.
+constexpr uint64_t kDispatchStatementBytes = 32;
+constexpr uint64_t kCombineStatementBytes = 24;
+
+// The scales come first, with room for those of any number of rows.
+constexpr ops::DispatchOutputs kOutputs{.rows = uint64_t{1} << 48, .scales = 0};
+
+// A different one for each id of each rank.
+float weightOf(int rank, uint64_t index) { return static_cast<float>(index * 512 + rank + 1); }
+
+ops::Routing routingOf(const RoutedCase& given) {
+  std::vector<uint64_t> tokens(given.ids.size());
+  for (int rank = 0; rank < std::ssize(tokens); ++rank) tokens[rank] = given.tokensOf(rank);
+  const uint64_t each = std::ranges::max(tokens) * given.topk;
+  std::vector<int32_t> ids(each * tokens.size());
+  for (size_t rank = 0; rank < tokens.size(); ++rank) {
+    std::ranges::copy(given.ids[rank], ids.begin() + rank * each);
+  }
+  return {std::move(tokens), ids, given.topk, given.experts};
+}
+
+// One id that names an expert, and the row that it becomes.
+struct Visit {
+  int32_t expert;
+  int source;
+  uint64_t index;  // Among the source's ids.
+  int rank = 0;
+  uint64_t row = 0;
+};
+
+// In the order of the rows: by expert, then source rank, then token.
+std::vector<Visit> visitsOf(const RoutedCase& given) {
+  const int ranks = static_cast<int>(given.ids.size());
+  std::vector<Visit> visits;
+  for (int source = 0; source < ranks; ++source) {
+    for (uint64_t index = 0; index < given.ids[source].size(); ++index) {
+      if (given.ids[source][index] >= 0)
+        visits.push_back({given.ids[source][index], source, index});
+    }
+  }
+  std::ranges::stable_sort(visits, {}, &Visit::expert);
+  std::vector<uint64_t> rows(ranks);
+  for (Visit& visit : visits) {
+    visit.rank = visit.expert / (given.experts / ranks);
+    visit.row = rows[visit.rank]++;
+  }
+  return visits;
+}
+
+Range rowAt(uint64_t start, uint64_t row, uint64_t bytes) {
+  return {start + row * bytes, start + (row + 1) * bytes};
+}
+
+}  // namespace
+
+void RoutedCase::drawIds(std::span<const uint64_t> tokens, std::mt19937& random) {
+  ids.clear();
+  for (const uint64_t count : tokens) {
+    std::vector<int32_t>& own = ids.emplace_back();
+    while (own.size() < count * topk) {
+      const auto id = static_cast<int32_t>(random() % experts);
+      const auto taken = std::span(own).last(own.size() % topk);
+      if (std::ssize(taken) >= experts || std::ranges::count(taken, id) == 0) own.push_back(id);
+    }
+  }
+}
+
+std::string RoutedCase::describe() const {
+  const auto [fewest, most] = std::ranges::minmax(ids, {}, &std::vector<int32_t>::size);
+  return fmt::format("{} experts, top-{}, {} to {} tokens, hidden {}, {}, quantisation {}", experts,
+                     topk, fewest.size() / topk, most.size() / topk, format.hidden,
+                     nameOf(format.type),
+                     kQuantisationNames.at(static_cast<size_t>(format.quantisation)));
+}
+
+std::vector<Call> RoutedCaller::dispatch(const RoutedCase& given) {
+  const ops::Routing routing = routingOf(given);
+  const ops::RowFormat& format = given.format;
+  const uint64_t rowBytes = format.isQuantised() ? format.hidden : format.bytes();
+  std::vector<Call> calls;
+  calls.push_back(gather(kDispatchStatementBytes));
+  calls.push_back(gather(routing.mostTokens() * given.topk * sizeof(int32_t), /*inPlace=*/true));
+  Call& call = calls.emplace_back(caller_.ranks());
+  for (int rank = 0; rank < caller_.ranks(); ++rank) {
+    launch(
+        call[rank], rank, Collective::kDispatch,
+        ops::planDispatch(itinerary_, routing, format, kOutputs, rank, caller_.tuning()),
+        {given.tokensOf(rank) * format.bytes(), kOutputs.rows + routing.rowsAt(rank) * rowBytes});
+  }
+  return calls;
+}
+
+std::vector<Call> RoutedCaller::combine(const RoutedCase& given) {
+  const ops::Routing routing = routingOf(given);
+  const ops::RowFormat format{given.format.hidden, given.format.type};
+  std::vector<Call> calls;
+  calls.push_back(gather(kCombineStatementBytes));
+  Call& call = calls.emplace_back(caller_.ranks());
+  for (int rank = 0; rank < caller_.ranks(); ++rank) {
+    std::vector<float> weights(given.ids[rank].size());
+    for (size_t index = 0; index < weights.size(); ++index) weights[index] = weightOf(rank, index);
+    launch(call[rank], rank, Collective::kCombine,
+           ops::planCombine(itinerary_, routing, format, weights, rank, caller_.tuning()),
+           {routing.rowsAt(rank) * format.bytes(), given.tokensOf(rank) * format.bytes()});
+  }
+  return calls;
+}
+
+Call RoutedCaller::gather(uint64_t bytes, bool inPlace) {
+  Case given{.collective = Collective::kAllGather,
+             .count = bytes,
+             .type = DataType::kUint8,
+             .inPlace = inPlace};
+  given.algorithm = caller_.usualFor(given, false);
+  return caller_.make(given).value();
+}
+
+void RoutedCaller::launch(RankCall& own, int rank, Collective collective,
+                          const ops::ItineraryRecipe& recipe,
+                          std::pair<uint64_t, uint64_t> inputAndOutputBytes) {
+  const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
+  if (isNew) entry->second = ops::itineraryPlan(recipe, rank, caller_.ranks());
+  ops::Table table;
+  itinerary_.writeTo(table);
+  launchWithTable(own, entry->second, Signature(collective, 0, {}, {}, 0),
+                  imaginary(kInputAddress, inputAndOutputBytes.first),
+                  imaginary(kOutputAddress, inputAndOutputBytes.second), table);
+  own.launch.stageBytes = itinerary_.stageBytes();
+}
+
+void expectDispatched(const RoutedCase& given, Call& call) {
+  const auto [hidden, type, quantisation] = given.format;
+  const uint64_t bytes = hidden * sizeOf(type);
+  const uint64_t rows = kOutputAddress + kOutputs.rows;
+  const Formula formula{.type = type, .quantisation = quantisation, .rowBytes = bytes};
+  const QuantisedRow parts{quantisation, hidden};
+  for (const Visit& visit : visitsOf(given)) {
+    const Source token{visit.source, kInputAddress + visit.index / given.topk * bytes};
+    std::vector<Delivery>& deliveries = call[visit.rank].deliveries;
+    if (quantisation == Quantisation::kNone) {
+      deliveries.push_back({rowAt(rows, visit.row, bytes), {token}});
+      continue;
+    }
+    deliveries.push_back(
+        {rowAt(rows, visit.row, hidden), {token}, Delivery::Kind::kComputed, formula});
+    deliveries.push_back({rowAt(kOutputAddress + kOutputs.scales, visit.row, parts.scalesBytes()),
+                          {token},
+                          Delivery::Kind::kComputed,
+                          formula,
+                          parts.scalesOffset()});
+  }
+}
+
+void expectCombined(const RoutedCase& given, Call& call) {
+  const uint64_t bytes = given.format.hidden * sizeOf(given.format.type);
+  for (int rank = 0; rank < std::ssize(call); ++rank) {
+    for (uint64_t token = 0; token < given.tokensOf(rank); ++token) {
+      call[rank].deliveries.push_back({.to = rowAt(kOutputAddress, token, bytes),
+                                       .kind = Delivery::Kind::kFilled,
+                                       .formula = {given.format.type, ReduceOp::kPreMulSum}});
+    }
+  }
+  std::vector<Visit> visits = visitsOf(given);
+  std::ranges::sort(visits, {}, &Visit::index);
+  for (const Visit& visit : visits) {
+    Delivery& sum = call[visit.source].deliveries[visit.index / given.topk];
+    sum.kind = Delivery::Kind::kComputed;
+    sum.sources.push_back({visit.rank, kInputAddress + visit.row * bytes});
+    sum.formula.weights.push_back(std::bit_cast<uint32_t>(weightOf(visit.source, visit.index)));
+  }
+}
+
+}  // namespace hcomm::inspect

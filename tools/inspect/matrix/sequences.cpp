@@ -1,0 +1,201 @@
+#include "matrix/sequences.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <random>
+
+#include "matrix/afd_caller.h"
+#include "matrix/detour_caller.h"
+#include "matrix/routed_caller.h"
+
+namespace hcomm::inspect {
+namespace {
+
+class Sequences {
+ public:
+  Sequences(Survey& survey, const Selection& selection, int ranks, uint64_t stagingBytes)
+      : survey_(survey),
+        selection_(selection),
+        ranks_(ranks),
+        stagingBytes_(stagingBytes),
+        repeats_(selection.quick ? 1 : 8),
+        random_(ranks + stagingBytes) {}
+
+  void checkAll() {
+    for (const Collective each : {Collective::kAlltoAllDetour, Collective::kReduceScatterDetour}) {
+      // A count that suits the other collectives would be millions of pieces.
+      if (admits(each) && (selection_.counts.empty() || !selection_.collectives.empty())) {
+        detours_.push_back(each);
+      }
+    }
+    if (!detours_.empty()) {
+      checkDetours("every link", [](int, int) { return true; });
+      checkDetours("no link between 0 and 1", [](int a, int b) { return a != 0 || b != 1; });
+      checkDetours("a star around 0", [](int a, int) { return a == 0; });
+      checkDetours("two links in three", [&](int, int) { return below(3) != 0; });
+    }
+    if (!selection_.counts.empty()) return;
+    if (admits(Collective::kDispatch) || admits(Collective::kCombine)) checkRouted();
+    if (ranks_ < 2 || (!admits(Collective::kA2e) && !admits(Collective::kE2a))) return;
+    for (const int experts : std::set{1, std::max(ranks_ / 3, 1), ranks_ / 2}) {
+      for (int repeat = 0; repeat < repeats_; ++repeat) checkRoundTrips(experts);
+    }
+  }
+
+ private:
+  bool admits(Collective collective) const {
+    return selection_.admits(collective, Algorithm::kOneShot);
+  }
+  uint64_t below(uint64_t end) { return random_() % end; }
+  template <class T>
+  T oneOf(std::initializer_list<T> values) {
+    return std::data(values)[below(values.size())];
+  }
+  bool check(Checker& checker, const Call& call, Collective collective, std::string description) {
+    return survey_.check(checker, call,
+                         {collective, Algorithm::kOneShot, std::move(description), stagingBytes_});
+  }
+
+  // In any order, and with a path between each two.
+  std::vector<int> drawMembers(const Topology& topology, size_t most) {
+    std::vector<int> candidates(ranks_);
+    std::iota(candidates.begin(), candidates.end(), 0);
+    std::ranges::shuffle(candidates, random_);
+    std::vector<int> members;
+    for (const int rank : candidates) {
+      const auto hasPath = [&](int member) {
+        return topology.reaches(rank, member) ||
+               (topology.neighboursOf(rank) & topology.neighboursOf(member)).any();
+      };
+      if (members.size() < most && std::ranges::all_of(members, hasPath)) members.push_back(rank);
+    }
+    return members;
+  }
+
+  void checkDetours(std::string_view name, const std::function<bool(int, int)>& isLinked) {
+    Topology topology(ranks_);
+    for (int b = 0; b < ranks_; ++b) {
+      for (int a = 0; a < b; ++a) {
+        if (isLinked(a, b)) topology.link(a, b);
+      }
+    }
+    DetourCaller caller(topology, stagingBytes_);
+    Checker checker(caller.fabric());
+    DetourCase given{};
+    for (int index = 0; index < 12 * repeats_; ++index) {
+      // A list that stays for a while reuses its cells soonest.
+      if (index == 0 || below(3) != 0) {
+        given.members = drawMembers(topology, index == 0 ? ranks_ : 1 + below(std::min(ranks_, 8)));
+      }
+      given.collective = detours_[below(detours_.size())];
+      given.type = oneOf({DataType::kUint8, DataType::kFloat16, DataType::kFloat64});
+      const bool reduces = trafficOf(given.collective).reduces;
+      given.op = reduces && below(2) == 0 ? ReduceOp::kPreMulSum : ReduceOp::kSum;
+      given.inPlace = below(2) == 0;
+      const uint64_t piece = caller.pieceBytes(given) / sizeOf(given.type);
+      given.count =
+          selection_.counts.empty()
+              ? oneOf<uint64_t>({0, 1, 5, piece - 1, piece, piece + 1, 2 * piece, 3 * piece + 1})
+              : selection_.counts[index % selection_.counts.size()];
+      const std::string description = fmt::format("{}; {}", given.describe(), name);
+      if (!check(checker, caller.make(given), given.collective, description)) return;
+    }
+  }
+
+  void checkRoundTrips(int experts) {
+    const ops::Tuning tuning = Caller(ranks_, stagingBytes_).tuning();
+    const auto drawRowBytes = [&] { return oneOf<uint64_t>({1, 14336, tuning.trayChunkBytes}); };
+    // The most tokens make the gate and the mask go in chunks too.
+    const uint64_t maxTokens = oneOf({1, 7, 7, 2500});
+    const bool longRows = maxTokens < 100;
+    const ops::AfdShape shape{.ranks = ranks_,
+                              .expertRanks = experts,
+                              .maxTokens = maxTokens,
+                              .depth = 1 + below(3),
+                              .sendBytes = longRows ? drawRowBytes() : 3,
+                              .returnBytes = longRows ? drawRowBytes() : 30,
+                              .gateBytes = oneOf<uint64_t>({0, 4, 16})};
+    const AfdCaller caller(shape, AfdCaller::leastTopology(shape), tuning);
+    Checker checker(caller.fabric());
+    std::vector<std::vector<uint64_t>> batches;  // By round trip.
+    for (uint64_t answered = 0; answered <= 3 * shape.depth;) {
+      const uint64_t outstanding = batches.size() - answered;
+      const bool sends = outstanding == 0 || (outstanding < shape.depth && below(3) != 0);
+      if (sends) {
+        std::vector<uint64_t>& tokens = batches.emplace_back(experts, 0);
+        while (std::ssize(tokens) < ranks_) {
+          tokens.push_back(oneOf<uint64_t>({0, 1, below(maxTokens + 1), maxTokens}));
+        }
+      }
+      const uint64_t trip = sends ? batches.size() - 1 : answered++;
+      const Call call = sends ? caller.a2e(trip, batches[trip]) : caller.e2a(trip, batches[trip]);
+      const Collective way = sends ? Collective::kA2e : Collective::kE2a;
+      const std::string description =
+          fmt::format("{} of round trip {}, {}", trafficOf(way).name, trip, describe(shape));
+      if (!check(checker, call, way, description)) return;
+    }
+  }
+
+  RoutedCase drawRouted(const ops::Tuning& tuning, int pattern) {
+    const uint64_t half = tuning.machine.stageBytes / 2;
+    RoutedCase given{.experts = ranks_ * oneOf({1, 3}), .topk = oneOf<uint64_t>({1, 2, 8})};
+    ops::RowFormat& format = given.format;
+    format.type = oneOf({DataType::kBfloat16, DataType::kFloat32});
+    format.hidden = oneOf<uint64_t>({1, 130, std::min<uint64_t>(half / 4, 7168), half + 1});
+    format.quantisation = static_cast<Quantisation>(below(kQuantisationNames.size()));
+    // The library refuses a quantised row that would have to go in pieces.
+    if (format.hidden > half) format.quantisation = Quantisation::kNone;
+
+    const uint64_t most = pattern == 0 ? 0 : format.hidden > half ? 2 : 3 + 200 / ranks_;
+    std::vector<uint64_t> tokens(ranks_);
+    for (uint64_t& count : tokens) count = oneOf<uint64_t>({0, below(most + 1), most, most});
+    given.drawIds(tokens, random_);
+    const auto favourite = static_cast<int32_t>(below(given.experts));
+    for (std::vector<int32_t>& ids : given.ids) {
+      for (int32_t& id : ids) {
+        if (pattern % 3 == 1) id = favourite;
+        if (pattern % 3 == 2 && below(2) == 0) id = -1;
+      }
+    }
+    return given;
+  }
+
+  void checkRouted() {
+    Caller ordinary(ranks_, stagingBytes_);
+    RoutedCaller caller(ordinary);
+    Checker checker(ranks_, ordinary.stageBytes());
+    for (int pattern = 0; pattern <= 6 * repeats_; ++pattern) {
+      const RoutedCase given = drawRouted(ordinary.tuning(), pattern);
+      for (const Collective collective : {Collective::kDispatch, Collective::kCombine}) {
+        if (!admits(collective)) continue;
+        const bool out = collective == Collective::kDispatch;
+        std::vector<Call> calls = out ? caller.dispatch(given) : caller.combine(given);
+        (out ? expectDispatched : expectCombined)(given, calls.back());
+        const std::string description =
+            fmt::format("{}, {}", trafficOf(collective).name, given.describe());
+        for (const Call& call : calls) {
+          if (!check(checker, call, collective, description)) return;
+        }
+      }
+    }
+  }
+
+  Survey& survey_;
+  const Selection& selection_;
+  const int ranks_;
+  const uint64_t stagingBytes_;
+  const int repeats_;
+  std::mt19937 random_;
+  std::vector<Collective> detours_;  // Those selected.
+};
+
+}  // namespace
+
+void surveySequences(Survey& survey, const Selection& selection, int ranks, uint64_t stagingBytes) {
+  Sequences(survey, selection, ranks, stagingBytes).checkAll();
+}
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,24 @@
+// What the callers of the mixture-of-experts operators and detours share.
+#pragma once
+
+#include "api/moe/runner.h"
+#include "checker/call.h"
+
+namespace hcomm::inspect {
+
+// Imaginary addresses, far enough apart for the largest call.
+inline constexpr uint64_t kInputAddress = uint64_t{1} << 54;
+inline constexpr uint64_t kOutputAddress = 2 * kInputAddress;
+
+inline api::Bytes imaginary(uint64_t address, uint64_t bytes) {
+  return {toPointer<const std::byte>(address), bytes};
+}
+
+// Gives `own` the library's launch for a Plan with a table, and a copy of that table.
+inline void launchWithTable(RankCall& own, const plan::Plan& plan, Signature signature,
+                            api::Bytes input, api::Bytes output, const ops::Table& table) {
+  own.launch = api::launchOf(plan, signature, input, output, table);
+  own.table.assign(table.words().begin(), table.words().end());
+}
+
+}  // namespace hcomm::inspect

@@ -1,0 +1,150 @@
+#include "model/prediction.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "device/ccu/isa.h"
+#include "engines/expander.h"
+#include "model/network.h"
+#include "model/simulation.h"
+
+namespace hcomm::inspect {
+namespace {
+
+// All that grows with the count.
+struct Figures {
+  Tally inOnePass, throughScratch;
+  uint64_t hostDoorbells = 0, tasks = 0;
+};
+
+void forEachLaunch(std::span<const Call> calls, int rank,
+                   const std::function<void(const plan::Launch&)>& body) {
+  for (const Call& call : calls) {
+    if (call[rank].launch.plan != nullptr) body(call[rank].launch);
+  }
+}
+
+Figures figuresOf(std::span<const Call> calls, const Fabric& fabric, const Costs& costs) {
+  Figures figures{simulate(calls, fabric, costs, Folding::kInOnePass)};
+  figures.throughScratch = figures.inOnePass.folds
+                               ? simulate(calls, fabric, costs, Folding::kThroughScratch)
+                               : figures.inOnePass;
+
+  // HOST rings once for whatever its expander gives at a time.
+  const transport::Layout layout(fabric.ranks(), 2 * fabric.stageBytes);
+  device::TaskList list;
+  for (int rank = 0; rank < fabric.ranks(); ++rank) {
+    uint64_t doorbells = 0;
+    uint64_t tasks = 0;
+    forEachLaunch(calls, rank, [&](const plan::Launch& launch) {
+      for (engines::Expander expander(launch, layout); expander.next(list); list.clear()) {
+        ++doorbells;
+        tasks += list.tasks.size();
+      }
+    });
+    figures.hostDoorbells = std::max(figures.hostDoorbells, doorbells);
+    figures.tasks = std::max(figures.tasks, tasks);
+  }
+  return figures;
+}
+
+// Goes on from `second`, by `times` the way from `first` to there.
+Figures extrapolate(const Figures& first, Figures second, double times) {
+  const auto extend = [&](uint64_t before, uint64_t& value) {
+    value += std::llround(static_cast<double>(value - before) * times);
+  };
+  extend(first.hostDoorbells, second.hostDoorbells);
+  extend(first.tasks, second.tasks);
+  for (const auto which : {&Figures::inOnePass, &Figures::throughScratch}) {
+    const Tally& before = first.*which;
+    Tally& tally = second.*which;
+    tally.seconds += (tally.seconds - before.seconds) * times;
+    for (const auto list : {&Tally::linkBytes, &Tally::movedBytes}) {
+      for (size_t index = 0; index < (tally.*list).size(); ++index) {
+        extend((before.*list)[index], (tally.*list)[index]);
+      }
+    }
+  }
+  return second;
+}
+
+// Two turns apart, because successive turns take different halves of the staging area.
+std::optional<Figures> extrapolateIfLong(const Workload& workload, const Costs& costs,
+                                         uint64_t exactSteps) {
+  if (workload.countPerTurn == 0 || workload.count <= 6 * workload.countPerTurn) return {};
+  const auto after = [&](uint64_t turns) {
+    return figuresOf(workload.launches(turns * workload.countPerTurn), workload.fabric, costs);
+  };
+  const double turns = static_cast<double>(workload.count) / workload.countPerTurn;
+  const Figures first = after(2);
+  if (turns / 2 * first.inOnePass.steps <= static_cast<double>(exactSteps)) return {};
+  return extrapolate(first, after(4), (turns - 4) / 2);
+}
+
+// For every engine but HOST. Nothing, if the library would not give it these launches.
+std::optional<uint64_t> doorbellsOf(std::span<const Call> calls, int ranks, EngineKind engine) {
+  // As in api::Planner.
+  constexpr int kMostRanksInIrregularKernel = 128;
+  const bool isCcu = engine >= EngineKind::kCcuSched;
+  bool runs = true;
+  uint64_t most = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    uint64_t doorbells = 0;
+    forEachLaunch(calls, rank, [&](const plan::Launch& launch) {
+      const uint64_t cut = isCcu && launch.plan->divisible ? launch.arguments[plan::kBytes] : 0;
+      doorbells += std::max<uint64_t>(ceilDiv(cut, ccu::kLongestTransfer), 1);
+      const bool irregular = trafficOf(launch.signature.collective()).irregular;
+      runs &= !isCcu || !irregular || ranks <= kMostRanksInIrregularKernel;
+      runs &=
+          engine != EngineKind::kCcuMs || launch.signature.algorithm() != Algorithm::kSingleCopy;
+    });
+    most = std::max(most, doorbells);
+  }
+  return runs ? std::optional(most) : std::nullopt;
+}
+
+std::vector<LinkLoad> loadsOf(const Tally& tally, const Topology& topology, const Costs& costs) {
+  const Network network(topology, costs);
+  std::vector<LinkLoad> loads;
+  for (int from = 0; from < topology.ranks(); ++from) {
+    for (int to = 0; to < topology.ranks(); ++to) {
+      const uint64_t bytes = tally.linkBytes[from * topology.ranks() + to];
+      if (bytes != 0) loads.push_back({from, to, bytes, bytes / network.bytesPerSecond(from, to)});
+    }
+  }
+  std::ranges::stable_sort(loads, std::greater(), &LinkLoad::seconds);
+  return loads;
+}
+
+}  // namespace
+
+const EngineFigures& Prediction::on(EngineKind engine) const {
+  return engines.at(std::ranges::find(engines, engine, &EngineFigures::engine) - engines.begin());
+}
+
+Prediction predict(const Workload& workload, const Costs& costs, uint64_t exactSteps) {
+  const Fabric& fabric = workload.fabric;
+  const std::optional<Figures> extrapolated = extrapolateIfLong(workload, costs, exactSteps);
+  const std::vector<Call> calls = workload.launches(workload.count);
+  const Figures figures = extrapolated ? *extrapolated : figuresOf(calls, fabric, costs);
+
+  Prediction prediction{.links = loadsOf(figures.inOnePass, fabric.topology, costs),
+                        .extrapolated = extrapolated.has_value()};
+  for (const EngineKind engine : {EngineKind::kHost, EngineKind::kAicpuUncached, EngineKind::kAicpu,
+                                  EngineKind::kCcuSched, EngineKind::kCcuMs}) {
+    const std::optional<uint64_t> doorbells = engine == EngineKind::kHost
+                                                  ? figures.hostDoorbells
+                                                  : doorbellsOf(calls, fabric.ranks(), engine);
+    if (!doorbells) continue;
+    const uint64_t tasks = engine < EngineKind::kAicpu ? figures.tasks : 0;
+    const Tally& tally =
+        engine == EngineKind::kCcuSched ? figures.throughScratch : figures.inOnePass;
+    prediction.engines.push_back(
+        {engine, *doorbells, tasks, std::ranges::max(tally.movedBytes),
+         *doorbells * costs.doorbellSeconds + tasks * costs.expansionSeconds, tally.seconds});
+  }
+  return prediction;
+}
+
+}  // namespace hcomm::inspect

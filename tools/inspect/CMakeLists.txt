@@ -7,3 +7,5 @@ target_link_libraries(hcomm_checker PUBLIC hcomm_objects)
 
 add_executable(hcomm-inspect main.cpp verify.cpp)
 target_link_libraries(hcomm-inspect PRIVATE hcomm_checker CLI11::CLI11)
+
+add_subdirectory(model)

@@ -11,6 +11,7 @@ int runCommandLine(int argc, char** argv) {
   // CLI11 would answer a misspelt subcommand by saying only that one is required.
   app.require_subcommand(0, 1);
   addVerify(app);
+  addModel(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "checker/checker.h"
 #include "core/plan_builder.h"
 #include "matrix/caller.h"
+#include "ops/plan_editor.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -22,45 +22,12 @@ constexpr Case kPull{Collective::kAllGather, Algorithm::kDirect, 100};
 constexpr Case kGather{Collective::kAllGather, Algorithm::kOneShot, 100};
 constexpr Case kListed{Collective::kAlltoAllv, Algorithm::kOneShot, 100};
 
-template <class Kind>
-bool is(const Step& step) {
-  return std::holds_alternative<Kind>(step);
-}
-
-class BrokenPlans : public testing::Test {
+class BrokenPlans : public testing::Test, protected PlanEditor {
  protected:
   // Starts from Plans that pass, so that a fault can only come from the test's change.
   void start(const Case& given) {
-    call_ = caller_.make(given).value();
-    plans_.resize(kRanks);
-    for (int rank = 0; rank < kRanks; ++rank) {
-      plans_[rank] = *call_[rank].launch.plan;
-      call_[rank].launch.plan = &plans_[rank];
-    }
+    edit(caller_.make(given).value());
     EXPECT_FALSE(Checker(kRanks, caller_.stageBytes()).check(call_));
-  }
-
-  template <class Kind>
-  uint32_t indexOf(int rank, int skipped = 0) {
-    const std::vector<Step>& steps = plans_[rank].steps;
-    for (uint32_t index = 0; index < steps.size(); ++index) {
-      if (is<Kind>(steps[index]) && skipped-- == 0) return index;
-    }
-    throw std::logic_error("the Plan has no such step");
-  }
-
-  template <class Kind>
-  Kind& step(int rank, int skipped = 0) {
-    return std::get<Kind>(plans_[rank].steps[indexOf<Kind>(rank, skipped)]);
-  }
-
-  template <class Kind>
-  void remove(int rank, int skipped = 0) {
-    plans_[rank].steps.erase(plans_[rank].steps.begin() + indexOf<Kind>(rank, skipped));
-  }
-
-  void insert(int rank, size_t index, const Step& added) {
-    plans_[rank].steps.insert(plans_[rank].steps.begin() + index, added);
   }
 
   Fault expectFault(FaultKind kind) {
@@ -70,8 +37,6 @@ class BrokenPlans : public testing::Test {
   }
 
   Caller caller_{kRanks, 4 * kKiB};
-  Call call_;
-  std::vector<Plan> plans_;
 };
 
 TEST_F(BrokenPlans, AMissingWaitIsARace) {

@@ -23,6 +23,15 @@ TEST(Verify, PrintsWhatItCovered) {
   EXPECT_THAT(outcome.output, HasSubstr("Calls: 12. Faults: 0."));
 }
 
+TEST(Verify, CoversTheMixtureOfExpertsOperatorsAndDetours) {
+  const Outcome outcome = inspect({"verify", "--quick", "-n", "5"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  for (const std::string name :
+       {"A2e", "E2a", "Dispatch", "Combine", "AlltoAllDetour", "ReduceScatterDetour"}) {
+    EXPECT_THAT(outcome.output, HasSubstr(name + " "));
+  }
+}
+
 TEST(Verify, NamesTheCauseOfBadUsage) {
   const std::vector<std::pair<Words, std::string>> mistakes{
       {{}, "subcommand"},

@@ -1,5 +1,5 @@
 # Always compiled, so that they cannot rot; linked only where HCOMM_SANITIZE brings libFuzzer.
-foreach(name bootstrap settings)
+foreach(name bootstrap settings topology)
   add_library(${name}_fuzzer_object OBJECT ${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer_object PRIVATE hcomm_objects)
   if(HCOMM_SANITIZE MATCHES fuzzer)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds into build/ and runs the tests.
 #
-#   scripts/test.sh        all but the long tests
-#   scripts/test.sh long   only the long tests
+#   scripts/test.sh                all but the long tests
+#   scripts/test.sh long           only the long tests
+#   scripts/test.sh torch [long]   the same for the PyTorch binding; see scripts/torch.sh
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
@@ -10,7 +11,8 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 case "$*" in
   '') selection=--label-exclude ;;
   long) selection=--label-regex ;;
-  *) die "unknown argument '$*'; usage: scripts/test.sh [long]" ;;
+  torch | 'torch '*) exec "$SOURCE_DIR/scripts/torch.sh" test "${@:2}" ;;
+  *) die "unknown argument '$*'; usage: scripts/test.sh [torch] [long]" ;;
 esac
 
 require_packages "${BUILD_PACKAGES[@]}"

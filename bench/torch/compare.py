@@ -1,0 +1,166 @@
+"""Times hcomm beside Gloo, in the same processes, after checking that their results agree."""
+
+import argparse
+import copy
+import multiprocessing
+import os
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
+
+import hcomm
+from race import Contenders, race
+from transformer import Transformer
+
+KIB = 1024
+
+
+def all_reduce(gloo: dist.ProcessGroup, sizes: list[int]) -> None:
+    ranks = dist.get_world_size()
+    for size in sizes:
+        tensor, in_window = torch.zeros(size // 4), hcomm.zeros(size // 4)
+        ways: dict[str, partial[Any]] = {
+            "Gloo, dist.all_reduce": partial(dist.all_reduce, tensor, group=gloo),
+            "hcomm, dist.all_reduce": partial(dist.all_reduce, tensor),
+        }
+        if size < KIB * KIB:
+            name = dist.distributed_c10d._get_default_group().group_name
+            ways["hcomm, async_op and wait"] = partial(all_reduce_and_wait, tensor)
+            ways["torch.ops.hcomm.all_reduce_"] = partial(torch.ops.hcomm.all_reduce_, tensor, name)
+            ways["hcomm.all_reduce"] = partial(hcomm.all_reduce, tensor)
+        else:
+            ways["hcomm, dist.all_reduce in a window"] = partial(dist.all_reduce, in_window)
+        for way in ways.values():
+            way.args[0].fill_(dist.get_rank() + 1)
+            way()
+            assert way.args[0].eq(ranks * (ranks + 1) // 2).all()
+            way.args[0].zero_()  # So that the sums stay finite.
+        race(f"AllReduce of {size} bytes of float32", dict(ways))
+
+
+def all_reduce_and_wait(tensor: Tensor) -> None:
+    work = dist.all_reduce(tensor, async_op=True)
+    assert work is not None
+    work.wait()
+
+
+def decode(gloo: dist.ProcessGroup) -> None:
+    """One token through a model whose heads and hidden units are divided among the ranks."""
+    layers, width, head, context, eps = 12, 768, 64, 256, 1e-6
+    heads = max(1, width // head // dist.get_world_size())
+    share = heads * head
+    torch.manual_seed(0)
+    token, gain = torch.randn(1, width), torch.ones(width)
+    torch.manual_seed(1 + dist.get_rank())
+    shapes = [(3 * share, width), (width, share), (4 * share, width), (width, 4 * share)]
+    weights = [[torch.randn(shape) / width**0.5 for shape in shapes] for _ in range(layers)]
+    caches = torch.randn(layers, 2, 1, heads, context, head)
+
+    def step(reduce_add_norm: Callable[[Tensor, Tensor], None]) -> Tensor:
+        residual, x = token.clone(), torch.rms_norm(token, [width], gain, eps)
+        for (qkv, out, up, down), cache in zip(weights, caches, strict=True):
+            projected = functional.linear(x, qkv).view(3, 1, heads, 1, head)
+            cache[..., -1:, :] = projected[1:]
+            attended = functional.scaled_dot_product_attention(projected[0], cache[0], cache[1])
+            x = functional.linear(attended.reshape(1, share), out)
+            reduce_add_norm(x, residual)
+            x = functional.linear(functional.gelu(functional.linear(x, up)), down)
+            reduce_add_norm(x, residual)
+        return x
+
+    def unfused(reduce: Callable[[Tensor], object], x: Tensor, residual: Tensor) -> None:
+        reduce(x)
+        x.copy_(torch.rms_norm(residual.add_(x), [width], gain, eps))
+
+    ways = {
+        "Gloo, dist.all_reduce": partial(unfused, partial(dist.all_reduce, group=gloo)),
+        "hcomm, dist.all_reduce": partial(unfused, dist.all_reduce),
+        "hcomm.all_reduce_add_rms_norm": partial(
+            hcomm.all_reduce_add_rms_norm, weight=gain, eps=eps
+        ),
+    }
+    with torch.inference_mode():
+        expected, *others = [step(way) for way in ways.values()]
+        for other in others:
+            torch.testing.assert_close(other, expected, rtol=1e-3, atol=1e-3)
+        race(
+            f"Tensor-parallel decode step: {layers} layers of {width}, {context} cached tokens",
+            {name: partial(step, way) for name, way in ways.items()},
+        )
+
+
+def ddp(gloo: dist.ProcessGroup) -> None:
+    torch.manual_seed(0)
+    alone = Transformer(words=4096, width=256, layers=4, head_width=64)
+    torch.manual_seed(1 + dist.get_rank())
+    texts = torch.randint(4096, (2, 65))
+
+    def step(model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+        optimizer.zero_grad()
+        model(texts).backward()
+        optimizer.step()
+
+    models = {
+        name: DistributedDataParallel(copy.deepcopy(alone), process_group=group)
+        for name, group in (("Gloo", gloo), ("hcomm", None))
+    }
+    ways: Contenders = {
+        name: partial(step, model, torch.optim.SGD(model.parameters(), 0.01))
+        for name, model in [*models.items(), ("no communication", alone)]
+    }
+    for way in ways.values():
+        way()
+    torch.testing.assert_close(models["hcomm"].state_dict(), models["Gloo"].state_dict())
+    parameters = sum(each.numel() for each in alone.parameters())
+    race(f"DDP step: {parameters / 1e6:.1f} M parameters, 128 tokens for each rank", ways)
+
+
+PARTS: dict[str, Callable[[dist.ProcessGroup], None]] = {
+    "small": partial(all_reduce, sizes=[4, KIB, 16 * KIB, 64 * KIB, 256 * KIB]),
+    "large": partial(all_reduce, sizes=[4 * KIB * KIB, 64 * KIB * KIB]),
+    "decode": decode,
+    "ddp": ddp,
+}
+
+
+def run_rank(rank: int, ranks: int, parts: list[str], folder: str) -> None:
+    torch.set_num_threads(1)  # As under torchrun.
+    dist.init_process_group("hcomm", f"file://{folder}/store", rank=rank, world_size=ranks)
+    gloo = dist.new_group(backend="gloo")
+    assert isinstance(gloo, dist.ProcessGroup)
+    for part in parts:
+        PARTS[part](gloo)
+    dist.destroy_process_group()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/torch.sh bench", description=__doc__)
+    parser.add_argument("--ranks", type=int, default=2, help="how many (default: 2)")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    if options.ranks < 1:
+        parser.error("--ranks must be at least 1")
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with tempfile.TemporaryDirectory() as folder:
+        ranks = [
+            multiprocessing.get_context("fork").Process(
+                target=run_rank, args=(rank, options.ranks, options.only, folder)
+            )
+            for rank in range(options.ranks)
+        ]
+        for process in ranks:
+            process.start()
+        for process in ranks:
+            process.join()
+    return any(process.exitcode for process in ranks)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,43 @@
+"""Times several ways to do one thing, in turns, so that the machine's noise falls on all alike."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+import torch.distributed as dist
+
+Contenders = dict[str, Callable[[], object]]
+
+ROUNDS = 7
+SECONDS_PER_TURN = 0.04
+
+
+def _seconds_per_call(action: Callable[[], object], calls: int) -> float:
+    """On the slowest rank, so every rank gets the same answer."""
+    dist.barrier()
+    start = time.perf_counter()
+    for _ in range(calls):
+        action()
+    seconds = torch.tensor((time.perf_counter() - start) / calls, dtype=torch.float64)
+    dist.all_reduce(seconds, dist.ReduceOp.MAX)
+    return seconds.item()
+
+
+def race(title: str, contenders: Contenders) -> None:
+    """Prints each one's median over the rounds, and how many times as fast as the first it is."""
+    calls = {}
+    for name, action in contenders.items():
+        _seconds_per_call(action, 2)
+        calls[name] = max(2, round(SECONDS_PER_TURN / _seconds_per_call(action, 3)))
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, action in contenders.items():
+            samples[name].append(_seconds_per_call(action, calls[name]))
+    if dist.get_rank() != 0:
+        return
+    medians = {name: statistics.median(each) for name, each in samples.items()}
+    baseline = next(iter(medians.values()))
+    print(title)
+    for name, seconds in medians.items():
+        print(f"  {name:36}{seconds * 1e6:12.1f} µs{baseline / seconds:9.2f}x", flush=True)

@@ -1,0 +1,219 @@
+#include "call.h"
+
+#include <ATen/record_function.h>
+#include <c10/util/ScopeExit.h>
+
+#include <thread>
+#include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
+
+#include "notifier.h"
+
+namespace hcomm::pytorch {
+namespace {
+
+template <class Action>
+std::exception_ptr exceptionFrom(Action action) noexcept {
+  try {
+    action();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+// Returns whether the event came in time. Each query also drives the streams.
+bool pollFor(hcommEvent_t event, Timeout limit) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  while (hcommEventQuery(event) == hcommInProgress) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (std::chrono::floor<Timeout>(waited) >= limit) return false;
+    if (waited < 1ms) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 5ms));
+    }
+  }
+  return true;
+}
+
+// Only the communicator has a timeout, whose passing names the absent ranks. A shorter one would
+// also fail a receive that has long been waiting, so it is set only once this call is overdue.
+void runWithOwnTimeout(Communicator& communicator, Timeout limit, Issue issue) {
+  const auto apply = [&](Timeout timeout) {
+    hcommCommSetTimeout(communicator.handle(), toSeconds(timeout));
+  };
+  const auto ticket = communicator.tickets().take(Lane::kCollective);
+  const auto restore = c10::make_scope_exit([&] { apply(communicator.timeout()); });
+  if (communicator.timeout() != Timeout::zero()) apply(std::max(limit, communicator.timeout()));
+
+  const auto error = exceptionFrom([&] { communicator.check(issue(ticket->stream)); });
+  check(hcommEventRecord(ticket->event, ticket->stream));
+  if (!pollFor(ticket->event, limit)) apply(limit);
+  const hcommResult_t result = hcommEventSynchronize(ticket->event);
+  if (error) std::rethrow_exception(error);
+  communicator.check(result);
+}
+
+}  // namespace
+
+void runInline(Communicator& communicator, const Call& call, Buffers& buffers, Issue issue) {
+  RECORD_USER_SCOPE(call.title);
+  const bool hasOwnTimeout = call.timeout > Timeout::zero();
+  if (!hasOwnTimeout || buffers.stagesInputs()) communicator.tickets().awaitCollectives();
+  buffers.copyIn();
+  hasOwnTimeout ? runWithOwnTimeout(communicator, call.timeout, issue)
+                : communicator.check(issue(nullptr));
+  buffers.copyOut();
+}
+
+c10::intrusive_ptr<QueuedCall> QueuedCall::start(std::shared_ptr<Communicator> communicator,
+                                                 const Call& call, Buffers buffers, Issue issue,
+                                                 std::unique_ptr<int> source) {
+  Notifier::instance();  // Now, while a failure to start its thread can be thrown.
+  auto queued = c10::make_intrusive<QueuedCall>(std::move(communicator), call, std::move(buffers));
+  queued->source_ = std::move(source);
+  queued->self_ = queued;
+  queued->attend([&](const Ticket& ticket) { queued->enqueue(ticket, issue); });
+  if (queued->issueError_) {
+    try {
+      std::rethrow_exception(queued->issueError_);
+    } catch (const c10::DistBackendError&) {  // The group has failed, and the call with it.
+    }
+  }
+  return queued;
+}
+
+QueuedCall::QueuedCall(std::shared_ptr<Communicator> communicator, const Call& call,
+                       Buffers buffers)
+    : Work(communicator->rank(), call.type, call.title),
+      communicator_(std::move(communicator)),
+      timeout_(call.timeout),
+      results_(buffers.results()),
+      future_(c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors())),
+      buffers_(std::move(buffers)),
+      ticket_(communicator_->tickets().take(call.lane)) {}
+
+// The copies are on the stream too, so that calls on one tensor keep their order when it is staged.
+// Part of a call may be queued when the rest fails, so even then it ends on the stream.
+void QueuedCall::enqueue(const Ticket& ticket, Issue issue) {
+  const auto copyIn = [](void* self) { static_cast<QueuedCall*>(self)->copy(&Buffers::copyIn); };
+  const auto onEnd = [](hcommStream_t /*stream*/, hcommResult_t status, void* self) {
+    static_cast<QueuedCall*>(self)->end(status);
+  };
+  issueError_ = exceptionFrom([&] {
+    if (buffers_.stagesInputs()) check(hcommLaunchHostFunc(ticket.stream, copyIn, this));
+    communicator_->check(issue(ticket.stream));
+  });
+  const std::exception_ptr unmarked = exceptionFrom([&] {
+    check(hcommStreamAddCallback(ticket.stream, onEnd, this));
+    check(hcommEventRecord(ticket.event, ticket.stream));
+  });
+  if (unmarked) {  // Out of memory, or in a forked child.
+    hcommStreamSynchronize(ticket.stream);
+    if (!issueError_) issueError_ = unmarked;
+    end(hcommSystemError);
+  }
+}
+
+// Does nothing if another thread has begun to settle the call.
+void QueuedCall::attend(c10::function_ref<void(const Ticket&)> action) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Ticket> ticket = ticket_;
+  if (!ticket) return;
+  ++attendants_;
+  lock.unlock();
+  action(*ticket);
+  lock.lock();
+  --attendants_;
+  const bool ended = ended_;
+  lock.unlock();
+  if (ended) settle();
+}
+
+void QueuedCall::copy(void (Buffers::*direction)()) noexcept {
+  if (!copyError_) copyError_ = exceptionFrom([&] { (buffers_.*direction)(); });
+}
+
+// It must not drop a reference to a tensor: that can take the GIL, whose holder may be waiting for
+// this stream.
+void QueuedCall::end(hcommResult_t status) {
+  if (status == hcommSuccess && !issueError_) copy(&Buffers::copyOut);
+  const std::lock_guard guard(mutex_);
+  ended_ = true;
+  if (attendants_ == 0) Notifier::instance().post([self = std::move(self_)] { self->settle(); });
+}
+
+void QueuedCall::settle() {
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const Ticket> ticket = std::move(ticket_);
+  if (!ticket) return;
+  const auto self = std::move(self_);
+  const auto state = std::exchange(callbackState_, std::nullopt);
+  lock.unlock();
+
+  // The event comes right after the callback, so this hardly waits.
+  std::exception_ptr error =
+      exceptionFrom([&] { communicator_->check(hcommEventSynchronize(ticket->event)); });
+  if (!error) error = copyError_;
+  if (issueError_) error = issueError_;
+  ticket.reset();
+  buffers_ = {};
+  finish(error);
+
+  std::optional<at::ThreadLocalStateGuard> asAsked;
+  if (state) asAsked.emplace(*state);
+  // PyTorch logs what a callback of Python's raises. One in C++ has nobody else to tell.
+  try {
+    error ? future_->setError(error) : future_->markCompleted(results_);
+  } catch (const std::exception& thrown) {
+    TORCH_WARN("hcomm: a future's callback failed: ", thrown.what());
+  }
+}
+
+bool QueuedCall::isCompleted() {
+  attend([](const Ticket& ticket) { hcommEventQuery(ticket.event); });
+  return future_->completed();
+}
+
+bool QueuedCall::wait(Timeout timeout) {
+  const Timeout limit = timeout > Timeout::zero() ? timeout : timeout_;
+  attend([&](const Ticket& ticket) {
+    if (limit > Timeout::zero()) {
+      pollFor(ticket.event, limit);
+    } else {
+      hcommEventSynchronize(ticket.event);
+    }
+  });
+  {
+    const std::lock_guard guard(mutex_);
+    TORCH_CHECK_WITH(DistBackendError, ended_, "hcomm: wait() timed out after ", limit.count(),
+                     " ms; the call is still in progress, and still owns its tensors");
+  }
+  future_->waitAndThrow();  // Another thread may be settling it.
+  if (c10d::allow_inflight_collective_as_graph_input()) synchronize();
+  return true;
+}
+
+int QueuedCall::sourceRank() const {
+  TORCH_CHECK(source_ && future_->hasValue(),
+              "hcomm: only a receive that has succeeded has a source rank");
+  return *source_;
+}
+
+// Callbacks run in the grad mode, inference mode and profiler of whoever asked for the future.
+c10::intrusive_ptr<c10::ivalue::Future> QueuedCall::getFuture() {
+  std::optional<at::ThreadLocalState> state(std::in_place);
+  const std::lock_guard guard(mutex_);
+  if (ticket_) callbackState_.swap(state);
+  return future_;
+}
+
+hcommResult_t QueuedCall::holdBack(hcommStream_t stream) {
+  std::optional<hcommResult_t> result;
+  attend([&](const Ticket& ticket) { result = hcommStreamWaitEvent(stream, ticket.event); });
+  if (!result) future_->waitAndThrow();
+  return result.value_or(hcommSuccess);
+}
+
+}  // namespace hcomm::pytorch

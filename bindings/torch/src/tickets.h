@@ -1,0 +1,55 @@
+// The streams and events of a communicator's asynchronous calls.
+#pragma once
+
+#include <hcomm/hcomm.h>
+
+#include <atomic>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace hcomm::pytorch {
+
+// Collectives share one stream. Any other call has one to itself while it lasts, because a receive
+// that is still unmatched must hold nothing up.
+enum class Lane { kCollective, kSend, kReceive };
+
+// Only events are ever waited for. Synchronising a stream would take its error away from the call
+// that it belongs to.
+struct Ticket {
+  Lane lane;
+  hcommStream_t stream = nullptr;
+  hcommEvent_t event = nullptr;  // Recorded after everything else that the call queues.
+};
+
+// Any thread may call any of it. It must outlive its tickets.
+class Tickets {
+ public:
+  ~Tickets();
+
+  // The ticket is outstanding until its last owner lets go, which must be after its event.
+  std::shared_ptr<const Ticket> take(Lane lane);
+
+  // In the order taken.
+  std::vector<std::shared_ptr<const Ticket>> outstanding();
+
+  // Returns once the collectives that are queued have ended, and their results are copied back.
+  void awaitCollectives();
+
+ private:
+  using Entry = std::list<std::weak_ptr<const Ticket>>::iterator;
+
+  hcommStream_t streamFor(Lane lane);
+  void release(const Ticket& ticket, Entry entry);
+
+  std::mutex mutex_;
+  std::list<std::weak_ptr<const Ticket>> outstanding_;
+  // Made on first need, since the first stream starts hcomm's worker thread.
+  hcommStream_t collectives_ = nullptr;
+  std::vector<hcommStream_t> spares_;
+  // Spares a blocking call the lock. A decrement's release publishes that collective's results.
+  std::atomic<int> queuedCollectives_ = 0;
+};
+
+}  // namespace hcomm::pytorch

@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# Builds the PyTorch binding into build/torch/, and checks or measures it. It changes no existing
+# Python environment.
+#
+#   scripts/torch.sh test [long] [ARG...]   the quick or the long tests; the ARGs go to pytest
+#   scripts/torch.sh lint                   clang-tidy, ruff and mypy
+#   scripts/torch.sh bench [ARG...]         hcomm beside Gloo; see --help
+#
+# It uses the PyTorch of $HCOMM_PYTHON, or else of python3, or else fetches one.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+cd "$SOURCE_DIR"
+
+TORCH_VERSION=2.14
+WORK=$BUILD_DIR/torch
+
+has_torch() {
+  "$1" -c "
+import sys, importlib.metadata as installed
+release = lambda version: [int(part) for part in version.split('.')[:2]]
+sys.exit(release(installed.version('torch')) < release('$TORCH_VERSION'))" 2>/dev/null
+}
+
+fetch_torch() {
+  local conda
+  rm -rf -- "$WORK/env"
+  for conda in micromamba mamba conda; do
+    has $conda || continue
+    say "found no PyTorch $TORCH_VERSION or later (HCOMM_PYTHON can name a Python that has it), so" \
+      "fetching conda-forge's pytorch-cpu into $WORK/env: 350 MB, and 2 GB unpacked"
+    $conda create --yes --quiet --prefix "$WORK/env" --override-channels --channel conda-forge \
+      "pytorch-cpu=$TORCH_VERSION" numpy pip >&2
+    return
+  done
+  say "found no PyTorch $TORCH_VERSION or later (HCOMM_PYTHON can name a Python that has it), so" \
+    "fetching pip's torch into $WORK/env: several GB, if that is a build for CUDA"
+  require_packages python3-venv python3-dev
+  python3 -m venv "$WORK/env"
+  "$WORK/env/bin/pip" install --quiet "torch==$TORCH_VERSION.*" numpy >&2
+}
+
+choose_python() {
+  if [[ -n ${HCOMM_PYTHON:-} ]]; then
+    PYTHON=$HCOMM_PYTHON
+    has_torch "$PYTHON" || die "HCOMM_PYTHON ($PYTHON) has no PyTorch $TORCH_VERSION or later"
+  elif has_torch python3; then
+    PYTHON=python3
+  else
+    PYTHON=$WORK/env/bin/python
+    has_torch "$PYTHON" || fetch_torch
+  fi
+  # What is built or fetched for one Python is of no use to another.
+  STATE=$WORK/$("$PYTHON" -c 'import sys; print(sys.implementation.cache_tag)')
+  export PYTHONPATH=$STATE/site:$STATE/tools${PYTHONPATH:+:$PYTHONPATH}
+}
+
+pip_install() {
+  PIP_ROOT_USER_ACTION=ignore "$PYTHON" -m pip install --quiet --disable-pip-version-check \
+    --upgrade "$@" >&2
+}
+
+require_modules() {
+  local module missing=()
+  for module; do
+    "$PYTHON" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$module'))" ||
+      missing+=("$module")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "fetching ${missing[*]} with pip, into $STATE/tools"
+  pip_install --target "$STATE/tools" "${missing[@]}"
+}
+
+# Installs the package as pip does for a user, but around the library that build/ has.
+install_package() {
+  require_packages "${BUILD_PACKAGES[@]}"
+  require_modules scikit_build_core
+  configure -DHCOMM_INSTALL=ON
+  build hcomm
+  cmake --install "$BUILD_DIR" --component library --prefix "$WORK/prefix" >/dev/null
+  say "building the binding against the PyTorch of $PYTHON"
+  rm -rf -- "$STATE/site"
+  pip_install --target "$STATE/site" --no-deps --no-build-isolation \
+    --config-settings="build-dir=$STATE/binding" \
+    --config-settings=cmake.define.HCOMM_USE_INSTALLED=ON \
+    --config-settings="cmake.define.hcomm_ROOT=$WORK/prefix" \
+    --config-settings="cmake.define.HCOMM_WERROR=$(cached HCOMM_WERROR)" "$SOURCE_DIR"
+}
+
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$BUILD_DIR/CMakeCache.txt"; }
+
+run_tests() {
+  local selection='not long'
+  if [[ ${1:-} == long ]]; then
+    selection=long
+    shift
+  fi
+  require_modules pytest expecttest numpy
+  install_package
+  exec "$PYTHON" -m pytest -o "cache_dir=$STATE/pytest" -m "$selection" "$@"
+}
+
+run_linters() {
+  require_packages clang-tidy
+  require_modules mypy ruff
+  [[ -e $STATE/binding/compile_commands.json ]] || install_package
+  # Its one translation unit includes the .cpp files, so they count as headers. Python 3.13
+  # doesn't detect Clang 14's atomics by itself.
+  clang-tidy -p "$STATE/binding" --quiet --config-file=.clang-tidy \
+    --checks=-bugprone-suspicious-include,-misc-definitions-in-headers \
+    --header-filter=/bindings/torch/src/ --extra-arg=-Wno-unknown-warning-option \
+    --extra-arg=-D_Py_USE_GCC_BUILTIN_ATOMICS=1 "$STATE"/binding/CMakeFiles/_C.dir/Unity/*.cxx &
+  local tidy=$! failed=()
+  local folders=(bindings/torch bench/torch tests/torch tests/packaging)
+  "$PYTHON" -m ruff format --no-cache --check "${folders[@]}" || failed+=("ruff format")
+  "$PYTHON" -m ruff check --no-cache "${folders[@]}" || failed+=("ruff check")
+  "$PYTHON" -m mypy --cache-dir "$STATE/mypy" bindings/torch/hcomm bench/torch || failed+=(mypy)
+  wait $tidy || failed+=(clang-tidy)
+  ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
+}
+
+run_benchmark() {
+  install_package
+  exec "$PYTHON" bench/torch/compare.py "$@"
+}
+
+case ${1:-} in
+  test) action=run_tests ;;
+  lint) action=run_linters ;;
+  bench) action=run_benchmark ;;
+  *) die "usage: scripts/torch.sh test [long] [ARG...] | lint | bench [ARG...]" ;;
+esac
+shift
+choose_python
+$action "$@"

@@ -1,0 +1,119 @@
+"""Finding the backend, and making and ending groups."""
+
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+import torch
+import torch.distributed as dist
+
+from support import FORK, die, enter_private_network, init, on_ranks, run, run_ranks
+
+
+def count(group=None):
+    one = torch.ones(1)
+    dist.all_reduce(one, group=group)
+    return one.item()
+
+
+def test_no_import_is_needed_and_a_program_can_exit_with_calls_pending():
+    program = """if True:
+        import sys, torch, torch.distributed as dist
+        assert "hcomm" not in sys.modules
+        dist.init_process_group("hcomm", store=dist.HashStore(), rank=0, world_size=1)
+        dist.irecv(torch.ones(1)).get_future().then(lambda _: print("never matched"))
+    """
+    assert run(sys.executable, "-c", program, timeout=60) == "never matched\n"
+
+
+def test_another_version_of_torch_is_named():
+    program = """if True:
+        import torch, torch.distributed as dist
+        torch.__version__ = "2.99.0+cpu"
+        dist.init_process_group("hcomm", store=dist.HashStore(), rank=0, world_size=1)
+    """
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert f"built against PyTorch {torch.__version__}, but 2.99.0+cpu is installed" in ended.stderr
+
+
+@on_ranks(4)
+def test_subgroups_need_only_their_members():
+    for members in ([0, 2], [1], [3, 1, 2]):
+        group = dist.new_group(members)
+        if dist.get_rank() in members:
+            assert count(group) == len(members)
+    assert count(dist.new_group(backend="gloo")) == 4
+    assert count(dist.new_group(backend="cpu:hcomm")) == 4
+
+
+def test_a_store_can_be_used_again_whichever_rank_comes_first():
+    turn = FORK.Barrier(3)
+
+    def body(rank, store):
+        for late in range(3):
+            turn.wait(60)
+            if rank == late:
+                FORK.Event().wait(0.05)
+            init(rank, 3, store)
+            assert count() == count(dist.new_group()) == 3
+            dist.destroy_process_group()
+
+    run_ranks(3, body)
+
+
+@pytest.mark.parametrize("alone", [0, 1])
+def test_an_attempt_that_a_rank_never_joined_names_it_and_spoils_no_other(alone, signals):
+    def body(rank, store):
+        if rank == alone:
+            with pytest.raises(dist.DistBackendError, match=f"rank {1 - alone} .*did not"):
+                init(rank, 2, store, seconds=0.1)
+            signals.give("gave up")
+            die()
+        signals.take("gave up")
+        init(rank if rank < 2 else alone, 2, store)  # The third process replaces the first.
+        assert count() == 2
+
+    run_ranks(3, body, killed=[alone])
+
+
+def test_ranks_that_cannot_reach_each_other_are_told_at_once():
+    probe = FORK.Process(target=lambda: sys.exit(not enter_private_network()))
+    probe.start()
+    probe.join()
+    if probe.exitcode != 0:
+        pytest.skip("this user cannot make a network namespace")
+
+    def body(rank, store):
+        if rank == 2:
+            enter_private_network()
+        with pytest.raises(dist.DistBackendError, match=r"share one host.* rank 2"):
+            init(rank, 3, store)
+
+    run_ranks(3, body)
+
+
+def test_the_detailed_debug_mode_can_wrap_the_backend():
+    def body(rank, store):
+        dist.set_debug_level(dist.DebugLevel.DETAIL)
+        init(rank, 2, store)
+        assert count() == 2
+        dist.destroy_process_group()
+
+    run_ranks(2, body)
+
+
+@on_ranks(2)
+def test_a_forked_child_cannot_use_its_parents_group_but_can_make_one():
+    def child():
+        for async_op in (False, True):
+            with pytest.raises(dist.DistBackendError, match="parent process"):
+                dist.barrier(async_op=async_op).wait()
+        group = dist.new_group(
+            [dist.get_rank()], timeout=timedelta(seconds=60), use_local_synchronization=True
+        )
+        dist.barrier(group, async_op=True).get_future().wait()
+
+    dist.barrier(async_op=True).get_future().wait()
+    run_ranks(1, lambda rank, store: child())
+    assert count() == 2

@@ -1,0 +1,23 @@
+"""Training under torchrun, with forked DataLoader workers. train.py makes the comparisons."""
+
+import re
+
+import pytest
+
+from support import SOURCE, torchrun
+
+
+@pytest.fixture(scope="module")
+def output():
+    return torchrun("--max-restarts=1", SOURCE / "tests/torch/train.py")
+
+
+def test_a_killed_rank_raises_an_exception_that_names_it(output):
+    assert re.search("rank 0: caught .*rank 1 died", output)
+
+
+@pytest.mark.parametrize("way", ["ddp", "fsdp2", "tensor_parallel"])
+def test_gradients_match_those_of_one_process(output, way):
+    steps, parameters = 3, 19
+    for rank in range(2):
+        assert f"rank {rank}: {way} matched {steps * parameters} gradients" in output

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "engine_contender.h"
+#include "moe/suite.h"
 #include "mpi_session.h"
 #include "options.h"
 #include "progress.h"
@@ -55,8 +56,7 @@ void reportLatest(const std::vector<Series>& run, const Options& options, const 
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
 }
 
-std::vector<Series> measure(const Options& options, const Team& team) {
-  const auto mpi = options.withoutMpi ? nullptr : MpiSession::join(team.seat());
+std::vector<Series> measure(const Options& options, const Team& team, const MpiSession* mpi) {
   const Setting setting{.nranks = team.seat().nranks,
                         .window = options.window,
                         .stream = options.submissions.front() != Submission::kBlocking,
@@ -93,9 +93,10 @@ std::vector<Series> measure(const Options& options, const Team& team) {
   return run;
 }
 
-int verdictOn(const std::vector<Series>& run, const Team& team) {
-  uint64_t wrong = 0;
-  for (const Series& series : run) {
+int verdictOn(const Options& options, const Team& team) {
+  const auto mpi = options.withoutMpi ? nullptr : MpiSession::join(team.seat());
+  uint64_t wrong = options.layers.empty() ? 0 : measureLayers(options, team, mpi.get());
+  for (const Series& series : measure(options, team, mpi.get())) {
     for (const Heat& heat : series.heats) wrong += heat.wrong().value_or(0);
   }
   if (wrong == 0) return EXIT_SUCCESS;
@@ -113,7 +114,7 @@ int runCommandLine(int argc, char** argv) {
       (status == EXIT_SUCCESS ? std::cout : std::cerr) << early->message << std::flush;
     }
   } else {
-    status = verdictOn(measure(std::get<Options>(parsed), team), team);
+    status = verdictOn(std::get<Options>(parsed), team);
   }
   team.barrier();  // A launcher ends rank 0 as soon as another fails, so let it finish writing.
   return status;

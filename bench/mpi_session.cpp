@@ -83,6 +83,8 @@ class Session final : public MpiSession {
                                           hasOneRightAnswer(workload, seat_.nranks));
   }
 
+  MoeContenders contendersFor(Layer& layer) const override { return mpiContendersFor(layer); }
+
  private:
   Seat seat_{};
 };

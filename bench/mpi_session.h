@@ -5,6 +5,7 @@
 #include <string>
 
 #include "contender.h"
+#include "moe/layer.h"
 
 namespace hcomm::bench {
 
@@ -22,6 +23,7 @@ class MpiSession {
   // Null if MPI lacks the operation, the type or the operator, or cannot count `longest` elements.
   virtual std::unique_ptr<Contender> contenderFor(const Workload& workload,
                                                   size_t longest) const = 0;
+  virtual MoeContenders contendersFor(Layer& layer) const = 0;
 };
 
 }  // namespace hcomm::bench

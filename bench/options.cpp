@@ -85,12 +85,12 @@ size_t sizeFrom(const std::string& text, const std::string& flag) {
 }
 
 // Refused here, a size that cannot fit gets a message instead of the out-of-memory killer.
-void requireRoom(size_t bytes, int nranks) {
+void requireRoom(size_t bytes, int nranks, const char* flag) {
   const size_t installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   if (bytes <= installed / 2 / nranks) return;
-  throw CLI::ValidationError("--maxbytes", "two buffers of " + formatSize(bytes) + " on each of " +
-                                               std::to_string(nranks) + " ranks exceed the " +
-                                               std::to_string(installed >> 20) + "M of memory");
+  throw CLI::ValidationError(flag, "two buffers of " + formatSize(bytes) + " on each of " +
+                                       std::to_string(nranks) + " ranks exceed the " +
+                                       std::to_string(installed >> 20) + "M of memory");
 }
 
 std::vector<size_t> sweep(size_t first, size_t last, size_t factor) {
@@ -134,6 +134,43 @@ void addNumber(CLI::App& app, const std::string& flags, int& value, int least, c
       ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
 }
 
+class MoeOptions {
+ public:
+  explicit MoeOptions(CLI::App& app) {
+    CLI::Option* moe =
+        app.add_flag("--moe", wanted_, "Time the mixture-of-experts operators instead");
+    app.add_option("--tokens", tokens_, "With --moe: tokens on each rank")
+        ->delimiter(',')
+        ->type_name("LIST")
+        ->check(CLI::Range(1, 1 << 16))
+        ->needs(moe);
+    app.add_option("--hidden", hidden_, "With --moe: elements in a row")
+        ->check(CLI::Range(1, 1 << 20))
+        ->needs(moe);
+    app.add_option("--topk", topk_, "With --moe: experts for each token")
+        ->check(CLI::Range(1, Layer::kLocalExperts))
+        ->needs(moe);
+  }
+
+  std::vector<LayerShape> layers(int nranks) const {
+    std::vector<LayerShape> all;
+    for (const Exchange exchange : {Exchange::kRoundTrip, Exchange::kRouted}) {
+      if (!wanted_ || (exchange == Exchange::kRoundTrip && nranks == 1)) continue;
+      for (const size_t tokens : tokens_) {
+        // MPI's contenders need several copies of the rows.
+        requireRoom(4 * tokens * topk_ * hidden_ * sizeof(Bfloat16), nranks, "--tokens");
+        all.push_back({exchange, tokens, hidden_, topk_});
+      }
+    }
+    return all;
+  }
+
+ private:
+  bool wanted_ = false;
+  std::vector<size_t> tokens_{1, 16, 128};
+  size_t hidden_ = 7168, topk_ = 8;
+};
+
 }  // namespace
 
 std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks) {
@@ -164,16 +201,20 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   app.add_flag("--no-mpi", options.withoutMpi, "Leave MPI out, even under mpirun");
   app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
 
+  MoeOptions moe(app);
+
   try {
     app.parse(argc, argv);
     options.sizes = sweep(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
-    requireRoom(options.sizes.back(), nranks);
+    requireRoom(options.sizes.back(), nranks, "--maxbytes");
     if (!ops.isAll()) requireSomeTypeForEach(ops.rows(), types.rows());
     options.workloads = combine(collectives.rows(), types.rows(), ops.rows(), options.window);
     options.engines = engines.rows();
     options.submissions = {stream ? Submission::kStream : Submission::kBlocking};
     if (app.count("--calls") > 0) options.submissions = {Submission::kQueued, Submission::kGraph};
     options.format = lookUp<FormatName>(kFormats, format, "--format").format;
+    options.layers = moe.layers(nranks);
+    if (!options.layers.empty()) options.workloads.clear();
     return options;
   } catch (const CLI::Success&) {
     return EarlyExit{EXIT_SUCCESS, app.help()};

@@ -8,6 +8,7 @@
 
 #include "collectives.h"
 #include "engine_contender.h"
+#include "moe/layer.h"
 #include "race.h"
 
 namespace hcomm::bench {
@@ -23,6 +24,7 @@ struct Options {
   bool window = false;
   bool withoutMpi = false;
   Format format = Format::kCompare;
+  std::vector<LayerShape> layers;  // Instead of the workloads.
 };
 
 // The command line asked for help, or made no sense.

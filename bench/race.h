@@ -1,9 +1,4 @@
-// Times the contenders against each other on one call.
-//
-// Each iteration rewrites the input and reads the output, one word per cache line, as an
-// application would. Otherwise a zero-copy path is timed on lines that never leave their cache. The
-// best time of that loop with no call in it is subtracted. The contenders take turns within each
-// round, so that a disturbance hits them alike, and each gets its median round.
+// Times and checks the contenders on one call.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +6,9 @@
 
 #include "contender.h"
 #include "results.h"
-#include "team.h"
+#include "timer.h"
 
 namespace hcomm::bench {
-
-struct Method {
-  int iterations = 0;  // In each round. With 0, as many as fill a round's time.
-  int warmups = 3;
-  int rounds = 7;
-  int calls = 1;   // In each iteration.
-  int checks = 1;  // Before the timing, and again after it.
-};
 
 class Race {
  public:
@@ -34,8 +21,6 @@ class Race {
  private:
   void runUntimed(Contender& contender, const Call& call) const;
   std::vector<Counter> countOneIteration(Contender& contender, const Call& call) const;
-  double secondsPerIteration(Contender& contender, const Call& call, uint64_t iterations) const;
-  uint64_t warmUp(Contender& contender, const Call& call) const;
   void check(Contender& contender, const Call& call, Measurement& measurement);
 
   const Team& team_;

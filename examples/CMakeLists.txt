@@ -17,6 +17,8 @@ add_example(05_graph.c 4 "rank 3: first 4, then 400\n")
 add_example(06_put_signal.c 4 "rank 0 got 'hello from rank 3'\n")
 add_example(07_one_thread.c 1 "rank 3: the product is 24\n")
 add_example(08_cpp.cpp 4 "rank 3: the weighted sum is 12, and the last rank gave 30\n")
+add_example(09_moe_layer.c 5 "rank 4: 10 tokens, 0 wrong elements\n")
+target_link_libraries(09_moe_layer PRIVATE m)
 
 include(ccu/examples.cmake OPTIONAL)
 include(kernel/examples.cmake OPTIONAL)

@@ -1,0 +1,93 @@
+// The exchanges by hcomm, on one engine.
+#include <hcomm/moe.h>
+
+#include "moe/layer.h"
+
+namespace hcomm::bench {
+namespace {
+
+class OnEngine : public MoeContender {
+ public:
+  OnEngine(Layer& layer, const Engine& engine)
+      : layer_(layer), shape_(layer.shape), engine_(engine.name), comm_(joinRanks(engine_)) {}
+
+  std::string name() const override {
+    const std::string ran = comm_.lastEngine();
+    return engine_ == "AUTO" || engine_ == ran ? engine_ : ran + "(fallback)";
+  }
+
+ protected:
+  Layer& layer_;
+  const LayerShape shape_;
+  const std::string engine_;
+  const Communicator comm_;
+};
+
+class RoundTrip final : public OnEngine {
+ public:
+  RoundTrip(Layer& layer, const Engine& engine) : OnEngine(layer, engine) {
+    hcommAfdConfig_t config = HCOMM_AFD_CONFIG_INITIALIZER;
+    config.expertRanks = layer.expertRanks();
+    config.maxTokens = shape_.tokens;
+    config.hidden = shape_.hidden;
+    config.topk = shape_.topk;
+    config.computeGate = 1;
+    check(hcommAfdCreate(&afd_, comm_, &config), comm_);
+  }
+  ~RoundTrip() override { hcommAfdDestroy(afd_); }
+
+  void run() override {
+    if (layer_.isExpertRank()) {
+      check(hcommA2e(afd_, nullptr, nullptr, nullptr, 0, layer_.rows.data(), ids_.data(),
+                     scales_.data(), sizes_.data(), mask_.data(), nullptr),
+            comm_);
+      check(hcommE2a(afd_, layer_.rows.data(), nullptr, nullptr), comm_);
+    } else {
+      check(hcommA2e(afd_, layer_.x.data(), layer_.ids.data(), layer_.weights.data(), shape_.tokens,
+                     nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
+            comm_);
+      check(hcommE2a(afd_, nullptr, layer_.y.data(), nullptr), comm_);
+    }
+  }
+
+ private:
+  hcommAfd_t afd_ = nullptr;
+  std::vector<int32_t> ids_ = std::vector<int32_t>(layer_.capacity() * shape_.topk);
+  std::vector<float> scales_ = std::vector<float>(ids_.size());
+  std::vector<int32_t> sizes_ = std::vector<int32_t>(layer_.seat.nranks);
+  std::vector<uint8_t> mask_ = std::vector<uint8_t>(layer_.capacity());
+};
+
+class Routed final : public OnEngine {
+ public:
+  Routed(Layer& layer, const Engine& engine) : OnEngine(layer, engine) {
+    config_.experts = Layer::kLocalExperts * layer.seat.nranks;
+    config_.hidden = shape_.hidden;
+    config_.topk = shape_.topk;
+  }
+
+  void run() override {
+    hcommRouting_t routing = nullptr;
+    check(hcommDispatch(&config_, layer_.x.data(), layer_.ids.data(), shape_.tokens,
+                        layer_.rows.data(), nullptr, layer_.capacity(), counts_.data(), &routing,
+                        comm_, nullptr),
+          comm_);
+    check(hcommCombine(routing, layer_.rows.data(), layer_.capacity(), layer_.weights.data(),
+                       layer_.y.data(), config_.hidden, config_.type, nullptr),
+          comm_);
+    check(hcommRoutingDestroy(routing), comm_);
+  }
+
+ private:
+  hcommDispatchConfig_t config_ = HCOMM_DISPATCH_CONFIG_INITIALIZER;
+  std::array<size_t, Layer::kLocalExperts> counts_{};
+};
+
+}  // namespace
+
+std::unique_ptr<MoeContender> engineContenderFor(Layer& layer, const Engine& engine) {
+  if (layer.shape.exchange == Exchange::kRouted) return std::make_unique<Routed>(layer, engine);
+  return std::make_unique<RoundTrip>(layer, engine);
+}
+
+}  // namespace hcomm::bench

@@ -1,0 +1,201 @@
+// The exchanges by MPI, written as its user would who cares for speed: nothing is allocated in a
+// call, rows are moved by memcpy, and the weighted sum is vectorised and makes one pass.
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "moe/layer.h"
+
+#if defined(__x86_64__)
+#define HCOMM_FOR_EVERY_TARGET [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
+#else
+#define HCOMM_FOR_EVERY_TARGET
+#endif
+
+namespace hcomm::bench {
+namespace {
+
+HCOMM_FOR_EVERY_TARGET void sumRows(Bfloat16* to, const Bfloat16* const* rows, const float* weights,
+                                    size_t topk, size_t hidden) {
+  constexpr size_t kBlock = 64;
+  const auto sumBlock = [&](size_t first, size_t length) __attribute__((always_inline)) {
+    float sums[kBlock] = {};
+    for (size_t k = 0; k < topk; ++k) {
+      for (size_t i = 0; i < length; ++i) sums[i] += weights[k] * rows[k][first + i].value();
+    }
+    for (size_t i = 0; i < length; ++i) to[first + i] = Bfloat16::nearest(sums[i]);
+  };
+  size_t first = 0;
+  for (; first + kBlock <= hidden; first += kBlock) sumBlock(first, kBlock);
+  sumBlock(first, hidden - first);
+}
+
+class OnMpi : public MoeContender {
+ public:
+  explicit OnMpi(Layer& layer) : layer_(layer), shape_(layer.shape) {
+    MPI_Type_contiguous(shape_.hidden, MPI_UINT16_T, &row_);
+    MPI_Type_commit(&row_);
+  }
+  ~OnMpi() override { MPI_Type_free(&row_); }
+
+  std::string name() const override { return kMpi; }
+  void settle() override { MPI_Barrier(MPI_COMM_WORLD); }
+
+ protected:
+  Bfloat16* rowIn(std::vector<Bfloat16>& matrix, size_t row) const {
+    return matrix.data() + row * shape_.hidden;
+  }
+
+  Layer& layer_;
+  const LayerShape shape_;
+  MPI_Datatype row_{};
+};
+
+// It is told the batch sizes beforehand, and writes no mask.
+class RoundTrip final : public OnMpi {
+ public:
+  using OnMpi::OnMpi;
+
+  void run() override {
+    const int gate = shape_.tokens * shape_.topk;
+    if (!layer_.isExpertRank()) {
+      const int expert = layer_.seat.rank % layer_.expertRanks();
+      MPI_Isend(layer_.x.data(), shape_.tokens, row_, expert, 0, MPI_COMM_WORLD, request());
+      MPI_Isend(layer_.ids.data(), gate, MPI_INT, expert, 1, MPI_COMM_WORLD, request());
+      MPI_Isend(layer_.weights.data(), gate, MPI_FLOAT, expert, 2, MPI_COMM_WORLD, request());
+      MPI_Irecv(layer_.y.data(), shape_.tokens, row_, expert, 0, MPI_COMM_WORLD, request());
+      return waitForAll();
+    }
+    for (size_t slot = 0; slot < peers_.size(); ++slot) {
+      MPI_Irecv(rowsOf(slot), shape_.tokens, row_, peers_[slot], 0, MPI_COMM_WORLD, request());
+      MPI_Irecv(&ids_[slot * gate], gate, MPI_INT, peers_[slot], 1, MPI_COMM_WORLD, request());
+      MPI_Irecv(&scales_[slot * gate], gate, MPI_FLOAT, peers_[slot], 2, MPI_COMM_WORLD, request());
+    }
+    waitForAll();
+    for (size_t slot = 0; slot < peers_.size(); ++slot) {
+      MPI_Isend(rowsOf(slot), shape_.tokens, row_, peers_[slot], 0, MPI_COMM_WORLD, request());
+    }
+    waitForAll();
+  }
+
+ private:
+  Bfloat16* rowsOf(size_t slot) const { return rowIn(layer_.rows, slot * shape_.tokens); }
+  MPI_Request* request() { return &requests_.emplace_back(); }
+  void waitForAll() {
+    MPI_Waitall(requests_.size(), requests_.data(), MPI_STATUSES_IGNORE);
+    requests_.clear();
+  }
+
+  const std::vector<int> peers_ = layer_.attentionRanks();
+  std::vector<int32_t> ids_ = std::vector<int32_t>(layer_.capacity() * shape_.topk);
+  std::vector<float> scales_ = std::vector<float>(ids_.size());
+  std::vector<MPI_Request> requests_;
+};
+
+// Packs the rows by expert, exchanges them with MPI_Alltoallv and unpacks them, each way. A lean
+// one copies the rows that stay on their rank straight to their place, and sums them from there.
+class Routed final : public OnMpi {
+ public:
+  Routed(Layer& layer, bool lean) : OnMpi(layer), lean_(lean) {}
+
+  std::string name() const override { return lean_ ? std::string(kMpi) + "/lean" : kMpi; }
+
+  void run() override {
+    route();
+    for (size_t index = 0; index < places_.size(); ++index) {
+      std::memcpy(places_[index], rowIn(layer_.x, index / shape_.topk),
+                  shape_.hidden * sizeof(Bfloat16));
+    }
+    exchange(packed_, out_, arrived_, in_);
+    forEachRun(
+        [](Bfloat16* arrived, Bfloat16* rows, size_t bytes) { std::memcpy(rows, arrived, bytes); });
+
+    forEachRun(
+        [](Bfloat16* arrived, Bfloat16* rows, size_t bytes) { std::memcpy(arrived, rows, bytes); });
+    exchange(arrived_, in_, packed_, out_);
+    for (size_t token = 0; token < shape_.tokens; ++token) {
+      sumRows(rowIn(layer_.y, token), &places_[token * shape_.topk],
+              &layer_.weights[token * shape_.topk], shape_.topk, shape_.hidden);
+    }
+  }
+
+ private:
+  static constexpr int kLocal = Layer::kLocalExperts;
+
+  // One side of an MPI_Alltoallv, by rank and then by that rank's or this rank's expert.
+  struct Side {
+    explicit Side(int ranks)
+        : byExpert(ranks * kLocal), starts(byExpert.size()), counts(ranks), displacements(ranks) {}
+
+    std::vector<int> byExpert, starts, counts, displacements;
+  };
+
+  bool bypasses(int rank) const { return lean_ && rank == layer_.seat.rank; }
+
+  void layOut(Side& side) const {
+    for (int rank = 0, row = 0; rank < layer_.seat.nranks; ++rank) {
+      side.displacements[rank] = row;
+      for (int run = rank * kLocal; run < (rank + 1) * kLocal && !bypasses(rank); ++run) {
+        side.starts[run] = std::exchange(row, row + side.byExpert[run]);
+      }
+      side.counts[rank] = row - side.displacements[rank];
+    }
+  }
+
+  void route() {
+    std::fill(out_.byExpert.begin(), out_.byExpert.end(), 0);
+    for (const int32_t id : layer_.ids) ++out_.byExpert[id];
+    MPI_Alltoall(out_.byExpert.data(), kLocal, MPI_INT, in_.byExpert.data(), kLocal, MPI_INT,
+                 MPI_COMM_WORLD);
+    layOut(out_);
+    layOut(in_);
+    for (int expert = 0, row = 0; expert < kLocal; ++expert) {
+      for (int run = expert; run < std::ssize(finalStarts_); run += kLocal) {
+        finalStarts_[run] = std::exchange(row, row + in_.byExpert[run]);
+      }
+    }
+    for (size_t index = 0; index < places_.size(); ++index) {
+      const int32_t id = layer_.ids[index];
+      places_[index] = bypasses(id / kLocal) ? rowIn(layer_.rows, finalStarts_[id]++)
+                                             : rowIn(packed_, out_.starts[id]++);
+    }
+  }
+
+  // Over the rows that one rank sent to one local expert.
+  void forEachRun(void (*body)(Bfloat16* arrived, Bfloat16* rows, size_t bytes)) {
+    for (int run = 0; run < std::ssize(finalStarts_); ++run) {
+      if (bypasses(run / kLocal) || in_.byExpert[run] == 0) continue;
+      body(rowIn(arrived_, in_.starts[run]), rowIn(layer_.rows, finalStarts_[run]),
+           in_.byExpert[run] * shape_.hidden * sizeof(Bfloat16));
+    }
+  }
+
+  void exchange(const std::vector<Bfloat16>& from, const Side& sent, std::vector<Bfloat16>& to,
+                const Side& received) const {
+    MPI_Alltoallv(from.data(), sent.counts.data(), sent.displacements.data(), row_, to.data(),
+                  received.counts.data(), received.displacements.data(), row_, MPI_COMM_WORLD);
+  }
+
+  const bool lean_;
+  Side out_{layer_.seat.nranks}, in_{layer_.seat.nranks};
+  std::vector<int> finalStarts_ = std::vector<int>(in_.byExpert.size());
+  std::vector<Bfloat16*> places_ = std::vector<Bfloat16*>(layer_.ids.size());  // Of each id's row.
+  std::vector<Bfloat16> packed_ = std::vector<Bfloat16>(places_.size() * shape_.hidden);
+  std::vector<Bfloat16> arrived_ = std::vector<Bfloat16>(layer_.rows.size());
+};
+
+}  // namespace
+
+MoeContenders mpiContendersFor(Layer& layer) {
+  MoeContenders contenders;
+  if (layer.shape.exchange == Exchange::kRoundTrip) {
+    contenders.push_back(std::make_unique<RoundTrip>(layer));
+  } else {
+    for (const bool lean : {false, true})
+      contenders.push_back(std::make_unique<Routed>(layer, lean));
+  }
+  return contenders;
+}
+
+}  // namespace hcomm::bench

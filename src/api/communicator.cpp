@@ -1,5 +1,6 @@
 #include "api/communicator.h"
 
+#include "api/ccu/coprocessor.h"
 #include "api/moe/workbench.h"
 #include "api/objects.h"
 #include "api/tracer.h"
@@ -30,7 +31,8 @@ Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Co
       self_{segment->rank(), segment->ranks()},
       log_(config.logLevel, self_.rank),
       tracer_(std::move(tracer)),
-      lane_(std::move(segment), log_, config.timeoutSeconds) {
+      lane_(std::move(segment), log_, config.timeoutSeconds),
+      coprocessor_(std::make_unique<Coprocessor>(lane_, tracer_ ? &tracer_->file() : nullptr)) {
   if (tracer_) tracer_->attach(lane_);
 }
 
@@ -53,9 +55,21 @@ void Communicator::close() {
   lane_.health.close();
   quiesce();
   lane_.segment->leave();
+  coprocessor_->close();
   planner_.reset();
   lane_.windows.clear();
   for (const hcommWindow_t window : windows_) Windows::Held(window).remove();
+}
+
+void Communicator::quiesce() {
+  lane_.quiesce();
+  courier_.close();
+  coprocessor_->quiesce();
+}
+
+uint64_t Communicator::counter(Counter counter) const {
+  return lane_.collective[counter] + lane_.pairwise[counter] + issuing_[counter] +
+         coprocessor_->counters()[counter];
 }
 
 // The only shortage of CCU resources comes here, where every rank is present and may block. So the
@@ -89,6 +103,7 @@ void Communicator::negotiateEngine() {
   adopt(kind, std::move(ccu));
   latest_.set({});
 
+  streamedFrom_ = planner_->tuning().streamedFrom;
   const ops::Machine& machine = planner_->tuning().machine;
   log_.write(LogLevel::kInfo,
              fmt::format("one of {} ranks, on {}; ranks outnumber cores: {}; single copies: {}",
@@ -141,8 +156,10 @@ void Communicator::drainCollectives() const {
 }
 
 void Communicator::drain() {
-  device::driveUntil(
-      [&] { return (lane_.turns.idle() && courier_.idle()) || lane_.health.hasFailed(); });
+  device::driveUntil([&] {
+    return (lane_.turns.idle() && courier_.idle() && coprocessor_->idle()) ||
+           lane_.health.hasFailed();
+  });
   if (lane_.health.hasFailed()) quiesce();
 }
 

@@ -14,6 +14,7 @@
 
 namespace hcomm::api {
 
+class Coprocessor;
 class Tracer;
 struct Workbench;
 
@@ -73,21 +74,18 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
   // For any thread.
   // After an error has stuck: returns once no queued work will touch a user's buffer again.
-  void quiesce() {
-    lane_.quiesce();
-    courier_.close();
-  }
+  void quiesce();
   hcommComm_t handle() const { return handle_; }
   Membership self() const { return self_; }
   const Config& config() const { return config_; }
+  uint64_t streamedFrom() const { return streamedFrom_; }
   const Log& log() const { return log_; }
   // Its InvalidUsage sticks.
   void requireLink(int peer);
   device::Lane& lane() { return lane_; }
   LatestRoute& latestRoute() { return latest_; }
-  uint64_t counter(Counter counter) const {
-    return lane_.collective[counter] + lane_.pairwise[counter] + issuing_[counter];
-  }
+  Coprocessor& coprocessor() { return *coprocessor_; }
+  uint64_t counter(Counter counter) const;
   static std::shared_ptr<Courier> courierOf(std::shared_ptr<Communicator> owner) {
     Courier* courier = &owner->courier_;
     return {std::move(owner), courier};
@@ -134,10 +132,12 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   LatestRoute latest_;
   Operators operators_;
   TableWriter tableWriter_{self_};
+  uint64_t streamedFrom_ = 0;  // The tuning's, for threads that cannot be sure of the planner.
   uint64_t handOffAbove_ = CcuConfig::kNoHandOff;  // As the ranks have agreed.
   std::unique_ptr<Planner> planner_;
   std::unique_ptr<Workbench> workbench_;  // Made on first use.
   Courier courier_{lane_, latest_};
+  const std::unique_ptr<Coprocessor> coprocessor_;
   std::map<std::string, uint64_t> meetings_;  // How often some ranks have met for some purpose.
   std::vector<hcommWindow_t> windows_;
 };

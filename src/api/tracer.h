@@ -14,6 +14,8 @@ class Tracer {
   Tracer(const Config& config, const transport::Seat& seat)
       : file_(pathFor(config.tracePath, seat), seat.rank, config.name) {}
 
+  TraceFile& file() { return file_; }
+
   void attach(device::Lane& lane) {
     lane.collective.track = &collectives_;
     lane.pairwise.track = &pairwise_;

@@ -39,7 +39,7 @@ bool Mission::awaitCounter(const Instruction& op) {
 
 // From 1, so that a Variable that was never set names nothing.
 uint64_t Mission::counterName(const Instruction& op) const {
-  return 1 + die_ * kPerDie(Resource::kCounter) + op.number;
+  return 1 + counterIndex(die_, op.number);
 }
 
 transport::Flag& Mission::ownCounter(const Instruction& op) const {

@@ -32,11 +32,11 @@ void DataUnit::perform(const Movement& movement) {
     if (!op.to.isBuffer()) instruments_.add(Counter::kBytesRead, movement.to.bytes);
   } else {
     width == kToWide || width == kFromWide ? convert(movement) : copy(movement);
-    streamed_ |= (op.mode & kStreamed) != 0;
   }
   if (!op.from.isBuffer()) instruments_.add(Counter::kBytesRead, movement.from.bytes);
   if (!op.to.isBuffer()) instruments_.add(Counter::kBytesWritten, movement.to.bytes);
   if (movement.counter != nullptr) [[unlikely]] {
+    fence();
     movement.counter->fetch_add(op.immediate, std::memory_order_release);
     lane_.segment->member(movement.target).bell.ring(lane_.segment->terms().style);
   }
@@ -56,7 +56,9 @@ inline void DataUnit::copy(const Movement& movement) {
     lane_.readPeer(from.space, to.start, toWord(from.start), from.bytes);
   } else if (to.space != Extent::kMapped) [[unlikely]] {
     writePrivate(to.space, to.start, from.start, from.bytes);
-  } else if ((movement.op->mode & kStreamed) != 0) {
+  } else if ((movement.op->mode & kStreamed) != 0 ||
+             (to.bytes >= streamedFrom_ && !to.overlaps(from))) {
+    streamed_ = true;
     simd::streamCopy(to.start, from.start, from.bytes);
   } else {
     std::memmove(to.start, from.start, from.bytes);
@@ -76,6 +78,7 @@ inline void DataUnit::convert(const Movement& movement) {
     fold.outputs = {&movement.to.start, 1};
     fold.divisor = divisorFor(op, op.immediate);
     fold.streamed = (op.mode & kStreamed) != 0 ? 1 : 0;
+    streamed_ |= fold.streamed != 0;
   }
   simd::foldKernel(op.type, op.op)(fold);
 }

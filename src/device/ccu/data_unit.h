@@ -36,8 +36,9 @@ struct Movement {
 class DataUnit {
  public:
   // `watch` is called during a long wait, and throws if that should end.
-  DataUnit(device::Lane& lane, Instruments& instruments, const std::function<void()>& watch)
-      : lane_(lane), instruments_(instruments), watch_(watch) {}
+  DataUnit(device::Lane& lane, Instruments& instruments, const std::function<void()>& watch,
+           uint64_t streamedFrom)
+      : lane_(lane), instruments_(instruments), watch_(watch), streamedFrom_(streamedFrom) {}
 
   // Does all but set the event.
   void perform(const Movement& movement);
@@ -62,6 +63,7 @@ class DataUnit {
   device::Lane& lane_;
   Instruments& instruments_;
   const std::function<void()>& watch_;
+  const uint64_t streamedFrom_;
   bool streamed_ = false;          // Some stores have bypassed the cache since the last fence.
   std::vector<std::byte> bounce_;  // For reducing a peer's private memory.
 };

@@ -22,6 +22,7 @@ Mission::Mission(Setup setup)
       strict_(setup.config.strict),
       channels_(std::move(setup.channels)),
       watch_(std::move(setup.watch)),
+      data_(lane_, instruments_, watch_, setup.streamedFrom),
       ranges_(setup.launchTokens),
       arguments_(setup.arguments),
       fuel_(kWorkBetweenWatches),

@@ -30,6 +30,7 @@ class Mission {
     // If set, it is called every millisecond or so, and may throw. The mission then also yields at
     // its next jump.
     std::function<void()> watch;
+    uint64_t streamedFrom = UINT64_MAX;  // So long a copy bypasses the cache unasked.
   };
 
   // A wait that a peer must end.
@@ -158,7 +159,7 @@ class Mission {
   const bool strict_;
   const std::vector<std::shared_ptr<Channel>> channels_;
   const std::function<void()> watch_;
-  DataUnit data_{lane_, instruments_, watch_};
+  DataUnit data_;
   Visits visits_{lane_};
   std::vector<std::span<const std::byte>> ranges_;
   std::vector<uint64_t> arguments_;

@@ -13,6 +13,10 @@ inline constexpr uint32_t kMostTokens = 1024;
 inline constexpr uint32_t kChannelsPerPeer = 32;
 inline constexpr uint32_t kCounters = kDies * kPerDie(Resource::kCounter);
 
+constexpr uint32_t counterIndex(int die, uint32_t id) {
+  return die * kPerDie(Resource::kCounter) + id;
+}
+
 // What one token grants. A visitor adds itself and then reads the token; the owner clears the token
 // and then reads the visitors. All four are sequentially consistent, so either the visitor stays
 // out or the owner waits for it. The other fields change only while there is no token.

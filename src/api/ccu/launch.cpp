@@ -1,0 +1,112 @@
+// A launch of a user's kernel, as an operation and as the work that a stream runs.
+#include "api/ccu/coprocessor.h"
+#include "api/ccu/kernel.h"
+#include "api/communicator.h"
+#include "api/issue.h"
+#include "device/scheduler.h"
+
+namespace hcomm::api {
+namespace {
+
+class KernelRun final : public device::Work {
+ public:
+  // The caller holds the communicator's handle. `owner` keeps that and the arguments, if it must.
+  KernelRun(Communicator& communicator, std::shared_ptr<CcuKernel> kernel,
+            std::span<const uint64_t> arguments, std::shared_ptr<const Operation> owner = nullptr)
+      : owner_(std::move(owner)),
+        rank_(communicator.self().rank),
+        health_(communicator.lane().health),
+        coprocessor_(communicator.coprocessor()),
+        kernel_(std::move(kernel)),
+        arguments_(arguments) {
+    if (!kernel_) return;
+    ticket_ = kernel_->turns().takeTicket();
+    coprocessor_.noteIssued();
+  }
+  KernelRun(const KernelRun&) = delete;
+  KernelRun& operator=(const KernelRun&) = delete;
+  ~KernelRun() override { letGo(); }
+
+  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+    if (!kernel_) fail(hcommInvalidArgument, "a launch's CCU kernel has been destroyed");
+    try {
+      health_.require();  // After a failure the turn never moves, and every later launch ends here.
+      if (!kernel_->turns().isUp(ticket_)) return transport::kLocalStall;
+      const auto running = coprocessor_.running();
+      health_.require();  // Under the lock, for the sake of Coprocessor::quiesce().
+      const auto stall = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
+                                                       : kernel_->start(arguments_);
+      if (stall) return stall;
+    } catch (const ccu::Fault& fault) {  // The mistake is the user's, and this rank's alone.
+      giveUp(health_.stick({hcommInvalidUsage, fault.what()}, fault.asPeersSeeIt(rank_)));
+    } catch (...) {
+      giveUp(health_.stick(currentError()));
+    }
+    kernel_->retire(false);
+    kernel_->turns().finish(ticket_);
+    letGo();
+    return std::nullopt;
+  }
+
+ private:
+  [[noreturn]] void giveUp(const Error& stuck) {
+    if (started_) kernel_->retire(true);
+    coprocessor_.quiesce();
+    letGo();
+    throw Error(stuck);
+  }
+
+  void letGo() {
+    if (std::exchange(kernel_, nullptr)) coprocessor_.noteFinished();
+  }
+
+  const std::shared_ptr<const Operation> owner_;
+  const int rank_;
+  transport::Health& health_;
+  Coprocessor& coprocessor_;
+  std::shared_ptr<CcuKernel> kernel_;  // Until it has finished.
+  const std::span<const uint64_t> arguments_;
+  uint64_t ticket_ = 0;
+  bool started_ = false;
+};
+
+// A graph may outlive the kernel, and must not keep its resources.
+class KernelLaunch final : public Operation {
+ public:
+  KernelLaunch(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments)
+      : communicator_(kernel->communicator()),
+        kernel_(kernel),
+        arguments_(arguments.begin(), arguments.end()) {}
+
+  void listCommunicators(std::vector<hcommComm_t>& list) const override {
+    list.push_back(communicator_->handle());
+  }
+  std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
+    return std::make_shared<KernelRun>(*communicator_, kernel_.lock(), arguments_,
+                                       shared_from_this());
+  }
+
+ private:
+  const std::shared_ptr<Communicator> communicator_;
+  const std::weak_ptr<CcuKernel> kernel_;
+  const std::vector<uint64_t> arguments_;
+};
+
+}  // namespace
+
+void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments,
+                  hcommStream_t stream) {
+  Communicator& communicator = *kernel->communicator();
+  communicator.lane().health.require();
+  if (stream != nullptr || isGrouped()) {
+    return issue(std::make_shared<KernelLaunch>(kernel, arguments), stream);
+  }
+  // A blocking launch allocates nothing, and holds the handle only to take its turn.
+  KernelRun run = [&] {
+    const auto issuing = held(communicator.handle());
+    return KernelRun(communicator, kernel, arguments);
+  }();
+  device::driveToEnd(run);
+}
+
+}  // namespace hcomm::api

@@ -24,17 +24,16 @@ sys.exit(release(installed.version('torch')) < release('$TORCH_VERSION'))" 2>/de
 
 fetch_torch() {
   local conda
+  say "found no PyTorch $TORCH_VERSION or later; HCOMM_PYTHON can name a Python that has it"
   rm -rf -- "$WORK/env"
   for conda in micromamba mamba conda; do
     has $conda || continue
-    say "found no PyTorch $TORCH_VERSION or later (HCOMM_PYTHON can name a Python that has it), so" \
-      "fetching conda-forge's pytorch-cpu into $WORK/env: 350 MB, and 2 GB unpacked"
+    say "fetching conda-forge's pytorch-cpu into $WORK/env: 350 MB, and 2 GB unpacked"
     $conda create --yes --quiet --prefix "$WORK/env" --override-channels --channel conda-forge \
       "pytorch-cpu=$TORCH_VERSION" numpy pip >&2
     return
   done
-  say "found no PyTorch $TORCH_VERSION or later (HCOMM_PYTHON can name a Python that has it), so" \
-    "fetching pip's torch into $WORK/env: several GB, if that is a build for CUDA"
+  say "fetching pip's torch into $WORK/env: several GB, if that is a build for CUDA"
   require_packages python3-venv python3-dev
   python3 -m venv "$WORK/env"
   "$WORK/env/bin/pip" install --quiet "torch==$TORCH_VERSION.*" numpy >&2
@@ -60,9 +59,10 @@ pip_install() {
     --upgrade "$@" >&2
 }
 
-require_modules() {
+# All at once, because each installation into a folder replaces the programs of the one before.
+require_tools() {
   local module missing=()
-  for module; do
+  for module in scikit_build_core pytest expecttest numpy mypy ruff; do
     "$PYTHON" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$module'))" ||
       missing+=("$module")
   done
@@ -74,7 +74,6 @@ require_modules() {
 # Installs the package as pip does for a user, but around the library that build/ has.
 install_package() {
   require_packages "${BUILD_PACKAGES[@]}"
-  require_modules scikit_build_core
   configure -DHCOMM_INSTALL=ON
   build hcomm
   cmake --install "$BUILD_DIR" --component library --prefix "$WORK/prefix" >/dev/null
@@ -95,14 +94,12 @@ run_tests() {
     selection=long
     shift
   fi
-  require_modules pytest expecttest numpy
   install_package
   exec "$PYTHON" -m pytest -o "cache_dir=$STATE/pytest" -m "$selection" "$@"
 }
 
 run_linters() {
   require_packages clang-tidy
-  require_modules mypy ruff
   [[ -e $STATE/binding/compile_commands.json ]] || install_package
   # Its one translation unit includes the .cpp files, so they count as headers. Python 3.13
   # doesn't detect Clang 14's atomics by itself.
@@ -132,4 +129,5 @@ case ${1:-} in
 esac
 shift
 choose_python
+require_tools
 $action "$@"

@@ -1,5 +1,6 @@
 """A small language model, for the benchmarks and the tests."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -27,8 +28,7 @@ class Block(nn.Module):
         )
         heads = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         x = x + self.out(heads.transpose(1, 2).flatten(2))
-        fed: Tensor = self.down(functional.gelu(self.up(self.mlp_norm(x))))
-        return x + fed
+        return torch.add(x, self.down(functional.gelu(self.up(self.mlp_norm(x)))))
 
 
 class Transformer(nn.Module):

@@ -40,9 +40,12 @@ inline void awaitAnnouncement(ccu::Channel channel, ccu::RemoteAddr& memory) {
   memory.token = ccu::GetResByChannel(channel, kToken);
 }
 
-// Ends once every peer has finished with this rank's memory.
-inline void part(const Mesh& mesh) {
+// Tells every peer that this rank has finished with its memory.
+inline void sayDone(const Mesh& mesh) {
   for (const int peer : mesh.peers) ccu::NotifyRecord(mesh.channels[peer], kDone);
+}
+
+inline void awaitDone(const Mesh& mesh) {
   for (const int peer : mesh.peers) ccu::NotifyWait(mesh.channels[peer], kDone);
 }
 
@@ -54,17 +57,19 @@ inline void allGather(const void* frozen) {
 
   const ccu::Variable offset = call.bytes * mesh.rank;
   const ccu::Array<ccu::Event> written(mesh.ranks);
-  call.output.addr += offset;
-  ccu::LocalCopy(call.output, call.input, call.bytes, written[mesh.rank]);
   ccu::RemoteAddr theirs;
   for (const int peer : mesh.peers) {
     awaitAnnouncement(mesh.channels[peer], theirs);
     theirs.addr += offset;
     ccu::Write(mesh.channels[peer], theirs, call.input, call.bytes, written[peer]);
   }
+  for (const int peer : mesh.peers) ccu::EventWait(written[peer]);
+  sayDone(mesh);
 
-  for (int rank = 0; rank < mesh.ranks; ++rank) ccu::EventWait(written[rank]);
-  part(mesh);
+  call.output.addr += offset;
+  ccu::LocalCopy(call.output, call.input, call.bytes, written[mesh.rank]);
+  ccu::EventWait(written[mesh.rank]);
+  awaitDone(mesh);
 }
 
 // An AllReduce of float32 on 2 to 8 ranks. Each reads a tile of every rank's input into buffers,
@@ -124,7 +129,8 @@ inline void bufferedSum(const void* frozen) {
     ccu::CallFunc(sumOneTile);
     advance(length);
   }
-  part(mesh);
+  sayDone(mesh);
+  awaitDone(mesh);
 }
 
 }  // namespace tutorial

@@ -59,6 +59,7 @@ class Planner {
   // For any thread: the same call again, with an algorithm no earlier than `first`.
   Prepared prepareRestart(const Call& call, Algorithm first);
 
+  const EngineChoice& choice() const { return choice_; }
   const ops::Tuning& tuning() const { return tuning_; }
   // The engine of calls that have only one algorithm.
   EngineKind usualEngine() const { return choice_.forCall({}, 1).engine; }

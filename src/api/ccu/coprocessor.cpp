@@ -21,6 +21,9 @@ hcommCcuChannel_t Coprocessor::acquireChannel(std::shared_ptr<Communicator> owne
                                               int tag, int die) {
   const std::lock_guard guard(mutex_);
   lane_.health.require();  // Under the lock, for the sake of close().
+  if (!lane_.links.topology().reaches(lane_.segment->rank(), peer)) {
+    ccu::refuse(HCOMM_CCU_E_PARA, "the topology has no link to rank {}", peer);
+  }
   std::weak_ptr<ccu::Channel>& taken = ends_[{peer, tag}];
   if (!taken.expired()) {
     ccu::refuse(HCOMM_CCU_E_PARA, "this rank already holds the channel to rank {} with tag {}",

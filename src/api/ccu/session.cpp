@@ -94,7 +94,7 @@ void CcuSession::run(const std::function<void(CcuSession&)>& call) {
 void CcuSession::setOrigin(const char* file, int line) {
   file_ = &given(file, "file");
   line_ = line;
-  recorder_.at(file_, line);
+  recorder_.at(file_, line > 0 ? line : ccu::Origin::kUnknown);
 }
 
 hcommCcuId_t CcuSession::take(Kind kind, uint32_t count) {

@@ -117,12 +117,14 @@ std::string instructionText(const Instruction& op) {
 // Empty if it is unknown. A file's name is a user's text, so it is escaped.
 std::string originText(const Symbols& symbols, size_t index) {
   const Origin origin = symbols.origins[index];
-  if (origin.line == 0) return {};
+  if (origin.line == Origin::kUnknown) return {};
   const std::string file = quote(symbols.files[origin.file]);
   return fmt::format("{}:{}", file.substr(1, file.size() - 2), origin.line);
 }
 
 }  // namespace
+
+std::string_view signOf(Alu op) { return kAluSigns.at(static_cast<size_t>(op)); }
 
 std::string showWord(uint64_t word) {
   if (kTokenTag.of(word) == kTagOfTokens) return "<token>";

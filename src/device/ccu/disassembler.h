@@ -8,6 +8,8 @@
 
 namespace hcomm::ccu {
 
+std::string_view signOf(Alu op);
+
 // A word that came from a kernel, and so might be a token.
 std::string showWord(uint64_t word);
 

@@ -21,12 +21,15 @@ using Runs = PerResource<Run>;
 
 // The line that recorded an instruction.
 struct Origin {
+  static constexpr int kUnknown = -1;
+
   uint32_t file = 0;  // Among the symbols' files.
-  int line = 0;       // 0 if it is unknown.
+  int line = kUnknown;
 };
 
 struct Symbols {
   std::string name;
+  Amounts needs{};
   std::vector<std::string> files;
   std::vector<Origin> origins;  // One for each instruction.
   // What was taken in one piece. A Loop's copies must keep within the piece.

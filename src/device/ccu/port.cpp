@@ -4,7 +4,7 @@ namespace hcomm::ccu {
 namespace {
 
 // These are what Layout::portBytes() allows for.
-static_assert(sizeof(Port) == 68 * kKiB && kChannelsPerPeer * sizeof(Inbox) == 4 * kKiB);
+static_assert(sizeof(Port) <= 68 * kKiB && kChannelsPerPeer * sizeof(Inbox) == 4 * kKiB);
 
 Inbox& reservedInbox(const transport::Segment& segment, int owner, int sender, uint32_t tag) {
   const uint64_t offset = segment.layout().port(owner) + sizeof(Port) +

@@ -17,16 +17,15 @@ constexpr uint32_t counterIndex(int die, uint32_t id) {
   return die * kPerDie(Resource::kCounter) + id;
 }
 
-// What one token grants. A visitor adds itself and then reads the token; the owner clears the token
-// and then reads the visitors. All four are sequentially consistent, so either the visitor stays
-// out or the owner waits for it. The other fields change only while there is no token.
-struct alignas(kCacheLine) TokenEntry {
+// What one token grants. A visitor counts itself and then reads the token; the owner clears the
+// token and then reads the counts. All four are sequentially consistent, so either the visitor
+// stays out or the owner waits for it. The other fields change only while there is no token.
+struct TokenEntry {
   static constexpr uint64_t kNoPlace = UINT64_MAX;
 
   std::atomic<uint64_t> token;
-  std::atomic<uint32_t> visitors;  // Leaving publishes what the visitor wrote.
-  uint64_t start, bytes;           // At the owner's addresses.
-  uint64_t place;                  // Of `start`, if the range is in a window.
+  uint64_t start, bytes;  // At the owner's addresses.
+  uint64_t place;         // Of `start`, if the range is in a window.
 };
 
 // The receiving end of a channel.
@@ -55,7 +54,14 @@ struct alignas(4 * kKiB) Port {
     segment.reserve(segment.layout().port(rank), sizeof(Port));
   }
 
+  bool isVisited(size_t token) const {
+    return ownVisitors[token].load() != 0 || otherVisitors[token].load() != 0;
+  }
+
   std::array<TokenEntry, kMostTokens> tokens;
+  // For each token, the missions of this rank and of its peers that are using it. They lie apart,
+  // so that a launch moves no cache line between cores. Leaving publishes what the visitor wrote.
+  std::array<std::atomic<uint32_t>, kMostTokens> ownVisitors, otherVisitors;
   std::array<Counter, kCounters> counters;
   // A lock, which makes reductions into this rank's memory atomic: 1 more than its holder's rank.
   alignas(transport::kNoSharing) std::atomic<uint32_t> reducer;

@@ -57,15 +57,15 @@ void Tokens::release(uint64_t token) {
   if (--granted_[index].holds != 0) return;
   entry(index).token.store(0);
   lock.unlock();
-  awaitVisitors(entry(index));
+  awaitVisitors(index);
   lock.lock();
   granted_[index].free = true;
 }
 
-void Tokens::awaitVisitors(const TokenEntry& revoked) const {
+void Tokens::awaitVisitors(size_t index) const {
   const transport::Segment& segment = *lane_.segment;
   transport::Vigil vigil;
-  for (transport::Waiter waiter; revoked.visitors.load() != 0;) {
+  for (transport::Waiter waiter; port().isVisited(index);) {
     if (!waiter.pause(transport::kLocalStall) || !vigil.isDue(0, segment.ranks())) continue;
     lane_.health.requireNoNews();
     for (int peer = 0; peer < segment.ranks(); ++peer) {
@@ -86,7 +86,7 @@ void Tokens::revokeAll() {
   transport::Waiter waiter;
   for (size_t index = 0; index < granted_.size(); ++index) {
     if (granted_[index].free) continue;
-    while (entry(index).visitors.load() != 0 && transport::Clock::now() < deadline) {
+    while (port().isVisited(index) && transport::Clock::now() < deadline) {
       waiter.pause(transport::kLocalStall);
     }
     granted_[index] = {};
@@ -95,16 +95,19 @@ void Tokens::revokeAll() {
 
 const Visits::Visit* Visits::enter(int rank, uint64_t token) {
   if (kTokenTag.of(token) != kTagOfTokens) return nullptr;
-  TokenEntry& entry = Port::of(*lane_.segment, rank).tokens[token % kMostTokens];
-  Visit& visit = visits_.emplace_back(Visit{.rank = rank, .token = token, .entry = &entry});
-  entry.visitors.fetch_add(1);
+  Port& port = Port::of(*lane_.segment, rank);
+  const bool own = rank == lane_.segment->rank();
+  const TokenEntry& entry = port.tokens[token % kMostTokens];
+  auto& visitors = (own ? port.ownVisitors : port.otherVisitors)[token % kMostTokens];
+  Visit& visit = visits_.emplace_back(Visit{rank, token, &entry, &visitors});
+  visitors.fetch_add(1);
   if (entry.token.load() != token) {
-    entry.visitors.fetch_sub(1);
+    visitors.fetch_sub(1);
     visits_.pop_back();
     return nullptr;
   }
   visit.range = {toPointer<const std::byte>(entry.start), entry.bytes};
-  if (rank == lane_.segment->rank()) {
+  if (own) {
     visit.mapped = toPointer<std::byte>(entry.start);
   } else if (entry.place != TokenEntry::kNoPlace) {
     if (auto located = lane_.windows.tryLocate(entry.place)) {
@@ -119,7 +122,7 @@ bool Visits::leave() {
   bool undisturbed = true;
   for (const Visit& visit : visits_) {
     undisturbed &= visit.entry->token.load() == visit.token;
-    visit.entry->visitors.fetch_sub(1);
+    visit.visitors->fetch_sub(1);
   }
   visits_.clear();
   return undisturbed;

@@ -29,10 +29,9 @@ class Tokens {
     bool free = true;  // False until the last visitor has left.
   };
 
-  TokenEntry& entry(size_t index) const {
-    return Port::of(*lane_.segment, lane_.segment->rank()).tokens[index];
-  }
-  void awaitVisitors(const TokenEntry& revoked) const;
+  Port& port() const { return Port::of(*lane_.segment, lane_.segment->rank()); }
+  TokenEntry& entry(size_t index) const { return port().tokens[index]; }
+  void awaitVisitors(size_t index) const;
 
   const device::Lane& lane_;
   std::mutex mutex_;
@@ -45,7 +44,8 @@ class Visits {
   struct Visit {
     int rank;
     uint64_t token;
-    TokenEntry* entry;
+    const TokenEntry* entry;
+    std::atomic<uint32_t>* visitors;
     std::span<const std::byte> range;  // At the owner's addresses.
     std::byte* mapped;                 // Where it starts here, or null if it isn't mapped here.
     std::shared_ptr<const transport::Window> window;

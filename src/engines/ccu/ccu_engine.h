@@ -24,6 +24,7 @@ class CcuEngine final : public Engine, private device::Unit {
 
   void submit(const plan::Launch& launch, device::Queue& queue) override;
 
+  const ccu::Grant& grant() const { return *grant_; }
   // Null before the first call.
   const ccu::LoadedKernel* latestKernel() const { return kernel_; }
 

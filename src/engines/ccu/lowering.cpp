@@ -35,8 +35,8 @@ class Lowering {
   // Up to the end of the Plan, or past the EndLoop that closes the current loop.
   void lowerBlock() {
     while (next_ < plan_.steps.size()) {
-      const plan::Step& step = plan_.steps[next_++];
       ccu_.at("step", static_cast<int>(next_));
+      const plan::Step& step = plan_.steps[next_++];
       if (std::holds_alternative<plan::EndLoop>(step)) return;
       std::visit([this](const auto& each) { lower(each); }, step);
     }

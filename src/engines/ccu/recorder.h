@@ -23,7 +23,7 @@ struct Recording {
   std::vector<Recorded> entry;  // The kLoadArgs.
   std::vector<Recorded> body;
   std::vector<size_t> labels;  // Where each one stands in the body.
-  Symbols symbols;             // Without the origins.
+  Symbols symbols;             // Without the needs and the origins.
   Amounts needs{};
   size_t arguments = 0;  // The highest id plus one.
 };

@@ -43,6 +43,7 @@ Microcode translate(const Recording& recording, const Runs& grant, const CcuConf
     }
   }
   Microcode kernel{.symbols = recording.symbols};
+  kernel.symbols.needs = recording.needs;
   for (const auto* part : {&recording.entry, &recording.body}) {
     for (const auto& [op, origin] : *part) {
       kernel.code.push_back(relocated(op, recording, grant));

@@ -9,3 +9,4 @@ add_executable(hcomm-inspect main.cpp verify.cpp)
 target_link_libraries(hcomm-inspect PRIVATE hcomm_checker CLI11::CLI11)
 
 add_subdirectory(model)
+add_subdirectory(show)

@@ -1,4 +1,4 @@
-// hcomm-inspect: looks at the library's Plans without running them.
+// hcomm-inspect: shows, checks and costs what the library makes of a call.
 #include <cstdio>
 
 #include "commands.h"
@@ -7,9 +7,11 @@ namespace hcomm::inspect {
 namespace {
 
 int runCommandLine(int argc, char** argv) {
-  CLI::App app("Looks at hcomm's Plans without running them.", "hcomm-inspect");
+  CLI::App app("Shows, checks and costs what hcomm makes of a call.", "hcomm-inspect");
   // CLI11 would answer a misspelt subcommand by saying only that one is required.
   app.require_subcommand(0, 1);
+  addShow(app);
+  addConfig(app);
   addVerify(app);
   addModel(app);
   try {

@@ -60,7 +60,7 @@ std::vector<uint64_t> stagingsOf(const Options& options) {
 }
 
 void printCalls(const Survey& survey) {
-  fmt::print("{:<18}", "Calls checked");
+  fmt::print("{:<19}", "Calls checked");
   for (const std::string_view name : kAlgorithmNames) fmt::print(" {:>11}", name);
   for (size_t row = 0; row < kTraffic.size(); ++row) {
     std::string cells;
@@ -72,7 +72,7 @@ void printCalls(const Survey& survey) {
       cells += fmt::format(" {:>11}", checked ? fmt::to_string(entry->second) : "-");
       any |= checked;
     }
-    if (any) fmt::print("\n{:<18}{}", kTraffic[row].name, cells);
+    if (any) fmt::print("\n{:<19}{}", kTraffic[row].name, cells);
   }
   fmt::print("\n\n");
 }

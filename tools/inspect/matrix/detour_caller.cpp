@@ -10,6 +10,17 @@
 namespace hcomm::inspect {
 namespace {
 
+// Such as "5,0-3".
+std::string listOf(std::span<const int> ranks) {
+  std::vector<std::string> items;
+  for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    items.push_back(first == last ? fmt::to_string(ranks[first])
+                                  : fmt::format("{}-{}", ranks[first], ranks[last]));
+  }
+  return fmt::to_string(fmt::join(items, ","));
+}
+
 // What the ordinary collective would deliver, if the members were its ranks.
 void expectAmongMembers(const DetourCase& given, const Placement& placement, Call& call) {
   Call among(given.members.size());
@@ -29,8 +40,8 @@ void expectAmongMembers(const DetourCase& given, const Placement& placement, Cal
 }  // namespace
 
 std::string DetourCase::describe() const {
-  std::string text = fmt::format("{} among [{}], count {}, {}", trafficOf(collective).name,
-                                 fmt::join(members, ", "), count, nameOf(type));
+  std::string text = fmt::format("{} among ranks {}; count {}, {}", trafficOf(collective).name,
+                                 listOf(members), count, nameOf(type));
   if (trafficOf(collective).reduces) text += fmt::format(", {}", nameOf(op));
   if (inPlace) text += ", in place";
   return text;

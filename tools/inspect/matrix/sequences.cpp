@@ -84,11 +84,13 @@ class Sequences {
     }
     DetourCaller caller(topology, stagingBytes_);
     Checker checker(caller.fabric());
+    const size_t longest = selection_.quick ? 10 : 64;
     DetourCase given{};
     for (int index = 0; index < 12 * repeats_; ++index) {
       // A list that stays for a while reuses its cells soonest.
       if (index == 0 || below(3) != 0) {
-        given.members = drawMembers(topology, index == 0 ? ranks_ : 1 + below(std::min(ranks_, 8)));
+        given.members =
+            drawMembers(topology, index == 0 ? longest : 1 + below(std::min(ranks_, 8)));
       }
       given.collective = detours_[below(detours_.size())];
       given.type = oneOf({DataType::kUint8, DataType::kFloat16, DataType::kFloat64});

@@ -15,6 +15,7 @@ namespace {
 using namespace hcomm::kernel;
 
 constexpr size_t kLength = (64 << 20) / sizeof(float);
+constexpr size_t kTile = 1024;  // The tutorial's.
 
 void keepToOneCore() {
   cpu_set_t one{};
@@ -26,9 +27,9 @@ class Bench {
  public:
   Bench() { std::iota(x_.begin(), x_.end(), 0.0F); }
 
-  void row(const char* cores, int blocks, size_t tile, CacheMode mode) {
+  void row(const char* cores, int blocks, size_t tile, bool cached = false) {
     GlobalTensor z(tiled_.data(), kLength);
-    z.SetL2CacheHint(mode);
+    if (cached) z.SetL2CacheHint(CacheMode::CACHE_MODE_NORMAL);
     const auto tiled = [&] {
       Launch({.blocks = blocks}, addKernel, GlobalTensor<const float>(x_.data(), kLength),
              GlobalTensor<const float>(y_.data(), kLength), z, Tiling(kLength, tile));
@@ -41,8 +42,8 @@ class Bench {
     const auto result = hcomm::bench::duel(tiled, plain, 11, 1);
     if (tiled_ != plain_) throw std::runtime_error("the results differ");
     std::printf("%5s %6d %5zu %-8s %9.2f %9.2f %11.2f\n", cores, blocks, tile,
-                mode == CacheMode::CACHE_MODE_NORMAL ? "cached" : "streamed",
-                1e3 * result.firstSeconds, 1e3 * result.secondSeconds, result.ratio);
+                cached ? "cached" : "default", 1e3 * result.firstSeconds,
+                1e3 * result.secondSeconds, result.ratio);
   }
 
  private:
@@ -59,11 +60,11 @@ class Bench {
 int main() try {
   Bench bench;
   std::printf("cores blocks  tile stores    tiled ms   loop ms  tiled/loop\n");
-  bench.row("all", 48, 2048, CacheMode::CACHE_MODE_NORMAL);
+  bench.row("all", 48, kTile);
   keepToOneCore();  // The loop has only one.
-  for (const int blocks : {1, 8, 48}) bench.row("1", blocks, 2048, CacheMode::CACHE_MODE_NORMAL);
-  for (const size_t tile : {512, 8192}) bench.row("1", 8, tile, CacheMode::CACHE_MODE_NORMAL);
-  bench.row("1", 8, 2048, CacheMode::CACHE_MODE_DISABLE);
+  for (const int blocks : {1, 8, 48}) bench.row("1", blocks, kTile);
+  for (const size_t tile : {kTile / 2, 2 * kTile, 8 * kTile}) bench.row("1", 8, tile);
+  bench.row("1", 8, kTile, true);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

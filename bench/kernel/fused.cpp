@@ -1,9 +1,10 @@
 // hcommAllReduceAddRmsNorm against hcommAllReduce followed by the same add and norm, a row at a
 // time, for bfloat16 rows of 4096.
 //
-//   build/hcomm-run -n 2 build/hcomm-bench-fused
+//   build/hcomm-run -n 2 build/hcomm-bench-fused [TOKENS...]
 #include <hcomm/fused.h>
 
+#include <charconv>
 #include <cstdio>
 #include <hcomm/hcomm.hpp>
 #include <optional>
@@ -25,9 +26,9 @@ constexpr const char* kLayoutNames[] = {"separate", "in place", "in place, in a 
 class Rows : public hcomm::SharedBuffer<std::byte> {
  public:
   Rows(size_t rows, int seed) : SharedBuffer(rows * kRowBytes) {
-    std::minstd_rand random(seed + 1);
-    for (uint16_t& bits : std::span(reinterpret_cast<uint16_t*>(data()), rows * kHidden)) {
-      bits = 0x3f00 | (random() & 0x80ff);
+    std::mt19937 random(seed + 1);
+    for (uint32_t& two : std::span(reinterpret_cast<uint32_t*>(data()), rows * kHidden / 2)) {
+      two = 0x3f003f00 | (random() & 0x80ff80ff);
     }
   }
 };
@@ -54,7 +55,8 @@ class Layer {
       std::byte* const residual = &residual_[token * kRowBytes];
       std::byte* const row = &output()[token * kRowBytes];
       unit.binary[hcommVectorAdd](residual, residual, row, kHidden);
-      unit.rmsNorm(row, residual, weight_.data(), kEpsilon, kHidden);
+      const float scale = unit.inverseRms(residual, kEpsilon, kHidden);
+      unit.scaledProduct(row, residual, scale, weight_.data(), kHidden);
     }
   }
 
@@ -89,14 +91,27 @@ void measure(const hcomm::Communicator& comm, size_t tokens, Layout layout) {
               1e6 * result.firstSeconds, 1e6 * result.secondSeconds, result.ratio);
 }
 
+size_t tokensIn(std::string_view word) {
+  size_t tokens = 0;
+  const auto parsed = std::from_chars(word.begin(), word.end(), tokens);
+  if (parsed.ptr != word.end() || tokens < 1 || tokens > 65536) {
+    throw std::invalid_argument("each argument must be a number of tokens, from 1 to 65536");
+  }
+  return tokens;
+}
+
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  std::vector<size_t> tokenCounts{1, 16, 128, 2048};
+  if (argc > 1) tokenCounts.clear();
+  for (int word = 1; word < argc; ++word) tokenCounts.push_back(tokensIn(argv[word]));
+
   const auto comm = hcomm::Communicator::fromEnv();
   if (comm.rank() == 0) {
     std::printf("tokens  input and output       unfused us   fused us  speedup\n");
   }
-  for (const size_t tokens : {1, 16, 128, 2048}) {
+  for (const size_t tokens : tokenCounts) {
     for (const Layout layout : {Layout::kSeparate, Layout::kInPlace, Layout::kWindow}) {
       measure(comm, tokens, layout);
     }

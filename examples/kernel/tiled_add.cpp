@@ -16,7 +16,7 @@ int main() try {
   const hcomm::Stream stream;
   Launch({.name = "add", .blocks = 8, .stream = stream, .checked = true}, addKernel,
          GlobalTensor<const float>(x.data(), kLength), GlobalTensor<const float>(y.data(), kLength),
-         GlobalTensor(z.data(), kLength), Tiling(kLength, 2048));
+         GlobalTensor(z.data(), kLength), Tiling(kLength, 1024));
   stream.synchronize();
 
   size_t right = 0;

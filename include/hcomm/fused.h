@@ -24,9 +24,11 @@ extern "C" {
  * The ranks must agree on `tokens`, `hidden`, `epsilon` and `type`. `output` may equal `input`;
  * nothing else that is written may overlap another buffer.
  *
+ * `residual` must hold the same on every rank, because in a large call the ranks share the work of
+ * updating it. Such a call compares a sample, and gives hcommInvalidUsage if that differs.
+ *
  * The sum has the bits that hcommAllReduce gives. Each of the two lines is computed in float32 and
- * rounded to `type` once. Each rank uses its own residual and weight, and ranks that give the same
- * ones get the same bits. */
+ * rounded to `type` once. Ranks that give the same weight get the same bits. */
 hcommResult_t hcommAllReduceAddRmsNorm(const void* input, void* residual, const void* weight,
                                        void* output, size_t tokens, size_t hidden, float epsilon,
                                        hcommDataType_t type, hcommComm_t comm,

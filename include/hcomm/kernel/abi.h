@@ -120,11 +120,16 @@ typedef struct {
   size_t elementBytes;
   size_t rows, count;
   size_t toStride, fromStride;
-  int streamed; /* Unless 0, stores outside the local buffer bypass the cache. */
+  /* The size of the whole buffer that the destination is a part of. If that is too much for the
+   * cache, the stores bypass it. So 0 means never, and SIZE_MAX always. */
+  size_t footprint;
 } hcommCopyShape_t;
 
 hcommResult_t hcommKernelCopy(hcommTensor_t to, hcommTensor_t from, const hcommCopyShape_t* shape,
                               const hcommSite_t* site);
+
+/* A hint that the tensor is needed soon. The operations that follow fetch it into the cache. */
+hcommResult_t hcommKernelPrefetch(hcommTensor_t tensor, const hcommSite_t* site);
 
 /* Checks that the kernel's own code may now read, or write, one element. */
 hcommResult_t hcommKernelAccess(hcommTensor_t tensor, size_t elementBytes, size_t index, int writes,

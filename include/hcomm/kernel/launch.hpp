@@ -30,12 +30,13 @@ namespace detail {
 // A hcommKernelFn_t, which keeps the kernel's exceptions on this side of the boundary.
 template <class Body>
 void runBlock(const void* body) noexcept {
+  static constexpr hcommSite_t kThrown{"an uncaught exception", nullptr, 0};
   try {
     (*static_cast<const Body*>(body))();
   } catch (const std::exception& error) {
-    hcommKernelFail(error.what(), nullptr);
+    hcommKernelFail(error.what(), &kThrown);
   } catch (...) {
-    hcommKernelFail("an exception of unknown type", nullptr);
+    hcommKernelFail("of an unknown type", &kThrown);
   }
 }
 

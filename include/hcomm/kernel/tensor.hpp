@@ -96,10 +96,8 @@ class LocalTensor : public Tensor<T> {
   }
 };
 
-enum class CacheMode {
-  CACHE_MODE_NORMAL,
-  CACHE_MODE_DISABLE,  // DataCopy's stores bypass the cache: for an output too large to stay in it.
-};
+// Whether DataCopy's stores to a GlobalTensor go through the cache, or bypass it.
+enum class CacheMode { CACHE_MODE_NORMAL, CACHE_MODE_DISABLE };
 
 // Any other memory: the caller's, a peer's part of a window, or staging. The host can make one.
 template <class T>
@@ -107,10 +105,13 @@ class GlobalTensor : public Tensor<T> {
  public:
   using Tensor<T>::Tensor;
 
-  void SetGlobalBuffer(T* data, size_t size) { Tensor<T>::operator=({data, size}); }
+  void SetGlobalBuffer(T* data, size_t size) { *this = {data, size}; }
 
-  void SetL2CacheHint(CacheMode mode) { cacheMode_ = mode; }
-  CacheMode GetL2CacheHint() const { return cacheMode_; }
+  // Without a hint, the cache is bypassed when the whole tensor is too large to stay in it.
+  void SetL2CacheHint(CacheMode mode) {
+    footprint_ = mode == CacheMode::CACHE_MODE_DISABLE ? SIZE_MAX : 0;
+  }
+  size_t GetFootprint() const { return footprint_; }
 
   // The elements from `offset` on. Beyond the end there are none.
   GlobalTensor operator[](size_t offset) const {
@@ -120,7 +121,7 @@ class GlobalTensor : public Tensor<T> {
   }
 
  private:
-  CacheMode cacheMode_ = CacheMode::CACHE_MODE_NORMAL;
+  size_t footprint_ = this->GetSize() * sizeof(T);  // A part keeps that of the whole.
 };
 
 template <class T>
@@ -140,7 +141,7 @@ void DataCopy(const Destination<T>& dst, Source<T> src, const DataCopyParams& pa
   hcommCopyShape_t shape{sizeof(T),        params.rows,      params.columns,
                          params.dstStride, params.srcStride, 0};
   if constexpr (std::is_same_v<Destination<T>, GlobalTensor<T>>) {
-    shape.streamed = dst.GetL2CacheHint() == CacheMode::CACHE_MODE_DISABLE;
+    shape.footprint = dst.GetFootprint();
   }
   detail::call("DataCopy", site, hcommKernelCopy, dst.Raw(), src.Raw(), &shape);
 }
@@ -149,6 +150,14 @@ void DataCopy(const Destination<T>& dst, Source<T> src, const DataCopyParams& pa
 template <template <class> class Destination, class T>
 void DataCopy(const Destination<T>& dst, Source<T> src, size_t count, Site site = Site::Here()) {
   DataCopy(dst, src, DataCopyParams{1, count, count, count}, site);
+}
+
+// A hint that up to `count` elements are needed soon, which the operations that follow then fetch
+// into the cache. DataCopy into the local buffer gives it by itself, for the tile after its own.
+template <class T>
+void Prefetch(Tensor<T> tensor, size_t count, Site site = Site::Here()) {
+  const Tensor<T> wanted(tensor.GetPhyAddr(), std::min(count, tensor.GetSize()));
+  detail::call("Prefetch", site, hcommKernelPrefetch, wanted.Raw());
 }
 
 }  // namespace hcomm::kernel

@@ -12,8 +12,8 @@ namespace hcomm::api {
 struct AddRmsNormTiling {
   // Of each rank's staging, in elements.
   size_t stagedElements(int ranks) const {
-    if (twoShot) return ranks * slot;
-    return ranks == 1 ? 0 : ranks == 2 || count <= slot ? slot : 2 * slot;
+    const size_t chunk = twoShot ? ranks * slot : slot;
+    return count > chunk ? 2 * chunk : chunk;
   }
 
   std::span<const std::byte> input, weight;
@@ -21,7 +21,8 @@ struct AddRmsNormTiling {
   size_t count, hidden;  // In elements, of the whole input and of a row.
   float epsilon;
   bool twoShot = false;
-  size_t slot = 0;  // How many elements one rank stages for one other in a round.
+  bool beyondCache = false;  // The buffers are too large to stay in it.
+  size_t slot = 0;           // How many elements one rank stages for one other in a round.
 };
 
 // Its arguments are an AddRmsNormTiling, and it takes one block.

@@ -1,4 +1,5 @@
 // C entry points for a block: arithmetic.
+#include <bit>
 #include <cstring>
 
 #include "api/call.h"
@@ -17,7 +18,7 @@ namespace {
 class Operands {
  public:
   Operands(Core& core, hcommTensor_t to, DataType type, size_t count)
-      : core_(core), to_(aligned(to, type, count, "destination")) {}
+      : core_(core), elementBytes_(sizeOf(type)), to_(aligned(to, type, count, "destination")) {}
 
   // Where each element is read before its own result is written, it may be the destination.
   const std::byte* read(hcommTensor_t from, DataType type, size_t count,
@@ -37,6 +38,15 @@ class Operands {
     return to_.data();
   }
 
+  // The same for an element-wise operation: calls run(to, offset in bytes, count) for each strip.
+  void writeInStrips(std::invocable<std::byte*, size_t, size_t> auto run) const {
+    std::byte* const to = write();
+    const int shift = std::countr_zero(elementBytes_);
+    core_.lookahead().inStrips(to, to_.size(), [&](size_t offset, size_t bytes) {
+      run(to + offset, offset, bytes >> shift);
+    });
+  }
+
  private:
   static std::span<std::byte> aligned(hcommTensor_t tensor, DataType type, size_t count,
                                       const char* role) {
@@ -46,6 +56,7 @@ class Operands {
   }
 
   Core& core_;
+  const size_t elementBytes_;
   const std::span<std::byte> to_;
 };
 
@@ -66,7 +77,10 @@ hcommResult_t hcommKernelBinary(hcommVectorOp_t op, hcommDataType_t type, hcommT
     const Operands operands(core, to, element, count);
     const std::byte* const first = operands.read(a, element, count);
     const std::byte* const second = operands.read(b, element, count);
-    simd::arithmeticOf(element).binary[checkedVectorOp(op)](operands.write(), first, second, count);
+    const auto run = simd::arithmeticOf(element).binary[checkedVectorOp(op)];
+    operands.writeInStrips([&](std::byte* strip, size_t offset, size_t length) {
+      run(strip, first + offset, second + offset, length);
+    });
   });
 }
 
@@ -79,12 +93,17 @@ hcommResult_t hcommKernelWithScalar(hcommVectorOp_t op, hcommDataType_t type, hc
     const auto run = simd::arithmeticOf(element).withScalar[checkedVectorOp(op)];
     const std::byte* const first =
         op == hcommVectorSecond ? operands.write() : operands.read(a, element, count);
-    run(operands.write(), first, scalar, count);
+    operands.writeInStrips([&](std::byte* strip, size_t offset, size_t length) {
+      run(strip, first + offset, scalar, length);
+    });
   });
 }
 
 hcommResult_t hcommKernelSum(hcommDataType_t type, hcommTensor_t to, const hcommTensor_t* terms,
                              int termCount, size_t count, const hcommSite_t* site) {
+  if (termCount == 2 && terms != nullptr) {  // The bits of a fold, with less to keep track of.
+    return hcommKernelBinary(hcommVectorAdd, type, to, terms[0], terms[1], count, site);
+  }
   return inBlock(__func__, site, [&](Core& core) {
     const DataType element = checkedFloatType(type);
     if (termCount < 1 || termCount > HCOMM_MAX_RANKS) {
@@ -97,13 +116,8 @@ hcommResult_t hcommKernelSum(hcommDataType_t type, hcommTensor_t to, const hcomm
       sources[term] = operands.read(terms[term], element, count);
     }
     std::byte* const result = operands.write();
-    if (termCount == 2) {  // The same bits as a fold, with its pointers in registers.
-      simd::arithmeticOf(element).binary[hcommVectorAdd](result, sources[0], sources[1], count);
-    } else {
-      simd::foldKernel(element, ReduceOp::kSum)({.count = count,
-                                                 .sources = std::span(sources).first(termCount),
-                                                 .outputs = {&result, 1}});
-    }
+    simd::foldKernel(element, ReduceOp::kSum)(
+        {.count = count, .sources = std::span(sources).first(termCount), .outputs = {&result, 1}});
   });
 }
 
@@ -126,7 +140,11 @@ hcommResult_t hcommKernelRmsNorm(hcommDataType_t type, hcommTensor_t to, hcommTe
     const Operands operands(core, to, element, count);
     const std::byte* const row = operands.read(from, element, count);
     const std::byte* const weights = operands.read(weight, element, count);
-    simd::arithmeticOf(element).rmsNorm(operands.write(), row, weights, epsilon, count);
+    const simd::Arithmetic& unit = simd::arithmeticOf(element);
+    const float scale = unit.inverseRms(row, epsilon, count);
+    operands.writeInStrips([&](std::byte* strip, size_t offset, size_t length) {
+      unit.scaledProduct(strip, row + offset, scale, weights + offset, length);
+    });
   });
 }
 

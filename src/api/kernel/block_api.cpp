@@ -1,7 +1,6 @@
 // C entry points for a block: where it is, its waits, and its reach into other ranks.
 #include "api/call.h"
 #include "api/kernel/in_block.h"
-#include "device/vector/grid.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -50,8 +49,15 @@ hcommResult_t hcommKernelSyncAll(const hcommSite_t* site) {
 
 hcommResult_t hcommKernelSyncRanks(const hcommSite_t* site) {
   return inBlock(__func__, site, [](Core& core) {
-    const bool alone = core.grid().peers() == nullptr;
-    core.wait({alone ? Pause::Reason::kForBlocks : Pause::Reason::kForRanks});
+    vector::Peers* const peers = core.grid().peers();
+    if (peers == nullptr) return core.wait({Pause::Reason::kForBlocks});
+    core.fenceStreamedStores();
+    try {
+      if (peers->meetAtOnce()) return;
+    } catch (const Error& error) {
+      throw core.grid().stop(error);  // It is about the ranks, and not about this line.
+    }
+    core.wait({Pause::Reason::kForRanks});
   });
 }
 

@@ -32,8 +32,8 @@ void checkOverlaps(const AddRmsNormTiling& call) {
 // Every rank chooses alike, from what they have all agreed on.
 void chooseChunks(AddRmsNormTiling& call, DataType type, const ops::Tuning& tuning) {
   const int ranks = tuning.machine.ranks;
-  // Between two ranks, a second shot would move just as many bytes.
-  call.twoShot = ranks > 2 && call.input.size() >= tuning.twoShotFrom;
+  call.twoShot = ranks > 1 && call.input.size() >= tuning.twoShotFrom;
+  call.beyondCache = call.residual.size() + call.output.size() >= tuning.streamedFrom;
   const uint64_t slots = call.twoShot ? ranks : 1;
   const uint64_t needed = roundUp(ceilDiv(call.input.size(), slots), kCacheLine);
   call.slot = std::min(needed, tuning.chunkBytes(slots, 0)) / sizeOf(type);

@@ -3,19 +3,22 @@
 
 #include "api/boundary.h"
 #include "core/units.h"
-#include "device/vector/core.h"
 #include "device/vector/fault.h"
+#include "device/vector/grid.h"
 
 namespace hcomm::api {
 
 // Runs the body of the C function `name` for the running block. Any error fails the launch.
 template <std::invocable<vector::Core&> Body>
-hcommResult_t inBlock(const char* name, const hcommSite_t* site, Body body) noexcept {
+[[gnu::always_inline]] inline hcommResult_t inBlock(const char* name, const hcommSite_t* site,
+                                                    Body body) noexcept {
+  static constexpr hcommSite_t kUnnamed{};
   return guarded(name, [&] {
     vector::Core* const core = vector::Core::current();
     if (core == nullptr) fail(hcommInvalidUsage, "only a kernel can call it");
     try {
-      core->begin(site);
+      core->begin(site != nullptr ? *site : kUnnamed);
+      core->grid().requireGoing();
       body(*core);
     } catch (...) {
       throw core->blame();

@@ -16,8 +16,6 @@ struct IdleCores {
   Core* latest = nullptr;
 };
 
-thread_local Core* runningCore = nullptr;
-
 }  // namespace
 
 Core& Core::take(Grid& grid, int block) {
@@ -32,6 +30,7 @@ Core& Core::take(Grid& grid, int block) {
   core->checked_ = grid.kernel().checked;
   core->local_.reset(core->checked_);
   core->pipes_.reset();
+  core->lookahead_.clear();
   return *core;
 }
 
@@ -41,19 +40,16 @@ void Core::giveBack() {
   nextIdle_ = std::exchange(idle.latest, this);
 }
 
-// Not inlined, so that no caller keeps one thread's address for it across a wait.
-[[gnu::noinline]] Core* Core::current() { return runningCore; }
-
 // Blocks run in the default floating-point mode. On x86 a fiber has a mode of its own, which it
 // inherits when it is made; on Arm it shares the thread's.
 void Core::resume() {
-  Core* const outer = std::exchange(runningCore, this);
+  Core* const outer = std::exchange(running, this);
   const uint64_t callers = simd::readFloatControl();
   const bool unusual = (callers & ~simd::kFloatStatusBits) != simd::kDefaultFloatControl;
   if (unusual) simd::writeFloatControl(simd::kDefaultFloatControl);
   fiber_.resume();
   if (unusual) simd::writeFloatControl(callers);
-  runningCore = outer;
+  running = outer;
 }
 
 void Core::runBlock() {
@@ -62,7 +58,8 @@ void Core::runBlock() {
   kernel.function(kernel.arguments);
   if (checked_) {
     try {
-      site_ = {"at its end"};
+      static constexpr hcommSite_t kEnd{"at its end"};
+      begin(kEnd);
       local_.requireQueuesEmpty();
       pipes_.requireFlagsAwaited();
     } catch (...) {
@@ -79,12 +76,7 @@ std::string Core::whereabouts() const {
   const Peers* const peers = grid_->peers();
   return fmt::format("kernel {}{}, block {} of {}, {}", quote(kernel.name),
                      peers != nullptr ? fmt::format(" on rank {}", peers->rank()) : "", block_,
-                     kernel.blocks, describe(site_));
-}
-
-void Core::begin(const hcommSite_t* site) {
-  site_ = site != nullptr ? *site : hcommSite_t{"by an exception"};
-  grid_->requireGoing();
+                     kernel.blocks, describe(site()));
 }
 
 Error Core::blame() {
@@ -105,7 +97,7 @@ void Core::checkAccess(hcommPipe_t pipe, const void* start, size_t bytes, bool w
   if (bytes == 0 || !local_.holds(start)) return;
   const Extent extent = local_.extentOf(start, bytes);
   local_.requireInHand(extent);
-  pipes_.access(pipe, extent, writes, site_);
+  pipes_.access(pipe, extent, writes, site());
 }
 
 void Core::fenceStreamedStores() {

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "device/vector/fiber.h"
 #include "device/vector/local_buffer.h"
+#include "device/vector/lookahead.h"
 #include "transport/wait.h"
 
 namespace hcomm::vector {
@@ -45,17 +46,18 @@ class Core {
   // ---- For the running block ----
 
   // Null outside a kernel. A block may wake on another thread, so it asks before it waits.
-  static Core* current();
+  static Core* current() { return running; }
 
   Grid& grid() const { return *grid_; }
   int block() const { return block_; }
   bool isChecked() const { return checked_; }
   LocalBuffer& local() { return local_; }
   Pipes& pipes() { return pipes_; }
-  const hcommSite_t& site() const { return site_; }
+  Lookahead& lookahead() { return lookahead_; }
+  const hcommSite_t& site() const { return *site_; }
 
-  // Opens an operation. Throws if the launch has failed.
-  void begin(const hcommSite_t* site);
+  // Opens an operation, whose site must last as long as it does.
+  void begin(const hcommSite_t& site) { site_ = &site; }
   // Fails the launch with the exception being handled, unless it has failed, and gives its error.
   Error blame();
 
@@ -77,14 +79,17 @@ class Core {
   void runBlock();
   void checkAccess(hcommPipe_t pipe, const void* start, size_t bytes, bool writes);
 
+  static inline thread_local constinit Core* running = nullptr;
+
   Grid* grid_ = nullptr;
   int block_ = 0;
   bool checked_ = false;
   bool streamed_ = false;
-  hcommSite_t site_{};
+  const hcommSite_t* site_ = nullptr;
   Pause pause_;
   LocalBuffer local_;
   Pipes pipes_;
+  Lookahead lookahead_;
   Core* nextIdle_ = nullptr;
   Fiber fiber_{[this] { runBlock(); }};
 };

@@ -28,7 +28,7 @@ uint32_t nextLoneMagic() {
 
 }  // namespace
 
-Grid::Grid(const Kernel& kernel, const Peers* peers)
+Grid::Grid(const Kernel& kernel, Peers* peers)
     : kernel_(kernel), peers_(peers), loneMagic_(peers == nullptr ? nextLoneMagic() : 0) {
   if (kernel.blocks == 1) return;
   allowed_ = transport::allowedCores();
@@ -44,10 +44,9 @@ Error Grid::stop(const Error& error) {
   return *error_;
 }
 
-void Grid::requireGoing() {
+void Grid::throwFailure() {
   if (stopped_.load(std::memory_order_acquire)) throw Error(*error_);
-  if (peers_ == nullptr) return;
-  if (const auto failure = peers_->failure()) throw stop(*failure);
+  throw stop(peers_->failure());
 }
 
 void Grid::run() {

@@ -20,10 +20,10 @@ namespace hcomm::vector {
 class Grid {
  public:
   // The blocks share the cores that this thread may use. `peers` is null without a communicator.
-  Grid(const Kernel& kernel, const Peers* peers);
+  Grid(const Kernel& kernel, Peers* peers);
 
   const Kernel& kernel() const { return kernel_; }
-  const Peers* peers() const { return peers_; }
+  Peers* peers() const { return peers_; }
   uint32_t magic() const;
 
   // Makes `error` the launch's unless it has one, and returns the one that it has. Waiting blocks
@@ -31,7 +31,12 @@ class Grid {
   Error stop(const Error& error);
 
   // Throws once the launch or its communicator has failed.
-  void requireGoing();
+  void requireGoing() {
+    if (stopped_.load(std::memory_order_relaxed) || (peers_ != nullptr && peers_->mustStop()))
+        [[unlikely]] {
+      throwFailure();
+    }
+  }
 
   // ---- For the driver. No block is running except during run(). ----
 
@@ -54,6 +59,7 @@ class Grid {
  private:
   enum class State : uint8_t { kReady, kRunning, kWaiting, kEnded };
 
+  [[noreturn]] void throwFailure();
   void work() noexcept;
   bool isReady(int block);
   std::optional<int> nextReady();
@@ -61,7 +67,7 @@ class Grid {
   void notePause(int block);
 
   const Kernel& kernel_;
-  const Peers* const peers_;
+  Peers* const peers_;
   const uint32_t loneMagic_;
   int threads_ = 1;
   cpu_set_t allowed_;  // Set only for several blocks.

@@ -6,9 +6,9 @@
 
 namespace hcomm::vector {
 
-void LocalBuffer::reset(bool poison) {
+void LocalBuffer::reset(bool checked) {
   taken_ = 0;
-  poison_ = poison;
+  checked_ = checked;
   queues_.clear();
 }
 
@@ -30,7 +30,7 @@ hcommTensor_t LocalBuffer::take(size_t bytes) {
           kBytes - taken_, kBytes);
   }
   std::byte* const start = memory_->bytes + taken_;
-  if (poison_) std::memset(start, 0xff, bytes);
+  if (checked_) std::memset(start, 0xff, bytes);
   taken_ += roundUp(bytes, kCacheLine);
   return {start, bytes};
 }
@@ -69,13 +69,25 @@ LocalBuffer::Buffer* LocalBuffer::oldest(Queue& queue, State state) {
   return found;
 }
 
+LocalBuffer::Buffer* LocalBuffer::firstFree(Queue& queue) {
+  for (Buffer& buffer : queue.buffers) {
+    if (buffer.state == State::kFree) return &buffer;
+  }
+  return nullptr;
+}
+
 void LocalBuffer::move(Buffer& buffer, State state, const hcommSite_t& site) {
-  buffer = {buffer.extent, state, ++moves_, site};
+  buffer.state = state;
+  buffer.since = ++moves_;
+  buffer.site.operation = site.operation;
+  // A wide load of what the caller has just stored would wait for every store before it.
+  if (checked_) buffer.site = site;
 }
 
 hcommTensor_t LocalBuffer::allocTensor(int queue, const hcommSite_t& site) {
   Queue& from = queueAt(queue);
-  Buffer* const buffer = oldest(from, State::kFree);
+  // The same buffer again keeps the cache small. Another one shows up a tensor that is stale.
+  Buffer* const buffer = checked_ ? oldest(from, State::kFree) : firstFree(from);
   if (buffer == nullptr) {
     fault("the queue is used out of order: all {} of its buffers are still waiting for FreeTensor",
           from.buffers.size());

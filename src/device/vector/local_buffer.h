@@ -13,8 +13,8 @@ class LocalBuffer {
  public:
   static constexpr size_t kBytes = HCOMM_KERNEL_LOCAL_BYTES;
 
-  // Takes everything back. With `poison`, what is handed out is then filled with NaNs.
-  void reset(bool poison);
+  // Takes everything back. A checked launch gets its buffers filled with NaNs.
+  void reset(bool checked);
 
   bool holds(const void* address) const { return offsetOf(address) < kBytes; }
   // Faults unless it has all been handed out.
@@ -57,11 +57,12 @@ class LocalBuffer {
   Queue& queueAt(int queue);
   Buffer& bufferOf(Queue& queue, hcommTensor_t tensor) const;
   static Buffer* oldest(Queue& queue, State state);
+  static Buffer* firstFree(Queue& queue);
   void move(Buffer& buffer, State state, const hcommSite_t& site);
 
   const std::unique_ptr<Memory> memory_ = std::make_unique_for_overwrite<Memory>();
   size_t taken_ = 0;
-  bool poison_ = false;
+  bool checked_ = false;
   std::vector<Queue> queues_;
   uint64_t moves_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "device/vector/fault.h"
 
@@ -38,7 +39,14 @@ std::byte* Peers::particularsOf(int peer) const {
   return lane_.rounds.side().start + transport::Layout::payload(peer);
 }
 
+bool Peers::meetAtOnce() {
+  if (kernel_.blocks != 1 || reachWindows()) return false;
+  beginMeeting();
+  return !awaitMeeting(false);
+}
+
 void Peers::beginMeeting() {
+  if (std::exchange(meeting_, true)) return;
   if (!met_) std::memcpy(particularsOf(rank()), &kernel_.particulars, sizeof(Particulars));
   lane_.rounds.signal();
 }
@@ -48,6 +56,7 @@ std::optional<transport::Stall> Peers::awaitMeeting(bool inspect) {
     if (inspect) lane_.rounds.inspect();
     return lane_.rounds.stall();
   }
+  meeting_ = false;
   if (!std::exchange(met_, true)) compareParticulars();
   return std::nullopt;
 }

@@ -26,13 +26,17 @@ class Peers {
   // After storing a flag.
   void ring() const { lane_.segment->member(rank()).bell.ring(lane_.segment->terms().style); }
 
-  // Why the blocks must stop, if they must. Those that reach into windows heed any rank's failure.
-  std::optional<Error> failure() const {
-    const bool failed = lane_.health.hasFailed() ||
-                        (reachWindows() &&
-                         lane_.segment->control().firstFailed.load(std::memory_order_relaxed) != 0);
-    return failed ? lane_.health.news() : std::nullopt;
+  // Whether the blocks must stop, and then why. Those that reach into windows heed any rank's
+  // failure. The load is relaxed, because failure() repeats it.
+  bool mustStop() const {
+    return lane_.health.hasFailed() || (reachWindows() && lane_.segment->control().firstFailed.load(
+                                                              std::memory_order_relaxed) != 0);
   }
+  Error failure() const { return lane_.health.news().value(); }
+
+  // For a block that is about to wait for the ranks. If it is the only one, it begins the meeting
+  // itself, so that the signal travels while it is being suspended. Returns true if that is over.
+  bool meetAtOnce();
 
   // ---- For the driver, while it has the lane's turn and no block runs ----
 
@@ -65,6 +69,7 @@ class Peers {
   device::Lane& lane_;
   const Kernel& kernel_;
   bool met_ = false;
+  bool meeting_ = false;
   transport::Vigil vigil_;
 };
 

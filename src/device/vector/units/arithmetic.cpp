@@ -26,7 +26,7 @@ struct Second {
   static HWY_INLINE Floats apply(Floats /*a*/, Floats b) { return b; }
 };
 
-// A NaN becomes the quiet NaN, which EvenAndOdd can store.
+// A NaN becomes the quiet NaN, which Bfloat16Pairs can store.
 HWY_INLINE Floats broadcast(float scalar) {
   return hn::Set(FloatTag(), std::isnan(scalar) ? std::numeric_limits<float>::quiet_NaN() : scalar);
 }
@@ -55,7 +55,7 @@ class Unit {
 
   template <class... Ops>
   static constexpr Arithmetic tableOf() {
-    return {{binary<Ops>...}, {withScalar<Ops>...}, sum<false>, rmsNorm};
+    return {{binary<Ops>...}, {withScalar<Ops>...}, sum<false>, inverseRms, scaledProduct};
   }
 
   static const Stored* elements(const std::byte* bytes) {
@@ -122,27 +122,32 @@ class Unit {
       hn::StoreU(partials[p].second, FloatTag(), lanes + p * kPairLanes + kFloatLanes);
     }
     float sums[kPartials];
+    HWY_UNROLL(32)
     for (size_t i = 0; i < kPartials; ++i) {
       sums[i] = lanes[i - i % kPairLanes + Pairs::laneOf(i % kPairLanes)];
     }
+    HWY_UNROLL(5)
     for (size_t half = kPartials / 2; half != 0; half /= 2) {
+      HWY_UNROLL(16)
       for (size_t i = 0; i < half; ++i) sums[i] += sums[i + half];
     }
     return sums[0];
   }
 
-  static void rmsNorm(std::byte* to, const std::byte* from, const std::byte* weight, float epsilon,
-                      size_t count) {
-    const float mean = sum<true>(from, count) / static_cast<float>(count);
-    map(to, elements(from), elements(weight), count,
-        ScaledProduct{broadcast(1 / std::sqrt(mean + epsilon))});
+  static float inverseRms(const std::byte* from, float epsilon, size_t count) {
+    return 1 / std::sqrt(sum<true>(from, count) / static_cast<float>(count) + epsilon);
+  }
+
+  static void scaledProduct(std::byte* to, const std::byte* a, float scale, const std::byte* b,
+                            size_t count) {
+    map(to, elements(a), elements(b), count, ScaledProduct{broadcast(scale)});
   }
 };
 
 const Arithmetic* selectArithmetic(DataType type) {
   static constexpr Arithmetic kFloat32 = Unit<Halves<Native<float>>>::table();
   static constexpr Arithmetic kFloat16 = Unit<Halves<Float16>>::table();
-  static constexpr Arithmetic kBfloat16 = Unit<EvenAndOdd>::table();
+  static constexpr Arithmetic kBfloat16 = Unit<Bfloat16Pairs>::table();
   if (type == DataType::kFloat32) return &kFloat32;
   return type == DataType::kFloat16 ? &kFloat16 : &kBfloat16;
 }

@@ -22,8 +22,10 @@ struct Arithmetic {
   std::array<Binary, kOps> binary;
   std::array<WithScalar, kOps> withScalar;
   float (*sum)(const std::byte* from, size_t count);
-  void (*rmsNorm)(std::byte* to, const std::byte* from, const std::byte* weight, float epsilon,
-                  size_t count);
+  // The two passes of an RMS norm: 1 / sqrt(mean(from * from) + epsilon), and a * scale * b.
+  float (*inverseRms)(const std::byte* from, float epsilon, size_t count);
+  void (*scaledProduct)(std::byte* to, const std::byte* a, float scale, const std::byte* b,
+                        size_t count);
 };
 
 const Arithmetic& arithmeticOf(DataType type);

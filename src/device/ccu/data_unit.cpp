@@ -5,6 +5,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "device/ccu/port.h"
 #include "device/simd/simd.h"
@@ -60,9 +61,29 @@ inline void DataUnit::copy(const Movement& movement) {
              (to.bytes >= streamedFrom_ && !to.overlaps(from))) {
     streamed_ = true;
     simd::streamCopy(to.start, from.start, from.bytes);
+  } else if ((movement.op->mode & kToPeer) != 0 && to.bytes > kBufferBytes && !to.overlaps(from)) {
+    writeMapped(to.start, from.start, from.bytes);
   } else {
     std::memmove(to.start, from.start, from.bytes);
   }
+}
+
+// A plain store first takes its line from the peer, which then takes it back. Between cores that
+// share no cache, that costs about twice as much as going through memory. Ranks move between cores,
+// so a plain write is timed now and then, and the next are streamed if the last two were slow.
+void DataUnit::writeMapped(std::byte* to, const std::byte* from, uint64_t bytes) {
+  constexpr uint64_t kSlowBytesPerNanosecond = 6;  // Below what a core streams to memory.
+  constexpr int kStreamedBetweenTimings = 64;
+  if (writesToStream_ > 0) {
+    --writesToStream_;
+    streamed_ = true;
+    return simd::streamCopy(to, from, bytes);
+  }
+  const transport::Clock::time_point start = transport::Clock::now();
+  std::memcpy(to, from, bytes);
+  const bool slow =
+      transport::Clock::now() - start > std::chrono::nanoseconds(bytes / kSlowBytesPerNanosecond);
+  if (std::exchange(wasSlow_, slow) && slow) writesToStream_ = kStreamedBetweenTimings;
 }
 
 inline void DataUnit::convert(const Movement& movement) {

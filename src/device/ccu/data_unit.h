@@ -57,6 +57,7 @@ class DataUnit {
   void reduce(const Movement& movement);
   void reduceMemory(const Movement& movement);
   void lock(std::atomic<uint32_t>& reducer) const;
+  void writeMapped(std::byte* to, const std::byte* from, uint64_t bytes);
   void writePrivate(int peer, std::byte* to, const std::byte* from, uint64_t bytes) const;
   void fenceStreamed();
 
@@ -64,7 +65,9 @@ class DataUnit {
   Instruments& instruments_;
   const std::function<void()>& watch_;
   const uint64_t streamedFrom_;
-  bool streamed_ = false;          // Some stores have bypassed the cache since the last fence.
+  bool streamed_ = false;  // Some stores have bypassed the cache since the last fence.
+  bool wasSlow_ = false;   // Of the latest plain write to a peer.
+  int writesToStream_ = 0;
   std::vector<std::byte> bounce_;  // For reducing a peer's private memory.
 };
 

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/units.h"
+#include "transport/progress_hook.h"
 
 namespace hcomm::transport {
 namespace {
@@ -71,7 +72,8 @@ bool Reactor::runUntil(const std::function<bool()>& done, Clock::time_point dead
   context_.restart();
   while (!done()) {
     if (Clock::now() >= deadline) return false;
-    if (context_.run_one_for(Waiter::kLongestSleep) != 0) continue;
+    const bool hooked = pollProgressHook() != Hook::kAbsent;
+    if (context_.run_one_for(hooked ? kHookedNap : Waiter::kLongestSleep) != 0) continue;
     patience_.check();
     if (absent) patience_.checkAbsent(absent());
   }

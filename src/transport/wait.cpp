@@ -11,6 +11,8 @@
 #include <thread>
 #include <utility>
 
+#include "transport/progress_hook.h"
+
 namespace hcomm::transport {
 namespace {
 
@@ -22,6 +24,13 @@ constexpr Clock::duration kYieldFor = 2ms;
 constexpr Clock::duration kLongestNap = 5ms;
 
 bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+// A membarrier at every nap would keep interrupting the ranks that are at work. Without one a ring
+// can be missed, which costs no more than the nap.
+void napBetweenPolls(const Stall& stall) {
+  if (stall.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
+  stall.bell->sleep(*stall.flag, stall.seen, {.fenced = true}, kHookedNap);
+}
 
 }  // namespace
 
@@ -55,10 +64,13 @@ bool Waiter::backOff(const Stall& stall) {
     since_ = now;
   }
   const Clock::duration waited = now - since_;
+  const Hook hook = pollProgressHook();
   if (waited < kSpinFor && !stall.style.crowded) {
     relax();
-  } else if (waited < kYieldFor) {
+  } else if (waited < kYieldFor || hook == Hook::kBusy) {
     sched_yield();
+  } else if (hook == Hook::kIdle) {
+    napBetweenPolls(stall);
   } else {
     // A nap that is a small part of the wait so far adds little to it, and costs less and less.
     const Clock::duration nap = std::min(waited / 16, kLongestNap);
@@ -70,7 +82,7 @@ bool Waiter::backOff(const Stall& stall) {
   }
   // Where the stall stands for several things, one's progress must not hide that another is
   // hopeless.
-  if (waited < kYieldFor && now < nextInspection_) return false;
+  if ((waited < kYieldFor || hook != Hook::kAbsent) && now < nextInspection_) return false;
   return std::exchange(nextInspection_, now + kLongestSleep) != Clock::time_point();
 }
 

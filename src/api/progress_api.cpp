@@ -1,0 +1,12 @@
+// C entry point: a thread's progress hook.
+#include <utility>
+
+#include "api/boundary.h"
+#include "transport/progress_hook.h"
+
+using namespace hcomm;
+using namespace hcomm::api;
+
+hcommResult_t hcommThreadExchangeProgressHook(hcommProgressHook_t* hook) {
+  return guarded(__func__, [&] { std::swap(required(hook, "hook"), transport::progressHook); });
+}

@@ -1,0 +1,13 @@
+// How the ranks of an MPI communicator agree to have an hcomm one, or all to do without.
+#pragma once
+
+#include <memory>
+
+#include "twin.h"
+
+namespace hcomm::mpi {
+
+// Collective. Gives every rank a Twin, or none of them, as when one isn't `willing`.
+std::unique_ptr<Twin> foundTwin(MPI_Comm comm, bool willing);
+
+}  // namespace hcomm::mpi

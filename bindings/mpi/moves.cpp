@@ -1,0 +1,77 @@
+// The collectives that only move bytes, and the barrier.
+#include "collectives.h"
+#include "twins.h"
+
+namespace hcomm::mpi {
+namespace {
+
+// Whether an Allgather or Alltoall has blocks to move, of one size on both sides.
+bool hasEqualBlocks(const Elements& sent, const Elements& received) {
+  return sent.isValid() && received.isValid() && received.bytes() != 0 &&
+         sent.bytes() == received.bytes();
+}
+
+}  // namespace
+
+Outcome allgather(Buffer send, Buffer recv, MPI_Comm comm) {
+  const bool inPlace = send.start == MPI_IN_PLACE;
+  const Elements first(recv);
+  Twin* const twin = first.bytes() != 0 ? twinOf(comm) : nullptr;
+  if (twin == nullptr) return kLeftToMpi;
+  const Elements input =
+      inPlace ? first.slice(twin->rank() * recv.count, recv.count) : Elements(send);
+  if (!hasEqualBlocks(input, first)) return kLeftToMpi;
+  const Elements output = first.slice(0, recv.count * twin->ranks());
+  return twin->run([&](Staging& staging, hcommComm_t handle) {
+    return hcommAllGather(staging.input(input), staging.output(output), first.bytes(), hcommUint8,
+                          handle, nullptr);
+  });
+}
+
+Outcome alltoall(Buffer send, Buffer recv, MPI_Comm comm) {
+  const Elements received(recv);
+  Twin* const twin = received.bytes() != 0 ? twinOf(comm) : nullptr;
+  if (twin == nullptr) return kLeftToMpi;
+  const Elements sent = send.start == MPI_IN_PLACE ? received : Elements(send);
+  if (!hasEqualBlocks(sent, received)) return kLeftToMpi;
+  const Elements input = sent.slice(0, sent.count * twin->ranks());
+  const Elements output = received.slice(0, received.count * twin->ranks());
+  return twin->run([&](Staging& staging, hcommComm_t handle) {
+    return hcommAlltoAll(staging.input(input), staging.output(output), received.bytes(), hcommUint8,
+                         handle, nullptr);
+  });
+}
+
+// No rank knows the others' counts, so size can play no part in the choice.
+Outcome alltoallv(const Buffers& send, const Buffers& recv, MPI_Comm comm) {
+  Twin* const twin = twinOf(comm);
+  if (twin == nullptr) return kLeftToMpi;
+  const Blocks output(recv), input = send.start == MPI_IN_PLACE ? output : Blocks(send);
+  if (!input.isValid(twin->ranks()) || !output.isValid(twin->ranks())) return kLeftToMpi;
+  return twin->run([&](Staging& staging, hcommComm_t handle) {
+    const Listing& from = staging.inputs(input);
+    const Listing& to = staging.outputs(output);
+    return hcommAlltoAllv(from.start, from.counts.data(), from.displacements.data(), to.start,
+                          to.counts.data(), to.displacements.data(), hcommUint8, handle, nullptr);
+  });
+}
+
+Outcome bcast(Buffer buffer, int root, MPI_Comm comm) {
+  const Elements all(buffer);
+  Twin* const twin = buffer.count > 0 && all.bytes() > kMostEagerBytes ? twinOf(comm) : nullptr;
+  if (twin == nullptr || root < 0 || root >= twin->ranks() || !all.isValid()) return kLeftToMpi;
+  return twin->run([&](Staging& staging, hcommComm_t handle) {
+    // In place, the root's buffer is only read.
+    std::byte* const bytes =
+        twin->rank() == root ? const_cast<std::byte*>(staging.input(all)) : staging.output(all);
+    return hcommBcast(bytes, all.bytes(), hcommUint8, root, handle, nullptr);
+  });
+}
+
+Outcome barrier(MPI_Comm comm) {
+  Twin* const twin = twinOf(comm);
+  if (twin == nullptr) return kLeftToMpi;
+  return twin->run([](Staging&, hcommComm_t handle) { return hcommBarrier(handle, nullptr); });
+}
+
+}  // namespace hcomm::mpi

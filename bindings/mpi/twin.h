@@ -1,0 +1,65 @@
+// The hcomm communicator that stands beside one of MPI's, and how a call runs on it.
+#pragma once
+
+#include <hcomm/hcomm.h>
+
+#include <concepts>
+#include <exception>
+#include <new>
+
+#include "arguments.h"
+#include "progress.h"
+#include "staging.h"
+
+namespace hcomm::mpi {
+
+// MPI lets only one thread at a time into a communicator's collectives, so a Twin needs no lock.
+class Twin {
+ public:
+  // It takes over `handle`.
+  Twin(MPI_Comm owner, hcommComm_t handle, int rank, int ranks)
+      : owner_(owner), handle_(handle), rank_(rank), ranks_(ranks), staging_(owner, ranks) {}
+  Twin(const Twin&) = delete;
+  Twin& operator=(const Twin&) = delete;
+  ~Twin() { hcommCommDestroy(handle_); }
+
+  int rank() const { return rank_; }
+  int ranks() const { return ranks_; }
+
+  // Returns MPI's code for the call. The peers are in hcomm by now, so there is no way back to MPI.
+  // hcomm refuses overlapping and misaligned buffers before they can tell, and then gets copies.
+  template <std::invocable<Staging&, hcommComm_t> Call>
+  int run(Call call) noexcept {
+    if (handle_ == nullptr) return raise();
+    try {
+      const Progress progress;
+      staging_.begin(false);
+      hcommResult_t result = call(staging_, handle_);
+      if (result == hcommInvalidArgument) [[unlikely]] {
+        staging_.begin(true);
+        result = call(staging_, handle_);
+      }
+      if (result != hcommSuccess) throw std::runtime_error(hcommGetLastError(handle_));
+      staging_.deliver();
+      return MPI_SUCCESS;
+    } catch (const std::bad_alloc&) {
+      giveUp("out of memory for a packed copy of a buffer");
+    } catch (const std::exception& error) {
+      giveUp(error.what());
+    }
+    return raise();
+  }
+
+ private:
+  // Fails this call and every later one, here and on the ranks that would wait for this one.
+  void giveUp(const char* reason) noexcept;
+  int raise() const;
+
+  MPI_Comm owner_;
+  hcommComm_t handle_;  // Null once it has failed.
+  int rank_, ranks_;
+  int error_ = MPI_ERR_OTHER;
+  Staging staging_;
+};
+
+}  // namespace hcomm::mpi

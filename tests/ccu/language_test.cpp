@@ -47,7 +47,7 @@ TEST(Language, BranchesRepeatsAndCallsAFuncThatIsEmittedOnce) {
       CCU_WHILE(i * i < n) { i += 1; }  // The product is computed anew for each test.
       out[1] = i;
       CCU_DO { out[2] += 1; }
-      CCU_WHILE(out[2] < n);
+      CCU_WHILE(out[2] < n);  // NOLINT(*-suspicious-semicolon)
       const Func inner([&] { out[3] += 4321; });
       const Func outer([&] { CallFunc(inner), CallFunc(inner); });
       CCU_IF(n > 100) { CallFunc(outer); }  // It is recorded here, and not run.

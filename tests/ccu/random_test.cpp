@@ -235,7 +235,7 @@ class Author {
               Variable times = s.variables[index] & 3, done(0);
               if (atLeastOnce) {
                 CCU_DO { body.record(s), done += 1; }
-                CCU_WHILE(done < times);
+                CCU_WHILE(done < times);  // NOLINT(*-suspicious-semicolon)
               } else {
                 CCU_WHILE(done < times) { body.record(s), done += 1; }
               }

@@ -8,7 +8,7 @@ namespace {
 constexpr std::array kCounterNames{"doorbells",          "tasks_expanded", "tasks_executed",
                                    "cache_hits",         "cache_misses",   "kernel_launches",
                                    "kernels_translated", "instructions",   "bytes_read",
-                                   "bytes_written",      "retries"};
+                                   "bytes_written",      "retries",        "network_bytes"};
 
 }  // namespace
 

@@ -7,6 +7,9 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hcomm)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 
 install(TARGETS hcomm EXPORT hcomm INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET hcomm_ucx)
+  install(TARGETS hcomm_ucx LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(DIRECTORY include/hcomm TYPE INCLUDE)
 
 install(EXPORT hcomm NAMESPACE hcomm:: FILE hcommConfig.cmake DESTINATION ${package_dir})

@@ -9,6 +9,8 @@ BUILD_DIR=$SOURCE_DIR/build
 BUILD_PACKAGES=(g++ cmake libboost-dev libspdlog-dev libhwy-dev libcli11-dev nlohmann-json3-dev
   libhwloc-dev libgtest-dev libgmock-dev libbenchmark-dev pkg-config libboost-context-dev
   libeigen3-dev)
+# shellcheck disable=SC2034
+NETWORK_PACKAGES=(libucx-dev iproute2) # To span hosts, and to test that.
 has ninja || has make || BUILD_PACKAGES+=(ninja-build)
 
 # shellcheck source=scripts/unpack.sh

@@ -11,14 +11,19 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(device/simd)
 add_subdirectory(device/vector/units)
+add_subdirectory(transport/ucx)
 
 # The tests link these objects directly, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/device/(simd|vector/units)/")
+list(FILTER sources EXCLUDE REGEX "/(device/simd|device/vector/units|transport/ucx)/")
 add_library(hcomm_objects OBJECT ${sources})
 target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads
+target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                     PRIVATE Boost::context nlohmann_json::nlohmann_json spdlog::spdlog)
+
+if(TARGET hcomm_ucx)
+  add_dependencies(hcomm_objects hcomm_ucx)
+endif()
 
 if(HCOMM_SANITIZE)  # Reading the same headers again is most of such a build's time.
   set_target_properties(hcomm_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)

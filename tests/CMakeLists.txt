@@ -9,7 +9,8 @@ if(HCOMM_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()
 
-add_library(hcomm_test_support STATIC support/ranks.cpp support/sandbox.cpp support/trial.cpp)
+add_library(hcomm_test_support STATIC support/cluster.cpp support/ranks.cpp support/sandbox.cpp
+                                      support/trial.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
 # Makes one program of the tests in some folders, and two ctest entries: the suites whose names
@@ -41,3 +42,4 @@ add_library_tests(library hcomm-test api core device engines faults)
 add_library_tests(ccu hcomm-ccu-test ccu)
 add_library_tests(kernel hcomm-kernel-test kernel)
 add_library_tests(moe hcomm-moe-test moe)
+add_library_tests(hosts hcomm-hosts-test hosts)

@@ -199,6 +199,10 @@ hcommResult_t hcommCommAbort(hcommComm_t comm);
 hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks);
 hcommResult_t hcommCommUserRank(hcommComm_t comm, int* rank);
 
+/* Which host a rank is on. Ranks on one host share memory. Hosts are numbered from 0 in the order
+ * of their lowest ranks, so this is also a colour for hcommCommSplit. */
+hcommResult_t hcommCommGetHost(hcommComm_t comm, int rank, int* host);
+
 /* A process has one software device, so this gives 0. */
 hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device);
 

@@ -52,7 +52,7 @@ const char* nameInLatestRoute(hcommComm_t comm, Part Route::*part) {
 }  // namespace
 
 hcommResult_t hcommGetUniqueId(hcommUniqueId* id) {
-  return guarded(__func__, [&] { required(id, "id") = transport::Rendezvous::random().toId(); });
+  return guarded(__func__, [&] { required(id, "id") = transport::Rendezvous::forId().toId(); });
 }
 
 hcommResult_t hcommCommInitRank(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank) {
@@ -168,6 +168,14 @@ hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks) {
 hcommResult_t hcommCommUserRank(hcommComm_t comm, int* rank) {
   return guarded(__func__,
                  [&] { required(rank, "rank") = Communicators::share(comm)->self().rank; });
+}
+
+hcommResult_t hcommCommGetHost(hcommComm_t comm, int rank, int* host) {
+  return guarded(__func__, [&] {
+    const std::shared_ptr<Communicator> communicator = Communicators::share(comm);
+    checkedRank(rank, communicator->self().ranks, "rank");
+    required(host, "host") = communicator->lane().segment->hosts().of(rank);
+  });
 }
 
 hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device) {

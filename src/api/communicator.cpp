@@ -19,7 +19,7 @@ hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config
   // First, so that a path which cannot be written is refused before the rank joins anyone.
   auto tracer = config.tracePath.empty() ? nullptr : std::make_unique<Tracer>(config, seat);
   const auto communicator = std::make_shared<Communicator>(
-      transport::Segment::join(seat, config, std::move(patience)), config, std::move(tracer));
+      transport::Segment::join(seat, config, patience), config, std::move(tracer));
   communicator->negotiateEngine();
   if (config.topology) communicator->lane_.enforce(*config.topology);
   return communicator->handle_ = Communicators::add(communicator);
@@ -41,6 +41,20 @@ Communicator::~Communicator() = default;
 Workbench& Communicator::workbench() {
   if (!workbench_) workbench_ = std::make_unique<Workbench>(lane_);
   return *workbench_;
+}
+
+uint64_t Communicator::counter(Counter counter) const {
+  transport::Network* network = lane_.segment->network();
+  if (counter == Counter::kNetworkBytes && network != nullptr) return network->bytesSent();
+  return lane_.collective[counter] + lane_.pairwise[counter] + issuing_[counter] +
+         coprocessor_->counters()[counter];
+}
+
+void Communicator::requireOneHost(const char* what) const {
+  if (!lane_.segment->hosts().several()) return;
+  fail(hcommInvalidArgument,
+       "{} needs shared memory, but the communicator spans {} hosts; split it by hcommCommGetHost",
+       what, lane_.segment->hosts().count());
 }
 
 void Communicator::requireLink(int peer) {
@@ -65,11 +79,6 @@ void Communicator::quiesce() {
   lane_.quiesce();
   courier_.close();
   coprocessor_->quiesce();
-}
-
-uint64_t Communicator::counter(Counter counter) const {
-  return lane_.collective[counter] + lane_.pairwise[counter] + issuing_[counter] +
-         coprocessor_->counters()[counter];
 }
 
 // The only shortage of CCU resources comes here, where every rank is present and may block. So the

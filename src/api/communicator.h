@@ -66,7 +66,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
     allGather(name, std::as_bytes(std::span(&own, 1)), all.data());
     return all;
   }
-  uint64_t shareWindow(Bytes memory);  // Returns its number.
+  // As transport::Windows::addMirrored().
+  uint64_t addMirroredWindow(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes);
   hcommWindow_t registerWindow(Bytes memory);
   hcommComm_t split(int color, int key, const Config& config);
   hcommComm_t shrink(std::span<const int> excluded, const Config& config);
@@ -82,6 +83,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   const Log& log() const { return log_; }
   // Its InvalidUsage sticks.
   void requireLink(int peer);
+  // `what` needs shared memory, so on several hosts it is InvalidArgument.
+  void requireOneHost(const char* what) const;
   device::Lane& lane() { return lane_; }
   LatestRoute& latestRoute() { return latest_; }
   Coprocessor& coprocessor() { return *coprocessor_; }

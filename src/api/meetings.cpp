@@ -54,8 +54,10 @@ Config Communicator::configAmong(std::span<const int> members, Config config) co
 // The members need no message to agree on the place, so this works on a failed communicator too.
 transport::Seat Communicator::seatAmong(std::span<const int> members, const std::string& purpose) {
   const std::string meeting = fmt::format("{} of {}", purpose, fmt::join(members, " "));
-  return {lane_.segment->seat().place.derive(fmt::format("{} #{}", meeting, ++meetings_[meeting])),
-          static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
+  transport::Rendezvous place =
+      lane_.segment->seat().place.derive(fmt::format("{} #{}", meeting, ++meetings_[meeting]));
+  place.address = lane_.segment->meetingPlaceOf(members);
+  return {place, static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
           static_cast<int>(members.size())};
 }
 
@@ -66,8 +68,7 @@ transport::Patience Communicator::patienceFor(std::vector<int> members, bool hee
                             members = std::move(members)](std::span<const int> absent) {
     for (const int index : absent) {
       const int peer = members[index];
-      const bool failed =
-          heedFailures && lane_.segment->member(peer).failed.load(std::memory_order_acquire);
+      const bool failed = heedFailures && lane_.segment->hasFailed(peer);
       if (const auto why = failed ? lane_.health.news() : lane_.health.departure({&peer, 1})) {
         throw Error(*why);
       }
@@ -76,24 +77,30 @@ transport::Patience Communicator::patienceFor(std::vector<int> members, bool hee
   return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkAbsent};
 }
 
-uint64_t Communicator::shareWindow(Bytes memory) {
-  const auto offers = allGather(Collective::kWindowRegister, transport::Windows::offer(memory));
+hcommWindow_t Communicator::registerWindow(Bytes memory) {
+  const bool shareable = !lane_.segment->hosts().several();
+  const auto offers =
+      allGather(Collective::kWindowRegister,
+                shareable ? transport::Windows::offer(memory) : transport::Windows::Offer());
   try {
     const std::vector<int> all = allOf(self_.ranks);
     const uint64_t number =
         lane_.windows.add(memory, offers, seatAmong(all, "window"), patienceFor(all, true));
     // Nobody uses the window until everybody has mapped it.
     allGather(Collective::kWindowRegister, number);
-    return number;
+    return windows_.emplace_back(Windows::add(
+        std::make_shared<Window>(Window{handle_, number, lane_.windows.find(number)})));
   } catch (...) {
     throw lane_.health.stick(currentError());
   }
 }
 
-hcommWindow_t Communicator::registerWindow(Bytes memory) {
-  const uint64_t number = shareWindow(memory);
-  return windows_.emplace_back(
-      Windows::add(std::make_shared<Window>(Window{handle_, number, lane_.windows.find(number)})));
+uint64_t Communicator::addMirroredWindow(uint64_t mostPartBytes,
+                                         std::span<const uint64_t> usedBytes) {
+  std::vector<int> mates = allOf(self_.ranks);
+  std::erase_if(mates, [&](int rank) { return lane_.segment->isDistant(rank); });
+  return lane_.windows.addMirrored(mostPartBytes, usedBytes, self_.rank, seatAmong(mates, "mirror"),
+                                   patienceFor(mates, true));
 }
 
 void Communicator::deregisterWindow(hcommWindow_t window) {

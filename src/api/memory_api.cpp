@@ -42,8 +42,10 @@ hcommResult_t hcommGetPeerDevicePointer(hcommWindow_t window, size_t offset, int
   return guarded(__func__, [&] {
     void*& result = required(ptr, "ptr");
     const std::shared_ptr<const Window> shared = Windows::share(window);
+    const std::shared_ptr<Communicator> communicator = Communicators::share(shared->comm);
+    communicator->requireOneHost("a pointer to a peer's window");
     void* address = shared->reach(peer, offset, 1).address;
-    Communicators::share(shared->comm)->requireLink(peer);
+    communicator->requireLink(peer);
     result = address;
   });
 }

@@ -77,6 +77,7 @@ hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t typ
                              unsigned int flags, hcommComm_t comm, hcommStream_t stream) {
   return guarded(__func__, [&] {
     std::shared_ptr<Communicator> communicator = Communicators::share(comm);
+    communicator->requireOneHost("a put");
     checkSignal({0, peer, sigIdx, ctx}, flags, *communicator);
     const Bytes from = checkedElements(send, count, type, "send");
     const std::shared_ptr<const Window> target = Windows::share(window);

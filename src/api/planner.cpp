@@ -15,7 +15,8 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
           .crowded = terms.style.crowded,
           // CCU_MS would need a system call for every 4 KiB buffer.
           .singleCopy = terms.singleCopy && kind != EngineKind::kCcuMs,
-          .singleCopyPays = terms.singleCopyPays};
+          .singleCopyPays = terms.singleCopyPays,
+          .hosts = segment.hosts()};
 }
 
 }  // namespace

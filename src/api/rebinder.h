@@ -1,6 +1,7 @@
 // Says where each buffer of a graph goes when the graph is rebound.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "api/call.h"
@@ -28,6 +29,16 @@ class Rebinder {
       return {start, buffer.size()};
     }
     return buffer;
+  }
+
+  // For a buffer whose length is not known yet: how long the rebinding that holds `start` lets it
+  // be.
+  std::optional<uint64_t> roomFor(Bytes start) const {
+    for (const hcommRebinding_t& each : rebindings_) {
+      const Bytes from{static_cast<const std::byte*>(each.from), each.bytes};
+      if (overlap(from, start)) return toWord(from.data()) + from.size() - toWord(start.data());
+    }
+    return std::nullopt;
   }
 
  private:

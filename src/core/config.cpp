@@ -20,7 +20,7 @@ constexpr uint64_t kMostStaging = kGiB;
 constexpr uint64_t kMostHandOff = 1024 * kGiB;
 constexpr double kUnsetTimeout = -1;
 
-std::string_view trimmed(std::string_view text) {
+std::string_view withoutSpaces(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
   const size_t first = text.find_first_not_of(kSpaces);
   if (first == std::string_view::npos) return {};
@@ -96,12 +96,14 @@ CcuConfig loadCcuConfig() {
 
 std::optional<Setting> Setting::fromEnvironment(const char* name) {
   const char* text = std::getenv(name);
-  if (text == nullptr || trimmed(text).empty()) return std::nullopt;
+  if (text == nullptr || withoutSpaces(text).empty()) return std::nullopt;
   return Setting{name, text};
 }
 
+std::string_view Setting::trimmed() const { return withoutSpaces(text); }
+
 bool Setting::is(std::string_view keyword) const {
-  return std::ranges::equal(trimmed(text), keyword, {}, upper, upper);
+  return std::ranges::equal(withoutSpaces(text), keyword, {}, upper, upper);
 }
 
 std::optional<size_t> Setting::indexIn(std::span<const std::string_view> keywords) const {
@@ -112,7 +114,7 @@ std::optional<size_t> Setting::indexIn(std::span<const std::string_view> keyword
 }
 
 uint64_t Setting::asInteger(uint64_t least, uint64_t most) const {
-  std::string_view rest = trimmed(text);
+  std::string_view rest = withoutSpaces(text);
   const auto number = takeNumber<uint64_t>(rest);
   if (number && rest.empty() && *number >= least && *number <= most) return *number;
   refuse(fmt::format("a whole number from {} to {}", least, most));
@@ -120,7 +122,7 @@ uint64_t Setting::asInteger(uint64_t least, uint64_t most) const {
 
 uint64_t Setting::asBytes(uint64_t least, uint64_t most) const {
   constexpr std::array kSuffixes = std::to_array<std::string_view>({"", "K", "M", "G"});
-  std::string_view rest = trimmed(text);
+  std::string_view rest = withoutSpaces(text);
   const auto number = takeNumber<uint64_t>(rest);
   if (const auto power = Setting{name, rest}.indexIn(kSuffixes); number && power) {
     const size_t shift = 10 * *power;
@@ -130,7 +132,7 @@ uint64_t Setting::asBytes(uint64_t least, uint64_t most) const {
 }
 
 double Setting::asSeconds() const {
-  std::string_view rest = trimmed(text);
+  std::string_view rest = withoutSpaces(text);
   const auto number = takeNumber<double>(rest);
   if (number && rest.empty() && std::isfinite(*number) && *number >= 0) return *number;
   refuse("a number of seconds, or 0 for no limit");

@@ -32,11 +32,14 @@ enum class Algorithm : uint8_t {
   kDirectRead,
   kSingleCopy,
   kTwoShot,
+  kDoubling,
+  kRing,
   kOneShot,
 };
 
-inline constexpr std::array kAlgorithmNames = std::to_array<std::string_view>(
-    {"BARRIER", "INLINE", "DIRECT", "DIRECT_READ", "SINGLE_COPY", "TWO_SHOT", "ONE_SHOT"});
+inline constexpr std::array kAlgorithmNames =
+    std::to_array<std::string_view>({"BARRIER", "INLINE", "DIRECT", "DIRECT_READ", "SINGLE_COPY",
+                                     "TWO_SHOT", "DOUBLING", "RING", "ONE_SHOT"});
 
 constexpr std::string_view nameOf(EngineKind engine) {
   return kEngineNames[static_cast<size_t>(engine)];
@@ -84,6 +87,7 @@ struct Setting {
   // An environment variable, unless it is unset or blank.
   static std::optional<Setting> fromEnvironment(const char* name);
 
+  std::string_view trimmed() const;
   bool is(std::string_view keyword) const;
   std::optional<size_t> indexIn(std::span<const std::string_view> keywords) const;
   uint64_t asInteger(uint64_t least, uint64_t most) const;

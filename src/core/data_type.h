@@ -71,6 +71,17 @@ constexpr size_t sizeOf(DataType type) { return traitsOf(type).bytes; }
 constexpr std::string_view nameOf(DataType type) { return traitsOf(type).name; }
 constexpr std::string_view nameOf(ReduceOp op) { return kReduceOpNames[static_cast<size_t>(op)]; }
 
+// How many times as long an accumulator is as an element.
+constexpr int wideningOf(DataType type) { return traitsOf(type).accumulatorBytes / sizeOf(type); }
+
+// Two partials are folded as elements of this type, by this operator.
+constexpr DataType accumulatorOf(DataType type) {
+  return wideningOf(type) == 1 ? type : DataType::kFloat32;
+}
+constexpr ReduceOp mergerOf(ReduceOp op) {
+  return op == ReduceOp::kAvg || op == ReduceOp::kPreMulSum ? ReduceOp::kSum : op;
+}
+
 constexpr bool appliesTo(ReduceOp op, DataType type) {
   return op < ReduceOp::kBitAnd || op > ReduceOp::kBitXor || traitsOf(type).integer;
 }

@@ -107,6 +107,16 @@ struct Reduce {
   std::optional<Address> factors;
 };
 
+// One host's part in a reduction. It folds up to two partials, which hold the accumulator type, and
+// then its sources; after two partials there are none. `bytes` counts elements of the Plan's type.
+struct Carry {
+  std::vector<Address> partials, sources, outputs;
+  Value bytes;  // May be 0.
+  // The outputs get the result for all of the Plan's ranks. Otherwise there is one, for a partial.
+  bool finishes = false;
+  std::optional<Address> factors;  // For PreMulSum: a word for each source.
+};
+
 // Turns one row of `bytes` into a QuantisedRow.
 struct Quantise {
   Address to, from;
@@ -134,6 +144,22 @@ struct Signal {};
 // and may restart the call, so until then the input stays whole and the peers are left alone.
 struct Wait {};
 
+// Across hosts, each has its own copy of the payloads, the staging and a paired Plan's window. This
+// copies a range of this host's to `peer`'s, where the next Signal or Post publishes it. Until the
+// next Wait, or the end of a paired Plan, the range must not change. On one host it does nothing.
+struct Ship {
+  Value peer;
+  Address range;
+  Value bytes;  // May be 0.
+};
+
+// Across hosts, who takes part in one round.
+struct Round {
+  // A Signal always reaches its own host, and another if this lists the signaller's gateway there.
+  std::vector<int> tell;
+  std::vector<int> hear;  // Those whom the Wait is for.
+};
+
 // Fails the call unless `peer` sends as many bytes as this rank expects.
 struct Expect {
   int peer;
@@ -144,6 +170,7 @@ struct Expect {
 // written and says which call it is in, and one peer awaits that. Counts only grow, and may wrap.
 inline constexpr uint64_t kNoticeBytes = 3 * kWord;
 
+// It also reaches the host of the peer that the latest Ship was for.
 struct Post {
   Address notice;
   Value count;
@@ -164,8 +191,8 @@ struct Loop {
 };
 struct EndLoop {};
 
-using Step = std::variant<Compute, Load, Store, Copy, Reduce, Quantise, Blend, Signal, Wait, Expect,
-                          Post, Await, Loop, EndLoop>;
+using Step = std::variant<Compute, Load, Store, Copy, Reduce, Carry, Quantise, Blend, Signal, Wait,
+                          Ship, Expect, Post, Await, Loop, EndLoop>;
 
 // A staging area is a directory, then two halves that successive chunks use in turn. A half has
 // `slots` slots, each as long as a chunk, or as the whole block if that is shorter.
@@ -192,6 +219,8 @@ struct Plan {
   bool tradesStages = false;  // Each of two ranks reads all that the other stages: see Side.
   Staging staging;
   std::vector<Step> steps;
+  // The rounds take these in turn, over and over. With none, all ranks tell and hear all.
+  std::vector<Round> rounds;
 };
 
 // One run of a Plan.

@@ -49,6 +49,7 @@ class Builder {
     append(Reduce{std::move(sources), std::move(outputs), bytes, streamed});
   }
   void expect(int peer, Value sent, Value expected) { append(Expect{peer, sent, expected}); }
+  void ship(Value peer, Address range, Value bytes) { append(Ship{peer, range, bytes}); }
   void signal() { append(Signal{}); }
   void wait() { append(Wait{}); }
   void post(Address notice, Value count) { append(Post{notice, count}); }

@@ -9,6 +9,8 @@
 #include "core/trace.h"
 #include "transport/health.h"
 #include "transport/links.h"
+#include "transport/network/network.h"
+#include "transport/notices.h"
 #include "transport/rounds.h"
 #include "transport/segment.h"
 #include "transport/windows.h"
@@ -68,6 +70,12 @@ struct Lane {
     }
     turns.finish(ticket);
     return std::nullopt;
+  }
+
+  // `notices` are those of a paired Plan, or null.
+  void ship(int peer, std::span<const std::byte> range, transport::Notices* notices) const {
+    if (notices != nullptr) notices->alsoPostTo(peer);
+    if (segment->isDistant(peer)) segment->network()->ship(peer, range);
   }
 
   // Copies from a peer's private memory. If that fails because the peer has, its reason is the

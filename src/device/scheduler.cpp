@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "device/signals_blocked.h"
+#include "core/signals_blocked.h"
 
 namespace hcomm::device {
 

@@ -33,6 +33,9 @@ enum class TaskKind : uint8_t {
   kReduce,      // `c` bytes. The list's operands from `first` on are the sources, then the outputs.
   kSignal,
   kWait,
+  kShip,      // `c` bytes at `a`, to the host of rank `b`.
+  kCarry,     // As kReduce, but `b` partials come before the sources.
+  kFinish,    // The same, and the outputs get the result instead of a partial.
   kPost,      // The notice at `a` gets count `b`.
   kAwait,     // That of rank `c` at `a` reaches count `b`.
   kQuantise,  // A row of `c` bytes, to `a` from `b`.

@@ -56,6 +56,32 @@ inline void TaskExecutor::reduce(const Task& task) {
   if (task.streamed != 0) simd::fenceStreamedStores();
 }
 
+void TaskExecutor::carry(const Task& task) {
+  const uint64_t partials = task.b.constant;
+  const uint64_t widening = wideningOf(list_->type);
+  const bool finishes = task.kind == TaskKind::kFinish;
+  const Operand* operand = &list_->operands[task.first];
+  simd::Fold fold{.count = moved(task, partials * widening + task.sources,
+                                 finishes ? task.outputs : widening) >>
+                           list_->elementShift,
+                  .sources = {sources_.data(), partials == 2 ? 1U : task.sources},
+                  .partialIn = partials != 0 ? addressOf(*operand++) : nullptr,
+                  .weights = weights_.data()};
+  for (size_t source = 0; source < fold.sources.size(); ++source) {
+    sources_[source] = addressOf(*operand++);
+    if (list_->factors) weights_[source] = addressOf(*list_->factors) + source * kWord;
+  }
+  for (size_t output = 0; output < task.outputs; ++output) outputs_[output] = addressOf(*operand++);
+  if (finishes) {
+    fold.outputs = {outputs_.data(), task.outputs};
+    fold.divisor = lane_.segment->ranks();
+  } else {
+    fold.partialOut = outputs_.front();
+  }
+  (partials == 2 ? simd::foldKernel(accumulatorOf(list_->type), mergerOf(list_->op))
+                 : list_->fold)(fold);
+}
+
 void TaskExecutor::quantise(const Task& task) {
   const QuantisedRow row{list_->quantisation, moved(task, 1, 0) >> list_->elementShift};
   instruments_.add(Counter::kBytesWritten, row.bytes());
@@ -148,7 +174,10 @@ void TaskExecutor::trace(const Task& task) const {
     case TaskKind::kFixedCopy: return track.lap("copy", valueOf(task.c));
     case TaskKind::kStreamCopy: return track.lap("streamed copy", valueOf(task.c));
     case TaskKind::kPull: return track.lap("pull", valueOf(task.c));
-    case TaskKind::kReduce: return track.lap("reduce", valueOf(task.c));
+    case TaskKind::kReduce:
+    case TaskKind::kCarry:
+    case TaskKind::kFinish: return track.lap("reduce", valueOf(task.c));
+    case TaskKind::kShip: return track.lap("ship", valueOf(task.c));
     case TaskKind::kQuantise: return track.lap("quantise", valueOf(task.c));
     case TaskKind::kBlend: return track.lap("blend", valueOf(task.c));
     case TaskKind::kSignal:
@@ -194,6 +223,11 @@ void TaskExecutor::runRare(const Task& task) {
       return simd::fenceStreamedStores();
     case TaskKind::kPull:
       return lane_.readPeer(task.peer, addressOf(task.a), valueOf(task.b), moved(task, 1, 1));
+    case TaskKind::kCarry:
+    case TaskKind::kFinish: return carry(task);
+    case TaskKind::kShip:
+      return lane_.ship(static_cast<int>(valueOf(task.b)), {addressOf(task.a), valueOf(task.c)},
+                        notices_);
     case TaskKind::kQuantise: return quantise(task);
     case TaskKind::kBlend: return blend(task);
     case TaskKind::kPost: return notices_->post(addressOf(task.a), valueOf(task.b));

@@ -50,6 +50,7 @@ class TaskExecutor {
   bool run();
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
   void reduce(const Task& task);
+  void carry(const Task& task);
   void quantise(const Task& task);
   void blend(const Task& task);
   std::span<const plan::Term> termsOf(const Task& task) const;

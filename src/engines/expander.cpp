@@ -81,6 +81,23 @@ void Expander::expand(const plan::Reduce& step) {
         .c = bytes});
 }
 
+void Expander::expand(const plan::Carry& step) {
+  const Operand bytes = operandOf(step.bytes);
+  if (isKnownEmpty(bytes)) return;
+  const auto first = static_cast<uint32_t>(list_->operands.size());
+  for (const auto* addresses : {&step.partials, &step.sources, &step.outputs}) {
+    for (const plan::Address& address : *addresses) list_->operands.push_back(operandOf(address));
+  }
+  if (step.factors) list_->factors = operandOf(*step.factors);
+  noteArithmetic();
+  emit({.kind = step.finishes ? TaskKind::kFinish : TaskKind::kCarry,
+        .sources = static_cast<uint16_t>(step.sources.size()),
+        .outputs = static_cast<uint16_t>(step.outputs.size()),
+        .first = first,
+        .b = {.constant = step.partials.size()},
+        .c = bytes});
+}
+
 void Expander::expand(const plan::Quantise& step) {
   noteArithmetic();
   emit({.kind = TaskKind::kQuantise,
@@ -103,6 +120,13 @@ void Expander::expand(const plan::Blend& step) {
 void Expander::expand(const plan::Signal& /*step*/) { emit({.kind = TaskKind::kSignal}); }
 
 void Expander::expand(const plan::Wait& /*step*/) { emit({.kind = TaskKind::kWait}); }
+
+void Expander::expand(const plan::Ship& step) {
+  emit({.kind = TaskKind::kShip,
+        .a = operandOf(step.range),
+        .b = operandOf(step.peer),
+        .c = operandOf(step.bytes)});
+}
 
 void Expander::expand(const plan::Expect& step) {
   emit({.kind = TaskKind::kExpect,

@@ -32,10 +32,12 @@ class Expander {
   void expand(const plan::Store& step);
   void expand(const plan::Copy& step);
   void expand(const plan::Reduce& step);
+  void expand(const plan::Carry& step);
   void expand(const plan::Quantise& step);
   void expand(const plan::Blend& step);
   void expand(const plan::Signal& step);
   void expand(const plan::Wait& step);
+  void expand(const plan::Ship& step);
   void expand(const plan::Expect& step);
   void expand(const plan::Post& step);
   void expand(const plan::Await& step);

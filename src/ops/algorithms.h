@@ -12,5 +12,7 @@ void twoShot(Script& script);
 void directRead(Script& script);
 void direct(Script& script);
 void singleCopy(Script& script);
+void doubling(Script& script);
+void ring(Script& script);
 
 }  // namespace hcomm::ops

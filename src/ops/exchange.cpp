@@ -54,6 +54,7 @@ void Exchange::announce() {
     script_.store(bytesOf(self, peer), part.bytes);
     script_.store(offsetOf(self, peer), part.start.offset);
   });
+  script_.shipToAll(plan::stageOf(self), entryOf(script_.ranks));
 }
 
 Value Exchange::agree() {

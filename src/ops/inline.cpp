@@ -12,9 +12,12 @@ void barrier(Script& script) { script.meet(); }
 void inlineExchange(Script& script) {
   Exchange::forEach(script, [&](Exchange& exchange) {
     const int self = script.rank;
+    script.shipFactor();
     if (script.sends(self)) {
       const int blocks = script.traffic.splitInput ? script.ranks : 1;
-      script.copy(plan::payloadOf(self), plan::input(), script.mul(Script::kBytes, blocks));
+      const Value bytes = script.mul(Script::kBytes, blocks);
+      script.copy(plan::payloadOf(self), plan::input(), bytes);
+      script.shipToAll(plan::payloadOf(self), bytes);
     }
     script.signal();
     const Part own = exchange.sentTo(self);

@@ -4,6 +4,7 @@
 //
 // A long message repeats that chunk by chunk. A chunk is staged before any of it is overwritten, so
 // this works in place, with any memory: it is the algorithm that every other can fall back to.
+// Across hosts, what is staged is shipped to each host that needs it, once for all of its ranks.
 #include "ops/algorithms.h"
 #include "ops/exchange.h"
 
@@ -49,11 +50,25 @@ class OneShot {
                    script_.at(part.start, offset), lengthOf(part, offset, most));
       stagedForAll = !script_.traffic.splitInput;
     });
+    if (script_.sends(self)) ship(offset, most);
     script_.signal();
     if (script_.traffic.reduces) return;
     script_.scope([&] {
       const Part from = exchange_.sentTo(self);
       script_.copyOwn(exchange_.receivedFrom(self), from, offset, most);
+    });
+  }
+
+  void ship(Value offset, Value most) {
+    script_.forEachOtherHost([&](int gateway, std::span<const int> receivers) {
+      for (const int peer : receivers) {
+        if (!script_.receives(peer)) continue;
+        script_.scope([&] {
+          script_.ship(gateway, script_.at(plan::stageOf(script_.rank), slotOf(peer, offset)),
+                       lengthOf(exchange_.sentTo(peer), offset, most));
+        });
+        if (!script_.traffic.splitInput) return;
+      }
     });
   }
 
@@ -97,7 +112,9 @@ class OneShot {
 }  // namespace
 
 void oneShot(Script& script) {
-  script.plan().tradesStages = script.ranks == 2 && script.traffic.root == Root::kNone;
+  script.plan().tradesStages = script.ranks == 2 && script.traffic.root == Root::kNone &&
+                               !script.tuning.machine.hosts.several();
+  script.shipFactor();
   Slots slots(script, script.traffic.splitInput ? script.ranks : 1,
               Exchange::directoryBytes(script));
   Exchange::forEach(script, [&](Exchange& exchange) { OneShot(script, slots, exchange).write(); });

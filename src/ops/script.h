@@ -45,6 +45,25 @@ class Script : public plan::Builder {
     for (int step = 1; step < ranks; ++step) scope([&] { body((rank + step) % ranks); });
   }
 
+  // With this rank's gateway there, and the host's ranks.
+  void forEachOtherHost(std::invocable<int, std::span<const int>> auto body) {
+    const Hosts& hosts = tuning.machine.hosts;
+    for (int step = 1; step < hosts.count(); ++step) {
+      const int host = (hosts.of(rank) + step) % hosts.count();
+      body(hosts.gateway(rank, host), hosts.ranksOn(host));
+    }
+  }
+
+  void shipToAll(Address range, Value bytes) {
+    forEachOtherHost(
+        [&](int gateway, std::span<const int> /*ranks*/) { ship(gateway, range, bytes); });
+  }
+  // For an algorithm that folds the inputs of distant ranks.
+  void shipFactor() {
+    if (recipe.signature.op() != ReduceOp::kPreMulSum) return;
+    shipToAll(at(plan::payloadOf(rank), plan::kFactorOffset), kWord);
+  }
+
   // Puts the places of this rank's buffers in its header, for kPeerInput and its kin.
   void publishPlaces();
 

@@ -13,6 +13,7 @@ struct Call : Shape {
   const Tuning& tuning;
 
   int ranks() const { return tuning.machine.ranks; }
+  bool spansHosts() const { return tuning.machine.hosts.several(); }
   // AllReduce and Reduce: one buffer, which an algorithm may cut into a block per rank.
   bool cuttable() const { return traffic.reduces && !traffic.splitInput && ranks() > 1; }
   uint64_t blockBytes() const { return cuttable() ? bytes / ranks() : bytes; }
@@ -59,8 +60,18 @@ constexpr auto kRows = std::to_array<Row>({
      [](const Call& call) {
        return call.bytes >= call.tuning.singleCopyFrom && call.bytes < call.tuning.singleCopyTo;
      }},
-    {twoShot, true, [](const Call& call) { return call.cuttable(); },
+    {twoShot, true, [](const Call& call) { return call.cuttable() && !call.spansHosts(); },
      [](const Call& call) { return call.bytes >= call.tuning.twoShotFrom; }},
+    {doubling, false, [](const Call& call) { return call.spansHosts() && call.cuttable(); },
+     [](const Call& call) { return call.bytes < call.tuning.ringFrom; }},
+    {ring, true,
+     [](const Call& call) {
+       const bool gathers = !call.traffic.splitInput && call.traffic.root == Root::kNone;
+       return call.spansHosts() && !call.traffic.irregular && (call.traffic.reduces || gathers);
+     },
+     [](const Call& call) {
+       return call.traffic.reduces || call.outputBytes() >= call.tuning.ringFrom;
+     }},
     {oneShot, false, always, always},
 });
 static_assert(kRows.size() == kAlgorithmNames.size());

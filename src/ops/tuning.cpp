@@ -13,16 +13,21 @@ Tuning::Tuning(const Machine& facts)
       // a switch between processes it costs far more, and grows with their number as the reading
       // does.
       twoShotFrom(facts.crowded ? 24 * kKiB : 48 * kKiB / facts.ranks),
+      // A ring has more rounds but moves less. A round on a network costs about this many bytes.
+      ringFrom(32 * kKiB),
       // While a block stays in its owner's L2, staging it is cheaper than taking its lines away.
       directFrom(facts.privateCacheBytes / 2),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
       streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),
       // The reader idles during the first chunk, and the writer during the last.
-      trayChunkBytes(std::bit_floor(std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
+      trayChunkBytes(std::bit_floor(
+          facts.hosts.several() ? 256 * kKiB : std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
 
 uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
   const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (2 * slots);
+  // A round on a network costs far more than missing the cache.
+  if (machine.hosts.several()) return std::bit_floor(std::min(fitsStage, 512 * kKiB));
   // Ranks that share a core lose their cache at every round anyway, and want few rounds.
   const uint64_t sharers = machine.crowded ? 2 : std::max<uint64_t>(slots, 2);
   const uint64_t fitsCache = std::max(machine.privateCacheBytes / 4 / sharers, 16 * kKiB);

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "core/hosts.h"
+
 namespace hcomm::ops {
 
 // The ranks agree on these when the communicator is made, so that they choose alike.
@@ -14,6 +16,7 @@ struct Machine {
   bool crowded = false;            // Ranks outnumber the cores that they share.
   bool singleCopy = false;         // Every rank can read every other's private memory.
   bool singleCopyPays = false;     // That is faster than two copies through staging.
+  Hosts hosts;
 };
 
 // Thresholds count the bytes of one block, which is what one rank sends to one other, unless they
@@ -26,6 +29,7 @@ struct Tuning {
 
   Machine machine;
   uint64_t twoShotFrom;  // Of the whole buffer.
+  uint64_t ringFrom;     // Of the whole buffer.
   uint64_t directFrom;
   uint64_t singleCopyFrom;
   uint64_t singleCopyTo;

@@ -3,27 +3,37 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/read.hpp>
 #include <list>
 #include <optional>
 
 #include "transport/hello.h"
+#include "transport/host.h"
 #include "transport/layout.h"
 
 namespace hcomm::transport {
 namespace {
 
 namespace asio = boost::asio;
-using Acceptor = asio::local::stream_protocol::acceptor;
-using Endpoint = asio::local::stream_protocol::endpoint;
+using Acceptor = asio::basic_socket_acceptor<Protocol>;
+using Endpoint = Protocol::endpoint;
 using ErrorCode = boost::system::error_code;
 using namespace std::chrono_literals;
 
-bool isSameUser(Socket& socket) {
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  return getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-         peer.uid == geteuid();
+Endpoint endpointOf(const Rendezvous& place) {
+  if (!place.address) return asio::local::stream_protocol::endpoint(place.socketName());
+  return {place.address.data(), place.address.size()};
+}
+
+// Readies a new connection, and returns whether its other end may be heard. Over TCP there is only
+// the secret to go by.
+bool trust(Socket& socket, const Seat& seat) {
+  if (!seat.place.address) return isSameUser(socket.native_handle());
+  ErrorCode ignored;
+  socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+  return true;
 }
 
 template <class AnySocket>
@@ -50,8 +60,11 @@ class Hub {
     drain();
     if (refusal_) throw Error(*refusal_);
     if (!inTime) {
-      fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for rank {} of {} to join",
-           reactor_.timeoutSeconds(), fmt::format("{}", fmt::join(absent(), ", ")), seat_.ranks);
+      fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for rank {} of {} to join{}",
+           reactor_.timeoutSeconds(), fmt::format("{}", fmt::join(absent(), ", ")), seat_.ranks,
+           seat_.place.address
+               ? " at " + seat_.place.address.describe()
+               : "; ranks on other hosts need HCOMM_SOCKET_IFNAME or HCOMM_COMM_ID");
     }
   }
 
@@ -65,7 +78,7 @@ class Hub {
     acceptor_.async_accept([this](const ErrorCode& error, Socket socket) {
       if (closing_) return;
       if (error) return refuse(hcommSystemError, "cannot accept a connection: " + error.message());
-      if (isSameUser(socket)) listenTo(std::move(socket));
+      if (trust(socket, seat_)) listenTo(std::move(socket));
       acceptNext();
     });
   }
@@ -83,7 +96,7 @@ class Hub {
                      [this, visitor](const ErrorCode& error, size_t /*bytes*/) {
                        visitors_.remove(visitor);
                        if (closing_ || error || !visitor->socket.is_open()) return;
-                       if (visitor->hello.secret == seat_.place.secret) admit(*visitor);
+                       if (visitor->hello.secret == seat_.place.password()) admit(*visitor);
                      });
   }
 
@@ -150,28 +163,43 @@ class Hub {
   bool closing_ = false;
 };
 
+// Gives nothing if another is the hub, or the address is another host's.
 std::optional<Acceptor> tryToBind(Reactor& reactor, const Endpoint& endpoint) {
   Acceptor acceptor(reactor.context(), endpoint.protocol());
   closeOnExec(acceptor);
+  acceptor.set_option(Acceptor::reuse_address(true));
   ErrorCode error;
   acceptor.bind(endpoint, error);
-  if (error == asio::error::address_in_use) return std::nullopt;
+  if (!error) acceptor.listen(Acceptor::max_listen_connections, error);
+  if (error == asio::error::address_in_use || error.value() == EADDRNOTAVAIL) return std::nullopt;
   if (error) failSystem("bind the bootstrap socket", error.value());
-  acceptor.listen();
   return acceptor;
 }
 
+// Asio's own connect would wait, without a limit, if the hub's backlog were full.
+bool connectBy(Clock::time_point deadline, Reactor& reactor, Socket& socket,
+               const Endpoint& endpoint) {
+  socket.native_non_blocking(true);
+  if (connect(socket.native_handle(), endpoint.data(), endpoint.size()) == 0) return true;
+  if (errno != EINPROGRESS) return false;
+  const auto settled = std::make_shared<bool>(false);  // The handler may outlive this call.
+  socket.async_wait(Socket::wait_write, [settled](const ErrorCode&) { *settled = true; });
+  ErrorCode error;
+  if (!reactor.runUntil([&] { return *settled; }, deadline)) return false;
+  socket.remote_endpoint(error);
+  return !error;
+}
+
 // Gives nothing if the hub is not listening yet, or has stopped.
-std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint& endpoint) {
+std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint& endpoint,
+                              Clock::time_point deadline) {
   Socket socket(reactor.context(), endpoint.protocol());
   closeOnExec(socket);
-  socket.native_non_blocking(true);
-  // Asio's own connect would wait, without a limit, if the hub's backlog were full.
-  if (connect(socket.native_handle(), endpoint.data(), endpoint.size()) != 0) return std::nullopt;
-  if (!isSameUser(socket)) {
+  if (!connectBy(deadline, reactor, socket, endpoint)) return std::nullopt;
+  if (!trust(socket, seat)) {
     fail(hcommInvalidUsage, "the ranks must all run as one user, and another holds their socket");
   }
-  const Hello hello{seat.place.secret, kProtocolVersion, seat.rank, seat.ranks};
+  const Hello hello{seat.place.password(), kProtocolVersion, seat.rank, seat.ranks};
   if (send(socket.native_handle(), &hello, sizeof hello, MSG_NOSIGNAL) < 0) return std::nullopt;
 
   Link link(reactor, std::move(socket), Link::kUnknownRank, true);
@@ -186,7 +214,7 @@ std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint
 }  // namespace
 
 bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links) {
-  const Endpoint endpoint(seat.place.socketName());
+  const Endpoint endpoint = endpointOf(seat.place);
   const Clock::time_point deadline = reactor.deadline();
   do {
     if (auto acceptor = tryToBind(reactor, endpoint)) {
@@ -194,14 +222,15 @@ bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links) {
       for (Link& link : links) link.send({});
       return true;
     }
-    if (auto link = tryToJoin(reactor, seat, endpoint)) {
+    if (auto link = tryToJoin(reactor, seat, endpoint, deadline)) {
       links.emplace_back(std::move(*link)).receive();
       return false;
     }
-    reactor.runUntil([] { return false; }, Clock::now() + 1ms);
+    reactor.runUntil([] { return false; }, Clock::now() + (seat.place.address ? 5ms : 1ms));
   } while (Clock::now() < deadline);
-  fail(hcommTimeout, "was not admitted within {} s (HCOMM_TIMEOUT); do all ranks have the same id?",
-       reactor.timeoutSeconds());
+  fail(hcommTimeout,
+       "was not admitted{} within {} s (HCOMM_TIMEOUT); do all ranks have the same id?",
+       seat.place.address ? " at " + seat.place.address.describe() : "", reactor.timeoutSeconds());
 }
 
 }  // namespace hcomm::transport

@@ -1,4 +1,5 @@
-// A short-lived meeting of all ranks over Unix sockets, to agree on things and pass descriptors.
+// A short-lived meeting of all ranks, to agree on things and, unless it is over TCP, pass
+// descriptors.
 //
 // Whichever rank arrives first binds the socket and becomes the hub, through which all else goes.
 // So nobody waits for a particular rank to listen, and those present always learn who is missing.

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "transport/network/network.h"
+
 namespace hcomm::transport {
 namespace {
 
@@ -47,6 +49,7 @@ bool Health::stickOnce(const Error& error, const std::optional<Error>& forPeers)
     // Fenced, so that a peer that sees the user change a failed call's buffer also sees the
     // failure.
     self.bell.ring({.fenced = true});
+    if (Network* network = segment_.network()) network->tellOfFailure(*forPeers);
   }
   failed_.store(true, std::memory_order_release);
   return true;
@@ -57,7 +60,7 @@ void Health::throwStuck() const { throw Error(*stuck_); }
 std::optional<Error> Health::news() const {
   if (failed_.load(std::memory_order_acquire)) return stuck_;
   const uint32_t first = segment_.control().firstFailed.load(std::memory_order_acquire);
-  if (first == 0) return std::nullopt;
+  if (first == 0) return segment_.network() != nullptr ? segment_.network()->news() : std::nullopt;
   const Fault& fault = segment_.member(static_cast<int>(first) - 1).fault;
   return Error(fault.result, fault.text.data());
 }

@@ -1,6 +1,7 @@
 #include "transport/host.h"
 
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -109,6 +110,12 @@ void fillRandom(std::span<std::byte> bytes) {
     if (got < 0 && errno != EINTR) failSystem("get random bytes", errno);
     bytes = bytes.subspan(std::max<ssize_t>(got, 0));
   }
+}
+
+bool isSameUser(int socket) {
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
 }
 
 int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes) {

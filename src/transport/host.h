@@ -24,6 +24,9 @@ void requireMemory(uint64_t bytes);
 
 void fillRandom(std::span<std::byte> bytes);
 
+// Whether the other end of a Unix socket runs as this user.
+bool isSameUser(int socket);
+
 // Copies from another process's memory. Returns 0, or errno.
 int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes);
 

@@ -3,8 +3,8 @@
 
 #include <utility>  // Asio 1.74 uses std::exchange without including this.
 
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <string>
 #include <string_view>
 
@@ -13,7 +13,8 @@
 
 namespace hcomm::transport {
 
-using Socket = boost::asio::local::stream_protocol::socket;
+using Protocol = boost::asio::generic::stream_protocol;  // Unix or TCP.
+using Socket = Protocol::socket;
 
 // The event loop of one meeting.
 class Reactor {

@@ -34,6 +34,7 @@ class Mailboxes {
     Mailbox* out = nullptr;  // Null until they have pages.
     Mailbox* in = nullptr;
     bool fragmentsHavePages = false;
+    bool draftHasFragment = false;
     uint64_t posted = 0;
     uint64_t takenByPeer = 0;  // As last read.
     uint64_t taken = 0;
@@ -49,6 +50,8 @@ class Mailboxes {
   }
   void connect(int peer);
   void publish(Flag& flag, uint64_t value) const;
+  void forward(int peer, const Flag& flag) const;
+  void drive(int peer) const;
   Stall stallOn(int peer, const Flag& flag, uint64_t seen) const;
 
   const Segment& segment_;

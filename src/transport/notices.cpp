@@ -1,5 +1,7 @@
 #include "transport/notices.h"
 
+#include "transport/network/network.h"
+
 namespace hcomm::transport {
 
 Notices::Notices(const Segment& segment, const Health& health, std::span<std::byte> window,
@@ -12,13 +14,31 @@ Notices::Notices(const Segment& segment, const Health& health, std::span<std::by
   stall_.style = segment.terms().style;
 }
 
+void Notices::forward(const Notice& notice) const {
+  segment_.network()->forward(*distant_, {&notice.signature, &notice.members, &notice.count});
+}
+
+void Notices::drive() { stall_.otherProgress = segment_.network()->progress(); }
+
+std::vector<int> Notices::debtors() const {
+  std::vector<int> peers{awaited_};
+  for (const auto& [peer, notice, count] : debts_) {
+    const Flag& posted = reinterpret_cast<const Notice*>(&window_[notice])->count;
+    if (peer != awaited_ && isShort(posted.load(std::memory_order_acquire), count))
+      peers.push_back(peer);
+  }
+  return peers;
+}
+
 void Notices::inspect() {
   health_.require();
-  if (!vigil_.isDue(stall_.progress(), 1)) return;
-  std::optional<Error> obstacle = health_.obstacle({&awaited_, 1});
-  if (!obstacle) obstacle = hindrance_(awaited_);
-  // The peer may have done its part just before it went.
-  if (stall_.flag->load(std::memory_order_acquire) != stall_.seen) return;
+  if (!vigil_.isDue(waitsEnded_, debts_.size())) return;
+  const std::vector<int> peers = debtors();
+  std::optional<Error> obstacle = health_.obstacle(peers);
+  for (size_t index = 0; index < peers.size() && !obstacle; ++index)
+    obstacle = hindrance_(peers[index]);
+  // A peer may have done its part just before it went.
+  if (stall_.flag->load(std::memory_order_acquire) != stall_.seen || debtors() != peers) return;
   if (obstacle) throw Error(*obstacle);
   if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
   fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}; {}", segment_.rank(),

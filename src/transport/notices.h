@@ -20,10 +20,24 @@ class Notices {
 
   std::span<std::byte> window() const { return window_; }
 
+  // A count that the call will need from a peer, at an offset in the window.
+  struct Debt {
+    int peer;
+    uint64_t notice, count;
+  };
+
   // Begins the next call. `members` is a fingerprint of who takes part.
   void open(Signature signature, uint64_t members = 0) {
     signature_ = signature;
     members_ = members;
+    debts_.clear();
+  }
+  // So that one peer's death is noticed while another is awaited.
+  void expect(const Debt& debt) { debts_.push_back(debt); }
+
+  // If it is on another host, the posts from now on go there too.
+  void alsoPostTo(int peer) {
+    distant_ = segment_.isDistant(peer) ? std::optional(peer) : std::nullopt;
   }
 
   void post(std::byte* at, uint64_t count) {
@@ -33,13 +47,18 @@ class Notices {
     notice.members.store(members_, std::memory_order_relaxed);
     notice.count.store(count, std::memory_order_release);
     bell_.ring(stall_.style);
+    if (distant_) [[unlikely]] {
+      forward(notice);
+    }
   }
 
   // Whether the notice has reached `count`. Throws if `peer` made a different call.
   bool reached(int peer, const std::byte* at, uint64_t count) {
     const auto& notice = *reinterpret_cast<const Notice*>(at);
+    health_.require();
     const uint64_t seen = notice.count.load(std::memory_order_acquire);
-    if (static_cast<int64_t>(seen - count) < 0) {
+    if (isShort(seen, count)) {
+      if (segment_.isDistant(peer)) drive();
       awaited_ = peer;
       stall_.flag = &notice.count;
       stall_.seen = seen;
@@ -51,6 +70,7 @@ class Notices {
         [[unlikely]] {
       failMismatch(peer, theirs);
     }
+    ++waitsEnded_;
     return true;
   }
 
@@ -67,6 +87,12 @@ class Notices {
   };
   static_assert(sizeof(Notice) == plan::kNoticeBytes);
 
+  static bool isShort(uint64_t seen, uint64_t count) {
+    return static_cast<int64_t>(seen - count) < 0;
+  }
+  void forward(const Notice& notice) const;
+  void drive();
+  std::vector<int> debtors() const;
   [[noreturn]] void failMismatch(int peer, Signature theirs) const;
 
   const Segment& segment_;
@@ -76,6 +102,9 @@ class Notices {
   Bell& bell_;
   Signature signature_;
   uint64_t members_ = 0;
+  std::vector<Debt> debts_;
+  std::optional<int> distant_;
+  uint64_t waitsEnded_ = 0;
   int awaited_ = 0;
   Stall stall_;
   Vigil vigil_;

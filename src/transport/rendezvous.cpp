@@ -6,6 +6,7 @@
 #include <atomic>
 #include <climits>
 #include <cstring>
+#include <mutex>
 #include <vector>
 
 #include "core/config.h"
@@ -22,6 +23,7 @@ struct Launcher {
   const char* rank;
   const char* ranks;
   std::vector<const char*> jobKey;
+  const char* localRanks = nullptr;
 };
 
 // The innermost launcher comes first: torchrun inside srun sets the variables of both.
@@ -30,9 +32,13 @@ std::vector<Launcher> launchers() {
       {"HCOMM_RANK", "HCOMM_NRANKS", {"HCOMM_JOB_ID"}},
       {"RANK",
        "WORLD_SIZE",
-       {"MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"}},
-      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {"PMIX_NAMESPACE", "PMIX_SERVER_URI2"}},
-      {"PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+       {"MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT"},
+       "LOCAL_WORLD_SIZE"},
+      {"OMPI_COMM_WORLD_RANK",
+       "OMPI_COMM_WORLD_SIZE",
+       {"PMIX_NAMESPACE", "PMIX_SERVER_URI2"},
+       "OMPI_COMM_WORLD_LOCAL_SIZE"},
+      {"PMI_RANK", "PMI_SIZE", {"SLURM_JOB_ID", "SLURM_STEP_ID"}, "MPI_LOCALNRANKS"},
       {"SLURM_PROCID", "SLURM_NTASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
   };
 }
@@ -46,11 +52,15 @@ pid_t pmiProxy() {
   return proxy.pid;
 }
 
-std::string jobKey(const Launcher& launcher) {
+uint64_t countInitialisation() {
   struct Initialisations {
     std::atomic<uint64_t> count = 0;
   };
-  std::string key = fmt::format("{} {}", geteuid(), perProcess<Initialisations>().count++);
+  return perProcess<Initialisations>().count++;
+}
+
+std::string jobKey(const Launcher& launcher) {
+  std::string key = fmt::format("{} {}", geteuid(), countInitialisation());
   for (const char* variable : launcher.jobKey) {
     if (const auto setting = Setting::fromEnvironment(variable)) {
       key += fmt::format(" {}", setting->text);
@@ -60,11 +70,52 @@ std::string jobKey(const Launcher& launcher) {
   return key;
 }
 
+bool spansHosts(const Launcher& launcher, int ranks) {
+  const auto local =
+      launcher.localRanks != nullptr ? Setting::fromEnvironment(launcher.localRanks) : std::nullopt;
+  if (local) return static_cast<int>(local->asInteger(0, INT_MAX)) < ranks;
+  const auto nodes = Setting::fromEnvironment("SLURM_STEP_NUM_NODES");
+  return std::string_view(launcher.jobKey.front()) == "SLURM_JOB_ID" && nodes &&
+         nodes->asInteger(0, INT_MAX) > 1;
+}
+
+// No message quotes the secret.
+Rendezvous fromCommId(const Setting& setting) {
+  constexpr size_t kShortestSecret = 16;
+  const std::string_view text = setting.trimmed();
+  const size_t slash = text.find('/');
+  if (slash == std::string_view::npos || text.size() - slash <= kShortestSecret) {
+    fail(hcommInvalidArgument,
+         "{} must be HOST:PORT/SECRET, with a secret of at least {} characters", setting.name,
+         kShortestSecret);
+  }
+  const NetAddress address =
+      NetAddress::resolve({"the address in HCOMM_COMM_ID", text.substr(0, slash)});
+  const Rendezvous place{{}, Rendezvous().derive(text.substr(slash)).name, address};
+  return place.derive(fmt::format("{} {}", text.substr(0, slash), countInitialisation()));
+}
+
 }  // namespace
 
 Rendezvous Rendezvous::random() {
   Rendezvous place;
-  fillRandom(std::as_writable_bytes(std::span(&place, 1)));
+  for (Key* key : {&place.name, &place.secret}) fillRandom(std::as_writable_bytes(std::span(*key)));
+  return place;
+}
+
+// Nothing tells this process when the ranks have met, so it keeps the ports of its latest ids.
+Rendezvous Rendezvous::forId() {
+  struct Ports {
+    std::mutex mutex;
+    std::array<FileDescriptor, 16> held;
+    size_t taken = 0;
+  };
+  Rendezvous place = random();
+  place.address = NetAddress::ofChosenInterface();
+  if (!place.address) return place;
+  auto& ports = perProcess<Ports>();
+  const std::lock_guard guard(ports.mutex);
+  ports.held[ports.taken++ % ports.held.size()] = place.address.reservePort();
   return place;
 }
 
@@ -91,7 +142,7 @@ Rendezvous Rendezvous::derive(std::string_view purpose) const {
   constexpr Wide kPrime = (Wide{1} << 88) + 0x13b;
   Wide hash = Wide{name[0]} << 64 | name[1];
   for (const char letter : purpose) hash = (hash ^ static_cast<uint8_t>(letter)) * kPrime;
-  return {{static_cast<uint64_t>(hash >> 64), static_cast<uint64_t>(hash)}, secret};
+  return {{static_cast<uint64_t>(hash >> 64), static_cast<uint64_t>(hash)}, secret, address};
 }
 
 std::string Rendezvous::socketName() const {
@@ -109,7 +160,14 @@ Seat seatFromLauncher() {
     Seat seat;
     seat.ranks = static_cast<int>(size->asInteger(1, HCOMM_MAX_RANKS));
     seat.rank = static_cast<int>(rank->asInteger(0, seat.ranks - 1));
-    seat.place = Rendezvous().derive(jobKey(launcher));
+    const auto id = Setting::fromEnvironment("HCOMM_COMM_ID");
+    if (!id && spansHosts(launcher, seat.ranks)) {
+      fail(hcommInvalidArgument,
+           "the launcher has put the ranks on several hosts, so set HCOMM_COMM_ID to "
+           "HOST:PORT/SECRET, "
+           "with the address of one of them");
+    }
+    seat.place = id ? fromCommId(*id) : Rendezvous().derive(jobKey(launcher));
     return seat;
   }
   return {Rendezvous::random()};

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "hcomm/hcomm.h"
+#include "transport/address.h"
 
 namespace hcomm::transport {
 
@@ -14,6 +15,8 @@ struct Rendezvous {
   using Key = std::array<uint64_t, 2>;
 
   static Rendezvous random();
+  // A random one, which ranks on other hosts can reach too if HCOMM_SOCKET_IFNAME is set.
+  static Rendezvous forId();
   static Rendezvous fromId(const hcommUniqueId& id);
   hcommUniqueId toId() const;
 
@@ -23,8 +26,12 @@ struct Rendezvous {
   // An abstract Unix socket: it needs no file, no network and no cleaning up.
   std::string socketName() const;
 
-  Key name{};    // Anyone on the host can list this.
-  Key secret{};  // Sent only to a process of the same user.
+  // What a rank shows the hub. Meetings may follow each other at one TCP address, so theirs differ.
+  Key password() const { return address ? Key{secret[0] ^ name[0], secret[1] ^ name[1]} : secret; }
+
+  Key name{};          // Anyone on the host can list this.
+  Key secret{};        // Sent only to a process of the same user, or to `address`.
+  NetAddress address;  // With one, the ranks meet there over TCP instead.
 };
 
 struct Seat {

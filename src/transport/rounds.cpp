@@ -16,8 +16,16 @@ Rounds::Rounds(const Segment& segment, const Health& health)
       members_(&segment.member(0)),
       bell_(members_[rank_].bell),
       side_(segment.at(segment.layout().side(magic_))),
-      otherSide_(segment.at(segment.layout().side(magic_ + 1))) {
+      otherSide_(segment.at(segment.layout().side(magic_ + 1))),
+      network_(segment.network()) {
   stall_.style = segment.terms().style;
+  const Hosts& hosts = segment.hosts();
+  if (!hosts.several()) return;
+  for (int peer = 0; peer < ranks_; ++peer) {
+    if (peer != rank_) everyone_.hear.push_back(peer);
+    if (segment.isDistant(peer) && hosts.gateway(rank_, hosts.of(peer)) == peer)
+      everyone_.tell.push_back(peer);
+  }
 }
 
 void Rounds::reserve(uint64_t stageBytes) {
@@ -50,7 +58,8 @@ void Rounds::inspect() {
   const std::vector<int> before = absent();
   if (!vigil_.isDue(mine_, before.size())) return;
 
-  const std::optional<Error> obstacle = health_.obstacle(before);
+  if (network_ != nullptr) lookForMismatch();
+  const std::optional<Error> obstacle = health_.obstacle(withGateways(before));
   if (before.empty() || absent() != before) return;
   if (obstacle) throw Error(*obstacle);
   if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
@@ -66,6 +75,7 @@ void Rounds::inspect() {
 }
 
 std::vector<int> Rounds::absent() const {
+  if (network_ != nullptr) return absentAcrossHosts();
   std::vector<int> peers;
   for (int peer = awaited_; peer < ranks_; ++peer) {
     if (!reached(headerOf(peer).flag.load(std::memory_order_acquire))) peers.push_back(peer);

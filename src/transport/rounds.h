@@ -51,6 +51,7 @@ class Rounds {
     std::swap(side_, otherSide_);
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
+    plan_ = launch.plan;
     writesPeers_ = launch.plan->writesPeers;
     trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
@@ -77,24 +78,18 @@ class Rounds {
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
     awaited_ = 0;
+    if (network_ != nullptr) [[unlikely]] {
+      tellOtherHosts();
+    }
   }
 
   // Whether every peer has signalled as often as this rank. Throws if one made a different call.
   bool arrived() {
+    if (network_ != nullptr) [[unlikely]] {
+      return arrivedAcrossHosts();
+    }
     for (; awaited_ < ranks_; ++awaited_) {
-      if (awaited_ == rank_) continue;
-      const Header& header = headerOf(awaited_);
-      const uint64_t flag = header.flag.load(std::memory_order_acquire);
-      if (!reached(flag)) {
-        stall_.flag = &header.flag;
-        stall_.seen = flag;
-        stall_.bell = &members_[awaited_].bell;
-        return false;
-      }
-      const uint64_t theirs = header.signature.load(std::memory_order_relaxed);
-      if (theirs != signature_.word()) [[unlikely]] {
-        compare(awaited_, Signature(theirs));
-      }
+      if (awaited_ != rank_ && !hasArrived(awaited_)) return false;
     }
     if (writesPeers_) [[unlikely]] {
       beginWriting();
@@ -129,6 +124,31 @@ class Rounds {
   bool reached(uint64_t flag) const { return flag - mine_ < (uint64_t{1} << 31); }
   Header& headerOf(int rank) const { return reinterpret_cast<Header*>(side_)[rank]; }
 
+  bool hasArrived(int peer) {
+    const Header& header = headerOf(peer);
+    const uint64_t flag = header.flag.load(std::memory_order_acquire);
+    if (!reached(flag)) {
+      stall_.flag = &header.flag;
+      stall_.seen = flag;
+      stall_.bell = &members_[peer].bell;
+      return false;
+    }
+    const uint64_t theirs = header.signature.load(std::memory_order_relaxed);
+    if (theirs != signature_.word()) [[unlikely]] {
+      compare(peer, Signature(theirs));
+    }
+    return true;
+  }
+
+  // In rounds_across_hosts.cpp.
+  const plan::Round& round() const;
+  void tellOtherHosts();
+  void forwardHeader(std::span<const int> gateways) const;
+  bool arrivedAcrossHosts();
+  std::vector<int> absentAcrossHosts() const;
+  std::vector<int> withGateways(std::vector<int> peers) const;
+  void lookForMismatch();
+
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
   void beginWriting() const;
@@ -154,13 +174,19 @@ class Rounds {
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
   bool writesPeers_ = false;
-  int awaited_ = 0;  // The ranks before this one have arrived.
+  int awaited_ = 0;  // So many of the round's ranks have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;
   std::optional<std::pair<int, int>> missingLink_;
 
   Stall stall_;
   Vigil vigil_;
+
+  Network* const network_;  // The rest matters only if there is one.
+  const plan::Plan* plan_ = nullptr;
+  plan::Round everyone_;
+  uint64_t ticket_ = 0;     // The network's, just after the latest signal.
+  uint64_t announced_ = 0;  // The latest flag that was given to every host during a long wait.
 };
 
 }  // namespace hcomm::transport

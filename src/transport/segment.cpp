@@ -7,7 +7,9 @@
 
 #include "core/error.h"
 #include "core/topology.h"
+#include "transport/census.h"
 #include "transport/host.h"
+#include "transport/network/network.h"
 
 namespace hcomm::transport {
 namespace {
@@ -60,9 +62,10 @@ FileDescriptor createSegment(const Layout& layout) {
 
 }  // namespace
 
-std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config, Patience patience) {
+std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
+                                       const Patience& patience) {
   std::unique_ptr<Segment> segment;
-  Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
+  Bootstrap::hold(seat, patience, [&](Bootstrap& bootstrap) {
     const Topology* topology = config.topology.get();
     const uint64_t links =
         topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
@@ -72,11 +75,24 @@ std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config, P
     requireSameSettings(cards);
 
     const Layout layout(seat.ranks, config.stagingBytes);
-    FileDescriptor created = seat.rank == 0 ? createSegment(layout) : FileDescriptor();
-    FileDescriptor received = bootstrap.broadcast(0, created.get());
-    segment.reset(new Segment(seat, layout, std::move(seat.rank == 0 ? created : received)));
+    const Hosts hosts = seat.place.address ? takeCensus(bootstrap, seat) : Hosts();
+    const Seat onHost = seatOnHost(seat, hosts);
+    const auto shareMemory = [&](Bootstrap& mates) {
+      FileDescriptor created = onHost.rank == 0 ? createSegment(layout) : FileDescriptor();
+      FileDescriptor received = mates.broadcast(0, created.get());
+      segment.reset(new Segment(seat, layout, std::move(onHost.rank == 0 ? created : received)));
+    };
+    if (seat.place.address) {
+      // They are all here already, so one that doesn't come at once has died.
+      constexpr double kMostSeconds = 30;
+      Bootstrap::hold(onHost, {kMostSeconds, patience.check}, shareMemory);
+    } else {
+      shareMemory(bootstrap);
+    }
     segment->terms_ = termsFrom(cards);
-    segment->agreeOnAbilities(bootstrap);
+    segment->hosts_ = hosts;
+    hosts.several() ? segment->spanHosts(bootstrap, patience)
+                    : segment->agreeOnAbilities(bootstrap);
   });
   return segment;
 }
@@ -92,9 +108,55 @@ Segment::Segment(const Seat& seat, const Layout& layout, FileDescriptor file)
   madvise(mapping_.base(), mapping_.stride(), MADV_DONTDUMP);
 }
 
+Segment::~Segment() { leave(); }
+
 void Segment::leave() const {
   member(rank()).left.store(true, std::memory_order_release);
   member(rank()).bell.ring(terms_.style);
+  if (network_) network_->leave();
+}
+
+bool Segment::hasLeft(int peer) const {
+  if (isDistant(peer)) return hasHeardLastOf(peer) && network_->standingOf(peer).left;
+  return member(peer).left.load(std::memory_order_acquire);
+}
+
+bool Segment::hasDied(int peer) const {
+  return (isDistant(peer) ? hasHeardLastOf(peer) : !presence_.processOf(peer)) && !hasLeft(peer);
+}
+
+bool Segment::hasFailed(int peer) const {
+  return isDistant(peer) ? network_->standingOf(peer).failed
+                         : member(peer).failed.load(std::memory_order_acquire);
+}
+
+// Its messages come to this rank, but its collectives' flags to its gateway, which marks the mirror
+// once it has delivered them.
+bool Segment::hasHeardLastOf(int distant) const {
+  const int gateway = hosts_.gateway(distant, hosts_.of(rank()));
+  return network_->standingOf(distant).gone &&
+         (member(distant).left.load(std::memory_order_acquire) || hasLeft(gateway) ||
+          hasDied(gateway));
+}
+
+std::string Segment::recentCalls(int rank, size_t most) const {
+  if (isDistant(rank)) return fmt::format("rank {} is on another host", rank);
+  return member(rank).recorder.describe(rank, most);
+}
+
+NetAddress Segment::meetingPlaceOf(std::span<const int> members) const {
+  const auto withFirst = [&](int member) { return hosts_.together(member, members.front()); };
+  return std::ranges::all_of(members, withFirst) ? NetAddress() : meetingPlaces_[members.front()];
+}
+
+// Every look for a distant flag is a system call anyway, so spinning would gain nothing.
+void Segment::spanHosts(Bootstrap& bootstrap, const Patience& patience) {
+  terms_.style = {.crowded = true, .fenced = true};
+  NetAddress own = NetAddress::facing(seat_.place.address);
+  port_ = own.reservePort();
+  meetingPlaces_ = bootstrap.allGather(own);
+  network_ = std::make_unique<Network>(*this, bootstrap, patience);
+  bootstrap.allGather(0);
 }
 
 // Across pid namespaces a number can name the wrong process, so each rank proves by reading a

@@ -8,12 +8,15 @@
 #include <vector>
 
 #include "core/config.h"
+#include "core/hosts.h"
 #include "transport/bootstrap.h"
 #include "transport/layout.h"
 #include "transport/presence.h"
 #include "transport/shared_memory.h"
 
 namespace hcomm::transport {
+
+class Network;
 
 // The same on every rank.
 struct Terms {
@@ -28,17 +31,24 @@ struct Terms {
 class Segment {
  public:
   // Returns once every rank has mapped it.
-  static std::unique_ptr<Segment> join(const Seat& seat, const Config& config, Patience patience);
+  static std::unique_ptr<Segment> join(const Seat& seat, const Config& config,
+                                       const Patience& patience);
 
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
-  ~Segment() { leave(); }
+  ~Segment();
 
   const Seat& seat() const { return seat_; }
   int rank() const { return seat_.rank; }
   int ranks() const { return seat_.ranks; }
   const Terms& terms() const { return terms_; }
   const Layout& layout() const { return layout_; }
+
+  const Hosts& hosts() const { return hosts_; }
+  bool isDistant(int peer) const { return !hosts_.together(peer, rank()); }
+  Network* network() const { return network_.get(); }  // Null on one host.
+  // Where these ranks can meet, if they are on several hosts.
+  NetAddress meetingPlaceOf(std::span<const int> members) const;
 
   template <class T = std::byte>
   T* at(uint64_t offset) const {
@@ -47,18 +57,18 @@ class Segment {
   Control& control() const { return *at<Control>(Layout::kControl); }
   Member& member(int rank) const { return *at<Member>(Layout::member(rank)); }
 
-  std::string recentCalls(int rank, size_t most = 3) const {
-    return member(rank).recorder.describe(rank, most);
-  }
+  std::string recentCalls(int rank, size_t most = 3) const;
 
   // Gives pages to a range, before this rank first writes there.
   void reserve(uint64_t offset, uint64_t bytes) const;
 
   void leave() const;
-  bool hasLeft(int peer) const { return member(peer).left.load(std::memory_order_acquire); }
-  bool hasDied(int peer) const { return !presence_.processOf(peer) && !hasLeft(peer); }
+  pid_t processOf(int peer) const { return processes_[peer]; }  // Where terms().singleCopy.
 
-  pid_t processOf(int peer) const { return processes_[peer]; }
+  // Once either is true, the peer's last flag can be seen.
+  bool hasLeft(int peer) const;
+  bool hasDied(int peer) const;
+  bool hasFailed(int peer) const;
 
   // Copies from the private memory of `peer`, which terms().singleCopy must allow.
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
@@ -66,6 +76,8 @@ class Segment {
  private:
   Segment(const Seat& seat, const Layout& layout, FileDescriptor file);
   void agreeOnAbilities(Bootstrap& bootstrap);
+  void spanHosts(Bootstrap& bootstrap, const Patience& patience);
+  bool hasHeardLastOf(int distant) const;
 
   Seat seat_;
   Terms terms_;
@@ -73,6 +85,10 @@ class Segment {
   Presence presence_;
   Mapping mapping_;
   std::vector<pid_t> processes_;
+  Hosts hosts_;
+  FileDescriptor port_;                    // Keeps this rank's meeting place free.
+  std::vector<NetAddress> meetingPlaces_;  // By rank.
+  std::unique_ptr<Network> network_;
 };
 
 }  // namespace hcomm::transport

@@ -1,8 +1,10 @@
 #include "transport/windows.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.h"
+#include "transport/host.h"
 
 namespace hcomm::transport {
 namespace {
@@ -55,6 +57,30 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
     }
   });
   window->ownPlace = number << kOffsetBits | (window->parts[seat.rank].data() - base);
+  const std::lock_guard guard(mutex_);
+  windows_.emplace(number, std::move(window));
+  return number;
+}
+
+uint64_t Windows::addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
+                              const Seat& seat, Patience patience) {
+  const uint64_t number = registered_++;
+  const uint64_t stride = roundUp(mostPartBytes, kHugePage);
+  auto window = std::make_shared<Window>();
+  Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
+    requireMemory(std::reduce(usedBytes.begin(), usedBytes.end()));
+    window->mapping = std::make_unique<Mapping>(usedBytes.size(), stride);
+    const FileDescriptor created =
+        seat.rank == 0 ? createSharedFile(usedBytes.size() * stride) : FileDescriptor();
+    const FileDescriptor received = bootstrap.broadcast(0, created.get());
+    const int file = seat.rank == 0 ? created.get() : received.get();
+    for (size_t part = 0; part < usedBytes.size(); ++part) {
+      reservePages(file, part * stride, usedBytes[part]);
+      window->mapping->append(file, part * stride);
+      window->parts.emplace_back(window->mapping->base() + part * stride, mostPartBytes);
+    }
+  });
+  window->own = window->parts[rank];
   const std::lock_guard guard(mutex_);
   windows_.emplace(number, std::move(window));
   return number;

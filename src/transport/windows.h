@@ -45,6 +45,10 @@ class Windows {
   // memory is shareable, nothing is mapped and the number is never found.
   uint64_t add(std::span<const std::byte> own, std::span<const Offer> offers, const Seat& seat,
                Patience patience);
+  // Collective among one host's ranks, whose seat is given. The window is one sparse file, with a
+  // part for each rank of the communicator. This rank gives pages to `usedBytes` of each.
+  uint64_t addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
+                       const Seat& seat, Patience patience);
   void remove(uint64_t number);
   void clear();
 

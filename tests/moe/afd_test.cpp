@@ -226,6 +226,14 @@ TEST_P(MicroBatches, OfRandomShapesMatchTheReferenceWithSlowSendersAndSlowReceiv
 
 TEST_P(LongMicroBatches, OfRandomShapesMatchTheReference) { runRatios(GetParam(), 60, 25); }
 
+TEST_P(MicroBatches, CrossHosts) {
+  SKIP_WITHOUT_CLUSTERS();
+  const Cluster cluster({0, 1, 0, 0, 2});
+  runRanks(Job{.engine = GetParam()}.on(cluster), [](Rank& self) {
+    for (int seed = 0; seed < 6; ++seed) runTrips(self, 2, seed, 6);
+  });
+}
+
 TEST_P(MicroBatches, FromADeadRankAreAnErrorThatNamesIt) {
   runRanks({.ranks = 3, .engine = GetParam(), .killed = {1}}, [](Rank& self) {
     IntAfd afd(self, 1);
@@ -382,6 +390,76 @@ TEST(Afd, NamesAPeerThatIsAbsentOrHasDestroyedIt) {
       latch.awaitArrivals(1);
     });
   }
+}
+
+TEST(Afd, NoticesADeadRankWhileItWaitsForALiveOne) {
+  const Latch latch;
+  runRanks({.ranks = 3, .killed = {2}}, [&](Rank& self) {
+    IntAfd afd(self, 1);
+    if (self.rank == 2) raise(SIGKILL);
+    if (self.rank == 1) return latch.awaitArrivals(1);
+    EXPECT_FAILS(afd.a2e(), hcommRemoteError, "rank 2 died");
+    latch.arrive();
+  });
+}
+
+TEST(Afd, GivesEachWaitTheWholeTimeout) {
+  runRanks({}, [](Rank& self) {
+    IntAfd afd(self, 1, 2);
+    ASSERT_OK(hcommCommSetTimeout(self.comm, 1));
+    for (int trip = 0; trip < 6; ++trip) {
+      ASSERT_OK(afd.a2e());
+      if (afd.expert) std::this_thread::sleep_for(20ms);
+      ASSERT_OK(afd.e2a());
+      if (trip == 3) ASSERT_OK(hcommCommSetTimeout(self.comm, 60));
+      if (trip == 3) std::this_thread::sleep_for(1100ms);
+      if (trip == 3) ASSERT_OK(hcommBarrier(self.comm, nullptr));
+      ASSERT_OK(hcommCommSetTimeout(self.comm, 1));
+    }
+  });
+}
+
+TEST(Afd, SendsNoAnswerThatARefusedCallWasToHaveWritten) {
+  runRanks({}, [](Rank& self) {
+    IntAfd afd(self, 1);
+    hcommComm_t alone = nullptr;
+    ASSERT_OK(hcommCommSplit(self.comm, self.rank, 0, &alone, nullptr));
+    ASSERT_OK(afd.a2e());
+    if (!afd.expert) {
+      EXPECT_FAILS(afd.e2a(), hcommInvalidUsage, "left out E2a", "needs room for 1 rows");
+    } else {
+      const Stream stream;
+      const hcommDispatchConfig_t config{sizeof config, 1, 1, 1, hcommInt32, hcommQuantNone};
+      const int id = 0;
+      size_t count = 0;
+      hcommRouting_t routing = nullptr;
+      ASSERT_OK(hcommDispatch(&config, afd.rows.data(), &id, 1, nullptr, nullptr, 0, &count,
+                              &routing, alone, stream));
+
+      afd.e2a(stream);  // It may fail at once, or with the stream.
+      EXPECT_EQ(hcommStreamSynchronize(stream), hcommInvalidArgument);
+    }
+    EXPECT_OK(hcommCommDestroy(alone));
+  });
+}
+
+TEST(Afd, AnswersIntoNoMoreThanARebindingCovers) {
+  runRanks({}, [](Rank& self) {
+    IntAfd afd(self, 1);
+    afd.x = {1, 2};
+    ASSERT_OK(afd.a2e());
+    if (afd.expert) {
+      EXPECT_OK(afd.e2a());
+      return;
+    }
+    const Stream stream;
+    const hcommGraph_t graph = capture(stream, [&] { EXPECT_OK(afd.e2a(stream)); });
+    int one = 0;
+    const hcommRebinding_t rebinding{afd.x.data(), &one, sizeof one};
+    ASSERT_OK(hcommGraphRebind(graph, &rebinding, 1));
+    ASSERT_OK(hcommGraphLaunch(graph, stream));
+    EXPECT_FAILS(hcommStreamSynchronize(stream), hcommInvalidUsage, "room for 1 rows");
+  });
 }
 
 TEST(Afd, CanBeAbortedWhileItWaits) {

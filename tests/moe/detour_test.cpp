@@ -52,14 +52,14 @@ void runRandomDetour(const Rank& self, uint64_t seed, hcommStream_t stream) {
   if (reduces) {
     auto given = static_cast<hcommRedOp_t>(op);
     if (op == ReduceOp::kPreMulSum) {
-      ASSERT_OK(hcommRedOpCreatePreMulSum(&given, factors[own].data(), inC(type),
+      ASSERT_OK(hcommRedOpCreatePreMulSum(&given, factors[own].data(), publicType(type),
                                           pick({hcommScalarDevice, hcommScalarHostImmediate}),
                                           self.comm));
     }
-    ASSERT_OK(hcommReduceScatterDetour(send.data(), recv, count, inC(type), given, members.data(),
-                                       members.size(), self.comm, stream));
+    ASSERT_OK(hcommReduceScatterDetour(send.data(), recv, count, publicType(type), given,
+                                       members.data(), members.size(), self.comm, stream));
   } else {
-    ASSERT_OK(hcommAlltoAllDetour(send.data(), recv, count, inC(type), members.data(),
+    ASSERT_OK(hcommAlltoAllDetour(send.data(), recv, count, publicType(type), members.data(),
                                   members.size(), self.comm, stream));
   }
   ASSERT_OK(hcommStreamSynchronize(stream));

@@ -143,33 +143,33 @@ hcommDispatchConfig_t smallConfig(const Rank& self, int hidden = 5) {
   return {sizeof(hcommDispatchConfig_t), 2 * self.ranks, hidden, 3, hcommFloat32, hcommQuantNone};
 }
 
-void runRandomLayers(const char* engine, std::initializer_list<int> rankCounts, int seeds) {
-  for (const int ranks : rankCounts) {
-    // The least staging cuts rows into pieces, and takes many rounds.
-    for (const size_t staging : {size_t{0}, 4 * kKiB}) {
-      runRanks({.ranks = ranks, .engine = engine, .stagingBytes = staging}, [&](Rank& self) {
-        const Stream stream;
-        for (int seed = 0; seed < seeds; ++seed) {
-          SCOPED_TRACE(testing::Message()
-                       << ranks << " ranks, staging " << staging << ", seed " << seed);
-          std::mt19937_64 random(seed + 1000 * ranks + staging);
-          const auto pick = [&]<class T>(std::initializer_list<T> list) {
-            return list.begin()[random() % list.size()];
-          };
-          const auto quant = static_cast<hcommQuant_t>(seed % 3);
-          const hcommDispatchConfig_t config{sizeof config,
-                                             ranks * pick({1, 2, 5}),
-                                             pick({1, 130, quant == hcommQuantNone ? 2500 : 1100}),
-                                             pick({1, 2, 8}),
-                                             pick({hcommBfloat16, hcommFloat16, hcommFloat32}),
-                                             quant};
-          if (static_cast<int>(random() % ranks) == self.rank) std::this_thread::sleep_for(1ms);
-          Layer(self, config, pick({1, 4, 20}), static_cast<Gate>(seed / 3 % 3), random())
-              .run((seed + self.rank) % 2 == 0 ? stream : hcommStream_t());
-          EXPECT_EQ(self.lastEngine(), engine);
-        }
-      });
-    }
+void runRandomLayers(Job job, int seeds) {
+  const int ranks = job.ranks;
+  // The least staging cuts rows into pieces, and takes many rounds.
+  for (const size_t staging : {size_t{0}, 4 * kKiB}) {
+    job.stagingBytes = staging;
+    runRanks(job, [&](Rank& self) {
+      const Stream stream;
+      for (int seed = 0; seed < seeds; ++seed) {
+        SCOPED_TRACE(testing::Message()
+                     << ranks << " ranks, staging " << staging << ", seed " << seed);
+        std::mt19937_64 random(seed + 1000 * ranks + staging);
+        const auto pick = [&]<class T>(std::initializer_list<T> list) {
+          return list.begin()[random() % list.size()];
+        };
+        const auto quant = static_cast<hcommQuant_t>(seed % 3);
+        const hcommDispatchConfig_t config{sizeof config,
+                                           ranks * pick({1, 2, 5}),
+                                           pick({1, 130, quant == hcommQuantNone ? 2500 : 1100}),
+                                           pick({1, 2, 8}),
+                                           pick({hcommBfloat16, hcommFloat16, hcommFloat32}),
+                                           quant};
+        if (static_cast<int>(random() % ranks) == self.rank) std::this_thread::sleep_for(1ms);
+        Layer(self, config, pick({1, 4, 20}), static_cast<Gate>(seed / 3 % 3), random())
+            .run((seed + self.rank) % 2 == 0 ? stream : hcommStream_t());
+        EXPECT_EQ(self.lastEngine(), job.engine);
+      }
+    });
   }
 }
 
@@ -202,10 +202,18 @@ TEST_P(Routings, OrderRowsByExpertThenRankThenTokenAndSumThemInTopKOrder) {
   });
 }
 
-TEST_P(Routings, OfRandomShapesMatchTheReference) { runRandomLayers(GetParam(), {1, 2, 3}, 9); }
+TEST_P(Routings, OfRandomShapesMatchTheReference) {
+  for (const int ranks : {1, 2, 3}) runRandomLayers({ranks, GetParam()}, 9);
+}
+
+TEST_P(Routings, CrossHosts) {
+  SKIP_WITHOUT_CLUSTERS();
+  const Cluster cluster({0, 1, 0, 2});
+  runRandomLayers(Job{.engine = GetParam()}.on(cluster), 6);
+}
 
 TEST_P(LongRoutings, OfRandomShapesMatchTheReference) {
-  runRandomLayers(GetParam(), {1, 2, 3, 4, 7, 12}, 54);
+  for (const int ranks : {1, 2, 3, 4, 7, 12}) runRandomLayers({ranks, GetParam()}, 54);
 }
 
 TEST_P(Routings, ThroughADeadRankAreAnErrorThatNamesIt) {

@@ -10,6 +10,7 @@
 
 #include "faults/fault_test.h"
 #include "hcomm/moe.h"
+#include "support/cluster.h"
 #include "support/reference.h"
 
 namespace hcomm::test {
@@ -17,11 +18,6 @@ namespace hcomm::test {
 using Elements = std::vector<std::byte>;
 
 inline constexpr std::byte kUntouched{0xa5};
-
-inline hcommDataType_t inC(DataType type) {
-  if (type == DataType::kInt16) return hcommInt16;
-  return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
-}
 
 template <class T>
 void append(std::vector<T>& to, const std::vector<T>& from, size_t first = 0,

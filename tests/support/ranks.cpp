@@ -12,6 +12,8 @@
 #include <map>
 #include <thread>
 
+#include "support/cluster.h"
+
 namespace hcomm::test {
 namespace {
 
@@ -31,7 +33,23 @@ using Clock = std::chrono::steady_clock;
   _exit(result.total_part_count() > inherited ? 1 : 0);
 }
 
+hcommUniqueId idFor(const Job& job) {
+  if (job.cluster == nullptr) return newId();
+  hcommUniqueId id{};
+  setenv("HCOMM_SOCKET_IFNAME", Cluster::kDevice, 1);
+  job.cluster->visit(0, [&] { id = newId(); });
+  unsetenv("HCOMM_SOCKET_IFNAME");
+  return id;
+}
+
 }  // namespace
+
+Job Job::on(const Cluster& hosts) const {
+  Job placed = *this;
+  placed.ranks = hosts.ranks();
+  placed.cluster = &hosts;
+  return placed;
+}
 
 hcommConfig_t Job::config() const {
   hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
@@ -98,8 +116,9 @@ void runProcesses(const Job& job, const std::function<void(int rank)>& body) {
 }
 
 void runRanks(const Job& job, const std::function<void(Rank&)>& body) {
-  const hcommUniqueId id = newId();
+  const hcommUniqueId id = idFor(job);
   runProcesses(job, [&](int rank) {
+    if (job.cluster != nullptr) job.cluster->enter(job.cluster->hostOf(rank));
     Rank self{rank, job.ranks, nullptr};
     hcommConfig_t config = job.config();
     ASSERT_OK(hcommCommInitRankConfig(&self.comm, job.ranks, id, rank, &config));

@@ -35,6 +35,8 @@ inline constexpr auto kNamedByEngine = [](const auto& instance) {
   return std::string(instance.param);
 };
 
+class Cluster;
+
 struct Job {
   int ranks = 2;
   const char* engine = nullptr;
@@ -44,6 +46,10 @@ struct Job {
   std::vector<int> killed;             // The ranks that the test means to die of SIGKILL.
   std::chrono::seconds patience{600};  // After this, the ranks are ended and the test fails.
 
+  const Cluster* cluster = nullptr;
+
+  // The same job, with the cluster's ranks, each on its host.
+  Job on(const Cluster& hosts) const;
   hcommConfig_t config() const;
 };
 

@@ -115,6 +115,7 @@ hcommResult_t hcommAllReduceAddRmsNorm(const void* input, void* residual, const 
     std::shared_ptr<Operation> operation;
     {
       const Communicators::Held held(comm);
+      held->requireOneHost("AllReduceAddRmsNorm");
       held->lane().health.require();
       chooseChunks(call, element, held->planner().tuning());
       if (stream == nullptr && !isGrouped()) {

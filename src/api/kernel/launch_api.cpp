@@ -64,6 +64,7 @@ class UserKernel final : public KernelOperation {
 
  private:
   void makeCollective(const hcommKernel_t& given) {
+    communicator->requireOneHost("a kernel with a communicator");
     const uint64_t stageBytes = communicator->lane().segment->layout().stageBytes();
     if (given.stagingBytes > stageBytes) {
       fail(hcommInvalidArgument, "stagingBytes is {}, but HCOMM_BUFFSIZE gives a call only {}",

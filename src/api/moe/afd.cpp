@@ -24,6 +24,9 @@ Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
       config_(config),
       shape_(shapeOf(config, communicator.self().ranks)),
       layout_(shape_) {
+  if (!isExpert()) peers_.push_back(shape_.expertOf(rank_));
+  for (int slot = 0; isExpert() && slot < shape_.slotsInUse(rank_); ++slot)
+    peers_.push_back(shape_.rankInSlot(rank_, slot));
   try {
     requireAgreement();
     requireLinks();
@@ -36,6 +39,12 @@ Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
 
 Afd::~Afd() {
   closedFlagOf(rank_).store(1, std::memory_order_release);
+  if (transport::Network* network = lane_.segment->network()) {
+    for (const int peer : peers_) {
+      if (lane_.segment->isDistant(peer)) network->forward(peer, {&closedFlagOf(rank_)});
+    }
+    network->detach(windowNumber_ + 1);
+  }
   lane_.windows.remove(windowNumber_);
 }
 
@@ -64,13 +73,23 @@ void Afd::requireLinks() const {
   }
 }
 
+// A rank gives pages to its own part, and to its mirror of each distant peer's.
 void Afd::openWindow() {
-  const uint64_t bytes = layout_.partBytes(isExpert());
-  // The window keeps the memory.
-  const std::unique_ptr<void, void (*)(void*)> memory(transport::Allocation::allocate(bytes),
-                                                      transport::Allocation::release);
-  windowNumber_ = communicator_->shareWindow({static_cast<const std::byte*>(memory.get()), bytes});
+  std::vector<uint64_t> usedBytes(shape_.ranks);
+  usedBytes[rank_] = layout_.partBytes(isExpert());
+  for (const int peer : peers_) {
+    if (lane_.segment->isDistant(peer)) usedBytes[peer] = layout_.partBytes(!isExpert());
+  }
+  windowNumber_ = communicator_->addMirroredWindow(layout_.partBytes(false), usedBytes);
   window_ = lane_.windows.find(windowNumber_);
+  if (transport::Network* network = lane_.segment->network()) {
+    network->attach(windowNumber_ + 1, {windowBytes(), window_});
+  }
+  communicator_->allGather(Collective::kAfdCreate, 0);  // Nobody posts until everybody is ready.
+}
+
+std::span<std::byte> Afd::windowBytes() const {
+  return {window_->mapping->base(), shape_.ranks * window_->mapping->stride()};
 }
 
 void Afd::openWays() {
@@ -85,18 +104,16 @@ void Afd::openWays() {
     engine_ = EngineKind::kAicpu;
     pair = engines::makePairwiseEngines(engine_, lane_, ccu);
   }
-  const transport::Mapping& mapping = *window_->mapping;
+
   for (const Way way : {kOut, kBack}) {
     const auto makePlan = way == kOut ? ops::a2ePlan : ops::e2aPlan;
     ways_[way] = std::make_unique<OneWay>(
         Signature(way == kOut ? Collective::kA2e : Collective::kE2a, 0, {}, {}, 0),
-        makePlan(shape_, rank_, mapping.stride(), communicator_->planner().tuning()),
+        makePlan(shape_, rank_, window_->mapping->stride(), communicator_->planner().tuning()),
         std::move(way == kOut ? pair.collectives : pair.copies),
-        transport::Notices(*lane_.segment, lane_.health,
-                           {mapping.base(), shape_.ranks * mapping.stride()},
+        transport::Notices(*lane_.segment, lane_.health, windowBytes(),
                            [this](int peer) { return closure(peer); }),
         Runner(lane_.pairwise));
-    ways_[way]->notices.open(ways_[way]->signature);
   }
 }
 
@@ -129,8 +146,9 @@ bool Afd::isUp(Way way, uint64_t trip) const {
 void Afd::begin(Way way, uint64_t trip, Buffers buffers) {
   if (way == kBack) {
     const uint64_t rows = rowsOf(trip);
-    if (rows != 0 && buffers.rows.empty()) {
-      fail(hcommInvalidUsage, "rank {} gave E2a a NULL buffer, but its A2e had {} rows", rank_,
+    const uint64_t room = buffers.rows.empty() ? 0 : buffers.mostRowBytes / shape_.returnBytes;
+    if (rows > room) {
+      fail(hcommInvalidUsage, "rank {} gave E2a room for {} rows, but its A2e had {}", rank_, room,
            rows);
     }
     buffers.rows = {buffers.rows.data(), rows * shape_.returnBytes};
@@ -142,6 +160,12 @@ void Afd::begin(Way way, uint64_t trip, Buffers buffers) {
       own.table, layout_, trip, buffers.tokens,
       {offsetIn(hull, buffers.rows), offsetIn(hull, buffers.ids), offsetIn(hull, buffers.scales),
        offsetIn(hull, buffers.batchSizes), offsetIn(hull, buffers.activeMask)});
+  own.notices.open(own.signature);
+  for (size_t slot = 0; way == kOut && isExpert() && slot < peers_.size(); ++slot) {
+    const uint64_t tray = peers_[slot] * window_->mapping->stride() + layout_.tray(trip);
+    own.notices.expect(
+        {peers_[slot], tray + ops::AfdLayout::kNoticeOut, layout_.firstCount(trip) + 1});
+  }
   lane_.segment->member(rank_).recorder.noteMicroBatch(own.signature);
   const bool sends = isExpert() == (way == kBack);
   own.runner.begin(*own.engine, launchOf(own.plan, own.signature, sends ? hull : Bytes(),
@@ -165,9 +189,7 @@ uint64_t Afd::rowsOf(uint64_t trip) const {
   };
   if (!isExpert()) return tokensOf(rank_);
   uint64_t rows = 0;
-  for (int slot = 0; slot < shape_.slotsInUse(rank_); ++slot) {
-    rows += tokensOf(shape_.rankInSlot(rank_, slot));
-  }
+  for (const int peer : peers_) rows += tokensOf(peer);
   return rows;
 }
 

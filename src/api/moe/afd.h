@@ -24,6 +24,7 @@ class Afd {
   struct Buffers {
     Bytes rows, ids, scales, batchSizes, activeMask;
     uint64_t tokens = 0;
+    uint64_t mostRowBytes = UINT64_MAX;  // Of an e2a, if a rebinding has said.
   };
 
   // Collective. The caller holds the communicator's handle, and has checked `config`.
@@ -39,6 +40,7 @@ class Afd {
   const ops::AfdShape& shape() const { return shape_; }
   bool isExpert() const { return shape_.isExpert(rank_); }
   EngineKind engine() const { return engine_; }
+  const std::vector<int>& peers() const { return peers_; }
 
   // The rest is for whoever holds the courier's lock.
 
@@ -69,6 +71,7 @@ class Afd {
   void requireLinks() const;
   void openWindow();
   void openWays();
+  std::span<std::byte> windowBytes() const;
 
   uint64_t rowsOf(uint64_t trip) const;
   std::atomic<uint64_t>& closedFlagOf(int rank) const;
@@ -80,6 +83,7 @@ class Afd {
   const hcommAfdConfig_t config_;
   const ops::AfdShape shape_;
   const ops::AfdLayout layout_;
+  std::vector<int> peers_;  // Its expert rank, or its attention ranks by slot.
   uint64_t windowNumber_ = 0;
   std::shared_ptr<const transport::Window> window_;
   EngineKind engine_{};

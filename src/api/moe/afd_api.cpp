@@ -25,6 +25,7 @@ struct AfdRequest {
 
 AfdRequest rebind(AfdRequest request, const Rebinder& rebinder) {
   Afd::Buffers& buffers = request.buffers;
+  buffers.mostRowBytes = rebinder.roomFor(buffers.rows).value_or(buffers.mostRowBytes);
   buffers.rows = rebinder(buffers.rows, request.type);
   buffers.ids = rebinder(buffers.ids, DataType::kInt32);
   buffers.scales = rebinder(buffers.scales, DataType::kFloat32);
@@ -61,6 +62,14 @@ class AfdErrand final : public Errand {
     return {.stall = stall};
   }
 
+  // Its peers would take a buffer that the failed work was to have filled for a result.
+  void heedEarlier(const Error& error) override {
+    if (begun_) return;
+    fail(hcommInvalidUsage, "rank {} left out {}, because earlier work on its stream failed: {}",
+         lane().segment->rank(), describe(), error.what());
+  }
+
+  std::vector<int> awaited() const override { return afd_.peers(); }
   std::string describe() const override { return request_.way == Afd::kOut ? "A2e" : "E2a"; }
 
   const AfdRequest request_;

@@ -41,6 +41,8 @@ class DetourCall final : public Procedure {
     Fingerprint members;
     for (const int member : request_.paths.members()) members.add(member);
     bench().notices.open(call.signature, members.word());
+    for (const auto& [peer, offset, count] : bench().detours.lastNotices())
+      bench().notices.expect({peer, offset, count});
     segment().member(self().rank).recorder.noteDetour(call.signature);
     begin(launchOf(findPlan(), call.signature, call.input, call.output, bench().table));
     return true;
@@ -91,6 +93,7 @@ template <Collective kCollective>
 void issueDetour(const Arguments& given, hcommRedOp_t op, const int* members, int memberCount,
                  hcommComm_t comm, hcommStream_t stream) {
   const Communicators::Held held(comm);
+  held->requireOneHost("a detour");
   const std::span<const int> list = checkedMembers(members, memberCount, held->self().ranks);
   const auto own = std::ranges::find(list, held->self().rank);
   if (own == list.end()) return held->lane().health.require();

@@ -41,7 +41,7 @@ class RoutedCall : public Procedure {
   void beginItinerary(const ops::ItineraryRecipe& recipe, Bytes input, Bytes output) {
     auto& plans = bench().itineraryPlans;
     if (!plans.contains(recipe))
-      plans[recipe] = ops::itineraryPlan(recipe, self().rank, self().ranks);
+      plans[recipe] = ops::itineraryPlan(recipe, self().rank, tuning().machine);
     bench().itinerary.writeTo(bench().table);
     plan::Launch launch =
         launchOf(plans[recipe], Signature(collective_, 0, {}, {}, 0), input, output, bench().table);

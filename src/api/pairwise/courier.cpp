@@ -33,8 +33,7 @@ std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
     try {
       lane().health.require();
       if (track() != nullptr && !started_) started_ = track()->restart();
-      Outcome outcome = step();
-      if (outcome.stall && drive.inspect) outcome = inspect(*outcome.stall);
+      const Outcome outcome = stepOrSettle(drive);
       if (outcome.finished) break;
       if (outcome.stall) return outcome.stall;
     } catch (...) {
@@ -45,6 +44,33 @@ std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
   }
   retire();
   return std::nullopt;
+}
+
+Outcome Errand::stepOrSettle(const device::Drive& drive) {
+  if (ticket_) return settle(drive.inspect);
+  if (drive.earlier != nullptr) heedEarlier(*drive.earlier);
+  Outcome outcome = step();
+  if (outcome.stall && drive.inspect) outcome = inspect(*outcome.stall);
+  transport::Network* network = lane().segment->network();
+  if (!outcome.finished || network == nullptr) return outcome;
+  ticket_ = network->nextTicket();
+  vigil_ = {};
+  return {};
+}
+
+// On one host, what an errand has posted outlives its process. On a network it must first be sent.
+Outcome Errand::settle(bool inspect) {
+  transport::Network& network = *lane().segment->network();
+  if (network.hasSent(awaited(), *ticket_)) return {.finished = true};
+  if (inspect && vigil_.isDue(0, 1)) {
+    lane().health.requireNoNews();
+    if (vigil_.hasOutlasted(lane().health.timeoutSeconds())) {
+      fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) for the network to take {}",
+           lane().segment->rank(), lane().health.timeoutSeconds(), describe());
+    }
+  }
+  return {.stall = transport::Stall{.style = lane().segment->terms().style,
+                                    .otherProgress = network.progress()}};
 }
 
 void Errand::noteFinished(std::optional<Algorithm> algorithm) const {

@@ -57,7 +57,10 @@ class Errand : public device::Work {
   virtual Outcome step() = 0;
   // Throws if the stall can never end. By default it asks that of the awaited ranks.
   virtual Outcome inspect(const transport::Stall& stall);
-  virtual std::vector<int> awaited() const { return {}; }
+  // Before each step, if the work before it on its stream has failed.
+  virtual void heedEarlier(const Error& /*error*/) {}
+  // Once it has finished: those to whom it may have sent something.
+  virtual std::vector<int> awaited() const = 0;
   virtual std::string describe() const = 0;
 
   [[nodiscard]] std::unique_lock<std::mutex> lock() const { return courier_->lock(); }
@@ -71,6 +74,8 @@ class Errand : public device::Work {
   void noteFinished(Route route) const;
 
  private:
+  Outcome stepOrSettle(const device::Drive& drive);
+  Outcome settle(bool inspect);
   void traceAs(EngineKind engine, std::string_view algorithm) const;
   void retire();
   Track* track() const { return lane().pairwise.track; }
@@ -78,6 +83,7 @@ class Errand : public device::Work {
   std::shared_ptr<Courier> courier_;
   transport::Vigil vigil_;
   std::optional<Track::Time> started_;  // Only if it is traced.
+  std::optional<uint64_t> ticket_;      // The network's, once only sending is left.
   bool retired_ = false;
 };
 

@@ -36,7 +36,7 @@ class PutErrand final : public Errand {
 
  private:
   Outcome step() override;
-
+  std::vector<int> awaited() const override { return {put_.peer}; }
   std::string describe() const override;
 
   Put put_;

@@ -101,6 +101,8 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kNameCounter: return fmt::format("name    {} = c{}", result, op.number);
     case Opcode::kCounterWait: return fmt::format("wait    c{} >= {}", op.number, y);
     case Opcode::kCounterClear: return fmt::format("clear   c{}", op.number);
+    case Opcode::kShip:
+      return fmt::format("ship    {}, {} bytes, to rank {}", endText(op.from), x, y);
     case Opcode::kPost: return fmt::format("post    {} = {}", endText(op.to), y);
     case Opcode::kAwaitNotice:
       return fmt::format("await   {} >= {} from rank {}", endText(op.from), y, x);

@@ -67,6 +67,7 @@ enum class Opcode : uint8_t {
   // The notices of paired Plans.
   kPost,         // The notice at `to` gets count y.
   kAwaitNotice,  // Rank x's notice at `from` reaches count y.
+  kShip,         // The x bytes at `from` go to the same place on the host of rank y.
 };
 
 constexpr bool isTransfer(Opcode opcode) {

@@ -161,6 +161,7 @@ void Mission::execute(const Instruction& op, const Shift& shift) {
     case Opcode::kEventWait: return awaitEvent(op, shift);
     case Opcode::kMove:
     case Opcode::kReduce: return transfer(op, shift);
+    case Opcode::kShip: return ship(op);
     case Opcode::kQuantise: return quantise(op);
     case Opcode::kNotify: return notify(op);
     case Opcode::kNameCounter: registers_[op.result] = counterName(op); return;

@@ -116,6 +116,7 @@ class Mission {
   void store(const Instruction& op);
   void locate(const Instruction& op);
   void quantise(const Instruction& op);
+  void ship(const Instruction& op);
   std::byte* noticeAt(const Instruction& op, Endpoint end);
   Movement resolve(const Instruction& op, const Shift& shift);
   void checkReduction(const Movement& movement) const;

@@ -158,6 +158,13 @@ void Mission::quantise(const Instruction& op) {
   instruments_.add(Counter::kBytesWritten, to.bytes);
 }
 
+void Mission::ship(const Instruction& op) {
+  std::span<const std::byte> range;
+  if (x(op) != 0) range = {reach(op, op.from, x(op), {}, rank_).start, x(op)};
+  data_.fence();
+  lane_.ship(static_cast<int>(y(op)), range, notices_);
+}
+
 std::byte* Mission::noticeAt(const Instruction& op, Endpoint end) {
   std::byte* const notice = reach(op, end, plan::kNoticeBytes, {}, rank_).start;
   if (lane_.links.enforced()) lane_.links.require(notice);

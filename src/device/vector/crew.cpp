@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "core/per_process.h"
-#include "device/signals_blocked.h"
+#include "core/signals_blocked.h"
 
 namespace hcomm::vector {
 
@@ -26,7 +26,7 @@ void Crew::share(const std::function<void()>& work, int helpers, const cpu_set_t
 void Crew::hire(int helpers) {
   for (; hired_ < helpers; ++hired_) {
     try {
-      const device::SignalsBlocked blocked;
+      const SignalsBlocked blocked;
       std::thread helper([this] { help(); });
       pthread_setname_np(helper.native_handle(), "hcomm-vector");
       helper.detach();

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <utility>
 
 namespace hcomm::ccu {
 namespace {
@@ -15,9 +16,55 @@ class TiledMover : public Mover {
       : ccu_(recorder),
         arithmetic_(arithmetic),
         done_(recorder.events(events)),
-        length_(recorder.variable()) {}
+        length_(recorder.variable()),
+        wideLength_(recorder.variable()) {}
+
+  void blend(const Operands& operands, const Rows& rows) final {
+    tileByTile(operands, tileFor(partialBytes()), [&] {
+      rows.rewind();
+      rows.next();
+      copyAndWait(terms(partial(), rows.row.place(), 0));
+      ccu_.repeatWhile({rows.left, Comparison::kNotEqual, 0}, [&] {
+        rows.next();
+        foldIn(terms(partial(), rows.row.place(), 0));
+      });
+      storeResult(operands, partial(), 1);
+    });
+  }
+
+  // Partials move faster through memory than elements do, which a LoopGroup has no stride for.
+  void carry(const Operands& operands, const Partials& partials) final {
+    const Operands narrow{operands.bytes, operands.sources,
+                          partials.finishesFor ? operands.outputs : std::span<const Pointer>()};
+    const auto advanceWide = [&](const Pointer& each) {
+      ccu_.compute(each.address, each.address, Alu::kAdd, wideLength_);
+    };
+    tileByTile(narrow, tileFor(partialBytes()), [&] {
+      ccu_.compute(wideLength_, length_, Alu::kMul, wideningOf(arithmetic_.type));
+      if (!partials.inputs.empty())
+        copyAndWait(elements(partial(), partials.inputs[0].place().widened()));
+      if (partials.inputs.size() == 2) {
+        foldIn({partial(), partials.inputs[1].place(), wideLength_, done_, 1,
+                accumulatorOf(arithmetic_.type), mergerOf(arithmetic_.op)});
+      }
+      for (size_t source = 0; source < operands.sources.size(); ++source) {
+        const Transfer term = terms(partial(), operands.sources[source].place(), source);
+        source == 0 && partials.inputs.empty() ? copyAndWait(term) : foldIn(term);
+      }
+      std::ranges::for_each(partials.inputs, advanceWide);
+      if (partials.finishesFor) return storeResult(operands, partial(), *partials.finishesFor);
+      copyAndWait(elements(operands.outputs[0].place().widened(), partial()));
+      advanceWide(operands.outputs[0]);
+    });
+  }
 
  protected:
+  // Where a tile's fold builds up, and the room there.
+  virtual Place partial() const = 0;
+  virtual uint64_t partialBytes() const = 0;
+  // Folds one source, which is in memory, into the partial.
+  virtual void foldIn(Transfer transfer) = 0;
+
   // How many bytes of elements fill `room` once they are widened.
   uint64_t tileFor(uint64_t room) const {
     return room / traitsOf(arithmetic_.type).accumulatorBytes * sizeOf(arithmetic_.type);
@@ -57,25 +104,10 @@ class TiledMover : public Mover {
     ccu_.eventWait(transfer.event, transfer.mask);
   }
 
-  // `add` folds the current row into `partial`, which has `room` bytes.
-  void blendInto(Place partial, uint64_t room, const Operands& operands, const Rows& rows,
-                 const Recorder::Body& add) {
-    tileByTile(operands, tileFor(room), [&] {
-      rows.rewind();
-      rows.next();
-      copyAndWait(terms(partial, rows.row.place(), 0));
-      ccu_.repeatWhile({rows.left, Comparison::kNotEqual, 0}, [&] {
-        rows.next();
-        add();
-      });
-      storeResult(operands, partial);
-    });
-  }
-
-  void storeResult(const Operands& operands, Place partial) {
+  void storeResult(const Operands& operands, Place result, size_t divisor) {
     for (size_t output = 0; output < operands.outputs.size(); ++output) {
-      Transfer narrow = elements(operands.outputs[output].place(), partial);
-      narrow.parameter = operands.sources.size();
+      Transfer narrow = elements(operands.outputs[output].place(), result);
+      narrow.parameter = divisor;
       narrow.streamed = output < operands.streamed;
       copyAndWait(narrow);
     }
@@ -89,7 +121,7 @@ class TiledMover : public Mover {
   Recorder& ccu_;
   const Arithmetic arithmetic_;
   const Event done_;
-  const Variable length_;
+  const Variable length_, wideLength_;
 };
 
 // An output may be one of the later sources, and may be too narrow for a partial, so the fold
@@ -113,18 +145,17 @@ class MemoryMover final : public TiledMover {
     tileByTile(operands, tileFor(kScratchBytes), [&] {
       copyAndWait(terms(partial_, operands.sources[0].place(), 0));
       for (size_t source = 1; source < operands.sources.size(); ++source) {
-        reduceAndWait(terms(partial_, operands.sources[source].place(), source), 1);
+        foldIn(terms(partial_, operands.sources[source].place(), source));
       }
-      storeResult(operands, partial_);
+      storeResult(operands, partial_, operands.sources.size());
     });
   }
 
-  void blend(const Operands& operands, const Rows& rows) override {
-    blendInto(partial_, kScratchBytes, operands, rows,
-              [&] { reduceAndWait(terms(partial_, rows.row.place(), 0), 1); });
-  }
-
  private:
+  Place partial() const override { return partial_; }
+  uint64_t partialBytes() const override { return kScratchBytes; }
+  void foldIn(Transfer transfer) override { reduceAndWait(transfer, 1); }
+
   const Place partial_;
 };
 
@@ -162,36 +193,36 @@ class BufferMover final : public TiledMover {
     count > 1 && count <= kMostBuffersReduced ? reduceAtOnce(operands) : reduceInGroups(operands);
   }
 
-  void blend(const Operands& operands, const Rows& rows) override {
-    const Place partial = Place::buffer(buffers_).widened();
-    blendInto(partial, kBufferBytes, operands, rows, [&] {
-      fetch(buffers_ + 1, {&rows.row, 1});
-      reduceAndWait(terms(partial, Place::buffer(buffers_ + 1), 0), 1);
-    });
+ private:
+  Place partial() const override { return Place::buffer(buffers_).widened(); }
+  uint64_t partialBytes() const override { return kBufferBytes; }
+
+  void foldIn(Transfer transfer) override {
+    const Place buffer = Place::buffer(buffers_ + 1);
+    copyAndWait({buffer, std::exchange(transfer.from, buffer), transfer.bytes, done_});
+    reduceAndWait(transfer, 1);
   }
 
- private:
   void reduceAtOnce(const Operands& operands) {
     inTiles(operands, kBufferBytes, [&] {
       const Place result = Place::buffer(buffers_);
       fetch(buffers_, operands.sources);
       reduceAndWait(terms(result, Place::buffer(buffers_ + 1), 0), operands.sources.size() - 1);
-      storeResult(operands, result);
+      storeResult(operands, result, operands.sources.size());
     });
   }
 
   // The first buffer carries the partial from each group of sources to the next.
   void reduceInGroups(const Operands& operands) {
     inTiles(operands, tileFor(kBufferBytes), [&] {
-      const Place partial = Place::buffer(buffers_).widened();
-      copyAndWait(terms(partial, operands.sources[0].place(), 0));
+      copyAndWait(terms(partial(), operands.sources[0].place(), 0));
       for (size_t first = 1; first < operands.sources.size(); first += kMostBuffersReduced - 1) {
         const size_t count =
             std::min<size_t>(kMostBuffersReduced - 1, operands.sources.size() - first);
         fetch(buffers_ + 1, operands.sources.subspan(first, count));
-        reduceAndWait(terms(partial, Place::buffer(buffers_ + 1), first), count);
+        reduceAndWait(terms(partial(), Place::buffer(buffers_ + 1), first), count);
       }
-      storeResult(operands, partial);
+      storeResult(operands, partial(), operands.sources.size());
     });
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "engines/ccu/recorder.h"
@@ -30,6 +31,12 @@ struct Operands {
   uint32_t streamed = 0;  // How many outputs, from the first, bypass the cache.
 };
 
+// What a plan::Carry has besides its Operands.
+struct Partials {
+  std::span<const Pointer> inputs;
+  std::optional<int> finishesFor;  // So many ranks. Without it, the one output is a partial too.
+};
+
 // Rows that a kernel finds only as it runs. There is always a first.
 struct Rows {
   Recorder::Body rewind;
@@ -54,6 +61,7 @@ class Mover {
   // Every copy of a kernel must name the same registers.
   virtual void copy(const Operands& operands) = 0;
   virtual void reduce(const Operands& operands) = 0;
+  virtual void carry(const Operands& operands, const Partials& partials) = 0;
   // Folds `rows` instead of the sources, which only keep pace with the tiles.
   virtual void blend(const Operands& operands, const Rows& rows) = 0;
 };

@@ -72,22 +72,33 @@ class Lowering {
 
   void lower(const plan::Reduce& step) {
     if (plan_.op == ReduceOp::kPreMulSum) loadFactors(step);
-    for (size_t i = 0; i < step.sources.size(); ++i) point(sources_[i], step.sources[i]);
-    for (size_t i = 0; i < step.outputs.size(); ++i) point(outputs_[i], step.outputs[i]);
+    const std::span sources = pointAll(sources_, step.sources);
+    const std::span outputs = pointAll(outputs_, step.outputs);
     assign(bytes_, step.bytes);
-    mover_->reduce(
-        {bytes_, sources_, std::span(outputs_).first(step.outputs.size()), step.streamed});
+    mover_->reduce({bytes_, sources, outputs, step.streamed});
   }
 
   void loadFactors(const plan::Reduce& step) {
-    if (step.factors) {
-      point(sources_[0], *step.factors);
-      return ccu_.load(factors_, sources_[0].place(), plan_.ranks);
-    }
+    if (step.factors) return loadFactors(*step.factors, step.sources.size());
     for (int rank = 0; rank < plan_.ranks; ++rank) {
       point(sources_[0], {plan::Region::kPayload, rank, plan::kFactorOffset});
       ccu_.load(after(factors_, rank * kWord), sources_[0].place());
     }
+  }
+
+  void loadFactors(const plan::Address& words, size_t count) {
+    point(sources_[0], words);
+    ccu_.load(factors_, sources_[0].place(), count);
+  }
+
+  void lower(const plan::Carry& step) {
+    if (step.factors) loadFactors(*step.factors, step.sources.size());
+    const std::span partials = pointAll(bases_, step.partials);
+    const std::span sources = pointAll(sources_, step.sources);
+    const std::span outputs = pointAll(outputs_, step.outputs);
+    assign(bytes_, step.bytes);
+    mover_->carry({bytes_, sources, outputs},
+                  {partials, step.finishes ? std::optional(plan_.ranks) : std::nullopt});
   }
 
   void lower(const plan::Quantise& step) {
@@ -146,6 +157,12 @@ class Lowering {
   void lower(const plan::Signal& /*step*/) { ccu_.signal(); }
   void lower(const plan::Wait& /*step*/) { ccu_.await(); }
 
+  void lower(const plan::Ship& step) {
+    point(sources_[0], step.range);
+    assign(bytes_, step.bytes);
+    ccu_.ship(sources_[0].place(), bytes_, operandOf(step.peer));
+  }
+
   void lower(const plan::Expect& step) {
     const Register sent = inRegister(step.sent, temporaries_[0]);
     ccu_.expect(step.peer, sent, operandOf(step.expected));
@@ -164,6 +181,12 @@ class Lowering {
   }
 
   void lower(const plan::EndLoop& /*step*/) {}
+
+  std::span<const Pointer> pointAll(std::span<const Pointer> pointers,
+                                    std::span<const plan::Address> addresses) {
+    for (size_t i = 0; i < addresses.size(); ++i) point(pointers[i], addresses[i]);
+    return pointers.first(addresses.size());
+  }
 
   void point(const Pointer& pointer, const plan::Address& address) {
     plan::Value offset = address.offset;
@@ -240,7 +263,7 @@ class Lowering {
   const Event pulled_ = ccu_.events(1);
   const Pointer scratch_ = pointer();
   const Variable factors_ = variables(plan_.ranks);
-  // For a Blend. A term counts from one of the bases: the input's, or the stages'.
+  // For a Blend, whose terms count from the input or the stages, and for a Carry's partials.
   const std::array<Pointer, 2> bases_{pointer(), pointer()};
   const Pointer termCursor_ = pointer();
   const Variable termsLeft_ = ccu_.variable();

@@ -170,6 +170,10 @@ void Recorder::expect(int peer, Register sent, Operand expected) {
                     expected));
 }
 
+void Recorder::ship(Place range, Register bytes, Operand peer) {
+  emit(withOperands({.opcode = Opcode::kShip, .from = range.end}, bytes, peer));
+}
+
 void Recorder::post(Place notice, Operand count) {
   emit(withOperands({.opcode = Opcode::kPost, .to = notice.end}, {}, count));
 }

@@ -131,6 +131,7 @@ class Recorder {
   void await() { emit({.opcode = Opcode::kAwait}); }
   void locate(Place result, int peer, int buffer);
   void expect(int peer, Register sent, Operand expected);
+  void ship(Place range, Register bytes, Operand peer);
   void post(Place notice, Operand count);
   void awaitNotice(Register peer, Place notice, Operand count);
 

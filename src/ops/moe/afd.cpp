@@ -37,6 +37,7 @@ class AfdScript : public plan::Builder {
         rank_(rank),
         stride_(stride),
         chunk_(tuning.trayChunkBytes),
+        spansHosts_(tuning.machine.hosts.several()),
         tray_(field(0, offsetof(AfdHead, tray))),
         firstCount_(field(0, offsetof(AfdHead, firstCount))) {
     plan().paired = true;
@@ -45,11 +46,13 @@ class AfdScript : public plan::Builder {
   void sendTokens() {
     const Address tray = trayOf(rank_);
     const Value tokens = field(0, offsetof(AfdHead, tokens));
+    const int expert = shape_.expertOf(rank_);
     store(at(tray, AfdLayout::kTokens), tokens);
+    if (spansHosts_) ship(expert, at(tray, AfdLayout::kTokens), kWord);
     forIdsAndScales(tokens, [&](size_t buffer, uint64_t inTray, Value offset, Value bytes) {
-      copy(at(at(tray, inTray), offset), at(own(plan::input(), buffer), offset), bytes);
+      stage(expert, at(at(tray, inTray), offset), at(own(plan::input(), buffer), offset), bytes);
     });
-    fillTray(tray, AfdLayout::kNoticeOut, own(plan::input(), offsetof(AfdBuffers, rows)),
+    fillTray(expert, tray, AfdLayout::kNoticeOut, own(plan::input(), offsetof(AfdBuffers, rows)),
              mul(tokens, shape_.sendBytes));
   }
 
@@ -84,9 +87,9 @@ class AfdScript : public plan::Builder {
 
   void sendAnswers() {
     const Address rows = own(plan::input(), offsetof(AfdBuffers, rows));
-    forEachSlot([&](Value /*slot*/, Value /*peer*/, Address tray, Value firstRow) {
+    forEachSlot([&](Value /*slot*/, Value peer, Address tray, Value firstRow) {
       const Value tokens = load(at(tray, AfdLayout::kTokens));
-      fillTray(tray, AfdLayout::kNoticeBack, at(rows, mul(firstRow, shape_.returnBytes)),
+      fillTray(peer, tray, AfdLayout::kNoticeBack, at(rows, mul(firstRow, shape_.returnBytes)),
                mul(tokens, shape_.returnBytes));
       return tokens;
     });
@@ -135,9 +138,14 @@ class AfdScript : public plan::Builder {
     });
   }
 
-  void fillTray(Address tray, uint64_t notice, Address from, Value bytes) {
+  void stage(Value peer, Address to, Address from, Value bytes) {
+    copy(to, from, bytes);
+    if (spansHosts_) ship(peer, to, bytes);
+  }
+
+  void fillTray(Value peer, Address tray, uint64_t notice, Address from, Value bytes) {
     forEachChunk(bytes, [&](Value offset, Value length, Value count) {
-      copy(at(at(tray, layout_.rows()), offset), at(from, offset), length);
+      stage(peer, at(at(tray, layout_.rows()), offset), at(from, offset), length);
       post(at(tray, notice), count);
     });
   }
@@ -160,6 +168,7 @@ class AfdScript : public plan::Builder {
   const AfdLayout layout_;
   const int rank_;
   const uint64_t stride_, chunk_;
+  const bool spansHosts_;
   const Value tray_, firstCount_;
 };
 

@@ -19,6 +19,7 @@ class Combiner {
         routing_(routing),
         weights_(weights),
         rank_(rank),
+        hosts_(tuning.machine.hosts),
         stageBytes_(tuning.machine.stageBytes),
         rowBytes_(format.bytes()),
         pitch_(std::min(roundUp(rowBytes_, kCacheLine),
@@ -60,6 +61,13 @@ class Combiner {
     return allFit;
   }
 
+  void stageFor(int owner, const Itinerary::Move& move) {
+    itinerary_.stage(move);
+    if (hosts_.together(owner, rank_)) return;
+    const uint64_t gateway = hosts_.gateway(rank_, hosts_.of(owner));
+    itinerary_.ship({gateway, move.to, move.bytes});
+  }
+
   void add(int owner, uint64_t token, uint64_t inRow) {
     const uint64_t bytes = std::min(rowBytes_ - inRow, pitch_);
     const auto rows = routing_.destinationsOf(owner, token);
@@ -69,7 +77,7 @@ class Combiner {
       if (isStaged(rows[k], owner)) {
         const uint64_t inStage = itinerary_.half() + used_[rows[k].rank];
         used_[rows[k].rank] += pitch_;
-        if (rows[k].rank == rank_) itinerary_.stage({inStage, term.offset, bytes});
+        if (rows[k].rank == rank_) stageFor(owner, {inStage, term.offset, bytes});
         term = {.offset = rows[k].rank * stageBytes_ + inStage, .staged = 1};
       }
       if (owner != rank_) continue;
@@ -83,6 +91,7 @@ class Combiner {
   const Routing& routing_;
   const std::span<const float> weights_;
   const int rank_;
+  const Hosts& hosts_;
   const uint64_t stageBytes_, rowBytes_, pitch_, halfBytes_;
   std::vector<uint64_t> used_;  // Of each rank's half, in the current round.
 };

@@ -205,6 +205,7 @@ void Detours::writeTable(Table& table, Signature signature, const Paths& paths, 
   const size_t members = paths.members().size();
   table.clear();
   cells_.clear();
+  lastNotices_.clear();
   table.append(DetourHead{factor, chunk, piece, pieces});
   for (size_t peer = 1; peer < members; ++peer) table.append(DetourPeer{});
 
@@ -229,6 +230,9 @@ void Detours::writeTable(Table& table, Signature signature, const Paths& paths, 
         .sliceBytes = {sliceOf(chunk - (pieces - 1) * piece), sliceOf(piece)}};
     table.replace(sizeof(DetourHead) + (step - 1) * sizeof record, record);
     cells_.insert(cells_.end(), {record.notices.out, record.notices.in});
+    lastNotices_.push_back({peer,
+                            record.notices.in + piecesWith_[peer] % 2 * RelayLayout::kNoticePitch,
+                            piecesWith_[peer]});
     for (size_t path = 0; path < pathsOut_.size(); ++path) {
       cells_.push_back(layout_.cell(pathsOut_[path], rank_, peer));
       table.append(DetourPath{cells_.back(), layout_.cell(pathsIn_[path], peer, rank_)});

@@ -41,12 +41,20 @@ class Detours {
   // Where the cells lie that the latest call writes, or polls before anybody has written them.
   std::span<const uint64_t> cellsInUse() const { return cells_; }
 
+  // The last notice that it awaits from each peer.
+  struct LastNotice {
+    int peer;
+    uint64_t offset, count;
+  };
+  std::span<const LastNotice> lastNotices() const { return lastNotices_; }
+
  private:
   const RelayLayout layout_;
   const int rank_;
   std::vector<uint64_t> piecesWith_;  // By peer: how many the pair has exchanged.
   std::vector<int> pathsOut_, pathsIn_;
   std::vector<uint64_t> cells_;
+  std::vector<LastNotice> lastNotices_;
 };
 
 }  // namespace hcomm::ops

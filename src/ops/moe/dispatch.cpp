@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/topology.h"
+
 namespace hcomm::ops {
 namespace {
 
@@ -17,6 +19,7 @@ class Dispatcher {
         format_(format),
         outputs_(outputs),
         rank_(rank),
+        hosts_(tuning.machine.hosts),
         stageBytes_(tuning.machine.stageBytes),
         sentBytes_(format.isQuantised() ? format.quantised().bytes() : format.bytes()),
         pitch_(std::min(roundUp(sentBytes_, kCacheLine), Itinerary::mostHalfBytes(tuning))),
@@ -66,6 +69,15 @@ class Dispatcher {
     if (!needed) return;
     itinerary_.stage(
         {piece.inStage, piece.inInput, format_.isQuantised() ? format_.bytes() : piece.bytes});
+    if (!hosts_.several()) return;
+    RankSet shipped;  // By host.
+    for (const auto [rank, row] : piece.destinations) {
+      if (rank == Routing::kNowhere || hosts_.together(rank, rank_) || shipped[hosts_.of(rank)])
+        continue;
+      shipped.set(hosts_.of(rank));
+      const uint64_t gateway = hosts_.gateway(rank_, hosts_.of(rank));
+      itinerary_.ship({gateway, piece.inStage, piece.bytes});
+    }
   }
 
   void receive(int source, const Piece& piece) {
@@ -91,6 +103,7 @@ class Dispatcher {
   const RowFormat format_;
   const DispatchOutputs outputs_;
   const int rank_;
+  const Hosts& hosts_;
   const uint64_t stageBytes_, sentBytes_, pitch_, piecesPerRow_, piecesPerRound_;
 };
 

@@ -16,15 +16,16 @@ using Sum = Itinerary::Sum;
 
 // Where each list starts. The rounds follow the head, and end where the first list starts.
 struct ItineraryHead {
-  uint64_t staged, kept, taken, sums, terms;
+  uint64_t staged, shipped, kept, taken, sums, terms;
 };
 
 class ItineraryScript : public plan::Builder {
  public:
-  ItineraryScript(const ItineraryRecipe& recipe, int rank, int ranks)
-      : Builder(ranks, recipe.type, recipe.blends ? ReduceOp::kPreMulSum : ReduceOp::kSum),
+  ItineraryScript(const ItineraryRecipe& recipe, int rank, const Machine& machine)
+      : Builder(machine.ranks, recipe.type, recipe.blends ? ReduceOp::kPreMulSum : ReduceOp::kSum),
         recipe_(recipe),
-        rank_(rank) {
+        rank_(rank),
+        spansHosts_(machine.hosts.several()) {
     plan().quantisation = recipe.quantisation;
   }
 
@@ -33,6 +34,10 @@ class ItineraryScript : public plan::Builder {
     loop(sizeof(ItineraryHead), end, sizeof(Round), [&](Value round) {
       forEach<Move>(round, offsetof(Round, staged), offsetof(ItineraryHead, staged),
                     [&](Value move) { stage(move); });
+      if (spansHosts_) {
+        forEach<Move>(round, offsetof(Round, shipped), offsetof(ItineraryHead, shipped),
+                      [&](Value move) { send(move); });
+      }
       signal();
       forEach<Move>(round, offsetof(Round, kept), offsetof(ItineraryHead, kept),
                     [&](Value move) { deliver(move, plan::input()); });
@@ -63,6 +68,12 @@ class ItineraryScript : public plan::Builder {
     append(plan::Quantise{to, from, bytes});
   }
 
+  void send(Value move) {
+    const Value gateway = field(move, offsetof(Move, to));
+    const Address range = at(plan::stageOf(rank_), field(move, offsetof(Move, from)));
+    ship(gateway, range, field(move, offsetof(Move, bytes)));
+  }
+
   void deliver(Value move, Address source) {
     const Address to = at(plan::output(), field(move, offsetof(Move, to)));
     const Address from = at(source, field(move, offsetof(Move, from)));
@@ -80,6 +91,7 @@ class ItineraryScript : public plan::Builder {
 
   const ItineraryRecipe recipe_;
   const int rank_;
+  const bool spansHosts_;
 };
 
 template <class Record>
@@ -89,8 +101,8 @@ uint64_t bytesOf(const std::vector<Record>& list) {
 
 }  // namespace
 
-plan::Plan itineraryPlan(const ItineraryRecipe& recipe, int rank, int ranks) {
-  ItineraryScript script(recipe, rank, ranks);
+plan::Plan itineraryPlan(const ItineraryRecipe& recipe, int rank, const Machine& machine) {
+  ItineraryScript script(recipe, rank, machine);
   script.write();
   return std::move(script.plan());
 }
@@ -103,7 +115,7 @@ uint64_t Itinerary::mostHalfBytes(const Tuning& tuning) {
 void Itinerary::begin(uint64_t halfBytes) {
   halfBytes_ = halfBytes;
   rounds_.clear();
-  for (std::vector<Move>* moves : {&staged_, &kept_, &taken_}) moves->clear();
+  for (std::vector<Move>* moves : {&staged_, &shipped_, &kept_, &taken_}) moves->clear();
   sums_.clear();
   terms_.clear();
   termsBlended_ = 0;
@@ -117,6 +129,7 @@ void Itinerary::blend(uint64_t to, uint64_t bytes) {
 void Itinerary::endRound() {
   const Round last = rounds_.empty() ? Round() : rounds_.back();
   rounds_.push_back({{last.staged.end, bytesOf(staged_)},
+                     {last.shipped.end, bytesOf(shipped_)},
                      {last.kept.end, bytesOf(kept_)},
                      {last.taken.end, bytesOf(taken_)},
                      {last.sums.end, bytesOf(sums_)}});
@@ -127,9 +140,9 @@ void Itinerary::writeTo(Table& table) const {
   table.append(ItineraryHead{});
   table.appendAll(std::span(rounds_));
   table.replace(
-      0, ItineraryHead{table.appendAll(std::span(staged_)), table.appendAll(std::span(kept_)),
-                       table.appendAll(std::span(taken_)), table.appendAll(std::span(sums_)),
-                       table.appendAll(std::span(terms_))});
+      0, ItineraryHead{table.appendAll(std::span(staged_)), table.appendAll(std::span(shipped_)),
+                       table.appendAll(std::span(kept_)), table.appendAll(std::span(taken_)),
+                       table.appendAll(std::span(sums_)), table.appendAll(std::span(terms_))});
 }
 
 }  // namespace hcomm::ops

@@ -23,7 +23,7 @@ struct ItineraryRecipe {
   bool streamed = false;                            // The output is too large to stay in the cache.
 };
 
-plan::Plan itineraryPlan(const ItineraryRecipe& recipe, int rank, int ranks);
+plan::Plan itineraryPlan(const ItineraryRecipe& recipe, int rank, const Machine& machine);
 
 // Clearing keeps the memory, so that a warm call allocates none.
 class Itinerary {
@@ -41,6 +41,8 @@ class Itinerary {
 
   // From the input to this rank's staging area. Where rows are quantised, `bytes` is of the input.
   void stage(const Move& move) { staged_.push_back(move); }
+  // From there to the host of rank `to`, which is this rank's gateway.
+  void ship(const Move& move) { shipped_.push_back(move); }
   // From the input to the output.
   void keep(const Move& move) { kept_.push_back(move); }
   // From the ranks' staging areas to the output.
@@ -60,7 +62,7 @@ class Itinerary {
     uint64_t begin = 0, end = 0;
   };
   struct Round {
-    Range staged, kept, taken, sums;
+    Range staged, shipped, kept, taken, sums;
   };
   struct Sum {
     uint64_t to, bytes, firstTerm, terms;
@@ -69,7 +71,7 @@ class Itinerary {
  private:
   uint64_t halfBytes_ = 0;
   std::vector<Round> rounds_;
-  std::vector<Move> staged_, kept_, taken_;
+  std::vector<Move> staged_, shipped_, kept_, taken_;
   std::vector<Sum> sums_;
   std::vector<plan::Term> terms_;
   size_t termsBlended_ = 0;

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-namespace hcomm::device {
+namespace hcomm {
 
 // Blocks all signals while it lives, so that a thread started meanwhile never takes one.
 class SignalsBlocked {
@@ -21,4 +21,4 @@ class SignalsBlocked {
   sigset_t previous_{};
 };
 
-}  // namespace hcomm::device
+}  // namespace hcomm

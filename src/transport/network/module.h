@@ -1,0 +1,11 @@
+// Loads the UCX module, which a job on one host never does.
+#pragma once
+
+#include "transport/network/wire.h"
+
+namespace hcomm::transport {
+
+// Without the module, a SystemError that says what to install.
+std::unique_ptr<Wire> openWire(int ranks, Wire::Listener& listener);
+
+}  // namespace hcomm::transport

@@ -1,0 +1,241 @@
+#include "transport/network/network.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "core/per_process.h"
+#include "core/signals_blocked.h"
+#include "transport/health.h"
+#include "transport/network/module.h"
+
+namespace hcomm::transport {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A process that exits without destroying its communicators still delivers their last parcels, and
+// stops their threads before UCX is torn down.
+struct OpenNetworks {
+  static void add(Network* network) {
+    static const bool registered = std::atexit(leaveAll) == 0;
+    auto& all = perProcess<OpenNetworks>();
+    const std::lock_guard guard(all.mutex);
+    if (registered) all.networks.insert(network);
+  }
+  static void remove(Network* network) {
+    auto& all = perProcess<OpenNetworks>();
+    const std::lock_guard guard(all.mutex);
+    all.networks.erase(network);
+  }
+  static void leaveAll() {
+    auto& all = perProcess<OpenNetworks>();
+    const std::lock_guard guard(all.mutex);
+    for (Network* network : all.networks) network->leave(Parcel::Kind::kExiting);
+  }
+
+  std::mutex mutex;
+  std::set<Network*> networks;
+};
+
+}  // namespace
+
+Network::Network(const Segment& segment, Bootstrap& bootstrap, const Patience& patience)
+    : segment_(segment), depot_(segment), drafts_(segment.ranks()) {
+  for (int peer = 0; peer < segment.ranks(); ++peer) {
+    if (segment.isDistant(peer)) distant_.push_back(peer);
+  }
+  try {
+    wire_ = openWire(segment.ranks(), depot_);
+    connect(bootstrap);
+  } catch (const std::runtime_error& error) {
+    fail(hcommSystemError, "{}; check UCX_TLS and UCX_NET_DEVICES", error.what());
+  }
+  awaitGreetings(patience);
+  const SignalsBlocked blocked;
+  server_ = std::thread([this] { serve(); });
+  pthread_setname_np(server_.native_handle(), "hcomm-network");
+  OpenNetworks::add(this);
+}
+
+Network::~Network() {
+  OpenNetworks::remove(this);
+  leave();
+}
+
+void Network::connect(Bootstrap& bootstrap) {
+  std::string own = wire_->address();
+  const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
+  own.resize(std::ranges::max(lengths));
+  const std::string all = bootstrap.allGatherBytes(own);
+  for (const int peer : distant_) {
+    wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
+    send(peer, {});
+  }
+}
+
+void Network::awaitGreetings(const Patience& patience) {
+  Vigil vigil;
+  vigil.isDue(0, 0);
+  for (const int peer : distant_) {
+    for (Waiter waiter; drive(), !depot_.standingOf(peer).heard;) {
+      if (depot_.standingOf(peer).gone) {
+        fail(hcommRemoteError, "rank {} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
+             peer);
+      }
+      if (!waiter.pause({.style = {.crowded = true}, .otherProgress = movements_})) continue;
+      patience.check();
+      if (!vigil.hasOutlasted(patience.timeoutSeconds)) continue;
+      fail(hcommTimeout,
+           "no word over UCX from rank {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES", peer,
+           patience.timeoutSeconds);
+    }
+  }
+}
+
+// While others drive, it only looks now and then whether they still do. Sleeping on the wire
+// instead would cost a switch of threads for every parcel.
+void Network::serve() {
+  constexpr int kLongestSleepMilliseconds = 100;
+  while (!stopping_.load(std::memory_order_relaxed)) {
+    if (driven_.exchange(false, std::memory_order_relaxed)) {
+      std::this_thread::sleep_for(2ms);
+      continue;
+    }
+    std::unique_lock lock(mutex_);
+    drive();
+    pollfd wanted{.fd = wire_->arm(), .events = POLLIN};
+    lock.unlock();
+    if (wanted.fd >= 0) poll(&wanted, 1, kLongestSleepMilliseconds);
+  }
+}
+
+void Network::drive() {
+  const bool moved = wire_->progress();
+  movements_ += moved ? 1 : 0;
+  for (const int peer : depot_.deliver()) send(peer, {.kind = Parcel::Kind::kFarewell});
+  if (!moved) depot_.buryLost();
+}
+
+uint64_t Network::progress() {
+  driven_.store(true, std::memory_order_relaxed);
+  const std::lock_guard guard(mutex_);
+  if (wire_) drive();
+  return movements_;
+}
+
+void Network::attach(uint32_t number, Space space) {
+  const std::lock_guard guard(mutex_);
+  depot_.spaces()[number] = std::move(space);
+}
+
+void Network::detach(uint32_t number) {
+  const std::lock_guard guard(mutex_);
+  for (Parcel& draft : drafts_) {
+    if (draft.space == number) draft = {};  // Of a call that failed.
+  }
+  depot_.spaces().erase(number);
+}
+
+Parcel& Network::draftFor(int peer, const void* address) {
+  const auto space = std::ranges::find_if(depot_.spaces(), [&](const auto& entry) {
+    return toWord(address) - toWord(entry.second.bytes.data()) < entry.second.bytes.size();
+  });
+  if (space == depot_.spaces().end()) fail(hcommInternalError, "only shared memory can be shipped");
+  Parcel& draft = drafts_[peer];
+  if (draft.space != space->first && !draft.ranges.empty()) sendDraft(peer);
+  draft.space = space->first;
+  return draft;
+}
+
+void Network::ship(int peer, std::span<const std::byte> range) {
+  if (range.empty()) return;
+  const std::lock_guard guard(mutex_);
+  Parcel& draft = draftFor(peer, range.data());
+  const uint64_t offset = range.data() - depot_.spaces()[draft.space].bytes.data();
+  if (!draft.ranges.empty() && draft.ranges.back().offset + draft.ranges.back().bytes == offset) {
+    draft.ranges.back().bytes += range.size();
+    return;
+  }
+  draft.ranges.push_back({offset, range.size()});
+  if (draft.ranges.size() == draft.ranges.capacity()) sendDraft(peer);
+}
+
+void Network::forward(int peer, std::initializer_list<const Flag*> words) {
+  const std::lock_guard guard(mutex_);
+  Parcel& draft = draftFor(peer, *words.begin());
+  const uint64_t start = toWord(depot_.spaces()[draft.space].bytes.data());
+  for (const Flag* word : words) {
+    draft.words.push_back({toWord(word) - start, word->load(std::memory_order_relaxed)});
+  }
+  sendDraft(peer);
+}
+
+void Network::send(int peer, Parcel parcel) {
+  const bool answers = parcel.kind == Parcel::Kind::kFarewell;
+  if (!wire_ || (depot_.standingOf(peer).gone && !answers)) return;
+  const auto& [ticket, outgoing] = depot_.admit(peer, std::move(parcel));
+  wire_->send(peer, outgoing.label, outgoing.ranges, ticket);
+}
+
+uint64_t Network::nextTicket() {
+  const std::lock_guard guard(mutex_);
+  return depot_.nextTicket();
+}
+
+bool Network::hasSent(std::span<const int> peers, uint64_t beforeTicket) {
+  const std::lock_guard guard(mutex_);
+  return !depot_.holdsFor(peers, beforeTicket);
+}
+
+void Network::tellOfFailure(const Error& error) {
+  const std::string text = std::string(error.what()).substr(0, sizeof(Fault::text));
+  const std::lock_guard guard(mutex_);
+  for (const int peer : distant_) {
+    send(peer, {.space = static_cast<uint32_t>(error.result()),
+                .kind = Parcel::Kind::kFailure,
+                .text = text});
+  }
+}
+
+std::optional<Error> Network::news() {
+  const std::lock_guard guard(mutex_);
+  return depot_.news();
+}
+
+Depot::Standing Network::standingOf(int peer) {
+  const std::lock_guard guard(mutex_);
+  return depot_.standingOf(peer);
+}
+
+uint64_t Network::bytesSent() {
+  const std::lock_guard guard(mutex_);
+  return depot_.bytesSent();
+}
+
+// Closing a connection can discard what its peer has yet to read, so this waits for the answers.
+void Network::leave(Parcel::Kind how) {
+  std::call_once(left_, [&] {
+    stopping_.store(true, std::memory_order_relaxed);
+    wire_->wake();
+    server_.join();
+
+    const std::lock_guard guard(mutex_);
+    const bool failed = segment_.member(segment_.rank()).failed.load(std::memory_order_relaxed);
+    const Clock::time_point deadline =
+        Clock::now() + (failed ? 500ms : 10s);  // An abort has a second.
+    for (const int peer : distant_) send(peer, {.kind = how});
+    for (const int peer : distant_) {
+      for (Waiter waiter; drive(), !depot_.standingOf(peer).finished && Clock::now() < deadline;) {
+        waiter.pause({.style = {.crowded = true}, .otherProgress = movements_});
+      }
+    }
+    wire_.reset();
+  });
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,64 @@
+// What the library needs of a network: the interface of the module that it loads to span hosts.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace hcomm::transport {
+
+// Reliable messages between ranks, each a label and some ranges of memory. They need not arrive in
+// order. One thread uses it at a time. Its errors are std::runtime_error.
+class Wire {
+ public:
+  // Called from within the Wire's functions, which it must not call in turn.
+  class Listener {
+   public:
+    struct Landing {
+      void* receipt = nullptr;        // Null refuses the message.
+      std::span<const iovec> ranges;  // Valid until landed(). With none, the data is dropped.
+    };
+
+    virtual Landing expect(std::string_view label, uint64_t bytes) noexcept = 0;
+    virtual void landed(void* receipt) noexcept = 0;
+    // Whether or not it has got there, a message no longer needs its label or its memory.
+    virtual void sent(uint64_t ticket) noexcept = 0;
+    virtual void lost(int peer) noexcept = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  // Drops whatever is under way.
+  virtual ~Wire() = default;
+
+  virtual std::string address() const = 0;
+  virtual void connect(int peer, std::string_view address) = 0;
+
+  // `label` and `ranges` must last until sent().
+  virtual void send(int peer, std::string_view label, std::span<const iovec> ranges,
+                    uint64_t ticket) = 0;
+
+  // Does what it can without waiting, and returns whether that was anything.
+  virtual bool progress() = 0;
+
+  // A descriptor that becomes readable when there is more to do, or -1 if there is already.
+  virtual int arm() = 0;
+  // Makes it readable. Any thread may call this.
+  virtual void wake() = 0;
+};
+
+// The module's one entry point, which only a library of the same version may call.
+struct WireModule {
+  uint32_t protocolVersion;
+  // Called once, and only if loading the module also loaded what it depends on.
+  void (*logTo)(void (*write)(const char* text));
+  Wire* (*open)(int ranks, Wire::Listener& listener);
+};
+inline constexpr const char* kWireModuleSymbol = "hcommWireModule";
+
+}  // namespace hcomm::transport

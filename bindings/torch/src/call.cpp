@@ -118,7 +118,7 @@ void QueuedCall::enqueue(const Ticket& ticket, Issue issue) {
 
 // Does nothing if another thread has begun to settle the call.
 void QueuedCall::attend(c10::function_ref<void(const Ticket&)> action) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(stateMutex_);
   const std::shared_ptr<const Ticket> ticket = ticket_;
   if (!ticket) return;
   ++attendants_;
@@ -139,13 +139,13 @@ void QueuedCall::copy(void (Buffers::*direction)()) noexcept {
 // this stream.
 void QueuedCall::end(hcommResult_t status) {
   if (status == hcommSuccess && !issueError_) copy(&Buffers::copyOut);
-  const std::lock_guard guard(mutex_);
+  const std::lock_guard guard(stateMutex_);
   ended_ = true;
   if (attendants_ == 0) Notifier::instance().post([self = std::move(self_)] { self->settle(); });
 }
 
 void QueuedCall::settle() {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(stateMutex_);
   std::shared_ptr<const Ticket> ticket = std::move(ticket_);
   if (!ticket) return;
   const auto self = std::move(self_);
@@ -186,7 +186,7 @@ bool QueuedCall::wait(Timeout timeout) {
     }
   });
   {
-    const std::lock_guard guard(mutex_);
+    const std::lock_guard guard(stateMutex_);
     TORCH_CHECK_WITH(DistBackendError, ended_, "hcomm: wait() timed out after ", limit.count(),
                      " ms; the call is still in progress, and still owns its tensors");
   }
@@ -204,7 +204,7 @@ int QueuedCall::sourceRank() const {
 // Callbacks run in the grad mode, inference mode and profiler of whoever asked for the future.
 c10::intrusive_ptr<c10::ivalue::Future> QueuedCall::getFuture() {
   std::optional<at::ThreadLocalState> state(std::in_place);
-  const std::lock_guard guard(mutex_);
+  const std::lock_guard guard(stateMutex_);
   if (ticket_) callbackState_.swap(state);
   return future_;
 }

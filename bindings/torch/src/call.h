@@ -4,6 +4,7 @@
 #include <ATen/ThreadLocalState.h>
 #include <c10/util/FunctionRef.h>
 
+#include <mutex>
 #include <optional>
 #include <torch/csrc/distributed/c10d/Types.hpp>
 #include <torch/csrc/distributed/c10d/Work.hpp>
@@ -76,7 +77,9 @@ class QueuedCall final : public c10d::Work {
   std::exception_ptr issueError_;
   std::exception_ptr copyError_;
 
-  // Under mutex_.
+  // For the rest. It is taken with the GIL held, so it cannot be Work's mutex, under which finish()
+  // may take the GIL to restore a profiled caller's thread-local state.
+  std::mutex stateMutex_;
   std::shared_ptr<const Ticket> ticket_;  // Whoever takes it settles the call.
   c10::intrusive_ptr<QueuedCall> self_;   // So that the user can drop a call that hasn't ended.
   std::optional<at::ThreadLocalState> callbackState_;

@@ -27,6 +27,22 @@ def test_no_import_is_needed_and_a_program_can_exit_with_calls_pending():
     assert run(sys.executable, "-c", program, timeout=60) == "never matched\n"
 
 
+def test_a_program_can_exit_while_a_callback_waits_for_a_new_call():
+    program = """if True:
+        import time, torch, torch.distributed as dist
+        dist.init_process_group("hcomm", store=dist.HashStore(), rank=0, world_size=1)
+        other = dist.new_group()
+        def receive_again(_):
+            time.sleep(0.05)
+            try:
+                dist.irecv(torch.ones(1), group=other).wait()
+            except dist.DistBackendError:
+                print("aborted")
+        dist.irecv(torch.ones(1)).get_future().then(receive_again)
+    """
+    assert run(sys.executable, "-c", program, timeout=60) == "aborted\n"
+
+
 def test_another_version_of_torch_is_named():
     program = """if True:
         import torch, torch.distributed as dist

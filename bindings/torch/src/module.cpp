@@ -67,9 +67,14 @@ uint64_t readCounter(const std::string& name, const std::string& group) {
   return value;
 }
 
+// A future's callback may make more calls meanwhile, and either wait for them or leave them queued.
 void prepareForExit() {
+  constexpr auto kBetweenAborts = std::chrono::milliseconds(100);
   Communicator::abortAllBusy();
-  Notifier::closeIfStarted();
+  for (bool closed = false; !closed;) {
+    closed = Notifier::tryClose(kBetweenAborts);
+    Communicator::abortAllBusy();
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <system_error>
 #include <thread>
 
 namespace hcomm::pytorch {
@@ -30,12 +31,15 @@ Notifier& Notifier::instance() {
   return *currentNotifier;
 }
 
-void Notifier::closeIfStarted() {
+bool Notifier::tryClose(std::chrono::milliseconds limit) {
   Notifier* const self = currentNotifier;
-  if (self == nullptr) return;
+  if (self == nullptr) return true;
   std::unique_lock lock(self->mutex_);
-  self->finished_.wait(lock, [&] { return self->running_ == 0 && self->tasks_.empty(); });
-  self->closed_ = true;
+  const auto isDone = [&] {
+    return self->closed_ || (self->running_ == 0 && self->tasks_.empty());
+  };
+  self->closed_ = self->finished_.wait_for(lock, limit, isDone);
+  return self->closed_;
 }
 
 void Notifier::post(std::function<void()> task) {
@@ -46,8 +50,8 @@ void Notifier::post(std::function<void()> task) {
 }
 
 void Notifier::startThread() {
-  ++idle_;
   std::thread([this] { serve(); }).detach();
+  ++idle_;
 }
 
 void Notifier::awaitTurn(std::unique_lock<std::mutex>& lock) {
@@ -68,7 +72,10 @@ void Notifier::serve() {
     tasks_.pop_front();
     latestStart_ = Clock::now();
     ++running_;
-    if (--idle_ == 0) startThread();
+    try {
+      if (--idle_ == 0) startThread();
+    } catch (const std::system_error&) {  // Later tasks then wait for this one.
+    }
     if (!tasks_.empty()) posted_.notify_one();  // Someone has to watch the time.
     lock.unlock();
     task();

@@ -17,8 +17,9 @@ class Notifier {
   // This process's, which in a forked child is not its parent's. The first call starts a thread.
   static Notifier& instance();
 
-  // For the interpreter's exit: finishes the tasks so far, and starts no more.
-  static void closeIfStarted();
+  // For the interpreter's exit: waits until no task is left, and then starts no more. Returns
+  // false, and stays open, if that takes longer than `limit`.
+  static bool tryClose(std::chrono::milliseconds limit);
 
   // Never runs a task, nor destroys one, so a stream's callback may call it.
   void post(std::function<void()> task);
@@ -37,7 +38,7 @@ class Notifier {
   std::condition_variable finished_;
   std::deque<std::function<void()>> tasks_;
   Clock::time_point latestStart_;
-  int idle_ = 0;  // Never 0 while the lock is free.
+  int idle_ = 0;  // Never 0 while the lock is free, unless the system refused a thread.
   int running_ = 0;
   bool closed_ = false;
 };

@@ -32,6 +32,16 @@ def test_a_tensor_in_a_window_is_reduced_without_staging_and_outlives_its_group(
 
 
 @on_ranks(2)
+def test_a_window_that_one_rank_cannot_allocate_fails_on_all_and_spares_the_group():
+    rank = dist.get_rank()
+    with pytest.raises(dist.DistBackendError, match="memory" if rank == 1 else "rank 1 "):
+        hcomm.zeros(1 << 50 if rank == 1 else 1)
+    tensor = hcomm.zeros(4).fill_(1)
+    dist.all_reduce(tensor)
+    assert tensor.eq(2).all()
+
+
+@on_ranks(2)
 def test_windows_go_once_every_rank_has_dropped_them():
     rank = dist.get_rank()
     lasting = hcomm.zeros(1 << 22)

@@ -1,20 +1,38 @@
 #include "windows.h"
 
+#include <c10/util/Exception.h>
+
 #include <algorithm>
 
 #include "communicator.h"
 
 namespace hcomm::pytorch {
+namespace {
+
+// Collective. A refusal doesn't stick to the communicator, so the others must be told, or they
+// would wait for this rank to register.
+std::shared_ptr<void> allocateOnAll(Communicator& communicator, size_t bytes) {
+  void* start = nullptr;
+  const hcommResult_t result = hcommMemAlloc(&start, bytes);
+  std::shared_ptr<void> memory(start, hcommMemFree);
+  int32_t refused = result == hcommSuccess ? communicator.size() : communicator.rank();
+  communicator.check(
+      hcommAllReduce(&refused, &refused, 1, hcommInt32, hcommMin, communicator.handle(), nullptr));
+  check(result);
+  TORCH_CHECK_WITH(DistBackendError, refused == communicator.size(), "hcomm: rank ", refused,
+                   " of the group could not allocate its part of a window");
+  return memory;
+}
+
+}  // namespace
 
 std::shared_ptr<void> Windows::allocate(Communicator& communicator, size_t bytes) {
   const std::lock_guard guard(mutex_);
   reclaim(communicator);
   bytes = std::max<size_t>(bytes, 1);  // A rank without shared memory would spoil it for all.
-  void* start = nullptr;
-  check(hcommMemAlloc(&start, bytes));
-  std::shared_ptr<void> memory(start, hcommMemFree);
+  std::shared_ptr<void> memory = allocateOnAll(communicator, bytes);
   hcommWindow_t handle = nullptr;
-  communicator.check(hcommCommWindowRegister(communicator.handle(), start, bytes, &handle,
+  communicator.check(hcommCommWindowRegister(communicator.handle(), memory.get(), bytes, &handle,
                                              HCOMM_WIN_COLL_SYMMETRIC));
   windows_.push_back({handle, memory});
   return memory;

@@ -78,7 +78,7 @@ Backend::Result Backend::endCoalescing() {
   coalescer_ = std::thread::id();
   Buffers none;
   // It may stand for receives, so like one it must hold up nothing else.
-  return submit({"hcomm:coalesced", OpType::COALESCED, Lane::kReceive, true}, none,
+  return submit({"hcomm:coalesced", OpType::COALESCED, Lane::kCoalesced, true}, none,
                 [&](hcommStream_t stream) {
                   return issueEach(calls, [&](const auto& call) { return call->holdBack(stream); });
                 });

@@ -84,12 +84,16 @@ void Communicator::check(hcommResult_t result) const {
   checkAs(label_, result);
 }
 
+// A coalesced call may lag behind its parts, so it says nothing about what is unmatched.
 void Communicator::shutdown() {
   const auto tickets = tickets_.outstanding();
   for (const auto& ticket : tickets) {
-    if (ticket->lane != Lane::kReceive) hcommEventSynchronize(ticket->event);
+    if (ticket->lane == Lane::kCollective || ticket->lane == Lane::kSend) {
+      hcommEventSynchronize(ticket->event);
+    }
   }
   for (const auto& ticket : tickets) {
+    if (ticket->lane != Lane::kReceive) continue;
     if (hcommEventQuery(ticket->event) == hcommInProgress) abort();
   }
   end(Ending::kDestroyed);

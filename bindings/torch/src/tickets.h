@@ -12,8 +12,8 @@
 namespace hcomm::pytorch {
 
 // Collectives share one stream. Any other call has one to itself while it lasts, because a receive
-// that is still unmatched must hold nothing up.
-enum class Lane { kCollective, kSend, kReceive };
+// that is still unmatched must hold nothing up. A coalesced call only waits for others.
+enum class Lane { kCollective, kSend, kReceive, kCoalesced };
 
 // Only events are ever waited for. Synchronising a stream would take its error away from the call
 // that it belongs to.

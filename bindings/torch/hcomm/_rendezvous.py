@@ -53,8 +53,8 @@ def _follow(store: Store, rank: int, timeout: timedelta) -> bytes:
         return _REFUSAL + f"rank 0 did not come to make the group: {error}".encode()
     meeting = store.get(word).decode()
     store.set(f"{meeting}/{rank}", _host())
-    # Rank 0 began earlier, so it has time to say who is missing.
-    store.wait([meeting], timeout + timedelta(seconds=1))
+    # Rank 0 began earlier, so it has time to say who is missing. Zero is no limit.
+    store.wait([meeting], timeout + timedelta(seconds=1) if timeout else timeout)
     return store.get(meeting)
 
 

@@ -19,7 +19,8 @@ Survey expectNoFault(const Selection& selection, const std::vector<int>& rankCou
 
 // A matrix that quietly skipped its Cases would find no fault either.
 void expectEverythingCovered(const Survey& survey) {
-  EXPECT_EQ(survey.successions.size(), kAlgorithmNames.size() * kAlgorithmNames.size());
+  const size_t onOneHost = kAlgorithmNames.size() - 2;
+  EXPECT_EQ(survey.successions.size(), onOneHost * onOneHost);
   EXPECT_TRUE(survey.calls.contains({Collective::kBarrier, Algorithm::kBarrier}));
   for (size_t index = 1; index < kTraffic.size(); ++index) {
     EXPECT_TRUE(survey.calls.contains({static_cast<Collective>(index), Algorithm::kOneShot}))

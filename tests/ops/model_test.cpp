@@ -310,6 +310,7 @@ TEST(ModelCommand, NamesTheCauseOfBadUsage) {
       {{"-c", "AllReduce", "-n", "2", "--bandwidth", "0"}, "--bandwidth is \"0\""},
       {{"-c", "AllReduce", "-n", "2", "--latency", "nan"}, "--latency is \"nan\""},
       {{"-c", "AllReduce", "-n", "2", "-a", "INLINE"}, "INLINE can't run this AllReduce"},
+      {{"-c", "AllReduce", "-n", "2", "-a", "RING"}, "RING is for several hosts"},
       {{"-c", "AlltoAllDetour", "-n", "4", "--members", "0,4"}, "a rank in --members is \"4\""},
       {{"-c", "AlltoAllDetour", "-n", "4", "--members", "0-2,1"}, "rank 1 is in --members twice"},
       {{"-c", "A2e", "-n", "4", "--expert-ranks", "3"}, "from 1 to 2"},

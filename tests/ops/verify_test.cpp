@@ -38,7 +38,7 @@ TEST(Verify, NamesTheCauseOfBadUsage) {
       {{"verfy"}, "verfy"},
       {{"verify", "--bogus"}, "--bogus"},
       {{"verify", "-c", "Sum"}, "--collective is \"Sum\", but must be one of Barrier, AllReduce"},
-      {{"verify", "-a", "RING"}, "--algorithm is \"RING\""},
+      {{"verify", "-a", "TREE"}, "--algorithm is \"TREE\""},
       {{"verify", "-n", "0"}, "--ranks is \"0\", but must be a whole number from 1 to 384"},
       {{"verify", "--count=-1"}, "--count is \"-1\""},
       {{"verify", "--staging", "1K"}, "--staging is \"1K\""},

@@ -16,8 +16,8 @@ std::string_view nameOf(FaultKind kind) {
 
 std::string_view nameOf(const plan::Step& step) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"Compute", "Load", "Store", "Copy", "Reduce", "Quantise", "Blend", "Signal", "Wait",
-       "Expect", "Post", "Await", "Loop", "EndLoop"});
+      {"Compute", "Load", "Store", "Copy", "Reduce", "Carry", "Quantise", "Blend", "Signal", "Wait",
+       "Ship", "Expect", "Post", "Await", "Loop", "EndLoop"});
   static_assert(kNames.size() == std::variant_size_v<plan::Step>);
   return kNames[step.index()];
 }

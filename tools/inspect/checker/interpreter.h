@@ -46,6 +46,8 @@ class Interpreter {
   void run(const plan::Expect& step);
   void run(const plan::Post& step);
   void run(const plan::Await& step);
+  void run(const plan::Ship& /*step*/) { requireWellFormed(false, "the checker has one host"); }
+  void run(const plan::Carry& /*step*/) { requireWellFormed(false, "the checker has one host"); }
   // The Walker keeps these to itself.
   void run(const plan::Compute& /*step*/) {}
   void run(const plan::Loop& /*step*/) {}

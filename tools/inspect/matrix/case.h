@@ -35,6 +35,10 @@ struct Case {
   std::string describe() const;
 };
 
+constexpr bool needsSeveralHosts(Algorithm algorithm) {
+  return algorithm == Algorithm::kDoubling || algorithm == Algorithm::kRing;
+}
+
 // Whether ops::choose() picks its Plans. The others have callers of their own.
 constexpr bool isOrdinary(Collective collective) { return collective < Collective::kA2e; }
 

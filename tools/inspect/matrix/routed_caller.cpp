@@ -131,7 +131,7 @@ void RoutedCaller::launch(RankCall& own, int rank, Collective collective,
                           const ops::ItineraryRecipe& recipe,
                           std::pair<uint64_t, uint64_t> inputAndOutputBytes) {
   const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
-  if (isNew) entry->second = ops::itineraryPlan(recipe, rank, caller_.ranks());
+  if (isNew) entry->second = ops::itineraryPlan(recipe, rank, caller_.tuning().machine);
   ops::Table table;
   itinerary_.writeTo(table);
   launchWithTable(own, entry->second, Signature(collective, 0, {}, {}, 0),

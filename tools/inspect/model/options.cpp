@@ -49,7 +49,12 @@ Costs ModelOptions::costs() {
 
 std::optional<Algorithm> ModelOptions::algorithm() {
   const std::optional<size_t> index = keyword("--algorithm", kAlgorithmNames);
-  return index ? std::optional(static_cast<Algorithm>(*index)) : std::nullopt;
+  if (!index) return std::nullopt;
+  const auto chosen = static_cast<Algorithm>(*index);
+  if (needsSeveralHosts(chosen)) {
+    fail(hcommInvalidArgument, "{} is for several hosts, but the model is of one", nameOf(chosen));
+  }
+  return chosen;
 }
 
 Case ModelOptions::ordinary(int ranks) {

@@ -17,6 +17,10 @@ namespace {
 
 constexpr uint64_t kMostSteps = 2'000'000'000;
 
+[[noreturn]] void refuseHosts() {
+  fail(hcommInvalidArgument, "the Plan is for several hosts, but the model is of one");
+}
+
 class Simulation {
  public:
   Simulation(std::span<const Call> calls, const Fabric& fabric, const Costs& costs, Folding folding)
@@ -141,6 +145,9 @@ class Simulation {
   // Each returns whether the step is done. If not, something will resume the rank.
 
   bool take(Rank& /*rank*/, const auto& /*step*/) { return true; }
+
+  static bool take(Rank& /*rank*/, const plan::Carry& /*step*/) { refuseHosts(); }
+  static bool take(Rank& /*rank*/, const plan::Ship& /*step*/) { refuseHosts(); }
 
   bool take(Rank& rank, const plan::Load& step) {
     rank.walker->define(step.result, wordAt(rank, step.from));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "checker/fault.h"
+#include "core/error.h"
 #include "device/ccu/disassembler.h"
 
 namespace hcomm::inspect {
@@ -82,6 +83,12 @@ std::string operandsOf(const plan::Reduce& s) {
   return moving(std::span(s.outputs), std::span(s.sources), s.bytes, s.streamed != 0);
 }
 
+[[noreturn]] void refuseToList() {
+  fail(hcommInvalidArgument, "the Plan is for several hosts, and only those for one can be listed");
+}
+std::string operandsOf(const plan::Carry& /*step*/) { refuseToList(); }
+std::string operandsOf(const plan::Ship& /*step*/) { refuseToList(); }
+
 std::string operandsOf(const plan::Blend& s) {
   return fmt::format("{}, {} terms", moving(s.to, s.terms, s.bytes), text(s.count));
 }
@@ -133,6 +140,9 @@ std::string describeTask(const device::Task& task, const device::TaskList& list)
       return row("reduce", moving(operands.subspan(task.sources, task.outputs),
                                   operands.first(task.sources), task.c, task.streamed != 0));
     }
+    case kShip:
+    case kCarry:
+    case kFinish: refuseToList();
     case kSignal: return "signal";
     case kWait: return "wait";
     case kPost: return row("post", text(task.a) + " = " + text(task.b));

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "api/objects.h"
+#include "matrix/case.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -62,7 +63,12 @@ void runTeam(const TeamOptions& options, int shown,
   hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
   config.engine = options.engine.c_str();
   config.algorithm = options.algorithm.c_str();
-  loadConfig(&config);  // A bad setting starts no process.
+  // A bad setting starts no process.
+  const std::optional<Algorithm> forced = loadConfig(&config).algorithm;
+  if (!options.algorithm.empty() && forced && needsSeveralHosts(*forced)) {
+    fail(hcommInvalidArgument, "{} is for several hosts, but these ranks run on one",
+         nameOf(*forced));
+  }
   hcommUniqueId id;
   require(hcommGetUniqueId(&id));
   const auto beRank = [&](int rank) {

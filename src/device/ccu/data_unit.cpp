@@ -171,7 +171,10 @@ void DataUnit::lock(std::atomic<uint32_t>& reducer) const {
     if (!waiter.pause(transport::kLocalStall)) continue;
     if (watch_) watch_();
     const int peer = static_cast<int>(holder) - 1;
-    if (lane_.segment->hasDied(peer)) throw lane_.health.obstacle({&peer, 1}).value();
+    // Read second: during the pause, the holder may have finished and exited.
+    if (lane_.segment->hasDied(peer) && reducer.load() == holder) {
+      throw lane_.health.obstacle({&peer, 1}).value();
+    }
   }
 }
 

@@ -69,7 +69,10 @@ void Tokens::awaitVisitors(size_t index) const {
     if (!waiter.pause(transport::kLocalStall) || !vigil.isDue(0, segment.ranks())) continue;
     lane_.health.requireNoNews();
     for (int peer = 0; peer < segment.ranks(); ++peer) {
-      if (segment.hasDied(peer)) throw lane_.health.departure({&peer, 1}).value();
+      // Read second: during the pause, the visitor may have finished and exited.
+      if (segment.hasDied(peer) && port().otherVisitors[index].load() != 0) {
+        throw lane_.health.departure({&peer, 1}).value();
+      }
     }
     if (vigil.hasOutlasted(lane_.health.timeoutSeconds())) {
       fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) for a CCU kernel to leave its memory",

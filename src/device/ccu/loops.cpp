@@ -81,6 +81,9 @@ bool Mission::runFused(const Instance& instance) {
   }
 
   for (uint64_t left = instance.iterations; left > 0; --left) {
+    if (!visits_.areGranted()) [[unlikely]] {  // This throws if the body needs what was taken back.
+      for (const Movement& movement : fused_) resolve(*movement.op, instance.shift);
+    }
     for (Movement& movement : fused_) {
       data_.perform(movement);
       if (!movement.op->to.isBuffer()) movement.to.start += instance.stride;

@@ -43,7 +43,7 @@ bool Mission::resume() {
   const bool ended = run();
   data_.fence();  // Another thread may be the one to resume.
   // An owner that has failed stops waiting for its visitors, so what was read may have changed.
-  if (!visits_.empty() && inFlight_.empty() && !visits_.leave()) lane_.health.requireNoNews();
+  if (!visits_.empty() && !visits_.leave(tokensInFlight())) lane_.health.requireNoNews();
   return ended;
 }
 

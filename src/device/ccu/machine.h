@@ -80,6 +80,7 @@ class Mission {
   // In strict mode, a transfer that no wait has covered yet.
   struct InFlight {
     Movement movement;
+    std::array<uint64_t, 2> tokens;  // Of its two ends, or 0 for one that has none.
     bool performed = false;
   };
 
@@ -145,7 +146,9 @@ class Mission {
   // In strict.cpp.
   void defer(const Movement& movement);
   void complete(uint32_t event, uint16_t mask);
+  void performOnce(InFlight& transfer);
   void performCounted();
+  std::vector<uint64_t> tokensInFlight() const;
   void requireUntouched(const Instruction& op, const Extent& extent, bool writes) const;
   void requireNothingInFlight(const Instruction& op) const;
   void requireSomethingToTell(const Instruction& notify);

@@ -28,7 +28,15 @@ void Mission::defer(const Movement& movement) {
   if (const uint16_t stale = storage_.events[movement.event] & op.mask; stale != 0) {
     fault(op, fmt::format("its event bits {:#x} are set already, so no wait can cover it", stale));
   }
-  inFlight_.push_back({movement});
+  const auto tokenOf = [&](Endpoint end) { return end.isBuffer() ? 0 : registers_[end.token]; };
+  inFlight_.push_back(
+      {movement, {tokenOf(op.to), (op.mode & kFromPrivate) != 0 ? 0 : tokenOf(op.from)}});
+}
+
+void Mission::performOnce(InFlight& transfer) {
+  if (std::exchange(transfer.performed, true)) return;
+  for (const uint64_t token : transfer.tokens) visits_.requireOwnerOf(token);
+  data_.perform(transfer.movement);
 }
 
 void Mission::complete(uint32_t event, uint16_t mask) {
@@ -38,7 +46,7 @@ void Mission::complete(uint32_t event, uint16_t mask) {
       ++each;
       continue;
     }
-    if (!each->performed) data_.perform(each->movement);
+    performOnce(*each);
     storage_.events[event] |= op.mask;
     if (usesChannel(op)) completedSinceNotify_[op.number] = true;
     each = inFlight_.erase(each);
@@ -48,10 +56,17 @@ void Mission::complete(uint32_t event, uint16_t mask) {
 // A peer may be waiting for these, so they cannot be put off while this mission waits for a peer.
 void Mission::performCounted() {
   for (InFlight& each : inFlight_) {
-    if (each.movement.counter != nullptr && !std::exchange(each.performed, true)) {
-      data_.perform(each.movement);
-    }
+    if (each.movement.counter != nullptr) performOnce(each);
   }
+}
+
+// A waiting mission keeps no others, as the awaited peer may release one before it answers.
+std::vector<uint64_t> Mission::tokensInFlight() const {
+  std::vector<uint64_t> tokens;
+  for (const InFlight& each : inFlight_) {
+    if (!each.performed) tokens.insert(tokens.end(), each.tokens.begin(), each.tokens.end());
+  }
+  return tokens;
 }
 
 void Mission::requireUntouched(const Instruction& op, const Extent& extent, bool writes) const {

@@ -121,13 +121,19 @@ const Visits::Visit* Visits::enter(int rank, uint64_t token) {
   return &visit;
 }
 
-bool Visits::leave() {
-  bool undisturbed = true;
-  for (const Visit& visit : visits_) {
-    undisturbed &= visit.entry->token.load() == visit.token;
+void Visits::requireOwnerOf(uint64_t token) const {
+  const auto visit = std::ranges::find(visits_, token, &Visit::token);
+  if (visit == visits_.end() || visit->isGranted()) return;
+  if (const auto obstacle = lane_.health.obstacle({&visit->rank, 1})) throw Error(*obstacle);
+}
+
+bool Visits::leave(std::span<const uint64_t> kept) {
+  const bool undisturbed = areGranted();
+  std::erase_if(visits_, [&](const Visit& visit) {
+    if (std::ranges::find(kept, visit.token) != kept.end()) return false;
     visit.visitors->fetch_sub(1);
-  }
-  visits_.clear();
+    return true;
+  });
   return undisturbed;
 }
 

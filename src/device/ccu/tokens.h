@@ -1,6 +1,7 @@
 // Tokens: a rank grants ranges of its memory in its port, and missions visit them.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -38,10 +39,13 @@ class Tokens {
   std::vector<Granted> granted_;  // For the entries that have ever been used.
 };
 
-// The tokens that one mission is using. A token's owner cannot take it back during a visit.
+// The tokens that one mission is using. An owner that takes a token back waits for the visit to
+// end, but not for long if it is closing. So each transfer looks at its token again.
 class Visits {
  public:
   struct Visit {
+    bool isGranted() const { return entry->token.load() == token; }
+
     int rank;
     uint64_t token;
     const TokenEntry* entry;
@@ -59,14 +63,17 @@ class Visits {
   // Null unless `rank` has granted the token. The result lasts until the next call.
   const Visit* find(int rank, uint64_t token) {
     for (const Visit& visit : visits_) {
-      if (visit.token == token && visit.rank == rank) return &visit;
+      if (visit.token == token && visit.rank == rank) return visit.isGranted() ? &visit : nullptr;
     }
     return enter(rank, token);
   }
 
   bool empty() const { return visits_.empty(); }
-  // Ends them all. Returns false if an owner has taken a token back meanwhile.
-  bool leave();
+  bool areGranted() const { return std::ranges::all_of(visits_, &Visit::isGranted); }
+  // Throws if the token has been taken back by an owner that may have stopped waiting.
+  void requireOwnerOf(uint64_t token) const;
+  // Ends all but those to `kept`. Returns false if an owner has taken a token back meanwhile.
+  bool leave(std::span<const uint64_t> kept = {});
 
  private:
   const Visit* enter(int rank, uint64_t token);

@@ -14,7 +14,7 @@ void Mission::notify(const Instruction& op) {
 }
 
 bool Mission::awaitNotify(const Instruction& op) {
-  const Channel& channel = *channels_[op.number];
+  Channel& channel = *channels_[op.number];
   Inbox& inbox = channel.inbox();
   const uint64_t bits = Inbox::bitsOf(op.mode, op.mask);
   const uint64_t seen = inbox.notified.load(std::memory_order_acquire);
@@ -22,9 +22,7 @@ bool Mission::awaitNotify(const Instruction& op) {
     beginWait(inbox.notified, seen, channel.peer());
     return false;
   }
-  for (uint32_t slot = 0; slot < kSlots; ++slot) {
-    registers_[channel.registerOf(slot)] = inbox.variables[slot].load(std::memory_order_relaxed);
-  }
+  channel.receiveVariables();
   // Relaxed: a peer may set the bits again only after a later notify of this rank has told it to.
   inbox.notified.fetch_and(~bits, std::memory_order_relaxed);
   return true;

@@ -31,4 +31,15 @@ Channel::Channel(const transport::Segment& segment, int peer, uint32_t tag, cons
   grant_.die().clear(grant_.runs());
 }
 
+// Kernels that share the channel may run on two threads, each with slots of its own. Neither may
+// put an older value over the other's, or write a register that the other is reading.
+void Channel::receiveVariables() {
+  const std::lock_guard guard(receiving_);
+  for (uint32_t slot = 0; slot < kSlots; ++slot) {
+    uint64_t& held = grant_.die().storage().registers[registerOf(slot)];
+    const uint64_t sent = inbox_.variables[slot].load(std::memory_order_relaxed);
+    if (held != sent) held = sent;
+  }
+}
+
 }  // namespace hcomm::ccu

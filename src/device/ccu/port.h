@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 
 #include "device/ccu/die.h"
 #include "transport/segment.h"
@@ -82,12 +83,15 @@ class Channel {
   Id registerOf(uint32_t slot) const {
     return kFirstSlot + kSlots * grant_.runs()(Resource::kChannel).first + slot;
   }
+  // Brings every variable slot into its register.
+  void receiveVariables();
 
  private:
   const int peer_;
   const Grant grant_;
   Inbox& inbox_;
   Inbox& outbox_;
+  std::mutex receiving_;
 };
 
 }  // namespace hcomm::ccu

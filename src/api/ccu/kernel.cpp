@@ -82,7 +82,8 @@ std::optional<transport::Stall> CcuKernel::stallUnless(bool ended) {
   if (ended) return std::nullopt;
   transport::Stall stall = mission_.wait() ? mission_.wait()->stall : transport::Stall();
   stops_ += mission_.wait() ? 0 : 1;
-  stall.otherProgress = stops_;
+  // A kernel's successive waits on a channel look alike, and must not back off as one long wait.
+  stall.otherProgress = stops_ + instruments_[Counter::kInstructions];
   return stall;
 }
 

@@ -21,10 +21,6 @@ target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                     PRIVATE Boost::context nlohmann_json::nlohmann_json spdlog::spdlog)
 
-if(TARGET hcomm_ucx)
-  add_dependencies(hcomm_objects hcomm_ucx)
-endif()
-
 if(HCOMM_SANITIZE)  # Reading the same headers again is most of such a build's time.
   set_target_properties(hcomm_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
   # It includes the public C++ layer, whose names are those of the library's own classes.
@@ -35,6 +31,9 @@ add_library(hcomm SHARED)
 add_library(hcomm::hcomm ALIAS hcomm)
 target_include_directories(hcomm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(hcomm PRIVATE hcomm_objects)
+if(TARGET hcomm_ucx)
+  add_dependencies(hcomm hcomm_ucx)
+endif()
 # nodelete: the worker thread and the fork handler must outlive a dlclose.
 target_link_options(hcomm PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                   LINKER:-z,nodelete)

@@ -13,6 +13,10 @@ add_library(hcomm_test_support STATIC support/cluster.cpp support/ranks.cpp supp
                                       support/trial.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
+if(TARGET hcomm_ucx)
+  add_dependencies(hcomm_test_support hcomm_ucx)
+endif()
+
 # Makes one program of the tests in some folders, and two ctest entries: the suites whose names
 # start with "Long" get the label `long`. The sanitizers run every such program.
 add_custom_target(library-tests)

@@ -58,7 +58,7 @@ transport::Seat Communicator::seatAmong(std::span<const int> members, const std:
       lane_.segment->seat().place.derive(fmt::format("{} #{}", meeting, ++meetings_[meeting]));
   place.address = lane_.segment->meetingPlaceOf(members);
   return {place, static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
-          static_cast<int>(members.size())};
+          static_cast<int>(members.size()), static_cast<bool>(place.address)};
 }
 
 // A member that has gone will never come, and nor will one that has failed, unless it is to a

@@ -176,8 +176,14 @@ std::optional<Acceptor> tryToBind(Reactor& reactor, const Endpoint& endpoint) {
   return acceptor;
 }
 
+// Where only one rank can be the hub, the others must notice for themselves if it is gone.
+std::function<std::vector<int>()> absentHub(const Seat& seat) {
+  if (!seat.firstIsHub || seat.rank == 0) return nullptr;
+  return [] { return std::vector{0}; };
+}
+
 // Asio's own connect would wait, without a limit, if the hub's backlog were full.
-bool connectBy(Clock::time_point deadline, Reactor& reactor, Socket& socket,
+bool connectBy(Clock::time_point deadline, Reactor& reactor, const Seat& seat, Socket& socket,
                const Endpoint& endpoint) {
   socket.native_non_blocking(true);
   if (connect(socket.native_handle(), endpoint.data(), endpoint.size()) == 0) return true;
@@ -185,7 +191,7 @@ bool connectBy(Clock::time_point deadline, Reactor& reactor, Socket& socket,
   const auto settled = std::make_shared<bool>(false);  // The handler may outlive this call.
   socket.async_wait(Socket::wait_write, [settled](const ErrorCode&) { *settled = true; });
   ErrorCode error;
-  if (!reactor.runUntil([&] { return *settled; }, deadline)) return false;
+  if (!reactor.runUntil([&] { return *settled; }, deadline, absentHub(seat))) return false;
   socket.remote_endpoint(error);
   return !error;
 }
@@ -195,7 +201,7 @@ std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint
                               Clock::time_point deadline) {
   Socket socket(reactor.context(), endpoint.protocol());
   closeOnExec(socket);
-  if (!connectBy(deadline, reactor, socket, endpoint)) return std::nullopt;
+  if (!connectBy(deadline, reactor, seat, socket, endpoint)) return std::nullopt;
   if (!trust(socket, seat)) {
     fail(hcommInvalidUsage, "the ranks must all run as one user, and another holds their socket");
   }
@@ -217,7 +223,8 @@ bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links) {
   const Endpoint endpoint = endpointOf(seat.place);
   const Clock::time_point deadline = reactor.deadline();
   do {
-    if (auto acceptor = tryToBind(reactor, endpoint)) {
+    const bool mayBeHub = !seat.firstIsHub || seat.rank == 0;
+    if (auto acceptor = mayBeHub ? tryToBind(reactor, endpoint) : std::nullopt) {
       Hub(reactor, seat, std::move(*acceptor), links).admitAll(deadline);
       for (Link& link : links) link.send({});
       return true;
@@ -226,7 +233,8 @@ bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links) {
       links.emplace_back(std::move(*link)).receive();
       return false;
     }
-    reactor.runUntil([] { return false; }, Clock::now() + (seat.place.address ? 5ms : 1ms));
+    reactor.runUntil([] { return false; }, Clock::now() + (seat.place.address ? 5ms : 1ms),
+                     absentHub(seat));
   } while (Clock::now() < deadline);
   fail(hcommTimeout,
        "was not admitted{} within {} s (HCOMM_TIMEOUT); do all ranks have the same id?",

@@ -56,6 +56,7 @@ Seat seatOnHost(const Seat& seat, const Hosts& hosts) {
   Seat local = seat;
   local.place = seat.place.derive(fmt::format("host {}", hosts.of(seat.rank)));
   local.place.address = {};
+  local.firstIsHub = false;
   if (hosts.several()) {
     local.rank = hosts.placeOnHost(seat.rank);
     local.ranks = static_cast<int>(hosts.ranksOn(hosts.of(seat.rank)).size());

@@ -38,6 +38,8 @@ struct Seat {
   Rendezvous place;
   int rank = 0;
   int ranks = 1;
+  // The address is rank 0's own. Another that took it could be waiting for a later meeting there.
+  bool firstIsHub = false;
 };
 
 // The seat that this process's launcher gave it. Each call gives the next communicator's.

@@ -58,19 +58,32 @@ void Rounds::inspect() {
   const std::vector<int> before = absent();
   if (!vigil_.isDue(mine_, before.size())) return;
 
-  if (network_ != nullptr) lookForMismatch();
+  if (network_ != nullptr) {
+    // News comes straight, and so can overtake a last flag that is still on its way by a gateway.
+    constexpr double kLongWaitSeconds = 0.1;
+    if (!vigil_.hasOutlasted(kLongWaitSeconds)) return;
+    lookForMismatch();
+  }
+
   const std::optional<Error> obstacle = health_.obstacle(withGateways(before));
   if (before.empty() || absent() != before) return;
   if (obstacle) throw Error(*obstacle);
   if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
 
+  // A round may be among few ranks, who are only waiting in turn. By now those have shown it.
+  std::vector<int> late = everyone_.hear;
+  std::erase_if(late, [&](int peer) {
+    return headerOf(peer).flag.load(std::memory_order_relaxed) >> 32 == magic_;
+  });
+  if (late.empty()) late = before;
+
   constexpr size_t kMostListed = 8;
   std::string history;
-  for (const int peer : std::span(before).first(std::min(before.size(), kMostListed))) {
-    history += "; " + segment_.recentCalls(peer, before.size() == 1 ? 3 : 1);
+  for (const int peer : std::span(late).first(std::min(late.size(), kMostListed))) {
+    history += "; " + segment_.recentCalls(peer, late.size() == 1 ? 3 : 1);
   }
   fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}; {}", rank_,
-       health_.timeoutSeconds(), signature_.describe(), fmt::format("{}", fmt::join(before, ", ")),
+       health_.timeoutSeconds(), signature_.describe(), fmt::format("{}", fmt::join(late, ", ")),
        history, segment_.recentCalls(rank_));
 }
 

@@ -50,11 +50,13 @@ std::vector<int> Rounds::absentAcrossHosts() const {
   return peers;
 }
 
-// A distant rank's flag cannot come without its gateway.
+// A distant rank's flag cannot come without its gateway. Sending needs none here.
 std::vector<int> Rounds::withGateways(std::vector<int> peers) const {
   const Hosts& hosts = segment_.hosts();
   for (const int peer : std::vector(peers)) {
-    if (segment_.isDistant(peer)) peers.push_back(hosts.gateway(peer, hosts.of(rank_)));
+    const bool unheard = std::ranges::count(round().hear, peer) != 0 &&
+                         !reached(headerOf(peer).flag.load(std::memory_order_acquire));
+    if (unheard && segment_.isDistant(peer)) peers.push_back(hosts.gateway(peer, hosts.of(rank_)));
   }
   return peers;
 }
@@ -62,8 +64,6 @@ std::vector<int> Rounds::withGateways(std::vector<int> peers) const {
 // Ranks that disagree may have chosen algorithms in which each waits for one that never tells it
 // anything. So a rank that has waited long shows its header to all, and looks at all it has got.
 void Rounds::lookForMismatch() {
-  constexpr double kLongWaitSeconds = 0.1;
-  if (!vigil_.hasOutlasted(kLongWaitSeconds)) return;
   if (std::exchange(announced_, mine_) != mine_) forwardHeader(everyone_.tell);
   for (const int peer : everyone_.hear) {
     const Header& header = headerOf(peer);

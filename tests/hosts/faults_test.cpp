@@ -185,6 +185,32 @@ TEST_F(HostFaults, AnAbortOrADestroyReachesTheOtherHost) {
   }
 }
 
+TEST_F(HostFaults, ATimeoutNamesTheAbsentRankAndNotThoseWhoWaitForIt) {
+  const Cluster cluster({0, 0, 1, 1});
+  const Latch latch;
+  runRanks(Job().on(cluster), [&](Rank& self) {
+    if (self.rank == 3) return latch.awaitArrivals(3);
+    ASSERT_OK(hcommCommSetTimeout(self.comm, 1.5));
+    EXPECT_FAILS(sum(self, 100), hcommTimeout, "for rank 3;");
+    latch.arrive();
+  });
+}
+
+TEST_F(HostFaults, TwoShrinksCanMeetAtOneRanksAddress) {
+  const Cluster cluster({0, 0, 1, 1});
+  runRanks(Job().on(cluster), [](Rank& self) {
+    if (self.rank == 0) std::this_thread::sleep_for(50ms);
+    for (std::vector<int> excluded : {std::vector{1, 3}, {2}}) {
+      if (std::ranges::count(excluded, self.rank) != 0) continue;
+      hcommComm_t rest = nullptr;
+      ASSERT_OK(hcommCommShrink(self.comm, excluded.data(), excluded.size(), &rest, nullptr,
+                                HCOMM_SHRINK_DEFAULT));
+      EXPECT_OK(hcommBarrier(rest, nullptr));
+      EXPECT_OK(hcommCommDestroy(rest));
+    }
+  });
+}
+
 TEST_F(HostFaults, ACutLinkIsATimeoutOnBothSides) {
   const Cluster cluster({0, 0, 1, 1});
   const Latch latch;

@@ -79,7 +79,7 @@ hcommCcuResult_t hcommCcuChannelAcquire(hcommComm_t comm, int peer, int tag, int
     given(channel, "channel");
     const std::shared_ptr<Communicator> owner = found(comm);
     owner->requireOneHost("a CCU channel");
-    owner->requireLink(checkedRank(peer, owner->self().ranks, "peer"));
+    checkedRank(peer, owner->self().ranks, "peer");
     *channel = owner->coprocessor().acquireChannel(
         owner, peer, between(tag, 0, HCOMM_CCU_CHANNEL_TAGS - 1, "tag"),
         between(die, 0, ccu::kDies - 1, "die"));

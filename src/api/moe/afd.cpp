@@ -38,13 +38,13 @@ Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
 }
 
 Afd::~Afd() {
-  closedFlagOf(rank_).store(1, std::memory_order_release);
-  if (transport::Network* network = lane_.segment->network()) {
-    for (const int peer : peers_) {
-      if (lane_.segment->isDistant(peer)) network->forward(peer, {&closedFlagOf(rank_)});
-    }
-    network->detach(windowNumber_ + 1);
+  transport::Network* network = lane_.segment->network();
+  for (const int peer : peers_) {
+    std::atomic<uint64_t>& closed = closedFlag(rank_, peer);
+    closed.store(1, std::memory_order_release);
+    if (lane_.segment->isDistant(peer)) network->forward(peer, {&closed});
   }
+  if (network != nullptr) network->detach(windowNumber_ + 1);
   lane_.windows.remove(windowNumber_);
 }
 
@@ -193,13 +193,15 @@ uint64_t Afd::rowsOf(uint64_t trip) const {
   return rows;
 }
 
-// Its release follows the rank's last notice.
-std::atomic<uint64_t>& Afd::closedFlagOf(int rank) const {
-  return *reinterpret_cast<std::atomic<uint64_t>*>(&window_->parts[rank][ops::AfdLayout::kClosed]);
+// Each reader has its own, so that it follows the writer's last notice to that reader.
+std::atomic<uint64_t>& Afd::closedFlag(int writer, int reader) const {
+  const uint64_t offset = ops::AfdLayout::kClosed + (shape_.isExpert(writer) ? kWord : 0);
+  return *reinterpret_cast<std::atomic<uint64_t>*>(
+      &window_->parts[std::max(writer, reader)][offset]);
 }
 
 std::optional<Error> Afd::closure(int peer) const {
-  if (closedFlagOf(peer).load(std::memory_order_acquire) == 0) return std::nullopt;
+  if (closedFlag(peer, rank_).load(std::memory_order_acquire) == 0) return std::nullopt;
   return Error(hcommRemoteError,
                fmt::format("rank {} destroyed its AFD while rank {} still needed it", peer, rank_));
 }

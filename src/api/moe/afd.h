@@ -74,7 +74,7 @@ class Afd {
   std::span<std::byte> windowBytes() const;
 
   uint64_t rowsOf(uint64_t trip) const;
-  std::atomic<uint64_t>& closedFlagOf(int rank) const;
+  std::atomic<uint64_t>& closedFlag(int writer, int reader) const;
   std::optional<Error> closure(int peer) const;
 
   const std::shared_ptr<Communicator> communicator_;

@@ -24,12 +24,13 @@ struct AfdShape {
   uint64_t sendBytes, returnBytes, gateBytes;
 };
 
-// Each rank's part of the window. An expert rank's ends after the first word.
+// Each rank's part of the window. An expert rank's has no trays.
 //
 //   closed | tray x depth      tray:  notice out, tokens | notice back | ids | scales | rows
 class AfdLayout {
  public:
-  static constexpr uint64_t kClosed = 0;  // A word that is set once the rank has finished with it.
+  // Two words, which the attention rank and its expert rank set once they have finished with it.
+  static constexpr uint64_t kClosed = 0;
   // From the start of a tray.
   static constexpr uint64_t kNoticeOut = 0;
   static constexpr uint64_t kTokens = plan::kNoticeBytes;

@@ -235,6 +235,9 @@ void Network::leave(Parcel::Kind how) {
       }
     }
     wire_.reset();
+    if (how == Parcel::Kind::kExiting)
+      depot_.noteFailure(
+          {hcommInvalidUsage, "the process is exiting, and has left the other hosts"});
   });
 }
 

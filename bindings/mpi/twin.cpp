@@ -9,8 +9,10 @@ void Twin::giveUp(const char* reason) noexcept {
   hcommCommAbort(std::exchange(handle_, nullptr));
   char text[MPI_MAX_ERROR_STRING];
   std::snprintf(text, sizeof text, "hcomm-mpi: %s", reason);
-  int code = 0;
-  if (PMPI_Add_error_code(MPI_ERR_OTHER, &code) == MPI_SUCCESS &&
+  // MPICH 4.0 gives a code of a predefined class the text of some other error.
+  int kind = 0, code = 0;
+  if (PMPI_Add_error_class(&kind) == MPI_SUCCESS &&
+      PMPI_Add_error_code(kind, &code) == MPI_SUCCESS &&
       PMPI_Add_error_string(code, text) == MPI_SUCCESS) {
     error_ = code;
   }

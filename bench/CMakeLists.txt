@@ -15,7 +15,7 @@ else()
   target_sources(hcomm-bench PRIVATE mpi_absent.cpp)
 endif()
 
-foreach(folder ccu kernel micro moe)
+foreach(folder ccu kernel micro moe mpi)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -10,7 +10,7 @@ namespace {
 
 template <class Integer>
 void makeTruthValues(std::byte* bytes, int64_t count) {
-  Integer* const values = reinterpret_cast<Integer*>(bytes);
+  auto* const values = reinterpret_cast<Integer*>(bytes);
   std::transform(values, values + count, values, [](Integer value) { return value != 0; });
 }
 

@@ -71,12 +71,12 @@ static void retryAfterMistakes(void) {
   int value = rankIn(MPI_COMM_WORLD), block[100] = {0};
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   if (value == 1) {
-    int codes[] = {MPI_Allreduce(MPI_IN_PLACE, &value, -1, MPI_INT, MPI_SUM, MPI_COMM_WORLD),
+    int codes[] = {MPI_Bcast(block, -1, MPI_INT, 0, MPI_COMM_WORLD),
                    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_BAND, MPI_COMM_WORLD),
                    MPI_Bcast(block, LENGTH(block), MPI_INT, MOST_RANKS, MPI_COMM_WORLD),
                    MPI_Bcast(block, LENGTH(block), MPI_DATATYPE_NULL, 0, MPI_COMM_WORLD),
                    MPI_Barrier(MPI_COMM_NULL)};
-    const enum Collective calls[] = {kAllreduce, kAllreduce, kBcast, kBcast, kBarrier};
+    const enum Collective calls[] = {kBcast, kAllreduce, kBcast, kBcast, kBarrier};
     for (int each = 0; each < LENGTH(codes); ++each) {
       called(calls[each], false);
       MPI_Error_class(codes[each], &codes[each]);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "../../examples/kernel/add_kernel.h"
+#include "device/simd/cache_line.h"
 #include "device/vector/units/units.h"
 #include "duel.h"
 
@@ -23,48 +24,73 @@ void keepToOneCore() {
   if (sched_setaffinity(0, sizeof one, &one) != 0) throw std::runtime_error("cannot bind a core");
 }
 
+struct Case {
+  const char* cores;
+  int blocks;
+  size_t tile = kTile;
+  size_t skew = 0;  // How many elements past a cache line the vectors start.
+  bool cached = false;
+};
+
+// Room for a vector at any place in a cache line.
+class Vector {
+ public:
+  GlobalTensor<float> at(size_t skew) {
+    return {&room_[hcomm::simd::bytesToLineStart(room_.data()) / sizeof(float) + skew], kLength};
+  }
+  std::span<float> spanAt(size_t skew) { return {at(skew).GetPhyAddr(), kLength}; }
+  std::byte* bytesAt(size_t skew) { return std::as_writable_bytes(spanAt(skew)).data(); }
+  std::vector<float>& room() { return room_; }
+
+ private:
+  std::vector<float> room_ = std::vector<float>(kLength + 32, 0.5F);
+};
+
 class Bench {
  public:
-  Bench() { std::iota(x_.begin(), x_.end(), 0.0F); }
+  Bench() { std::iota(x_.room().begin(), x_.room().end(), 0.0F); }
 
-  void row(const char* cores, int blocks, size_t tile, bool cached = false) {
-    GlobalTensor z(tiled_.data(), kLength);
-    if (cached) z.SetL2CacheHint(CacheMode::CACHE_MODE_NORMAL);
+  void row(const Case& given) {
+    const size_t skew = given.skew;
+    const auto input = [&](Vector& vector) {
+      return GlobalTensor<const float>(vector.spanAt(skew).data(), kLength);
+    };
+    GlobalTensor<float> z = tiled_.at(skew);
+    if (given.cached) z.SetL2CacheHint(CacheMode::CACHE_MODE_NORMAL);
     const auto tiled = [&] {
-      Launch({.blocks = blocks}, addKernel, GlobalTensor<const float>(x_.data(), kLength),
-             GlobalTensor<const float>(y_.data(), kLength), z, Tiling(kLength, tile));
+      Launch({.blocks = given.blocks}, addKernel, input(x_), input(y_), z,
+             Tiling(kLength, given.tile));
     };
     const auto plain = [&] {
       hcomm::simd::arithmeticOf(hcomm::DataType::kFloat32)
-          .binary[hcommVectorAdd](bytesOf(plain_), bytesOf(x_), bytesOf(y_), kLength);
+          .binary[hcommVectorAdd](plain_.bytesAt(skew), x_.bytesAt(skew), y_.bytesAt(skew),
+                                  kLength);
     };
-    std::ranges::fill(tiled_, 0);
+    std::ranges::fill(tiled_.room(), 0);
     const auto result = hcomm::bench::duel(tiled, plain, 11, 1);
-    if (tiled_ != plain_) throw std::runtime_error("the results differ");
-    std::printf("%5s %6d %5zu %-8s %9.2f %9.2f %11.2f\n", cores, blocks, tile,
-                cached ? "cached" : "default", 1e3 * result.firstSeconds,
+    if (!std::ranges::equal(tiled_.spanAt(skew), plain_.spanAt(skew))) {
+      throw std::runtime_error("the results differ");
+    }
+    std::printf("%5s %6d %5zu %4zu %-8s %9.2f %9.2f %11.2f\n", given.cores, given.blocks,
+                given.tile, skew, given.cached ? "cached" : "default", 1e3 * result.firstSeconds,
                 1e3 * result.secondSeconds, result.ratio);
   }
 
  private:
-  static std::byte* bytesOf(std::vector<float>& values) {
-    return reinterpret_cast<std::byte*>(values.data());
-  }
-
-  std::vector<float> x_ = std::vector<float>(kLength), y_ = std::vector<float>(kLength, 0.5F);
-  std::vector<float> tiled_ = x_, plain_ = x_;
+  Vector x_, y_, tiled_, plain_;
 };
 
 }  // namespace
 
 int main() try {
   Bench bench;
-  std::printf("cores blocks  tile stores    tiled ms   loop ms  tiled/loop\n");
-  bench.row("all", 48, kTile);
+  std::printf("cores blocks  tile skew stores    tiled ms   loop ms  tiled/loop\n");
+  bench.row({"all", 48});
   keepToOneCore();  // The loop has only one.
-  for (const int blocks : {1, 8, 48}) bench.row("1", blocks, kTile);
-  for (const size_t tile : {kTile / 2, 2 * kTile, 8 * kTile}) bench.row("1", 8, tile);
-  bench.row("1", 8, kTile, true);
+  for (const int blocks : {1, 8, 48}) bench.row({"1", blocks});
+  for (const size_t tile : {kTile / 2, 2 * kTile, 8 * kTile}) bench.row({"1", 8, tile});
+  bench.row({.cores = "1", .blocks = 8, .skew = 4});
+  bench.row({.cores = "1", .blocks = 8, .cached = true});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -1,7 +1,7 @@
 // The input crosses the staging a chunk at a time, as in the plain one-shot and two-shot AllReduce.
-// But the sum never leaves the local buffer: each piece is added to the residual at once, and each
-// row is normalised as soon as its last piece is in place, while it is still in the cache. Chunks
-// ignore the rows' ends, so no shape needs more staging or local memory than any other.
+// But the sum never goes to a buffer of the user's: each piece is added to the residual at once,
+// and each row is normalised as soon as its last piece is in place, while it is still in the cache.
+// Chunks ignore the rows' ends, so no shape needs more staging or local memory than any other.
 #include "api/kernel/add_rms_norm.h"
 
 #include <cstring>
@@ -121,9 +121,13 @@ class AddRmsNorm {
       if (rank == rank_) return input_[start + piece.offset];
       return stagedBy(rank)[piece.offset];
     };
-    Sum(sum_, ranks_, termOf, piece.count);
+    // Of two ranks, each is the only reader of the other's slot, and its next writer. Summing there
+    // takes those lines over now, in the shadow of the arithmetic.
+    Tensor<T> sum = sum_;
+    if (ranks_ == 2) sum = stagedBy(1 - rank_)[piece.offset];
+    Sum(sum, ranks_, termOf, piece.count);
     const GlobalTensor<T> residual = residual_[start + piece.offset];
-    Add(residual, residual, sum_, piece.count);
+    Add(residual, residual, sum, piece.count);
   }
 
   // Does the rows that are complete. Their input has been read, so it may be the output.

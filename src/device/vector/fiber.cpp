@@ -60,46 +60,46 @@ class MappedStack {
   std::byte* bottom_;
 };
 
-// The fiber, or whoever resumed it.
-struct Party {
-  context::fiber suspended;
-  const void* stackBottom = nullptr;
-  size_t stackBytes = 0;
-  void* forTsan = nullptr;
-};
-
-void noteArrival(void* frames, Party& from) {
-  if (__sanitizer_finish_switch_fiber == nullptr) return;
-  __sanitizer_finish_switch_fiber(frames, &from.stackBottom, &from.stackBytes);
-}
-
-// Returns when `other` switches back.
-void switchTo(Party& other) {
-  void* frames = nullptr;
-  if (__sanitizer_start_switch_fiber != nullptr) {
-    __sanitizer_start_switch_fiber(&frames, other.stackBottom, other.stackBytes);
-  }
-  context::fiber target = std::move(other.suspended);
-  if (other.forTsan != nullptr) __tsan_switch_to_fiber(other.forTsan, 0);
-  other.suspended = std::move(target).resume();
-  noteArrival(frames, other);
-}
-
 }  // namespace
 
 struct Fiber::State {
+  // The fiber, or whoever resumed it.
+  struct Party {
+    context::fiber suspended;
+    const void* stackBottom = nullptr;
+    size_t stackBytes = 0;
+    void* forTsan = nullptr;
+  };
+
+  static void noteArrival(void* frames, Party& from) {
+    if (__sanitizer_finish_switch_fiber == nullptr) return;
+    __sanitizer_finish_switch_fiber(frames, &from.stackBottom, &from.stackBytes);
+  }
+
+  // Returns when `other` switches back.
+  static void switchTo(Party& other) {
+    void* frames = nullptr;
+    if (__sanitizer_start_switch_fiber != nullptr) {
+      __sanitizer_start_switch_fiber(&frames, other.stackBottom, other.stackBytes);
+    }
+    context::fiber target = std::move(other.suspended);
+    if (other.forTsan != nullptr) __tsan_switch_to_fiber(other.forTsan, 0);
+    other.suspended = std::move(target).resume();
+    noteArrival(frames, other);
+  }
+
   Party inside, outside;
 };
 
 Fiber::Fiber(std::function<void()> body) : state_(std::make_unique<State>()) {
   MappedStack stack;
-  Party& inside = state_->inside;
+  State::Party& inside = state_->inside;
   inside.stackBottom = stack.bottom();
   inside.stackBytes = MappedStack::kBytes;
   if (__tsan_create_fiber != nullptr) inside.forTsan = __tsan_create_fiber(0);
   const auto forever = [this, body = std::move(body)](context::fiber&& first) -> context::fiber {
     state_->outside.suspended = std::move(first);
-    noteArrival(nullptr, state_->outside);
+    State::noteArrival(nullptr, state_->outside);
     for (;;) body();
   };
   inside.suspended = context::fiber(std::allocator_arg, stack, forever);
@@ -109,9 +109,9 @@ Fiber::~Fiber() = default;
 
 void Fiber::resume() {
   if (__tsan_get_current_fiber != nullptr) state_->outside.forTsan = __tsan_get_current_fiber();
-  switchTo(state_->inside);
+  State::switchTo(state_->inside);
 }
 
-void Fiber::suspend() { switchTo(state_->outside); }
+void Fiber::suspend() { State::switchTo(state_->outside); }
 
 }  // namespace hcomm::vector

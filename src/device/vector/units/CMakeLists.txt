@@ -9,6 +9,9 @@ target_compile_definitions(hcomm_vector_units PRIVATE
                            $<TARGET_PROPERTY:hcomm_simd,COMPILE_DEFINITIONS>)
 target_compile_options(hcomm_vector_units PRIVATE $<TARGET_PROPERTY:hcomm_simd,COMPILE_OPTIONS>)
 
+# The loops are short, and their speed would otherwise depend on where the linker puts them.
+set_source_files_properties(arithmetic.cpp PROPERTIES COMPILE_OPTIONS -falign-loops=64)
+
 # Eigen settles its instructions when it is compiled, so x86 gets a second copy, in namespaces of its
 # own. It must be optimised, or it could lend an AVX2 build of some inline function to the rest.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT HCOMM_SANITIZE)

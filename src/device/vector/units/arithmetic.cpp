@@ -75,6 +75,7 @@ class Unit {
     auto* const to = reinterpret_cast<Stored*>(result);
     const size_t rest = count % kPairLanes;
     const size_t whole = count - rest;
+    HWY_UNROLL(2)
     for (size_t i = 0; i < whole; i += kPairLanes) mapPair(to + i, a + i, b + i, op);
     if (rest == 0) return;
     Stored padded[2][kPairLanes] = {};

@@ -1,9 +1,11 @@
 #include "device/vector/fiber.h"
 
+#include <cxxabi.h>
 #include <sys/mman.h>
 
 #include <boost/context/fiber.hpp>
 #include <cerrno>
+#include <utility>
 
 #include "core/error.h"
 #include "core/units.h"
@@ -88,7 +90,14 @@ struct Fiber::State {
     noteArrival(frames, other);
   }
 
+  // The C++ ABI's record of the exceptions in hand, which it keeps for each thread.
+  struct Exceptions {
+    void* caught = nullptr;
+    unsigned uncaught = 0;
+  };
+
   Party inside, outside;
+  Exceptions exceptions;  // The fiber's, or while it runs, those of whoever resumed it.
 };
 
 Fiber::Fiber(std::function<void()> body) : state_(std::make_unique<State>()) {
@@ -109,7 +118,10 @@ Fiber::~Fiber() = default;
 
 void Fiber::resume() {
   if (__tsan_get_current_fiber != nullptr) state_->outside.forTsan = __tsan_get_current_fiber();
-  State::switchTo(state_->inside);
+  State::auto& ofThread = *reinterpret_cast<State::Exceptions*>(abi::__cxa_get_globals());
+  std::swap(ofThread, state_->exceptions);
+  switchTo(state_->inside);
+  std::swap(ofThread, state_->exceptions);
 }
 
 void Fiber::suspend() { State::switchTo(state_->outside); }

@@ -72,7 +72,7 @@ void CollectiveLaunch::begin() {
 
 void CollectiveLaunch::beginMeeting(Phase phase) {
   phase_ = phase;
-  peers_.beginMeeting();
+  peers_.beginMeeting(phase == Phase::kLastMeeting);
 }
 
 void CollectiveLaunch::trace(std::string_view outcome) const {

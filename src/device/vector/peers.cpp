@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "device/vector/fault.h"
@@ -45,8 +46,40 @@ bool Peers::meetAtOnce() {
   return !awaitMeeting(false);
 }
 
-void Peers::beginMeeting() {
+// No rank can finish before the last meeting, so one that has gone while blocks run went too soon.
+void Peers::lookForDepartures() const {
+  std::vector<int> all(ranks());
+  std::iota(all.begin(), all.end(), 0);
+  if (const std::optional<Error> obstacle = lane_.health.obstacle(all))
+    lane_.health.stick(*obstacle);
+}
+
+// The word after the particulars. The meeting's flag publishes it.
+std::atomic_ref<uint64_t> Peers::lastMeetingOf(int peer) const {
+  return std::atomic_ref(*reinterpret_cast<uint64_t*>(particularsOf(peer) + plan::kInlineBytes));
+}
+
+// One rank's last meeting must not stand in for another's SyncRanks, after which that one would
+// write into a window that has been given back.
+void Peers::compareEnds() const {
+  const auto ends = [&](int peer) {
+    return lastMeetingOf(peer).load(std::memory_order_relaxed) == meetings_;
+  };
+  for (int peer = 1; peer < ranks(); ++peer) {
+    if (ends(peer) == ends(0)) continue;
+    fail(hcommInvalidUsage,
+         "the ranks disagree: in {}, rank {} called SyncRanks after rank {} had ended",
+         kernel_.describe(kernel_.signature, kernel_.particulars), ends(0) ? peer : 0,
+         ends(0) ? 0 : peer);
+  }
+}
+
+void Peers::beginMeeting(bool last) {
   if (std::exchange(meeting_, true)) return;
+  if (reachWindows()) {
+    meetings_ = (met_ ? meetings_ : uint64_t{lane_.rounds.magic()} << 32) + 1;
+    if (last || !met_) lastMeetingOf(rank()).store(last ? meetings_ : 0, std::memory_order_relaxed);
+  }
   if (!met_) std::memcpy(particularsOf(rank()), &kernel_.particulars, sizeof(Particulars));
   lane_.rounds.signal();
 }
@@ -58,6 +91,7 @@ std::optional<transport::Stall> Peers::awaitMeeting(bool inspect) {
   }
   meeting_ = false;
   if (!std::exchange(met_, true)) compareParticulars();
+  if (reachWindows()) compareEnds();
   return std::nullopt;
 }
 
@@ -77,7 +111,17 @@ transport::Stall Peers::awaitFlags(std::span<Core* const> waiting, uint64_t prog
   // As the Grid last saw it, so that a signal since then ends a sleep at once.
   const Pause first = waiting.front()->pause();
   if (inspect) inspectFlags(waiting, progress);
-  return {.flag = first.flag,
+  // A sleeper may look at the flag after another thread has ended the launch, so it must be in
+  // memory that the work keeps mapped.
+  const auto isIn = [&](std::span<const std::byte> memory) {
+    return transport::contains(memory, std::as_bytes(std::span(first.flag, 1)));
+  };
+  const bool lasts =
+      isIn({lane_.segment->at(0), lane_.segment->layout().totalBytes()}) ||
+      std::ranges::any_of(kernel_.windows, [&](const ListedWindow& window) {
+        return isIn(window.mapped->own) || std::ranges::any_of(window.mapped->parts, isIn);
+      });
+  return {.flag = lasts ? first.flag : nullptr,
           .seen = first.seen,
           .bell = &lane_.segment->member(first.peer).bell,
           .style = lane_.segment->terms().style,

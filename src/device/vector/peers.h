@@ -29,6 +29,10 @@ class Peers {
   // Whether the blocks must stop, and then why. Those that reach into windows heed any rank's
   // failure. The load is relaxed, because failure() repeats it.
   bool mustStop() const {
+    thread_local uint16_t operations = 0;
+    if (reachWindows() && ++operations == 0) [[unlikely]] {
+      lookForDepartures();
+    }
     return lane_.health.hasFailed() || (reachWindows() && lane_.segment->control().firstFailed.load(
                                                               std::memory_order_relaxed) != 0);
   }
@@ -44,7 +48,7 @@ class Peers {
   bool reachWindows() const { return !kernel_.windows.empty(); }
 
   void open();
-  void beginMeeting();
+  void beginMeeting(bool last = false);
   // Each returns what is still awaited, and if asked to inspect, throws when that is in vain.
   std::optional<transport::Stall> awaitMeeting(bool inspect);
   transport::Stall awaitFlags(std::span<Core* const> waiting, uint64_t progress, bool inspect);
@@ -63,6 +67,9 @@ class Peers {
 
  private:
   std::byte* particularsOf(int peer) const;
+  void lookForDepartures() const;
+  std::atomic_ref<uint64_t> lastMeetingOf(int peer) const;
+  void compareEnds() const;
   void compareParticulars() const;
   void inspectFlags(std::span<Core* const> waiting, uint64_t progress);
 
@@ -70,6 +77,7 @@ class Peers {
   const Kernel& kernel_;
   bool met_ = false;
   bool meeting_ = false;
+  uint64_t meetings_ = 0;  // The launch's magic, and how many it has begun.
   transport::Vigil vigil_;
 };
 

@@ -69,6 +69,23 @@ TEST(Blocks, ThatWaitDoNotStarveTheRest) {
   });
 }
 
+TEST(Blocks, EachKeepTheirOwnExceptionWhileTheyWait) {
+  std::atomic<int> right = 0;
+  Launch({.blocks = 8}, [&] {
+    try {
+      try {
+        throw GetBlockIdx();
+      } catch (int) {
+        SyncAll();
+        throw;
+      }
+    } catch (const int block) {
+      if (block == GetBlockIdx()) ++right;
+    }
+  });
+  EXPECT_EQ(right, 8);
+}
+
 TEST(Blocks, RunOnSeveralCoresAtOnce) {
   cpu_set_t allowed;
   ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
@@ -248,6 +265,28 @@ TEST(KernelPeers, WaitsEndAtADeath) {
     const Shared shared(self);
     EXPECT_FAILS(waitInVain(self, shared, [] { raise(SIGKILL); }), hcommRemoteError, "rank 1 died");
     EXPECT_EQ(sum(self, 1), hcommRemoteError);
+  });
+}
+
+TEST(KernelPeers, BlocksThatNeverWaitStillEndAtADeath) {
+  runRanks({.killed = {1}}, [](Rank& self) {
+    const Shared shared(self);
+    const auto spin = [&] {
+      if (self.rank == 1) raise(SIGKILL);
+      for (;;) PipeBarrier<PIPE_ALL>();
+    };
+    EXPECT_FAILS(resultOf(shared.launch(1), spin), hcommRemoteError, "rank 1 died");
+  });
+}
+
+TEST(KernelPeers, ThatMeetUnequallyOftenAreReported) {
+  runRanks({}, [](Rank& self) {
+    const Shared shared(self);
+    const auto meetAlone = [&] {
+      if (self.rank == 1) SyncRanks();
+    };
+    EXPECT_FAILS(resultOf(shared.launch(2), meetAlone), hcommInvalidUsage,
+                 "rank 1 called SyncRanks after rank 0 had ended");
   });
 }
 

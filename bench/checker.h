@@ -12,7 +12,7 @@ class Checker {
  public:
   // Every rank must give the same seed.
   Checker(const Call& call, Seat seat, uint64_t seed)
-      : call_(call), rank_(seat.rank), reference_(call.type, call.op, seat.nranks, seed) {}
+      : call_(call), rank_(seat.rank), reference_(call.type, call.op, seat, seed) {}
 
   void fillInput() const;
 

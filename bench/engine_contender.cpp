@@ -18,6 +18,15 @@ Communicator joinRanks(const std::string& engine) {
   return Communicator::fromEnv(config);
 }
 
+Seat seatIn(const Communicator& comm) {
+  Seat seat{comm.rank(), comm.size()};
+  for (int rank = 0, host = 0; rank < seat.nranks && !seat.spansHosts; ++rank) {
+    check(hcommCommGetHost(comm, rank, &host), comm);
+    seat.spansHosts = host != 0;
+  }
+  return seat;
+}
+
 EngineContender::EngineContender(const Engine& engine, Submission submission,
                                  const Workload& workload, const Workspace& workspace)
     : engine_(engine.name),
@@ -26,7 +35,8 @@ EngineContender::EngineContender(const Engine& engine, Submission submission,
       handles_{.comm = comm_, .op = workload.op.id} {
   if (workload.window) handles_.window = window_.emplace(comm_, workspace.bytes());
   if (workload.op.weighted) {
-    const uint64_t weight = Reference::weight(workload.type, comm_.rank());
+    const uint64_t weight =
+        Reference::weight(workload.type, comm_.rank(), seatIn(comm_).spansHosts);
     handles_.op = preMulSum_.emplace(comm_, &weight, workload.type.id, hcommScalarHostImmediate);
   }
   if (submission != Submission::kBlocking) handles_.stream = stream_.emplace();

@@ -30,6 +30,7 @@ enum class Submission { kBlocking, kStream, kQueued, kGraph };
 
 // Collective: joins the ranks that the launcher started.
 Communicator joinRanks(const std::string& engine);
+Seat seatIn(const Communicator& comm);
 
 class EngineContender final : public Contender {
  public:

@@ -27,8 +27,10 @@ class FloatFormat {
         bias_(static_cast<int>(signBit_ >> (fractionBits_ + 1)) - 1) {}
 
   // A value of either sign with a magnitude in [0.5, 2).
-  uint64_t nearOne(uint64_t random) const {
-    return (random & signBit_) + encode(0.5) + random % (2 * implicitBit());
+  uint64_t nearOne(uint64_t random, bool isShort) const {
+    constexpr int kShortFractionBits = 3;
+    const int dropped = isShort ? std::max(fractionBits_ - kShortFractionBits, 0) : 0;
+    return (random & signBit_) + encode(0.5) + (random % (2 * implicitBit()) >> dropped << dropped);
   }
 
   double decodeNormal(uint64_t bits) const {
@@ -79,9 +81,9 @@ Number combine(hcommRedOp_t op, Number a, Number b) {
 
 }  // namespace
 
-uint64_t Reference::weight(const ElementType& type, int rank) {
+uint64_t Reference::weight(const ElementType& type, int rank, bool anyOrder) {
   const uint64_t random = scramble(rank + 1);
-  return type.kind == Kind::kFloat ? FloatFormat(type).nearOne(random) : random | 1;
+  return type.kind == Kind::kFloat ? FloatFormat(type).nearOne(random, anyOrder) : random | 1;
 }
 
 uint64_t Reference::input(int rank, size_t index) const {
@@ -94,14 +96,15 @@ uint64_t Reference::input(int rank, size_t index) const {
     }
   }
   const uint64_t random = scramble(scramble(scramble(seed_) + rank) + index);
-  if (isFloat) return FloatFormat(type_).nearOne(random);
+  if (isFloat) return FloatFormat(type_).nearOne(random, anyOrder_);
   return op_ == hcommProd ? random | 1 : random;  // Even factors would wrap to zero.
 }
 
 template <class Integer>
 Integer Reference::foldIntegers(size_t index) const {
   const auto term = [&](int rank) {
-    return wrap<Integer>(input(rank, index) * (weighted_ ? weight(type_, rank) : 1), type_);
+    return wrap<Integer>(input(rank, index) * (weighted_ ? weight(type_, rank, anyOrder_) : 1),
+                         type_);
   };
   Integer result = term(0);
   for (int rank = 1; rank < nranks_; ++rank) {
@@ -114,7 +117,7 @@ template <class Accumulator>
 Accumulator Reference::foldFloats(size_t index) const {
   const FloatFormat format(type_);
   const auto term = [&](int rank) {
-    const Accumulator factor = weighted_ ? format.decodeNormal(weight(type_, rank)) : 1;
+    const Accumulator factor = weighted_ ? format.decodeNormal(weight(type_, rank, anyOrder_)) : 1;
     return factor * static_cast<Accumulator>(format.decodeNormal(input(rank, index)));
   };
   Accumulator result = term(0);

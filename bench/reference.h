@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "elements.h"
+#include "shapes.h"
 
 namespace hcomm::bench {
 
@@ -12,11 +13,17 @@ namespace hcomm::bench {
 class Reference {
  public:
   // Each seed gives other inputs, so that data left in a staging buffer cannot pass.
-  Reference(const ElementType& type, const Operator& op, int nranks, uint64_t seed)
-      : type_(type), op_(op.id), weighted_(op.weighted), nranks_(nranks), seed_(seed) {}
+  // Across hosts the order of a fold differs, so floats there are short enough to be exact in any.
+  Reference(const ElementType& type, const Operator& op, Seat seat, uint64_t seed)
+      : type_(type),
+        op_(op.id),
+        weighted_(op.weighted),
+        nranks_(seat.nranks),
+        anyOrder_(seat.spansHosts),
+        seed_(seed) {}
 
   // A rank's PreMulSum scalar. It takes no seed, because one operator serves many checks.
-  static uint64_t weight(const ElementType& type, int rank);
+  static uint64_t weight(const ElementType& type, int rank, bool anyOrder);
 
   uint64_t input(int rank, size_t index) const;
   uint64_t reduced(size_t index) const;
@@ -31,6 +38,7 @@ class Reference {
   hcommRedOp_t op_;
   bool weighted_;
   int nranks_;
+  bool anyOrder_;
   uint64_t seed_;
 };
 

@@ -12,6 +12,7 @@ inline constexpr size_t kExchangesInBatch = 4;
 struct Seat {
   int rank;
   int nranks;
+  bool spansHosts = false;
 };
 
 // A run of output elements, and whose input they must equal. Everything here counts elements.

@@ -27,7 +27,7 @@ class Team {
   }
 
   Communicator comm_ = joinRanks("AUTO");
-  Seat seat_{comm_.rank(), comm_.size()};
+  Seat seat_ = seatIn(comm_);
 };
 
 }  // namespace hcomm::bench

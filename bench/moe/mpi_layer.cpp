@@ -53,7 +53,7 @@ class OnMpi : public MoeContender {
 };
 
 // It is told the batch sizes beforehand, and writes no mask.
-class RoundTrip final : public OnMpi {
+class MpiRoundTrip final : public OnMpi {
  public:
   using OnMpi::OnMpi;
 
@@ -95,9 +95,9 @@ class RoundTrip final : public OnMpi {
 
 // Packs the rows by expert, exchanges them with MPI_Alltoallv and unpacks them, each way. A lean
 // one copies the rows that stay on their rank straight to their place, and sums them from there.
-class Routed final : public OnMpi {
+class MpiRouted final : public OnMpi {
  public:
-  Routed(Layer& layer, bool lean) : OnMpi(layer), lean_(lean) {}
+  MpiRouted(Layer& layer, bool lean) : OnMpi(layer), lean_(lean) {}
 
   std::string name() const override { return lean_ ? std::string(kMpi) + "/lean" : kMpi; }
 
@@ -190,10 +190,10 @@ class Routed final : public OnMpi {
 MoeContenders mpiContendersFor(Layer& layer) {
   MoeContenders contenders;
   if (layer.shape.exchange == Exchange::kRoundTrip) {
-    contenders.push_back(std::make_unique<RoundTrip>(layer));
+    contenders.push_back(std::make_unique<MpiRoundTrip>(layer));
   } else {
     for (const bool lean : {false, true})
-      contenders.push_back(std::make_unique<Routed>(layer, lean));
+      contenders.push_back(std::make_unique<MpiRouted>(layer, lean));
   }
   return contenders;
 }

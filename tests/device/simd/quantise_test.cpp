@@ -22,8 +22,8 @@ Quantised quantised(Quantisation form, DataType type, const Bytes& row) {
 }
 
 void expectAsTheReference(DataType type, const Bytes& row) {
-  for (const auto [form, to] : {std::pair(Quantisation::kInt8, DataType::kInt8),
-                                std::pair(Quantisation::kFloat8e4m3, DataType::kFloat8e4m3)}) {
+  for (const auto& [form, to] : {std::pair(Quantisation::kInt8, DataType::kInt8),
+                                 std::pair(Quantisation::kFloat8e4m3, DataType::kFloat8e4m3)}) {
     SCOPED_TRACE(testing::Message()
                  << row.size() << " bytes of " << nameOf(type) << " to " << nameOf(to));
     const Quantised expected = referenceQuantise(to, toFloats(type, row));

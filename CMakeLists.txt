@@ -27,6 +27,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffp-contract=off $<$<BOOL:${HCOMM_WERROR}>:-Werror>)
 
+if(CMAKE_UNITY_BUILD)  # GCC would take the included sources for headers.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
+
 if(HCOMM_SANITIZE)
   # ThreadSanitizer warns that it ignores fences. Ours order only what other processes see.
   add_compile_options(-fsanitize=${HCOMM_SANITIZE} -fno-sanitize-recover=all -Og -g1
@@ -64,4 +68,7 @@ if(HCOMM_BUILD_TESTS)
 endif()
 if(HCOMM_INSTALL)
   include(cmake/Install.cmake)
+endif()
+if(CMAKE_UNITY_BUILD)
+  include(cmake/Unity.cmake)
 endif()

@@ -31,7 +31,11 @@ build hcomm-bench
 
 switch=hcomm-$$-switch
 hosts=("hcomm-$$-a" "hcomm-$$-b")
-trap 'for space in "$switch" "${hosts[@]}"; do ip netns delete "$space" || true; done' EXIT
+delete_namespaces() {
+  local space
+  for space in "$switch" "${hosts[@]}"; do ip netns delete "$space" || true; done
+}
+trap delete_namespaces EXIT
 
 ip netns add "$switch"
 ip -n "$switch" link set lo up

@@ -61,11 +61,14 @@ require_packages() {
   use_unpacked_packages
 }
 
-# Arguments go to cmake. A directory that is already configured keeps its generator.
+# Arguments go to cmake. A new directory gets a unity build; one that is configured stays as it is.
 configure() {
-  local generator=()
-  if [[ ! -e $BUILD_DIR/CMakeCache.txt ]] && has ninja; then generator=(-G Ninja); fi
-  cmake -S "$SOURCE_DIR" -B "$BUILD_DIR" --log-level=WARNING "${generator[@]}" "$@" >&2
+  local defaults=()
+  if [[ ! -e $BUILD_DIR/CMakeCache.txt ]]; then
+    defaults=(-DCMAKE_UNITY_BUILD=ON)
+    if has ninja; then defaults+=(-G Ninja); fi
+  fi
+  cmake -S "$SOURCE_DIR" -B "$BUILD_DIR" --log-level=WARNING "${defaults[@]}" "$@" >&2
 }
 
 # Builds the named targets.

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Checks the format of every tracked source file, and runs the linters. One failure does not stop
 # the rest, so that a single run shows all there is to fix.
+#
+# What needs PyTorch is left to `scripts/torch.sh lint`.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
@@ -20,7 +22,7 @@ tracked() { git ls-files -z -- "$@"; }
 
 # Debian 12 has no ruff, so both tools come from PyPI, into the build directory.
 require_python_linters() {
-  local venv=$BUILD_DIR/lint-venv
+  local venv=$BUILD_DIR/venv
   PATH=$PATH:$venv/bin
   if has ruff && has mypy; then return; fi
   require_packages python3-venv
@@ -28,22 +30,22 @@ require_python_linters() {
   "$venv/bin/pip" install --quiet ruff mypy
 }
 
-require_packages "${BUILD_PACKAGES[@]}" git clang-format clang-tidy shellcheck libopenmpi-dev
+require_packages "${BUILD_PACKAGES[@]}" "${NETWORK_PACKAGES[@]}" git python3 clang-format \
+  clang-tidy shellcheck libopenmpi-dev openmpi-bin libmpich-dev mpich
 git rev-parse --git-dir >/dev/null || die "the files to check come from git, so this needs a clone"
-configure -DHCOMM_BUILD_TESTS=ON -DHCOMM_BUILD_BENCH=ON
+BUILD_DIR=$BUILD_DIR/lint
+configure -DCMAKE_UNITY_BUILD=ON
+require_python_linters
 
 check clang-format clang-format --dry-run -Werror < <(tracked '*.c' '*.cpp' '*.h' '*.hpp')
 check shellcheck shellcheck --external-sources < <(tracked '*.sh' .ci/run)
-# Headers are checked through the files that include them. The recorded flags may be GCC's.
-check clang-tidy --max-procs="$(nproc)" --max-args=1 \
-  clang-tidy -p "$BUILD_DIR" --quiet --extra-arg=-Wno-unknown-warning-option \
-  --extra-arg=-fno-caret-diagnostics < <(tracked '*.c' '*.cpp')
+# Headers are checked through the files that include them.
+check clang-tidy python3 scripts/tidy.py "$BUILD_DIR" \
+  < <(tracked '*.c' '*.cpp' ':!bindings/torch/src')
 
-if [[ -n $(git ls-files -- '*.py') ]]; then
-  require_python_linters
-  check "ruff format" ruff format --no-cache --check < <(tracked '*.py')
-  check "ruff check" ruff check --no-cache < <(tracked '*.py')
-  check mypy mypy --cache-dir "$BUILD_DIR/mypy-cache" < <(tracked '*.py')
-fi
+python=('*.py' ':!bindings/torch' ':!bench/torch' ':!tests/torch' ':!tests/packaging')
+check "ruff format" ruff format --no-cache --check < <(tracked "${python[@]}")
+check "ruff check" ruff check --no-cache < <(tracked "${python[@]}")
+check mypy mypy --cache-dir "$BUILD_DIR/mypy-cache" < <(tracked "${python[@]}" ':!tests')
 
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -15,7 +15,7 @@ case "$*" in
   *) die "unknown argument '$*'; usage: scripts/test.sh [torch] [long]" ;;
 esac
 
-require_packages "${BUILD_PACKAGES[@]}"
+require_packages "${BUILD_PACKAGES[@]}" "${NETWORK_PACKAGES[@]}"
 configure -DHCOMM_BUILD_TESTS=ON
 build all
 exec ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error "$selection" '^long$'

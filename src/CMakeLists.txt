@@ -21,11 +21,8 @@ target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                     PRIVATE Boost::context nlohmann_json::nlohmann_json spdlog::spdlog)
 
-if(HCOMM_SANITIZE)  # Reading the same headers again is most of such a build's time.
-  set_target_properties(hcomm_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-  # It includes the public C++ layer, whose names are those of the library's own classes.
-  set_source_files_properties(api/kernel/add_rms_norm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-endif()
+# It includes the public C++ layer, whose names are those of the library's own classes.
+set_source_files_properties(api/kernel/add_rms_norm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(hcomm SHARED)
 add_library(hcomm::hcomm ALIAS hcomm)

@@ -19,7 +19,7 @@ if(TARGET hcomm_ucx)
 endif()
 
 # Makes one program of the tests in some folders, and two ctest entries: the suites whose names
-# start with "Long" get the label `long`. The sanitizers run every such program.
+# start with "Long" get the label `long`. scripts/sanitize.sh lists those that it runs.
 add_custom_target(library-tests)
 function(add_library_tests name program)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
@@ -31,9 +31,7 @@ function(add_library_tests name program)
   add_dependencies(library-tests ${program})
   target_link_libraries(${program} PRIVATE hcomm_test_support nlohmann_json::nlohmann_json)
   target_compile_options(${program} PRIVATE -Wno-dangling-else)
-  if(HCOMM_SANITIZE)  # Not otherwise, because clang-tidy cannot read GCC's precompiled headers.
-    target_precompile_headers(${program} PRIVATE support/trial.h <random> <thread>)
-  else()  # Optimising assertions takes longer than running them.
+  if(NOT HCOMM_SANITIZE)  # Optimising assertions takes longer than running them.
     target_compile_options(${program} PRIVATE -O1)
   endif()
 

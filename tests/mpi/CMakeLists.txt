@@ -87,6 +87,8 @@ if(HCOMM_MPI_FLAVOUR STREQUAL openmpi)
     add_mpi_layer(hcomm_mpich mpich)
     set_target_properties(hcomm_mpich PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
                           LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpich)
+    # The linter needs this one, since only MPICH has the large-count entry points.
+    set_target_properties(hcomm_mpich PROPERTIES EXPORT_COMPILE_COMMANDS ON)
     test_layer(mpich hcomm_mpich mpich mpif90.mpich ${HCOMM_MPICH_RUN} ${HCOMM_MPICH_FLAGS})
 
     add_mpi_test(wrong-mpi env LD_PRELOAD=$<TARGET_FILE:hcomm_mpi> $<TARGET_FILE:hcomm-mpich-plain>)

@@ -4,6 +4,8 @@ add_library(hcomm_simd STATIC float_kernels.cpp float_mode.cpp integer_kernels.c
                               simd.cpp tiled_fold.cpp)
 target_include_directories(hcomm_simd PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hcomm_simd PRIVATE hwy::hwy)
+# Highway includes a source again for each SIMD target.
+set_target_properties(hcomm_simd PROPERTIES UNITY_BUILD OFF)
 
 # Every target costs a compilation of every kernel. SSSE3 serves only CPUs from before 2010, and the
 # SVE targets have vectors of no fixed size, which the kernels could not keep in arrays.

@@ -4,6 +4,8 @@ find_package(hwy REQUIRED)
 add_library(hcomm_vector_units STATIC arithmetic.cpp cast.cpp mmad.cpp product.cpp)
 target_include_directories(hcomm_vector_units PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_vector_units PRIVATE hcomm_simd hwy::hwy Eigen3::Eigen)
+# Highway includes a source again for each SIMD target.
+set_target_properties(hcomm_vector_units PROPERTIES UNITY_BUILD OFF)
 # The same SIMD targets and options as the device's other units.
 target_compile_definitions(hcomm_vector_units PRIVATE
                            $<TARGET_PROPERTY:hcomm_simd,COMPILE_DEFINITIONS>)

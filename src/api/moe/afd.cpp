@@ -107,13 +107,13 @@ void Afd::openWays() {
 
   for (const Way way : {kOut, kBack}) {
     const auto makePlan = way == kOut ? ops::a2ePlan : ops::e2aPlan;
-    ways_[way] = std::make_unique<OneWay>(
+    ways_[way] = std::make_unique<OneWay>(OneWay{
         Signature(way == kOut ? Collective::kA2e : Collective::kE2a, 0, {}, {}, 0),
         makePlan(shape_, rank_, window_->mapping->stride(), communicator_->planner().tuning()),
         std::move(way == kOut ? pair.collectives : pair.copies),
         transport::Notices(*lane_.segment, lane_.health, windowBytes(),
                            [this](int peer) { return closure(peer); }),
-        Runner(lane_.pairwise));
+        Runner(lane_.pairwise)});
   }
 }
 

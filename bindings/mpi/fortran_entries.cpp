@@ -16,7 +16,7 @@ void answer(MPI_Fint* error, int code) {
 }
 
 void release(int (*end)(MPI_Comm*), MPI_Fint* comm, MPI_Fint* error) {
-  MPI_Comm handle = PMPI_Comm_f2c(*comm);
+  auto handle = PMPI_Comm_f2c(*comm);
   const int code = end(&handle);
   if (code == MPI_SUCCESS) *comm = PMPI_Comm_c2f(handle);
   answer(error, code);

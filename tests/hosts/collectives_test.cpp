@@ -16,7 +16,7 @@ const Placements kUsualPlacements{{0, 0, 1, 1}, {0, 1, 0, 0}, {0, 1, 2}};
 const Placements kOddPlacements{
     {0, 1}, {0, 1, 2, 1, 0, 3}, {0, 1, 2, 3, 4, 2, 2}, {0, 1, 2, 3, 4, 5, 6, 7}};
 
-void onEach(const Placements& placements, Job job,
+void onEach(const Placements& placements, const Job& job,
             const std::function<void(Rank&, const Cluster&)>& body) {
   for (const std::vector<int>& placement : placements) {
     SCOPED_TRACE(fmt::format("on hosts {}", fmt::join(placement, " ")));

@@ -6,11 +6,12 @@
 namespace hcomm::inspect {
 namespace {
 
-Survey expectNoFault(const Selection& selection, const std::vector<int>& rankCounts,
+template <class Seat = int>
+Survey expectNoFault(const Selection& selection, const std::vector<Seat>& seatings,
                      const std::vector<uint64_t>& stagings = usualStagings()) {
   Survey survey;
-  for (const int ranks : rankCounts) {
-    for (const uint64_t staging : stagings) survey.add(selection, ranks, staging);
+  for (const Seat& seating : seatings) {
+    for (const uint64_t staging : stagings) survey.add(selection, seating, staging);
   }
   for (const Finding& finding : survey.findings) ADD_FAILURE() << finding.describe();
   EXPECT_GT(survey.totalCalls(), 0);
@@ -28,6 +29,25 @@ void expectEverythingCovered(const Survey& survey) {
   }
 }
 
+void expectHostsCovered(const Survey& survey) {
+  using enum Collective;
+  for (size_t index = 1; index < kTraffic.size(); ++index) {
+    const auto each = static_cast<Collective>(index);
+    if (each == kAlltoAllDetour || each == kReduceScatterDetour) continue;
+    EXPECT_TRUE(survey.calls.contains({each, Algorithm::kOneShot})) << kTraffic[index].name;
+  }
+  for (const Collective each : {kAllReduce, kReduce, kReduceScatter, kAllGather}) {
+    EXPECT_TRUE(survey.calls.contains({each, Algorithm::kRing}));
+    EXPECT_TRUE(survey.calls.contains({each, Algorithm::kInline}));
+    EXPECT_EQ(survey.calls.contains({each, Algorithm::kDoubling}),
+              each == kAllReduce || each == kReduce);
+  }
+}
+
+TEST(Algorithms, PassTheQuickMatrixAcrossHosts) {
+  expectHostsCovered(expectNoFault({.quick = true}, usualSeatings(true)));
+}
+
 TEST(Algorithms, PassTheQuickMatrix) {
   std::vector<int> rankCounts = usualRanks();
   // The largest costs more than all the others together, so it gets only the default staging.
@@ -39,6 +59,10 @@ TEST(Algorithms, PassTheQuickMatrix) {
 TEST(Algorithms, PassAtGigabyteSizes) {
   expectNoFault({.collectives = {Collective::kAllReduce}, .counts = {kGiB + 1}, .quick = true}, {3},
                 {64 * kMiB});
+}
+
+TEST(LongAlgorithms, PassTheWholeMatrixAcrossHosts) {
+  expectHostsCovered(expectNoFault({}, usualSeatings(false)));
 }
 
 TEST(LongAlgorithms, PassTheWholeMatrix) {

@@ -273,5 +273,105 @@ TEST_F(BrokenPlans, WhatNoEngineCouldRunIsMalformed) {
   }
 }
 
+constexpr Case kDoubling{Collective::kAllReduce, Algorithm::kDoubling, 100, DataType::kFloat16};
+constexpr Case kRing{Collective::kReduceScatter, Algorithm::kRing, 16, DataType::kFloat16};
+
+// Ranks 0 and 1 are on one host, and 2 and 3 on the other.
+class BrokenPlansAcrossHosts : public testing::Test, protected PlanEditor {
+ protected:
+  void start(const Case& given) {
+    edit(caller_.make(given).value());
+    EXPECT_FALSE(Checker(caller_.fabric()).check(call_));
+  }
+
+  void expectFault(FaultKind kind, const std::string& words) {
+    const Fault fault = Checker(caller_.fabric()).check(call_).value();
+    EXPECT_EQ(fault.kind, kind) << fault.describe();
+    EXPECT_THAT(fault.describe(), HasSubstr(words));
+  }
+
+  Caller caller_{Seating(Setting{"--hosts", "2+2"}), 64 * kKiB};
+};
+
+TEST_F(BrokenPlansAcrossHosts, AMissingShipLeavesTheOtherHostWithout) {
+  start(kGather);
+  remove<Ship>(0);
+  expectFault(FaultKind::kWrongResult, "found memory that nothing wrote, expected rank 0's input");
+  start(kDoubling);
+  remove<Ship>(0);
+  expectFault(FaultKind::kWrongResult, "rank 0's staging on host 1");
+}
+
+TEST_F(BrokenPlansAcrossHosts, APartialIsShippedWide) {
+  start(kDoubling);
+  step<Ship>(0).bytes = 200;
+  expectFault(FaultKind::kWrongResult, "no Carry of this call has put a partial there");
+}
+
+TEST_F(BrokenPlansAcrossHosts, AShipNeedsItsPeerTold) {
+  start(kDoubling);
+  plans_[0].rounds.at(1).tell.clear();
+  expectFault(FaultKind::kUntold, "rank 0 ships to rank 2, but its next Signal does not go there");
+}
+
+TEST_F(BrokenPlansAcrossHosts, AWaitNeedsItsHostTold) {
+  start({Collective::kBarrier, Algorithm::kBarrier});
+  plans_[1].rounds = {{.hear = {0, 2, 3}}};
+  expectFault(FaultKind::kUntold, "rank 2 waits for rank 1, which does not tell host 1 of round 1");
+}
+
+TEST_F(BrokenPlansAcrossHosts, OnlyAGatewayIsTold) {
+  start(kDoubling);
+  plans_[0].rounds.at(1).tell = {3};
+  expectFault(FaultKind::kMalformed, "no gateway of rank 0");
+}
+
+TEST_F(BrokenPlansAcrossHosts, AWaitThatHearsTooFewIsARace) {
+  start(kRing);
+  plans_[2].rounds.at(1).hear = {1};
+  expectFault(FaultKind::kRace, "rank 0 writes and rank 2 reads");
+}
+
+TEST_F(BrokenPlansAcrossHosts, EveryRankMustBeHeardOf) {
+  start({Collective::kBarrier, Algorithm::kBarrier});
+  plans_[1].rounds = {{.tell = {3}, .hear = {0, 2}}};
+  expectFault(FaultKind::kUnheard, "rank 1 finishes without having heard that rank 3");
+}
+
+TEST_F(BrokenPlansAcrossHosts, ASourceStaysUntilTheWait) {
+  start(kGather);
+  const Step restaging = step<Copy>(0);
+  insert(0, indexOf<Ship>(0) + 1, Store{stageOf(0), 0});
+  insert(0, indexOf<Ship>(0) + 2, restaging);
+  expectFault(FaultKind::kRace, "rank 0 reads and rank 0 writes");
+}
+
+TEST_F(BrokenPlansAcrossHosts, APartialFoldedTwiceIsAWrongResult) {
+  start(kDoubling);
+  std::vector<Address>& partials = step<Carry>(2, 1).partials;
+  partials.at(1) = partials.at(0);
+  expectFault(FaultKind::kWrongResult, "operand 2 of the fold is a partial");
+}
+
+TEST_F(BrokenPlansAcrossHosts, EveryRankFoldsInOneOrder) {
+  start(kDoubling);
+  std::ranges::reverse(step<Carry>(2, 1).partials);
+  expectFault(FaultKind::kWrongResult, "operand 0 of the fold is rank 2's input");
+}
+
+TEST_F(BrokenPlansAcrossHosts, AFactorBelongsToItsSource) {
+  Case weighted = kRing;
+  weighted.op = ReduceOp::kPreMulSum;
+  start(weighted);
+  std::ranges::reverse(step<Carry>(0).sources);
+  expectFault(FaultKind::kWrongWord, "not rank 1's factor");
+}
+
+TEST_F(BrokenPlansAcrossHosts, ADistantBufferIsOutOfBounds) {
+  start(kGather);
+  insert(0, plans_[0].steps.size(), Copy{output(), {Region::kPeerInput, 2}, 4, false});
+  expectFault(FaultKind::kOutOfBounds, "the buffer is on another host");
+}
+
 }  // namespace
 }  // namespace hcomm::inspect

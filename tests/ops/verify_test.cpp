@@ -32,6 +32,15 @@ TEST(Verify, CoversTheMixtureOfExpertsOperatorsAndDetours) {
   }
 }
 
+TEST(Verify, TakesPlacementsOnHosts) {
+  const Outcome outcome =
+      inspect({"verify", "-a", "ring", "--hosts", "3+1,abab", "--count", "1000"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_THAT(outcome.output, HasSubstr("\nReduceScatter "));
+  EXPECT_THAT(outcome.output, HasSubstr("Hosts: 3+1, abab\n"));
+  EXPECT_THAT(outcome.output, testing::Not(HasSubstr("Ranks:")));
+}
+
 TEST(Verify, NamesTheCauseOfBadUsage) {
   const std::vector<std::pair<Words, std::string>> mistakes{
       {{}, "subcommand"},
@@ -40,6 +49,9 @@ TEST(Verify, NamesTheCauseOfBadUsage) {
       {{"verify", "-c", "Sum"}, "--collective is \"Sum\", but must be one of Barrier, AllReduce"},
       {{"verify", "-a", "TREE"}, "--algorithm is \"TREE\""},
       {{"verify", "-n", "0"}, "--ranks is \"0\", but must be a whole number from 1 to 384"},
+      {{"verify", "--hosts", "2+"}, "a size in --hosts is \"\""},
+      {{"verify", "--hosts", "aaa"}, "must be two hosts or more"},
+      {{"verify", "--hosts", "300+300"}, "no more ranks than"},
       {{"verify", "--count=-1"}, "--count is \"-1\""},
       {{"verify", "--staging", "1K"}, "--staging is \"1K\""},
       {{"verify", "-c", "Gather", "-a", "TWO_SHOT", "-n", "2"}, "nothing to check"}};

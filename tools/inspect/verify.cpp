@@ -13,7 +13,7 @@ using Words = std::vector<std::string>;
 
 // As typed. The library's own parsers read them, so they are spelt and refused as its settings are.
 struct Options {
-  Words collectives, algorithms, ranks, counts, stagings;
+  Words collectives, algorithms, ranks, hosts, counts, stagings;
   bool quick = false;
 };
 
@@ -44,10 +44,15 @@ Selection selectionOf(const Options& options) {
 }
 
 std::vector<int> ranksOf(const Options& options) {
-  if (options.ranks.empty()) return usualRanks();
+  if (options.ranks.empty() && options.hosts.empty()) return usualRanks();
   return parseEach("--ranks", options.ranks, [](const Setting& ranks) {
     return static_cast<int>(ranks.asInteger(1, HCOMM_MAX_RANKS));
   });
+}
+
+std::vector<Seating> seatingsOf(const Options& options) {
+  if (options.ranks.empty() && options.hosts.empty()) return usualSeatings(options.quick);
+  return parseEach("--hosts", options.hosts, [](const Setting& hosts) { return Seating(hosts); });
 }
 
 std::vector<uint64_t> stagingsOf(const Options& options) {
@@ -80,18 +85,25 @@ void printCalls(const Survey& survey) {
 void verify(const Options& options) {
   const Selection selection = selectionOf(options);
   const std::vector<int> rankCounts = ranksOf(options);
+  const std::vector<Seating> seatings = seatingsOf(options);
   const std::vector<uint64_t> stagings = stagingsOf(options);
   Survey survey;
   for (const int ranks : rankCounts) {
     for (const uint64_t staging : stagings) survey.add(selection, ranks, staging);
+  }
+  Words seatingNames;
+  for (const Seating& seating : seatings) {
+    seatingNames.push_back(seating.name);
+    for (const uint64_t staging : stagings) survey.add(selection, seating, staging);
   }
   if (survey.calls.empty()) {
     throw CLI::ValidationError("nothing to check: no chosen algorithm can run any chosen call");
   }
 
   printCalls(survey);
-  fmt::print("Ranks: {}\nBytes of staging: {}\n", fmt::join(rankCounts, ", "),
-             fmt::join(stagings, ", "));
+  if (!rankCounts.empty()) fmt::print("Ranks: {}\n", fmt::join(rankCounts, ", "));
+  if (!seatings.empty()) fmt::print("Hosts: {}\n", fmt::join(seatingNames, ", "));
+  fmt::print("Bytes of staging: {}\n", fmt::join(stagings, ", "));
   fmt::print("Pairs of consecutive algorithms: {}\n", survey.successions.size());
   for (const Finding& finding : survey.findings) fmt::print("\n{}\n", finding.describe());
   fmt::print("\nCalls: {}. Faults: {}.\n", survey.totalCalls(), survey.findings.size());
@@ -109,7 +121,9 @@ void addVerify(CLI::App& app) {
   };
   addList("-c,--collective", options->collectives, "NAME", "Such as AllReduce (default: all)");
   addList("-a,--algorithm", options->algorithms, "NAME", "As in HCOMM_ALGO (default: all)");
-  addList("-n,--ranks", options->ranks, "N", "Rank counts (default: 1 to 17, and 64)");
+  addList("-n,--ranks", options->ranks, "N", "Rank counts on one host (default: 1 to 17, and 64)");
+  addList("--hosts", options->hosts, "PLACEMENT",
+          "Such as 3+1, or abab for each rank's host (default: some on 2 to 8 hosts)");
   addList("--count", options->counts, "N", "Elements per block (default: awkward sizes)");
   addList("--staging", options->stagings, "SIZE",
           "As in HCOMM_BUFFSIZE (default: 4K and 8M; with --count, 8M)");

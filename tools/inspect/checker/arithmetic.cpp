@@ -9,9 +9,7 @@ void Interpreter::run(const plan::Reduce& step) {
   const uint64_t bytes = walker_.valueOf(step.bytes);
   if (bytes == 0) return;
   const plan::Plan& plan = walker_.plan();
-  const Signature signature = scene_.call[actor_.site.rank].launch.signature;
-  requireWellFormed(plan.type == signature.type() && plan.op == signature.op(),
-                    "the Plan's type or operator is not the call's");
+  requireTypeOfCall();
   requireWellFormed(std::ssize(step.sources) == plan.ranks, "a Reduce needs one source per rank");
   requireWellFormed(step.streamed <= step.outputs.size(),
                     "a Reduce streams more outputs than it has");
@@ -79,27 +77,45 @@ void Interpreter::fold(const std::vector<plan::Address>& sources,
     Folds::Fold part{.formula = formula};
     part.operands.reserve(extents.size());
     for (const Extent& source : extents) {
-      const Run run = memory_.runAt(source, done);
-      const bool isData = run.first.kind == Content::Kind::kUsers;
-      if (isData && (run.first.position - done) % sizeOf(formula.type) != 0) {
-        walker_.fail(FaultKind::kMalformed, "a source starts inside an element", source);
-      }
+      const Run run = elementsAt(source, done);
       length = std::min(length, run.bytes);
       part.operands.push_back(run.first);
     }
     runs.push_back({memory_.folds().of(scene_.number, std::move(part)), length});
   }
+  writeFolded(outputs, bytes, runs, extents);
+}
 
+void Interpreter::writeFolded(const std::vector<plan::Address>& outputs, uint64_t bytes,
+                              const std::vector<Run>& runs, const std::vector<Extent>& sources) {
   for (const plan::Address& output : outputs) {
     const Extent to = resolve(output, bytes);
     // A kernel reads an element of every source before it writes that element, and no further.
-    for (const Extent& source : extents) {
+    for (const Extent& source : sources) {
       if (memory_.overlap(to, source) && memory_.rangeOf(to) != memory_.rangeOf(source)) {
         walker_.fail(FaultKind::kOverlap, "an output overlaps a source without being it", to);
       }
     }
     write(to, runs);
   }
+}
+
+Run Interpreter::elementsAt(const Extent& source, uint64_t skipped) const {
+  const Run run = memory_.runAt(source, skipped);
+  const bool isData = run.first.kind == Content::Kind::kUsers;
+  if (isData && (run.first.position - skipped) % sizeOf(walker_.plan().type) != 0) {
+    walker_.fail(FaultKind::kMalformed, "a source starts inside an element", source);
+  }
+  if (run.first.kind == Content::Kind::kPartial) {
+    walker_.fail(FaultKind::kWrongResult, "a partial is taken for elements", source);
+  }
+  return run;
+}
+
+void Interpreter::requireTypeOfCall() const {
+  const Signature signature = scene_.call[actor_.site.rank].launch.signature;
+  requireWellFormed(walker_.plan().type == signature.type() && walker_.plan().op == signature.op(),
+                    "the Plan's type or operator is not the call's");
 }
 
 Extent Interpreter::readElements(const plan::Address& address, uint64_t bytes) {

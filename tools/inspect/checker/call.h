@@ -3,8 +3,10 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "core/hosts.h"
 #include "core/plan.h"
 #include "core/topology.h"
 
@@ -38,6 +40,12 @@ struct Formula {
   uint64_t rowBytes = 0;
 };
 
+// The order of a fold across hosts: some of a Delivery's sources, and then other hosts' partials.
+struct Grouping {
+  std::vector<int> sources;
+  std::vector<Grouping> partials;
+};
+
 // One part of a rank's output.
 struct Delivery {
   enum class Kind : uint8_t {
@@ -52,6 +60,7 @@ struct Delivery {
   Kind kind = Kind::kCopy;
   Formula formula;
   uint64_t value = 0;
+  std::optional<Grouping> grouping;  // Instead of the order of `sources`.
 };
 
 // A rank has two strands of paired calls. Each runs its own calls in order, and they are ordered
@@ -84,6 +93,7 @@ struct Fabric {
   // Of paired Plans: from one rank's part of the window to the next, and each part's length.
   uint64_t windowStride = 1;
   std::vector<uint64_t> windowBytes = std::vector<uint64_t>(topology.ranks());
+  Hosts hosts;
 };
 
 }  // namespace hcomm::inspect

@@ -13,6 +13,16 @@ namespace {
 Round signalledBy(const Interpreter& rank) { return rank.actor().clock.signalled; }
 Round heardBy(const Interpreter& rank) { return rank.actor().clock.heard; }
 
+Ticks ticksKnownToAll(const std::vector<Interpreter>& ranks) {
+  Ticks least = ranks.front().actor().clock.ticks;
+  for (const Interpreter& rank : ranks) {
+    for (size_t strand = 0; strand < least.size(); ++strand) {
+      least[strand] = std::min(least[strand], tickOf(rank.actor().clock.ticks, strand));
+    }
+  }
+  return least;
+}
+
 // Once no rank can go on. A peer that has returned never signals on this call's side again.
 void requireNoneWaiting(const std::vector<Interpreter>& ranks) {
   const auto stuck = std::ranges::find_if(ranks, &Interpreter::waiting);
@@ -43,9 +53,10 @@ void requireRoundsClosed(const Actor& actor) {
 
 Checker::Checker(Fabric fabric)
     : fabric_(std::move(fabric)),
-      memory_(fabric_.ranks(), fabric_.sides),
+      memory_(fabric_),
+      shipping_(fabric_.ranks()),
       strands_(fabric_.ranks()),
-      heard_(fabric_.ranks()) {}
+      clocks_(fabric_.ranks()) {}
 
 std::optional<Fault> Checker::check(const Call& call) {
   try {
@@ -64,7 +75,8 @@ std::optional<Fault> Checker::check(const Call& call) {
 void Checker::run(const Call& call) {
   memory_.open(call, ++number_);
   requireSoundLaunches(call, number_, fabric_);
-  const Scene scene{call, number_, fabric_, memory_, notices_};
+  Signals signals(call, fabric_.hosts, shipping_);
+  const Scene scene{call, number_, fabric_, memory_, notices_, shipping_, signals};
   isPaired(call) ? runPaired(scene) : runRounds(scene);
 }
 
@@ -74,7 +86,7 @@ void Checker::runRounds(const Scene& scene) {
   Ranks ranks;
   ranks.reserve(call.size());
   for (int rank = 0; rank < std::ssize(call); ++rank) {
-    const Clock clock{{number_, 0}, heard_.at(rank)};
+    const Clock clock = startRounds(rank);
     ranks.emplace_back(scene, rank, clock, number_);
     rewriteBuffers(call, {{rank, number_, {}, "the user, just before the call"}, clock});
   }
@@ -84,12 +96,24 @@ void Checker::runRounds(const Scene& scene) {
   } while (releaseWaiters(ranks));
   requireNoneWaiting(ranks);
 
+  for (const Interpreter& rank : ranks) requireRoundsClosed(rank.actor());
   for (const Interpreter& rank : ranks) {
     const auto& [site, clock] = rank.actor();
-    requireRoundsClosed(rank.actor());
+    shipping_.requireForwarded(rank.actor());
+    if (fabric_.hosts.several()) scene.signals.requireAllHeard(rank.actor());
     rewriteBuffers(call, {{site.rank, number_, {}, "the user, just after the call"}, clock});
-    heard_[site.rank] = clock.heard;
+    clocks_[site.rank] = clock;
   }
+}
+
+Clock Checker::startRounds(int rank) const {
+  Clock clock = clocks_.at(rank);
+  clock.signalled = {number_, 0};
+  if (!fabric_.hosts.several()) return clock;
+  if (clock.ticks.empty()) clock.ticks.resize(fabric_.ranks() * Order::kStrands);
+  clock.strand = rank * Order::kStrands;
+  ++clock.ticks[clock.strand];
+  return clock;
 }
 
 // Every rank finishes this call before any starts the next. The clocks take nothing from that, so
@@ -111,7 +135,10 @@ void Checker::runPaired(const Scene& scene) {
 
   for (const Interpreter& rank : ranks) {
     rank.requireNotAwaiting();
-    strands_.finish(rank.actor());
+    Actor ending = rank.actor();
+    shipping_.requireForwarded(ending);
+    shipping_.drainAll(ending);
+    strands_.finish(ending);
   }
 }
 
@@ -133,12 +160,12 @@ void Checker::advanceAll(Ranks& ranks) {
 bool Checker::releaseWaiters(Ranks& ranks) {
   const Round reached = signalledBy(*std::ranges::min_element(ranks, {}, signalledBy));
   bool released = false;
-  for (Interpreter& rank : ranks) {
-    if (!rank.waiting() || signalledBy(rank) > reached) continue;
-    rank.release();
-    released = true;
+  for (Interpreter& rank : ranks) released |= rank.release(reached);
+  if (fabric_.hosts.several()) {
+    memory_.forgetBefore(ticksKnownToAll(ranks));
+  } else {
+    memory_.forgetBefore(heardBy(*std::ranges::min_element(ranks, {}, heardBy)));
   }
-  memory_.forgetBefore(heardBy(*std::ranges::min_element(ranks, {}, heardBy)));
   return released;
 }
 

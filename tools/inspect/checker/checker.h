@@ -31,6 +31,7 @@ class Checker {
 
   void run(const Call& call);
   void runRounds(const Scene& scene);
+  Clock startRounds(int rank) const;
   void runPaired(const Scene& scene);
   void advanceAll(Ranks& ranks);
   bool releaseWaiters(Ranks& ranks);
@@ -40,9 +41,10 @@ class Checker {
   Fabric fabric_;
   Memory memory_;
   Notices notices_;
+  Shipping shipping_;
   Strands strands_;
-  uint32_t number_ = 0;       // Of the latest call.
-  std::vector<Round> heard_;  // By each rank, when its latest call with rounds returned.
+  uint32_t number_ = 0;        // Of the latest call.
+  std::vector<Clock> clocks_;  // Each rank's, when its latest call with rounds returned.
 };
 
 }  // namespace hcomm::inspect

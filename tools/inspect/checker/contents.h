@@ -14,10 +14,11 @@ namespace hcomm::inspect {
 struct Content {
   enum class Kind : uint8_t {
     kNothing,
-    kUsers,  // What rank `id` held at address `position` when the call began.
-    kWord,   // Byte `position` of the number `id`.
-    kFold,   // Fold `id`, at the point where its first operand is at `position`.
-    kByte,   // The byte `id`, whoever wrote it and whenever.
+    kUsers,    // What rank `id` held at address `position` when the call began.
+    kWord,     // Byte `position` of the number `id`.
+    kFold,     // Fold `id`, at the point where its first operand is at `position`.
+    kPartial,  // The same in the accumulator type, which multiplies `position` by its widening.
+    kByte,     // The byte `id`, whoever wrote it and whenever.
   };
 
   Kind kind = Kind::kNothing;
@@ -67,6 +68,8 @@ class Contents {
 // Numbers the folds of one call. Two get the same number if they have the same formula and the same
 // operands, in the same order and at the same distances from each other. A quantised row counts as
 // a fold too, but each of its bytes depends on the whole operand, so its positions start at 0.
+// A fold that carries on from a partial lists that partial's operands as its own first ones. Any
+// other partial among the operands has the position that its result would have.
 class Folds {
  public:
   struct Fold {

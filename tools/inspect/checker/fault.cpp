@@ -10,7 +10,7 @@ std::string_view nameOf(FaultKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"malformed Plan", "deadlock", "open round", "out of bounds", "race", "overlapping operands",
        "wrong word", "disagreement", "not restartable", "wrong writesPeers", "wrong result",
-       "wrong notice", "missing link"});
+       "wrong notice", "missing link", "untold host", "unheard rank"});
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -30,8 +30,9 @@ std::string Site::describe() const {
 std::string Extent::describe() const {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"input", "output", "table", "payload", "staging", "staging", "window"});
-  return fmt::format("bytes [{}, {}) of rank {}'s {}", begin, end, owner,
-                     kNames.at(static_cast<size_t>(region)));
+  return fmt::format("bytes [{}, {}) of rank {}'s {}{}", begin, end, owner,
+                     kNames.at(static_cast<size_t>(region)),
+                     host ? fmt::format(" on host {}", *host) : "");
 }
 
 std::string Fault::describe() const {

@@ -25,6 +25,8 @@ enum class FaultKind : uint8_t {
   kWrongResult,
   kWrongNotice,
   kMissingLink,
+  kUntold,
+  kUnheard,
 };
 
 std::string_view nameOf(FaultKind kind);
@@ -46,6 +48,7 @@ struct Extent {
   plan::Region region;
   int owner;
   uint64_t begin, end;
+  std::optional<int> host;  // Whose copy of shared memory, if there are several.
 
   uint64_t bytes() const { return end - begin; }
   std::string describe() const;

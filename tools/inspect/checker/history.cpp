@@ -20,7 +20,7 @@ void History::record(const Actor& actor, Use use, Range range) {
   const Clock& clock = actor.clock;
   // A relay never hears of anything, so paired Plans forget in another way: whatever would race
   // with an access that this write follows and covers also races with this write.
-  if (clock.isPaired() && isWrite(use)) {
+  if (clock.paired && isWrite(use)) {
     const auto superseded = [&](const Access& access) {
       return range.begin <= access.range.begin && access.range.end <= range.end &&
              access.happensBefore(actor);
@@ -28,13 +28,21 @@ void History::record(const Actor& actor, Use use, Range range) {
     std::erase_if(reads_, superseded);
     std::erase_if(writes_, superseded);
   }
-  const uint32_t tick = clock.isPaired() ? clock.ticks[clock.strand] : 0;
+  const uint32_t tick = clock.isVector() ? clock.ticks[clock.strand] : 0;
   (isWrite(use) ? writes_ : reads_)
       .push_back({actor.site, use, range, clock.signalled, clock.strand, tick});
 }
 
 void History::forgetBefore(Round heardByAll) {
   const auto settled = [&](const Access& access) { return access.signalled < heardByAll; };
+  std::erase_if(reads_, settled);
+  std::erase_if(writes_, settled);
+}
+
+void History::forgetBefore(const Ticks& heardByAll) {
+  const auto settled = [&](const Access& access) {
+    return access.tick <= tickOf(heardByAll, access.strand);
+  };
   std::erase_if(reads_, settled);
   std::erase_if(writes_, settled);
 }

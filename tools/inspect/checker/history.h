@@ -17,21 +17,27 @@ struct Round {
   auto operator<=>(const Round&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// For each strand of each rank, its last tick that is known to have passed.
+// For each strand of each rank, its last tick that is known to have passed. Shipping adds strands
+// as it goes, and those beyond the end are at 0.
 using Ticks = std::vector<uint32_t>;
 
-// Plans with rounds and paired Plans share no memory, so each kind has its own half of this.
-struct Clock {
-  bool isPaired() const { return !ticks.empty(); }
+inline uint32_t tickOf(const Ticks& ticks, size_t strand) {
+  return strand < ticks.size() ? ticks[strand] : 0;
+}
 
-  // A Wait hears the same round from every peer, so all entries of a rank's vector clock but its
-  // own are equal, and these two numbers give the happens-before graph exactly.
+// Plans with rounds and paired Plans share no memory, so their clocks never meet.
+struct Clock {
+  bool isVector() const { return !ticks.empty(); }
+
+  // On one host, a Wait hears the same round from every peer, so all entries of a rank's vector
+  // clock but its own are equal, and these two numbers give the happens-before graph exactly.
   Round signalled;  // The rank's next Signal publishes what it does now.
   Round heard;      // Its latest Wait saw every peer signal this round.
 
-  // An Await hears from one peer, which takes a whole vector clock.
+  // An Await, or a Wait across hosts, hears only some peers, which takes a whole vector clock.
   uint32_t strand = 0;  // This one's index in `ticks`.
   Ticks ticks;
+  bool paired = false;
 };
 
 struct Actor {
@@ -51,7 +57,7 @@ struct Access {
   uint32_t strand, tick;
 
   bool happensBefore(const Actor& later) const {
-    if (later.clock.isPaired()) return tick <= later.clock.ticks[strand];
+    if (later.clock.isVector()) return tick <= tickOf(later.clock.ticks, strand);
     return site.rank == later.site.rank || signalled < later.clock.heard;
   }
 
@@ -73,6 +79,7 @@ class History {
 
   // What every rank has heard of can race no more, so a history is only a round or two long.
   void forgetBefore(Round heardByAll);
+  void forgetBefore(const Ticks& heardByAll);
 
   const Access* lastWrite(Range range) const;
 

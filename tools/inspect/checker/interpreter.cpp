@@ -38,9 +38,14 @@ void Interpreter::advance() {
   }
 }
 
-void Interpreter::release() {
+bool Interpreter::release(Round reached) {
+  if (!waiting_) return false;
+  const bool arrived = scene_.fabric.hosts.several() ? scene_.signals.hear(actor_)
+                                                     : actor_.clock.signalled <= reached;
+  if (!arrived) return false;
   actor_.clock.heard = actor_.clock.signalled;
   waiting_ = false;
+  return true;
 }
 
 void Interpreter::requireNotAwaiting() const {
@@ -79,6 +84,7 @@ void Interpreter::run(const plan::Copy& step) {
 void Interpreter::run(const plan::Signal& /*step*/) {
   requireWellFormed(!walker_.plan().paired, "a paired Plan has no rounds");
   ++actor_.clock.signalled.number;
+  if (scene_.fabric.hosts.several()) scene_.signals.signal(actor_);
 }
 
 void Interpreter::run(const plan::Wait& /*step*/) {
@@ -100,6 +106,7 @@ void Interpreter::run(const plan::Expect& step) {
 
 void Interpreter::run(const plan::Post& step) {
   const Extent notice = resolveNotice(step.notice);
+  if (scene_.fabric.hosts.several()) postAbroad(notice, walker_.valueOf(step.count));
   memory_.note(actor_, Use::kPost, notice);
   scene_.notices.post(actor_, notice, walker_.valueOf(step.count));
 }
@@ -161,6 +168,10 @@ void Interpreter::write(const Extent& to, const std::vector<Run>& runs) {
     requireWritable(scene_.call, actor_, to, memory_.rangeOf(to));
   }
   memory_.note(actor_, Use::kWrite, to);
+  assign(to, runs);
+}
+
+void Interpreter::assign(const Extent& to, const std::vector<Run>& runs) {
   uint64_t done = 0;
   for (const Run& run : runs) {
     memory_.assign(to, done, run);

@@ -6,6 +6,7 @@
 
 #include "checker/memory.h"
 #include "checker/notices.h"
+#include "checker/signals.h"
 #include "checker/walker.h"
 
 namespace hcomm::inspect {
@@ -17,6 +18,8 @@ struct Scene {
   const Fabric& fabric;
   Memory& memory;
   Notices& notices;
+  Shipping& shipping;
+  Signals& signals;
 };
 
 // Stored words have their real values. Data has only its provenance.
@@ -29,8 +32,8 @@ class Interpreter {
   void advance();
 
   bool waiting() const { return waiting_; }
-  // Ends the Wait, once every peer has signalled as often as this rank.
-  void release();
+  // Ends the Wait if it can, given the last round that every rank has signalled. Throws a Fault.
+  bool release(Round reached);
   // Once no rank can post any more.
   void requireNotAwaiting() const;
 
@@ -46,8 +49,6 @@ class Interpreter {
   void run(const plan::Expect& step);
   void run(const plan::Post& step);
   void run(const plan::Await& step);
-  void run(const plan::Ship& /*step*/) { requireWellFormed(false, "the checker has one host"); }
-  void run(const plan::Carry& /*step*/) { requireWellFormed(false, "the checker has one host"); }
   // The Walker keeps these to itself.
   void run(const plan::Compute& /*step*/) {}
   void run(const plan::Loop& /*step*/) {}
@@ -60,13 +61,25 @@ class Interpreter {
   std::vector<uint64_t> factorsOf(const plan::Reduce& step);
   void fold(const std::vector<plan::Address>& sources, const std::vector<plan::Address>& outputs,
             uint64_t bytes, const Formula& formula);
+  void writeFolded(const std::vector<plan::Address>& outputs, uint64_t bytes,
+                   const std::vector<Run>& runs, const std::vector<Extent>& sources);
+  Run elementsAt(const Extent& source, uint64_t skipped) const;
+  void requireTypeOfCall() const;
   Extent readElements(const plan::Address& address, uint64_t bytes);
+
+  // In across_hosts.cpp.
+  void run(const plan::Ship& step);
+  void run(const plan::Carry& step);
+  void postAbroad(Extent notice, uint64_t count);
+  Run partialAt(const Extent& partial, uint64_t skipped) const;
+  void requireFactor(const plan::Carry& step, size_t index, Content source);
 
   Extent resolve(const plan::Address& address, uint64_t bytes);
   Extent resolveNotice(const plan::Address& address);
   Extent read(const plan::Address& address, uint64_t bytes);
   std::vector<Run> runsOf(const Extent& extent) const;
   void write(const Extent& to, const std::vector<Run>& runs);
+  void assign(const Extent& to, const std::vector<Run>& runs);
   uint64_t loadWord(const Extent& from);
   void requireWord(int owner, uint64_t offset, uint64_t expected, std::string_view meaning);
   void requireWellFormed(bool holds, const char* detail) const;
@@ -78,6 +91,7 @@ class Interpreter {
   uint32_t wordsFrom_;
   bool waiting_ = false;
   const plan::Await* awaiting_ = nullptr;
+  std::optional<int> shipsTo_;  // The latest Ship's peer.
 };
 
 }  // namespace hcomm::inspect

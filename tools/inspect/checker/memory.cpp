@@ -9,21 +9,17 @@ namespace hcomm::inspect {
 
 using plan::Region;
 
-Memory::Memory(int ranks, int sides)
-    : ranks_(ranks), sides_(sides), spaces_((2 + 2 * sides) * ranks) {}
+Memory::Memory(const Fabric& fabric)
+    : ranks_(fabric.ranks()),
+      sides_(fabric.sides),
+      hosts_(std::max(fabric.hosts.count(), 1)),
+      spaces_((1 + (2 * sides_ + 1) * hosts_) * ranks_) {}
 
 void Memory::open(const Call& call, uint32_t number) {
   call_ = &call;
   folds_ = {};
   for (int rank = 0; rank < ranks_; ++rank) {
     spaces_[rank] = {Contents(Content::users(number, {rank, 0}))};
-  }
-}
-
-void Memory::forgetBefore(Round heardByAll) {
-  const size_t firstOfWindow = indexOf({Region::kWindow});
-  for (size_t index = 0; index < firstOfWindow; ++index) {
-    spaces_[index].history.forgetBefore(heardByAll);
   }
 }
 
@@ -55,7 +51,8 @@ size_t Memory::indexOf(const Extent& extent) const {
                     : extent.region == Region::kStage  ? 2 + 2 * side_
                     : extent.region == Region::kWindow ? 1 + 2 * sides_
                                                        : 0;
-  return group * ranks_ + extent.owner;
+  const int copy = group == 0 ? 0 : 1 + (group - 1) * hosts_ + extent.host.value_or(0);
+  return copy * ranks_ + extent.owner;
 }
 
 void Memory::note(const Actor& actor, Use use, const Extent& extent) {
@@ -66,13 +63,13 @@ void Memory::note(const Actor& actor, Use use, const Extent& extent) {
     Extent shared = extent;
     shared.begin += std::max(range.begin, other->range.begin) - range.begin;
     shared.end -= range.end - std::min(range.end, other->range.end);
-    throw Fault{FaultKind::kRace,
-                {other->site, actor.site},
-                shared,
-                fmt::format("rank {} {} and rank {} {}, with no {} between them", other->site.rank,
-                            kVerbs.at(static_cast<size_t>(other->use)), actor.site.rank,
-                            kVerbs.at(static_cast<size_t>(use)),
-                            actor.clock.isPaired() ? "notice" : "round")};
+    throw Fault{
+        FaultKind::kRace,
+        {other->site, actor.site},
+        shared,
+        fmt::format("rank {} {} and rank {} {}, with no {} between them", other->site.rank,
+                    kVerbs.at(static_cast<size_t>(other->use)), actor.site.rank,
+                    kVerbs.at(static_cast<size_t>(use)), actor.clock.paired ? "notice" : "round")};
   }
   history.record(actor, use, range);
   if (isWrite(use) && actor.site.step && watched_ && overlap(*watched_, extent)) {

@@ -13,7 +13,7 @@ namespace hcomm::inspect {
 
 class Memory {
  public:
-  Memory(int ranks, int sides);
+  explicit Memory(const Fabric& fabric);
 
   // Moves to new user buffers, which have no past: every access to the old ones has been ordered
   // before the user's own. The window and the sides of the segment keep theirs.
@@ -22,7 +22,10 @@ class Memory {
 
   // Records an access, and throws a Fault if it races with an earlier one.
   void note(const Actor& actor, Use use, const Extent& extent);
-  void forgetBefore(Round heardByAll);
+  void forgetBefore(const auto& heardByAll) {
+    for (size_t index = 0; index < firstOfWindow(); ++index)
+      spaces_[index].history.forgetBefore(heardByAll);
+  }
 
   // The run that starts `skipped` bytes into `extent`.
   Run runAt(const Extent& extent, uint64_t skipped = 0) const;
@@ -53,11 +56,13 @@ class Memory {
   };
 
   size_t indexOf(const Extent& extent) const;
+  size_t firstOfWindow() const { return indexOf({plan::Region::kWindow}); }
 
-  int ranks_, sides_;
+  int ranks_, sides_, hosts_;
   int side_ = 0;
   const Call* call_ = nullptr;
   // By rank: the users', then each side's payloads and staging areas, then the window's parts.
+  // All but the first come once for each host.
   std::vector<Space> spaces_;
   Folds folds_;
   std::optional<Extent> watched_;

@@ -22,7 +22,7 @@ void Notices::post(Actor& actor, const Extent& notice, uint64_t count) {
     refuseNotice({actor.site}, notice,
                  fmt::format("the count goes from {} to {}", countAt(notice), count));
   }
-  std::vector<Posted>& posted = notices_[{notice.owner, notice.begin}];
+  std::vector<Posted>& posted = notices_[placeOf(notice)];
   if (!posted.empty() && posted.back().site.call != actor.site.call) {
     posted.erase(posted.begin(), std::prev(posted.end()));
   }
@@ -33,7 +33,7 @@ void Notices::post(Actor& actor, const Extent& notice, uint64_t count) {
 
 bool Notices::await(Actor& actor, const Extent& notice, uint64_t peer, uint64_t count) {
   if (!reaches(countAt(notice), count)) return false;
-  const std::vector<Posted>& posted = notices_[{notice.owner, notice.begin}];
+  const std::vector<Posted>& posted = notices_[placeOf(notice)];
   const auto first = std::ranges::partition_point(
       posted, [&](const Posted& each) { return !reaches(each.count, count); });
   if (first == posted.end() || (posted.front().site.call == actor.site.call && reaches(0, count))) {
@@ -53,7 +53,7 @@ bool Notices::await(Actor& actor, const Extent& notice, uint64_t peer, uint64_t 
 }
 
 uint64_t Notices::countAt(const Extent& notice) const {
-  const auto found = notices_.find({notice.owner, notice.begin});
+  const auto found = notices_.find(placeOf(notice));
   return found == notices_.end() || found->second.empty() ? 0 : found->second.back().count;
 }
 

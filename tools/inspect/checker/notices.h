@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "checker/history.h"
@@ -28,8 +28,13 @@ class Notices {
     Ticks ticks;
   };
 
-  // By owner and offset: the Posts of the latest call to make any, after the last one before them.
-  std::map<std::pair<int, uint64_t>, std::vector<Posted>> notices_;
+  using Place = std::tuple<int, int, uint64_t>;
+  static Place placeOf(const Extent& notice) {
+    return {notice.host.value_or(0), notice.owner, notice.begin};
+  }
+
+  // The Posts of the latest call to make any, after the last one before them.
+  std::map<Place, std::vector<Posted>> notices_;
   uint64_t posts_ = 0;
 };
 

@@ -42,6 +42,7 @@ class Results {
   Content contentOf(const Delivery& delivery) {
     if (delivery.kind == Delivery::Kind::kFilled) return Content::byte(delivery.value);
     if (delivery.kind == Delivery::Kind::kNumber) return Content::word(number_, delivery.value);
+    if (delivery.grouping) return foldOf(delivery, *delivery.grouping);
     std::vector<Content> operands;
     operands.reserve(delivery.sources.size());
     for (const Source source : delivery.sources) {
@@ -51,6 +52,17 @@ class Results {
     return memory_.folds()
         .of(number_, {std::move(operands), delivery.formula})
         .after(delivery.value);
+  }
+
+  Content foldOf(const Delivery& delivery, const Grouping& grouping) {
+    std::vector<Content> operands;
+    operands.reserve(grouping.sources.size() + grouping.partials.size());
+    for (const int index : grouping.sources)
+      operands.push_back(Content::users(number_, delivery.sources.at(index)));
+    for (const Grouping& partial : grouping.partials) {
+      operands.emplace_back(foldOf(delivery, partial)).kind = Content::Kind::kPartial;
+    }
+    return memory_.folds().of(number_, {std::move(operands), delivery.formula});
   }
 
   // Only outputs are ever written, so that is where a difference lies.
@@ -89,6 +101,11 @@ class Results {
     if (content.kind == Content::Kind::kByte) return fmt::format("the byte {}", content.id);
     if (content.call != number_) return fmt::format("what call {} left behind", content.call);
     if (content.kind == Content::Kind::kWord) return fmt::format("the word {}", content.id);
+    if (content.kind == Content::Kind::kPartial) {
+      return fmt::format("a partial of {} operands that starts with rank {}'s",
+                         memory_.folds().behind(content).operands.size(),
+                         memory_.folds().behind(content).operands.front().id);
+    }
     if (content.kind == Content::Kind::kFold) {
       return "a fold that starts with " +
              describe(memory_.folds().behind(content).operands.front());

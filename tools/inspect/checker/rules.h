@@ -18,7 +18,7 @@ void requireReachable(const Call& call, const Fabric& fabric, const Site& site,
 
 // The first Wait may restart the call, with peers that have run some other algorithm until then.
 inline bool mayRestart(const Clock& clock) {
-  return !clock.isPaired() && clock.heard.call != clock.signalled.call;
+  return !clock.paired && clock.heard.call != clock.signalled.call;
 }
 void requirePeersLeftAlone(const Actor& actor, const Extent& extent);
 

@@ -5,7 +5,8 @@
 namespace hcomm::inspect {
 
 void merge(Ticks& own, const Ticks& heard) {
-  for (size_t index = 0; index < own.size(); ++index) {
+  if (own.size() < heard.size()) own.resize(heard.size());
+  for (size_t index = 0; index < heard.size(); ++index) {
     own[index] = std::max(own[index], heard[index]);
   }
 }
@@ -17,7 +18,10 @@ Strands::Start Strands::start(const Site& site, const Order& order) const {
   if (order.after > other.size()) {
     throw Fault{FaultKind::kDeadlock, {site}, {}, "the call follows one that has not been made"};
   }
-  Start start{{.strand = strand, .ticks = own.empty() ? Ticks(ends_.size()) : own.back().ticks}, 0};
+  Start start{{.strand = strand,
+               .ticks = own.empty() ? Ticks(ends_.size()) : own.back().ticks,
+               .paired = true},
+              0};
   if (order.after != 0) {
     merge(start.clock.ticks, other[order.after - 1].ticks);
     start.follows = other[order.after - 1].call;

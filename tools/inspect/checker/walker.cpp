@@ -61,7 +61,14 @@ Extent Walker::locate(const plan::Address& address, uint64_t bytes) const {
   if (region == Region::kStages) region = Region::kStage;
   if (region == Region::kPeerInput || isPrivate(region)) region = Region::kInput;
   if (region == Region::kPeerOutput) region = Region::kOutput;
-  return {region, static_cast<int>(owner), offset, offset + bytes};
+  Extent extent{region, static_cast<int>(owner), offset, offset + bytes};
+  const Hosts& hosts = fabric_.hosts;
+  if (region != Region::kInput && region != Region::kOutput) {
+    if (hosts.several()) extent.host = hosts.of(rank_);
+  } else if (!hosts.together(rank_, extent.owner)) {
+    fail(FaultKind::kOutOfBounds, "the buffer is on another host", extent);
+  }
+  return extent;
 }
 
 std::span<const std::byte> Walker::inTable(plan::Value offset, uint64_t bytes) const {

@@ -31,6 +31,7 @@ Topology AfdCaller::leastTopology(const ops::AfdShape& shape) {
 AfdCaller::AfdCaller(const ops::AfdShape& shape, const Topology& topology,
                      const ops::Tuning& tuning)
     : shape_(shape), layout_(shape), fabric_{topology, tuning.machine.stageBytes} {
+  fabric_.hosts = tuning.machine.hosts;
   fabric_.windowStride = roundUp(layout_.partBytes(false), 4 * kKiB);
   for (int rank = 0; rank < shape.ranks; ++rank) {
     fabric_.windowBytes[rank] = layout_.partBytes(rank < shape.expertRanks);

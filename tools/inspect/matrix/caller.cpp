@@ -73,12 +73,13 @@ hcommDataType_t publicTypeOf(DataType type) {
   return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
 }
 
-Caller::Caller(int ranks, uint64_t stagingBytes)
-    : machine_{.ranks = ranks,
+Caller::Caller(const Seating& seating, uint64_t stagingBytes)
+    : machine_{.ranks = seating.ranks,
                .privateCacheBytes = kMiB,
                .sharedCacheBytes = 32 * kMiB,
-               .stageBytes = transport::Layout(ranks, stagingBytes).stageBytes(),
-               .singleCopy = true} {}
+               .stageBytes = transport::Layout(seating.ranks, stagingBytes).stageBytes(),
+               .singleCopy = !seating.hosts.several(),
+               .hosts = seating.hosts} {}
 
 Algorithm Caller::usualFor(const Case& given, bool inWindow) const {
   const uint64_t count = given.traffic().batched ? given.exchanges : given.count;
@@ -105,6 +106,7 @@ std::optional<Call> Caller::make(const Case& given) {
     exchanges.emplace_back(given, ranks(), index);
   }
 
+  const bool inWindow = !hosts().several();
   Call call(ranks());
   for (int rank = 0; rank < ranks(); ++rank) {
     RankCall& own = call[rank];
@@ -112,13 +114,14 @@ std::optional<Call> Caller::make(const Case& given) {
     const api::Call checked = given.traffic().irregular
                                   ? irregularCall(given, exchanges, self, own.table)
                                   : regularCall(given, exchanges.at(0).of(rank), self, own.table);
-    const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, true, true};
+    const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
     if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;
     own.launch = launchOf(planOf(choice.recipe, rank, tuning), choice, checked);
     own.launch.tableBytes = own.table.size() * kWord;
   }
   for (const Placement& exchange : exchanges) exchange.addExpectations(call);
+  expectOrderAcrossHosts(given, hosts(), call);
   return call;
 }
 

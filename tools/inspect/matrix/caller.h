@@ -8,6 +8,7 @@
 
 #include "checker/call.h"
 #include "matrix/case.h"
+#include "matrix/seating.h"
 #include "ops/selection.h"
 
 namespace hcomm::inspect {
@@ -16,14 +17,19 @@ hcommDataType_t publicTypeOf(DataType type);
 // The PreMulSum factor that a rank is taken to have.
 inline uint64_t factorOf(int rank) { return 0xfac700 + rank; }
 
-// An imaginary communicator, on which every buffer is in a window and can be read by a single copy.
+// An imaginary communicator, on which every buffer is in a window and can be read by a single copy,
+// unless it spans hosts.
 class Caller {
  public:
   // `stagingBytes` is what HCOMM_BUFFSIZE sets.
-  Caller(int ranks, uint64_t stagingBytes);
+  Caller(const Seating& seating, uint64_t stagingBytes);
 
   int ranks() const { return machine_.ranks; }
   uint64_t stageBytes() const { return machine_.stageBytes; }
+  const Hosts& hosts() const { return machine_.hosts; }
+  Fabric fabric() const {
+    return {.topology = Topology::complete(ranks()), .stageBytes = stageBytes(), .hosts = hosts()};
+  }
 
   ops::Tuning tuning() const { return ops::Tuning(machine_); }
 

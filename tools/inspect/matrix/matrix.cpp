@@ -38,6 +38,10 @@ std::vector<Case> variantsOf(Case base, int ranks) {
     base.op = ReduceOp::kPreMulSum;
     cases.push_back(base);
   }
+  if (traffic.reduces && needsSeveralHosts(base.algorithm)) {
+    base.type = DataType::kFloat8e4m3;  // Its partials are the widest.
+    cases.push_back(base);
+  }
   if (!base.inPlace) vary(cases, &Case::streamed, {false, true});
   if (traffic.root != Root::kNone) vary(cases, &Case::root, {0, ranks / 2, ranks - 1});
   if (traffic.irregular) {
@@ -133,6 +137,7 @@ std::vector<Case> casesOf(const Selection& selection, Caller& caller) {
       Case base{static_cast<Collective>(collective), static_cast<Algorithm>(algorithm)};
       if (!isOrdinary(base.collective) || !selection.admits(base.collective, base.algorithm))
         continue;
+      if (needsSeveralHosts(base.algorithm) && !caller.hosts().several()) continue;
       matrix.add(base);
       base.inPlace = true;
       matrix.add(base);

@@ -16,13 +16,15 @@ namespace {
 
 class Sequences {
  public:
-  Sequences(Survey& survey, const Selection& selection, int ranks, uint64_t stagingBytes)
+  Sequences(Survey& survey, const Selection& selection, const Seating& seating,
+            uint64_t stagingBytes)
       : survey_(survey),
         selection_(selection),
-        ranks_(ranks),
+        seating_(seating),
+        ranks_(seating.ranks),
         stagingBytes_(stagingBytes),
         repeats_(selection.quick ? 1 : 8),
-        random_(ranks + stagingBytes) {}
+        random_(ranks_ + stagingBytes) {}
 
   void checkAll() {
     for (const Collective each : {Collective::kAlltoAllDetour, Collective::kReduceScatterDetour}) {
@@ -31,7 +33,7 @@ class Sequences {
         detours_.push_back(each);
       }
     }
-    if (!detours_.empty()) {
+    if (!detours_.empty() && !seating_.hosts.several()) {
       checkDetours("every link", [](int, int) { return true; });
       checkDetours("no link between 0 and 1", [](int a, int b) { return a != 0 || b != 1; });
       checkDetours("a star around 0", [](int a, int) { return a == 0; });
@@ -55,8 +57,9 @@ class Sequences {
     return std::data(values)[below(values.size())];
   }
   bool check(Checker& checker, const Call& call, Collective collective, std::string description) {
-    return survey_.check(checker, call,
-                         {collective, Algorithm::kOneShot, std::move(description), stagingBytes_});
+    return survey_.check(
+        checker, call,
+        {collective, Algorithm::kOneShot, std::move(description), stagingBytes_, seating_.name});
   }
 
   // In any order, and with a path between each two.
@@ -108,7 +111,7 @@ class Sequences {
   }
 
   void checkRoundTrips(int experts) {
-    const ops::Tuning tuning = Caller(ranks_, stagingBytes_).tuning();
+    const ops::Tuning tuning = Caller(seating_, stagingBytes_).tuning();
     const auto drawRowBytes = [&] { return oneOf<uint64_t>({1, 14336, tuning.trayChunkBytes}); };
     // The most tokens make the gate and the mask go in chunks too.
     const uint64_t maxTokens = oneOf({1, 7, 7, 2500});
@@ -166,9 +169,9 @@ class Sequences {
   }
 
   void checkRouted() {
-    Caller ordinary(ranks_, stagingBytes_);
+    Caller ordinary(seating_, stagingBytes_);
     RoutedCaller caller(ordinary);
-    Checker checker(ranks_, ordinary.stageBytes());
+    Checker checker(ordinary.fabric());
     for (int pattern = 0; pattern <= 6 * repeats_; ++pattern) {
       const RoutedCase given = drawRouted(ordinary.tuning(), pattern);
       for (const Collective collective : {Collective::kDispatch, Collective::kCombine}) {
@@ -187,6 +190,7 @@ class Sequences {
 
   Survey& survey_;
   const Selection& selection_;
+  const Seating& seating_;
   const int ranks_;
   const uint64_t stagingBytes_;
   const int repeats_;
@@ -196,8 +200,9 @@ class Sequences {
 
 }  // namespace
 
-void surveySequences(Survey& survey, const Selection& selection, int ranks, uint64_t stagingBytes) {
-  Sequences(survey, selection, ranks, stagingBytes).checkAll();
+void surveySequences(Survey& survey, const Selection& selection, const Seating& seating,
+                     uint64_t stagingBytes) {
+  Sequences(survey, selection, seating, stagingBytes).checkAll();
 }
 
 }  // namespace hcomm::inspect

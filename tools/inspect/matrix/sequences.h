@@ -7,6 +7,7 @@
 namespace hcomm::inspect {
 
 // The library reports all of these calls as ONE_SHOT, and so does the Survey.
-void surveySequences(Survey& survey, const Selection& selection, int ranks, uint64_t stagingBytes);
+void surveySequences(Survey& survey, const Selection& selection, const Seating& seating,
+                     uint64_t stagingBytes);
 
 }  // namespace hcomm::inspect

@@ -18,23 +18,25 @@ std::vector<int> usualRanks() {
 std::vector<uint64_t> usualStagings() { return {4 * kKiB, Config().stagingBytes}; }
 
 std::string Finding::describe() const {
-  return fmt::format("{}; {} ranks, {} bytes of staging\n{}", subject.description, ranks,
-                     subject.stagingBytes, fault.describe());
+  return fmt::format("{}; {} ranks{}{}, {} bytes of staging\n{}", subject.description, ranks,
+                     subject.hosts.empty() ? "" : " on hosts ", subject.hosts, subject.stagingBytes,
+                     fault.describe());
 }
 
-void Survey::add(const Selection& selection, int ranks, uint64_t stagingBytes) {
-  Caller caller(ranks, stagingBytes);
-  Checker checker(ranks, caller.stageBytes());
+void Survey::add(const Selection& selection, const Seating& seating, uint64_t stagingBytes) {
+  Caller caller(seating, stagingBytes);
+  Checker checker(caller.fabric());
   std::optional<Algorithm> previous;
   for (const Case& given : casesOf(selection, caller)) {
     const std::optional<Call> call = caller.make(given);
     if (!call) continue;
     if (previous) successions.emplace(*previous, given.algorithm);
     previous = given.algorithm;
-    if (!check(checker, *call, {given.collective, given.algorithm, given.describe(), stagingBytes}))
+    if (!check(checker, *call,
+               {given.collective, given.algorithm, given.describe(), stagingBytes, seating.name}))
       break;
   }
-  surveySequences(*this, selection, ranks, stagingBytes);
+  surveySequences(*this, selection, seating, stagingBytes);
 }
 
 bool Survey::check(Checker& checker, const Call& call, const Subject& subject) {

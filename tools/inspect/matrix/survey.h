@@ -23,6 +23,7 @@ struct Subject {
   Algorithm algorithm;
   std::string description;
   uint64_t stagingBytes;
+  std::string hosts;  // Empty for one.
 };
 
 struct Finding {
@@ -35,7 +36,7 @@ struct Finding {
 
 struct Survey {
   // Checks the selected calls as sequences, each on one communicator and up to its first Fault.
-  void add(const Selection& selection, int ranks, uint64_t stagingBytes);
+  void add(const Selection& selection, const Seating& seating, uint64_t stagingBytes);
 
   // Checks the next call of a sequence, and returns whether it passed.
   bool check(Checker& checker, const Call& call, const Subject& subject);

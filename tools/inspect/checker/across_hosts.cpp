@@ -1,0 +1,115 @@
+// The Interpreter's steps for several hosts: those that ship ranges, and those that carry partials.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "checker/interpreter.h"
+
+namespace hcomm::inspect {
+
+void Interpreter::run(const plan::Ship& step) {
+  const uint64_t peer = walker_.valueOf(step.peer);
+  if (peer >= scene_.call.size()) {
+    walker_.fail(FaultKind::kOutOfBounds,
+                 fmt::format("there is no rank {}", static_cast<int64_t>(peer)));
+  }
+  shipsTo_ = static_cast<int>(peer);
+  const Hosts& hosts = scene_.fabric.hosts;
+  const uint64_t bytes = walker_.valueOf(step.bytes);
+  if (bytes == 0 || hosts.together(actor_.site.rank, *shipsTo_)) return;
+  const Extent from = resolve(step.range, bytes);
+  requireWellFormed(from.host.has_value(), "only shared memory can be shipped");
+  Extent to = from;
+  to.host = hosts.of(*shipsTo_);
+  const auto [reader, writer] = scene_.shipping.ship(actor_, *shipsTo_);
+  memory_.note(reader, Use::kRead, from);
+  memory_.note(writer, Use::kWrite, to);
+  assign(to, runsOf(from));
+}
+
+void Interpreter::postAbroad(Extent notice, uint64_t count) {
+  const Hosts& hosts = scene_.fabric.hosts;
+  if (!shipsTo_)
+    walker_.fail(FaultKind::kUntold, "no Ship has said where the Post is to go", notice);
+  const int peer = *shipsTo_;
+  if (!hosts.together(actor_.site.rank, peer)) {
+    notice.host = hosts.of(peer);
+    Actor writer = scene_.shipping.ship(actor_, peer).writer;
+    scene_.shipping.forward(actor_, peer);
+    memory_.note(writer, Use::kPost, notice);
+    scene_.notices.post(writer, notice, count);
+  }
+  scene_.shipping.requireForwarded(actor_);
+}
+
+void Interpreter::run(const plan::Carry& step) {
+  const uint64_t bytes = walker_.valueOf(step.bytes);
+  if (bytes == 0) return;
+  requireTypeOfCall();
+  const size_t partials = step.partials.size();
+  requireWellFormed(partials < 2 || (partials == 2 && step.sources.empty() && !step.finishes),
+                    "two partials can only be folded into a third");
+  requireWellFormed(partials + step.sources.size() != 0, "a Carry needs something to fold");
+  requireWellFormed(step.finishes || step.outputs.size() == 1, "a partial has one output");
+  requireWellFormed(bytes % sizeOf(walker_.plan().type) == 0, "a source ends inside an element");
+
+  const uint64_t widening = wideningOf(walker_.plan().type);
+  std::vector<Extent> extents;
+  for (const plan::Address& partial : step.partials)
+    extents.push_back(readElements(partial, bytes * widening));
+  for (const plan::Address& source : step.sources) extents.push_back(readElements(source, bytes));
+
+  // The result has a new run wherever any operand has.
+  std::vector<Run> runs;
+  for (uint64_t done = 0, length = 0; done < bytes; done += length) {
+    length = bytes - done;
+    std::vector<Content> operands;
+    for (size_t index = 0; index < extents.size(); ++index) {
+      const Run run =
+          index < partials ? partialAt(extents[index], done) : elementsAt(extents[index], done);
+      if (index >= partials) requireFactor(step, index - partials, run.first);
+      length = std::min(length, run.bytes);
+      if (index == 0 && partials != 0) {
+        operands = memory_.folds().behind(run.first).operands;
+      } else {
+        operands.push_back(run.first);
+      }
+    }
+    const Content fold = memory_.folds().of(
+        scene_.number, {std::move(operands), {walker_.plan().type, walker_.plan().op}});
+    const Content partial{Content::Kind::kPartial, fold.call, fold.id, fold.position * widening};
+    runs.push_back(step.finishes ? Run{fold, length} : Run{partial, length * widening});
+  }
+  writeFolded(step.outputs, step.finishes ? bytes : bytes * widening, runs, extents);
+}
+
+// `skipped` and the Run count the Plan's type, not the accumulator's.
+Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
+  const DataType type = walker_.plan().type;
+  const uint64_t widening = wideningOf(type);
+  Run run = memory_.runAt(partial, skipped * widening);
+  if (run.first.kind != Content::Kind::kPartial || run.first.call != scene_.number) {
+    walker_.fail(FaultKind::kWrongResult, "no Carry of this call has put a partial there", partial);
+  }
+  if ((run.first.position | run.bytes) % traitsOf(type).accumulatorBytes != 0) {
+    walker_.fail(FaultKind::kMalformed, "a partial starts or ends inside an element", partial);
+  }
+  run.first.position /= widening;
+  return {run.first, run.bytes / widening};
+}
+
+// Each source is weighed by its own rank's factor or a Fault, so the Formula needs no weights.
+void Interpreter::requireFactor(const plan::Carry& step, size_t index, Content source) {
+  if (walker_.plan().op != ReduceOp::kPreMulSum) return;
+  if (!step.factors) walker_.fail(FaultKind::kMalformed, "a Carry of a PreMulSum needs factors");
+  plan::Address address = *step.factors;
+  address.offset.constant += index * kWord;
+  const Extent word = read(address, kWord);
+  const uint64_t factor = loadWord(word);
+  // Anything but an input makes a wrong result, whatever its factor.
+  if (source.kind != Content::Kind::kUsers || source.call != scene_.number) return;
+  if (factor == scene_.call[source.id].table.at(table::kFactor)) return;
+  walker_.fail(FaultKind::kWrongWord, fmt::format("it is not rank {}'s factor", source.id), word);
+}
+
+}  // namespace hcomm::inspect

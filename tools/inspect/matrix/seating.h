@@ -1,0 +1,28 @@
+// How many ranks a communicator has, and on which hosts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checker/call.h"
+#include "matrix/case.h"
+
+namespace hcomm::inspect {
+
+struct Seating {
+  Seating(int count) : ranks(count) {}  // NOLINT(*-explicit-*): on one host.
+  // From the hosts' sizes, as in "3+1", or a letter for each rank's host, as in "abab".
+  explicit Seating(const Setting& setting);
+
+  int ranks = 0;
+  Hosts hosts;
+  std::string name;  // As it was given.
+};
+
+// The quick ones have up to four hosts. The rest have up to eight, unequal and interleaved.
+std::vector<Seating> usualSeatings(bool quick);
+
+// Changes a reduction's deliveries from rank order to the order that docs/hosts.md promises.
+void expectOrderAcrossHosts(const Case& given, const Hosts& hosts, Call& call);
+
+}  // namespace hcomm::inspect

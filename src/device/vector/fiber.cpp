@@ -118,9 +118,9 @@ Fiber::~Fiber() = default;
 
 void Fiber::resume() {
   if (__tsan_get_current_fiber != nullptr) state_->outside.forTsan = __tsan_get_current_fiber();
-  State::auto& ofThread = *reinterpret_cast<State::Exceptions*>(abi::__cxa_get_globals());
+  auto& ofThread = *reinterpret_cast<State::Exceptions*>(abi::__cxa_get_globals());
   std::swap(ofThread, state_->exceptions);
-  switchTo(state_->inside);
+  State::switchTo(state_->inside);
   std::swap(ofThread, state_->exceptions);
 }
 

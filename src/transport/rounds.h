@@ -51,7 +51,7 @@ class Rounds {
     std::swap(side_, otherSide_);
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
-    plan_ = launch.plan;
+    rounds_ = launch.plan->rounds;
     writesPeers_ = launch.plan->writesPeers;
     trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
@@ -183,7 +183,7 @@ class Rounds {
   Vigil vigil_;
 
   Network* const network_;  // The rest matters only if there is one.
-  const plan::Plan* plan_ = nullptr;
+  std::span<const plan::Round> rounds_;
   plan::Round everyone_;
   uint64_t ticket_ = 0;     // The network's, just after the latest signal.
   uint64_t announced_ = 0;  // The latest flag that was given to every host during a long wait.

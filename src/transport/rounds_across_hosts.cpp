@@ -8,8 +8,7 @@
 namespace hcomm::transport {
 
 const plan::Round& Rounds::round() const {
-  const std::vector<plan::Round>& rounds = plan_->rounds;
-  return rounds.empty() ? everyone_ : rounds[(static_cast<uint32_t>(mine_) - 1) % rounds.size()];
+  return rounds_.empty() ? everyone_ : rounds_[(static_cast<uint32_t>(mine_) - 1) % rounds_.size()];
 }
 
 void Rounds::tellOtherHosts() {

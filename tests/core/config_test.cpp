@@ -1,7 +1,12 @@
 #include "core/config.h"
 
+#include <fmt/core.h>
+#include <unistd.h>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include "core/topology.h"
 
 #include "support/ranks.h"
 
@@ -60,12 +65,19 @@ TEST(Config, PrefersItsFieldsToTheEnvironment) {
 }
 
 TEST(Config, TakesTheTopologyFromItsFieldItsParentOrTheEnvironment) {
-  const Config parent = loadWith("HCOMM_TOPOLOGY", "outer.json");
-  EXPECT_EQ(parent.topologyPath, "outer.json");
-  EXPECT_EQ(loadConfig(nullptr, &parent).topologyPath, "outer.json");
+  const auto fileFor = [](int ranks) {
+    std::string path = fmt::format("{}hcomm-{}-{}.json", testing::TempDir(), getpid(), ranks);
+    std::ofstream(path) << R"({"fully_connected": true, "ranks": )" << ranks << "}";
+    return path;
+  };
+  const std::string outer = fileFor(2), own = fileFor(3);
+  const Config parent = loadWith("HCOMM_TOPOLOGY", outer.c_str());
+  EXPECT_EQ(parent.topology->ranks(), 2);
+  EXPECT_EQ(loadConfig(nullptr, &parent).topology, parent.topology);
   hcommConfig_t given = HCOMM_CONFIG_INITIALIZER;
-  given.topology = "own.json";
-  EXPECT_EQ(loadWith("HCOMM_TOPOLOGY", "outer.json", &given).topologyPath, "own.json");
+  given.topology = own.c_str();
+  EXPECT_EQ(loadWith("HCOMM_TOPOLOGY", outer.c_str(), &given).topology->ranks(), 3);
+  for (const std::string& path : {outer, own}) std::remove(path.c_str());
 }
 
 TEST(Config, ReadsTheCcusSettings) {

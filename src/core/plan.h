@@ -1,6 +1,7 @@
 // A Plan: one rank's part in an algorithm, as plain data that every engine can expand.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -145,8 +146,9 @@ struct Signal {};
 struct Wait {};
 
 // Across hosts, each has its own copy of the payloads, the staging and a paired Plan's window. This
-// copies a range of this host's to `peer`'s, where the next Signal or Post publishes it. Until the
-// next Wait, or the end of a paired Plan, the range must not change. On one host it does nothing.
+// copies a range of this host's to `peer`'s, where the next Signal or Post publishes it. The range
+// must not change until the Wait after that Signal, or until the peer has answered that Post. On
+// one host it does nothing.
 struct Ship {
   Value peer;
   Address range;
@@ -202,8 +204,9 @@ struct Staging {
   uint64_t chunkBytes = 0;
 
   constexpr uint64_t bytesFor(uint64_t blockBytes) const {
-    return directoryBytes +
-           slots * (blockBytes <= chunkBytes ? roundUp(blockBytes, kCacheLine) : 2 * chunkBytes);
+    return directoryBytes + slots * (blockBytes <= chunkBytes
+                                         ? std::min(roundUp(blockBytes, kCacheLine), chunkBytes)
+                                         : 2 * chunkBytes);
   }
 };
 

@@ -48,6 +48,14 @@ TEST(Algorithms, PassTheQuickMatrixAcrossHosts) {
   expectHostsCovered(expectNoFault({.quick = true}, usualSeatings(true)));
 }
 
+// The widest partials and the factors leave a chunk less than a cache line.
+TEST(Algorithms, FitARingInTheLeastStaging) {
+  expectNoFault({.collectives = {Collective::kReduceScatter},
+                 .algorithms = {Algorithm::kRing},
+                 .counts = {1, 17}},
+                std::vector{Seating(Setting{"--hosts", "8+8"})}, {4 * kKiB});
+}
+
 TEST(Algorithms, PassTheQuickMatrix) {
   std::vector<int> rankCounts = usualRanks();
   // The largest costs more than all the others together, so it gets only the default staging.

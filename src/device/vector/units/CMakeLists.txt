@@ -12,7 +12,15 @@ target_compile_definitions(hcomm_vector_units PRIVATE
 target_compile_options(hcomm_vector_units PRIVATE $<TARGET_PROPERTY:hcomm_simd,COMPILE_OPTIONS>)
 
 # The loops are short, and their speed would otherwise depend on where the linker puts them.
-set_source_files_properties(arithmetic.cpp PROPERTIES COMPILE_OPTIONS -falign-loops=64)
+# Vectorising the scalar target's again would only add to the build's time.
+set_source_files_properties(arithmetic.cpp PROPERTIES
+                            COMPILE_OPTIONS "-falign-loops=64;-fno-tree-vectorize")
+
+# Checking every inlined vector's scope and address takes minutes to compile. Accesses stay checked.
+if(HCOMM_SANITIZE MATCHES address AND NOT HCOMM_SANITIZE MATCHES fuzzer)
+  target_compile_options(hcomm_vector_units PRIVATE -fno-sanitize-address-use-after-scope
+                         -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr -g0)
+endif()
 
 # Eigen settles its instructions when it is compiled, so x86 gets a second copy, in namespaces of its
 # own. It must be optimised, or it could lend an AVX2 build of some inline function to the rest.

@@ -32,14 +32,19 @@ HWY_INLINE Floats broadcast(float scalar) {
 }
 
 template <class Op>
+struct AgainstTensor {
+  static HWY_INLINE Floats apply(Floats a, Floats b, Floats /*scalar*/) { return Op::apply(a, b); }
+};
+
+template <class Op>
 struct AgainstScalar {
-  HWY_INLINE Floats apply(Floats a, Floats /*b*/) const { return Op::apply(a, scalar); }
-  Floats scalar;
+  static HWY_INLINE Floats apply(Floats a, Floats /*b*/, Floats scalar) {
+    return Op::apply(a, scalar);
+  }
 };
 
 struct ScaledProduct {
-  HWY_INLINE Floats apply(Floats a, Floats b) const { return a * scale * b; }
-  Floats scale;
+  static HWY_INLINE Floats apply(Floats a, Floats b, Floats scalar) { return a * scalar * b; }
 };
 
 template <class Pairs>
@@ -62,37 +67,44 @@ class Unit {
     return reinterpret_cast<const Stored*>(bytes);
   }
 
+  // Only this is compiled for each operation. `count` is a multiple of kPairLanes.
   template <class Op>
-  static HWY_INLINE void mapPair(Stored* to, const Stored* a, const Stored* b, const Op& op) {
-    const Pair x = Pairs::load(a);
-    const Pair y = Pairs::load(b);
-    Pairs::store({op.apply(x.first, y.first), op.apply(x.second, y.second)}, to);
+  static HWY_NOINLINE void mapPairs(Stored* to, const Stored* a, const Stored* b, float scalar,
+                                    size_t count) {
+    const Floats scalars = broadcast(scalar);
+    HWY_UNROLL(2)
+    for (size_t i = 0; i < count; i += kPairLanes) {
+      const Pair x = Pairs::load(a + i);
+      const Pair y = Pairs::load(b + i);
+      Pairs::store({Op::apply(x.first, y.first, scalars), Op::apply(x.second, y.second, scalars)},
+                   to + i);
+    }
   }
 
-  template <class Op>
-  static HWY_INLINE void map(std::byte* result, const Stored* a, const Stored* b, size_t count,
-                             const Op op) {
+  using MapPairs = void (*)(Stored*, const Stored*, const Stored*, float, size_t);
+
+  static HWY_NOINLINE void map(MapPairs pairs, std::byte* result, const std::byte* a,
+                               const std::byte* b, float scalar, size_t count) {
     auto* const to = reinterpret_cast<Stored*>(result);
     const size_t rest = count % kPairLanes;
     const size_t whole = count - rest;
-    HWY_UNROLL(2)
-    for (size_t i = 0; i < whole; i += kPairLanes) mapPair(to + i, a + i, b + i, op);
+    pairs(to, elements(a), elements(b), scalar, whole);
     if (rest == 0) return;
     Stored padded[2][kPairLanes] = {};
-    std::copy_n(a + whole, rest, padded[0]);
-    std::copy_n(b + whole, rest, padded[1]);
-    mapPair(padded[0], padded[0], padded[1], op);
+    std::copy_n(elements(a) + whole, rest, padded[0]);
+    std::copy_n(elements(b) + whole, rest, padded[1]);
+    pairs(padded[0], padded[0], padded[1], scalar, kPairLanes);
     std::copy_n(padded[0], rest, to + whole);
   }
 
   template <class Op>
   static void binary(std::byte* to, const std::byte* a, const std::byte* b, size_t count) {
-    map(to, elements(a), elements(b), count, Op());
+    map(mapPairs<AgainstTensor<Op>>, to, a, b, 0, count);
   }
 
   template <class Op>
   static void withScalar(std::byte* to, const std::byte* a, float scalar, size_t count) {
-    map(to, elements(a), elements(a), count, AgainstScalar<Op>{broadcast(scalar)});
+    map(mapPairs<AgainstScalar<Op>>, to, a, a, scalar, count);
   }
 
   template <bool kSquares>
@@ -141,7 +153,7 @@ class Unit {
 
   static void scaledProduct(std::byte* to, const std::byte* a, float scale, const std::byte* b,
                             size_t count) {
-    map(to, elements(a), elements(b), count, ScaledProduct{broadcast(scale)});
+    map(mapPairs<ScaledProduct>, to, a, b, scale, count);
   }
 };
 

@@ -118,7 +118,7 @@ TYPED_TEST(VectorOps, WithAScalarMatchTheReference) {
   using WithScalar = void (*)(Tensor<T>, Source<T>, float, size_t, Site);
   this->addAwkwardValues();
   for (const float scalar : {1.2345678F, std::bit_cast<float>(0x7fffffff)}) {
-    const auto expect = [&](const char* name, std::function<float(float, float)> reference,
+    const auto expect = [&](const char* name, const std::function<float(float, float)>& reference,
                             WithScalar op) {
       this->expectEach(
           name, [&](float x, float) { return reference(x, scalar); },

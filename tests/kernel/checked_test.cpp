@@ -36,7 +36,7 @@ hcommResult_t play(const Script& script, bool checked) {
 }
 
 int markedLine = 0;
-#define MARKED(statement) (markedLine = __LINE__, statement)
+#define MARKED(statement) (markedLine = __LINE__, (statement))
 
 enum class Found { kAlways, kWhenChecked };
 

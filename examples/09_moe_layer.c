@@ -13,17 +13,17 @@
 #include "check.h"
 
 enum {
-  EXPERT_RANKS = 2,
-  EXPERTS = 6,
-  LOCAL_EXPERTS = EXPERTS / EXPERT_RANKS,
-  TOPK = 2,
-  HIDDEN = 16,
-  INNER = 32,
-  MAX_TOKENS = 8,
-  MAX_SLOTS = 4,
-  ROOM = MAX_SLOTS * MAX_TOKENS,
-  CAPACITY = EXPERT_RANKS * ROOM * TOPK,
-  BATCHES = 2
+  kExpertRanks = 2,
+  kExperts = 6,
+  kLocalExperts = kExperts / kExpertRanks,
+  kTopk = 2,
+  kHidden = 16,
+  kInner = 32,
+  kMaxTokens = 8,
+  kMaxSlots = 4,
+  kRoom = kMaxSlots * kMaxTokens,
+  kCapacity = kExpertRanks * kRoom * kTopk,
+  kBatches = 2
 };
 
 /* The model's weights and the inputs, from -1 to 1. */
@@ -33,67 +33,67 @@ static float noise(int matrix, int row, int column) {
 
 /* Picks the experts with the highest scores, and weighs them by a softmax. */
 static void gate(const float* x, int32_t* ids, float* weights) {
-  float scores[EXPERTS] = {0};
-  for (int expert = 0; expert < EXPERTS; ++expert) {
-    for (int i = 0; i < HIDDEN; ++i) scores[expert] += x[i] * noise(-1, expert, i);
+  float scores[kExperts] = {0};
+  for (int expert = 0; expert < kExperts; ++expert) {
+    for (int i = 0; i < kHidden; ++i) scores[expert] += x[i] * noise(-1, expert, i);
   }
   float total = 0;
-  for (int k = 0; k < TOPK; ++k) {
+  for (int k = 0; k < kTopk; ++k) {
     int best = 0;
-    for (int expert = 1; expert < EXPERTS; ++expert)
+    for (int expert = 1; expert < kExperts; ++expert)
       best = scores[expert] > scores[best] ? expert : best;
     ids[k] = best;
     total += weights[k] = expf(scores[best]);
     scores[best] = -INFINITY;
   }
-  for (int k = 0; k < TOPK; ++k) weights[k] /= total;
+  for (int k = 0; k < kTopk; ++k) weights[k] /= total;
 }
 
 /* One expert's two layers. `y` may be `x`. */
 static void feedForward(int expert, const float* x, float* y) {
-  float inner[INNER] = {0};
-  for (int j = 0; j < INNER; ++j) {
-    for (int i = 0; i < HIDDEN; ++i) inner[j] += x[i] * noise(2 * expert, j, i);
+  float inner[kInner] = {0};
+  for (int j = 0; j < kInner; ++j) {
+    for (int i = 0; i < kHidden; ++i) inner[j] += x[i] * noise(2 * expert, j, i);
   }
-  for (int i = 0; i < HIDDEN; ++i) {
+  for (int i = 0; i < kHidden; ++i) {
     y[i] = 0;
-    for (int j = 0; j < INNER; ++j) y[i] += fmaxf(inner[j], 0) * noise(2 * expert + 1, i, j);
+    for (int j = 0; j < kInner; ++j) y[i] += fmaxf(inner[j], 0) * noise(2 * expert + 1, i, j);
   }
 }
 
 /* The whole layer for one token, in one process. Returns how many of y's elements differ. */
 static int countWrong(const float* x, const float* y) {
-  int32_t ids[TOPK];
-  float weights[TOPK], results[TOPK][HIDDEN];
+  int32_t ids[kTopk];
+  float weights[kTopk], results[kTopk][kHidden];
   gate(x, ids, weights);
-  for (int k = 0; k < TOPK; ++k) feedForward(ids[k], x, results[k]);
+  for (int k = 0; k < kTopk; ++k) feedForward(ids[k], x, results[k]);
   int wrong = 0;
-  for (int i = 0; i < HIDDEN; ++i) {
+  for (int i = 0; i < kHidden; ++i) {
     float sum = 0;
-    for (int k = 0; k < TOPK; ++k) sum += weights[k] * results[k][i];
+    for (int k = 0; k < kTopk; ++k) sum += weights[k] * results[k][i];
     wrong += !(fabsf(sum - y[i]) <= 1e-4F);
   }
   return wrong;
 }
 
 static int runAttention(hcommAfd_t afd, int rank) {
-  float x[BATCHES][MAX_TOKENS][HIDDEN], y[BATCHES][MAX_TOKENS][HIDDEN];
-  int tokens[BATCHES];
+  float x[kBatches][kMaxTokens][kHidden], y[kBatches][kMaxTokens][kHidden];
+  int tokens[kBatches];
   /* An a2e ends once its batch is staged, so the second is prepared while the first is at work. */
-  for (int batch = 0; batch < BATCHES; ++batch) {
-    int32_t ids[MAX_TOKENS][TOPK];
-    float weights[MAX_TOKENS][TOPK];
-    tokens[batch] = (3 * rank + 4 * batch) % (MAX_TOKENS + 1);
+  for (int batch = 0; batch < kBatches; ++batch) {
+    int32_t ids[kMaxTokens][kTopk];
+    float weights[kMaxTokens][kTopk];
+    tokens[batch] = (3 * rank + 4 * batch) % (kMaxTokens + 1);
     for (int token = 0; token < tokens[batch]; ++token) {
-      for (int i = 0; i < HIDDEN; ++i)
-        x[batch][token][i] = noise(100 + rank, batch * MAX_TOKENS + token, i);
+      for (int i = 0; i < kHidden; ++i)
+        x[batch][token][i] = noise(100 + rank, batch * kMaxTokens + token, i);
       gate(x[batch][token], ids[token], weights[token]);
     }
     CHECK(hcommA2e(afd, x[batch], ids[0], weights[0], tokens[batch], NULL, NULL, NULL, NULL, NULL,
                    NULL));
   }
   int wrong = 0;
-  for (int batch = 0; batch < BATCHES; ++batch) {
+  for (int batch = 0; batch < kBatches; ++batch) {
     CHECK(hcommE2a(afd, NULL, y[batch], NULL));
     for (int token = 0; token < tokens[batch]; ++token)
       wrong += countWrong(x[batch][token], y[batch][token]);
@@ -104,44 +104,44 @@ static int runAttention(hcommAfd_t afd, int rank) {
 
 static void runExperts(hcommAfd_t afd, hcommComm_t experts, int rank) {
   static struct {
-    float x[ROOM][HIDDEN], weights[ROOM][TOPK];
-    int32_t ids[ROOM][TOPK], sizes[MAX_SLOTS];
-    uint8_t mask[ROOM];
+    float x[kRoom][kHidden], weights[kRoom][kTopk];
+    int32_t ids[kRoom][kTopk], sizes[kMaxSlots];
+    uint8_t mask[kRoom];
     hcommStream_t stream;
-  } batches[BATCHES];
-  static float rows[CAPACITY][HIDDEN];
+  } batches[kBatches];
+  static float rows[kCapacity][kHidden];
   hcommDispatchConfig_t config = HCOMM_DISPATCH_CONFIG_INITIALIZER;
-  config.experts = EXPERTS;
-  config.hidden = HIDDEN;
-  config.topk = TOPK;
+  config.experts = kExperts;
+  config.hidden = kHidden;
+  config.topk = kTopk;
   config.type = hcommFloat32;
 
   /* With a stream each, one batch arrives or leaves while the other is computed. */
-  for (int b = 0; b < BATCHES; ++b) {
+  for (int b = 0; b < kBatches; ++b) {
     CHECK(hcommStreamCreate(&batches[b].stream));
     CHECK(hcommA2e(afd, NULL, NULL, NULL, 0, batches[b].x, batches[b].ids[0], batches[b].weights[0],
                    batches[b].sizes, batches[b].mask, batches[b].stream));
   }
-  for (int b = 0; b < BATCHES; ++b) {
+  for (int b = 0; b < kBatches; ++b) {
     CHECK(hcommStreamSynchronize(batches[b].stream));
     int tokens = 0;
-    for (int slot = 0; slot < MAX_SLOTS; ++slot) tokens += batches[b].sizes[slot];
+    for (int slot = 0; slot < kMaxSlots; ++slot) tokens += batches[b].sizes[slot];
 
-    size_t counts[LOCAL_EXPERTS], row = 0;
+    size_t counts[kLocalExperts], row = 0;
     hcommRouting_t routing;
-    CHECK(hcommDispatch(&config, batches[b].x, batches[b].ids[0], tokens, rows, NULL, CAPACITY,
+    CHECK(hcommDispatch(&config, batches[b].x, batches[b].ids[0], tokens, rows, NULL, kCapacity,
                         counts, &routing, experts, NULL));
-    for (int local = 0; local < LOCAL_EXPERTS; ++local) {
+    for (int local = 0; local < kLocalExperts; ++local) {
       for (const size_t end = row + counts[local]; row < end; ++row) {
-        feedForward(rank * LOCAL_EXPERTS + local, rows[row], rows[row]);
+        feedForward(rank * kLocalExperts + local, rows[row], rows[row]);
       }
     }
-    CHECK(hcommCombine(routing, rows, row, batches[b].weights[0], batches[b].x, HIDDEN,
+    CHECK(hcommCombine(routing, rows, row, batches[b].weights[0], batches[b].x, kHidden,
                        hcommFloat32, NULL));
     CHECK(hcommRoutingDestroy(routing));
     CHECK(hcommE2a(afd, batches[b].x, NULL, batches[b].stream));
   }
-  for (int b = 0; b < BATCHES; ++b) {
+  for (int b = 0; b < kBatches; ++b) {
     CHECK(hcommStreamSynchronize(batches[b].stream));
     CHECK(hcommStreamDestroy(batches[b].stream));
   }
@@ -153,21 +153,21 @@ int main(void) {
   CHECK(hcommCommInitFromEnv(&world));
   CHECK(hcommCommUserRank(world, &rank));
   CHECK(hcommCommCount(world, &nranks));
-  if (nranks < 2 * EXPERT_RANKS || nranks > (MAX_SLOTS + 1) * EXPERT_RANKS) {
-    fprintf(stderr, "run this on %d to %d ranks\n", 2 * EXPERT_RANKS,
-            (MAX_SLOTS + 1) * EXPERT_RANKS);
+  if (nranks < 2 * kExpertRanks || nranks > (kMaxSlots + 1) * kExpertRanks) {
+    fprintf(stderr, "run this on %d to %d ranks\n", 2 * kExpertRanks,
+            (kMaxSlots + 1) * kExpertRanks);
     return 2;
   }
-  const int isExpert = rank < EXPERT_RANKS;
+  const int isExpert = rank < kExpertRanks;
   CHECK(hcommCommSplit(world, isExpert ? 0 : HCOMM_SPLIT_NOCOLOR, rank, &experts, NULL));
 
   hcommAfdConfig_t config = HCOMM_AFD_CONFIG_INITIALIZER;
-  config.expertRanks = EXPERT_RANKS;
-  config.maxTokens = MAX_TOKENS;
-  config.hidden = HIDDEN;
-  config.topk = TOPK;
+  config.expertRanks = kExpertRanks;
+  config.maxTokens = kMaxTokens;
+  config.hidden = kHidden;
+  config.topk = kTopk;
   config.computeGate = 1;
-  config.depth = BATCHES;
+  config.depth = kBatches;
   config.sendType = config.returnType = hcommFloat32;
   hcommAfd_t afd;
   CHECK(hcommAfdCreate(&afd, world, &config));

@@ -45,7 +45,9 @@ def read_units(build: Path) -> list[Unit]:
 def unit_outside_the_build(source: Path) -> Unit:
     """A file that no target compiles is checked as a user's program, so that none is left out."""
     standard = "-std=c99" if source.suffix == ".c" else "-std=c++20"
-    return Unit(source, [source], str(ROOT), [standard, "-Wall", "-Wextra", "-Iinclude"])
+    flags = [standard, "-Wall", "-Wextra", "-Wno-missing-field-initializers"]
+    flags += ["-Iinclude", f"-I{source.parent}"]
+    return Unit(source, [source], str(ROOT), flags)
 
 
 def tidy(unit: Unit) -> tuple[bool, str]:

@@ -31,11 +31,11 @@ void finish(Messages::Transfer& transfer) {
 }  // namespace
 
 Messages::Messages(device::Lane& lane, transport::Mailboxes& mailboxes, Copier& copier,
-                   const ops::Tuning& tuning, std::optional<Algorithm> forced)
+                   ops::Tuning tuning, std::optional<Algorithm> forced)
     : lane_(lane),
       mailboxes_(mailboxes),
       copier_(copier),
-      tuning_(tuning),
+      tuning_(std::move(tuning)),
       forced_(forced),
       unposted_(lane.segment->ranks()) {}
 

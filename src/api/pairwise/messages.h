@@ -71,8 +71,8 @@ class Messages {
     Arrival arrival;
   };
 
-  Messages(device::Lane& lane, transport::Mailboxes& mailboxes, Copier& copier,
-           const ops::Tuning& tuning, std::optional<Algorithm> forced);
+  Messages(device::Lane& lane, transport::Mailboxes& mailboxes, Copier& copier, ops::Tuning tuning,
+           std::optional<Algorithm> forced);
 
   void enrol(Transfer& transfer);
 

@@ -14,9 +14,7 @@ def sum_less_product(first: MPI.memory, second: MPI.memory, _: MPI.Datatype) -> 
 
 def run(comm: MPI.Intracomm) -> list[object]:
     rank, size, count = comm.Get_rank(), comm.Get_size(), 100
-    send = array(
-        "q", [(index + 1) * (rank + 2) % 89 for index in range(2 * count * size)]
-    )
+    send = array("q", [(index + 1) * (rank + 2) % 89 for index in range(2 * count * size)])
     results: list[object] = []
 
     def output() -> "array[int]":

@@ -21,7 +21,8 @@ fetch_sysroot() {
   cd "$state"
   # The run-time packages' names carry versions, which the host's copies give.
   for package in $(dpkg-query --show --showformat='${Package}\n' 'libhwy[0-9]*' 'libfmt[0-9]*' \
-    'libspdlog[0-9]*') libhwy-dev libgtest-dev libgmock-dev libfmt-dev libspdlog-dev; do
+    'libspdlog[0-9]*' 'libboost-context[0-9]*-dev') libhwy-dev libgtest-dev libgmock-dev \
+    libfmt-dev libspdlog-dev; do
     if is_installed "$package"; then apt-get "${options[@]}" download "$package"; fi
   done
   for package in *.deb; do dpkg-deb --extract "$package" "$sysroot.partial"; done
@@ -29,11 +30,11 @@ fetch_sysroot() {
 }
 [[ -d $sysroot ]] || (fetch_sysroot)
 
-# Boost, CLI11 and nlohmann/json are only headers, so the host's serve.
+# Eigen, nlohmann/json and the rest of Boost are only headers, so the host's serve.
 configure -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
   -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
   -DCMAKE_PREFIX_PATH="$sysroot/usr" -DBoost_NO_BOOST_CMAKE=ON -DHCOMM_BUILD_BENCH=OFF \
-  -DHCOMM_BUILD_TOOLS=OFF
+  -DHCOMM_BUILD_TOOLS=OFF -DHCOMM_BUILD_MPI=OFF -DHCOMM_WITH_UCX=OFF
 build hcomm hcomm-simd-test
 
 qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$sysroot/usr/lib/aarch64-linux-gnu" \

@@ -49,8 +49,9 @@ def all_reduce_add_rms_norm(
         tensor = rms_norm(residual, weight.shape, weight, eps)
 
     The first two are ``[..., hidden]`` and the weight is ``[hidden]``, all float32, float16 or
-    bfloat16. Each line is computed in float32 and rounded once. Under ``torch.compile`` it is the
-    operator ``torch.ops.hcomm.all_reduce_add_rms_norm_``.
+    bfloat16. The residual must be the same on every rank. Each line is computed in float32 and
+    rounded once. Under ``torch.compile`` it is the operator
+    ``torch.ops.hcomm.all_reduce_add_rms_norm_``.
     """
     name = resolve(group).group_name
     if torch.compiler.is_compiling():

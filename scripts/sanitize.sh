@@ -35,11 +35,21 @@ configure -DHCOMM_SANITIZE="$sanitizers" -DHCOMM_BUILD_BENCH=OFF -DHCOMM_WITH_UC
 build "${programs[@]}"
 
 export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
-failed=()
-for program in "${programs[@]}"; do
-  say "$program"
-  # GCC 12's runtimes cannot cope with the wider address randomisation of recent kernels.
-  setarch --addr-no-randomize "$BUILD_DIR/$program" --gtest_brief=1 --gtest_filter="$filter" ||
-    failed+=("$program")
-done
-((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
+
+# Runs some programs, and fails if any does.
+run() {
+  local program status=0
+  for program; do
+    # GCC 12's runtimes cannot cope with the wider address randomisation of recent kernels.
+    setarch --addr-no-randomize "$BUILD_DIR/$program" --gtest_brief=1 --gtest_filter="$filter" ||
+      { say "failed: $program" && status=1; }
+  done
+  return $status
+}
+
+# The first takes longer than the rest together, and much of that is waiting.
+run "${programs[0]}" &
+first=$!
+run "${programs[@]:1}" || rest=$?
+wait $first
+exit "${rest:-0}"

@@ -67,7 +67,7 @@ void Tokens::awaitVisitors(size_t index) const {
   transport::Vigil vigil;
   for (transport::Waiter waiter; port().isVisited(index);) {
     if (!waiter.pause(transport::kLocalStall) || !vigil.isDue(0, segment.ranks())) continue;
-    lane_.health.requireNoNews();
+    lane_.health.require();  // Not a peer's failure: that may be the visitor's, on its way out.
     for (int peer = 0; peer < segment.ranks(); ++peer) {
       // Read second: during the pause, the visitor may have finished and exited.
       if (segment.hasDied(peer) && port().otherVisitors[index].load() != 0) {

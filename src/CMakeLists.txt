@@ -24,6 +24,12 @@ target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fm
 # It includes the public C++ layer, whose names are those of the library's own classes.
 set_source_files_properties(api/kernel/add_rms_norm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# In a large unit the compiler's budget for inlining runs out, which costs a small call 10 ns.
+if(NOT HCOMM_SANITIZE)
+  set_source_files_properties(api/collective_api.cpp device/task_executor.cpp
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
 add_library(hcomm SHARED)
 add_library(hcomm::hcomm ALIAS hcomm)
 target_include_directories(hcomm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -10,7 +10,7 @@
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
 
-#include "hcomm/hcomm.h"
+#include <hcomm/hcomm.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,7 +18,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   HCOMM_CCU_SUCCESS = 0,
   HCOMM_CCU_E_PARA = 1,        /* An argument is out of range, or at odds with another. */
   HCOMM_CCU_E_PTR = 2,         /* A pointer or handle is NULL, or nothing is being recorded. */
@@ -49,7 +49,7 @@ typedef struct hcommCcuChannel* hcommCcuChannel_t;
 
 /* Takes this rank's end of the link to `peer`, which may be this rank, on die 0 or 1. The peer
  * takes its end with the same tag, on either die, at any time. A rank can hold each end only once.
- */
+ * The communicator must be on one host. */
 hcommCcuResult_t hcommCcuChannelAcquire(hcommComm_t comm, int peer, int tag, int die,
                                         hcommCcuChannel_t* channel);
 
@@ -63,8 +63,8 @@ hcommCcuResult_t hcommCcuChannelRelease(hcommCcuChannel_t channel);
 hcommCcuResult_t hcommCcuGetMemToken(hcommComm_t comm, const void* ptr, size_t bytes,
                                      uint64_t* token);
 
-/* Call it before freeing the memory. The last release returns once no transfer is using the token,
- * and any later transfer with it is a fault. */
+/* Gives a token back, which must come before the memory is freed. The last release returns once no
+ * transfer is using the token, and any later transfer with it is a fault. */
 hcommCcuResult_t hcommCcuReleaseMemToken(hcommComm_t comm, uint64_t token);
 
 /* ---- Resources ---- */

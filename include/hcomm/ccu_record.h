@@ -9,7 +9,7 @@
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
 
-#include "hcomm/ccu.h"
+#include <hcomm/ccu.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,7 +34,7 @@ hcommCcuResult_t hcommCcuSetOrigin(const char* file, int line);
 #define HCOMM_CCU_BUFFER_BYTES 4096
 #define HCOMM_CCU_MAX_TRANSFER_BYTES (256u << 20)
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   HCOMM_CCU_VARIABLE = 0,
   HCOMM_CCU_ADDRESS = 1,
   HCOMM_CCU_EVENT = 2,
@@ -50,7 +50,7 @@ hcommCcuResult_t hcommCcuTake(hcommCcuKind_t kind, uint32_t count, hcommCcuId_t*
 /* ---- Arithmetic, arguments and words ---- */
 
 /* Unsigned, 64 bits wide and wrapping. A shift by 64 or more gives 0. */
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   HCOMM_CCU_ADD = 0,
   HCOMM_CCU_SUB = 1,
   HCOMM_CCU_MUL = 2,
@@ -87,6 +87,7 @@ hcommCcuResult_t hcommCcuStore(hcommCcuPlace_t to, hcommCcuOperand_t first, uint
  * A record sets bits. A wait awaits all of its mask, and then clears just those. No mask may be 0.
  */
 
+/* Set and await the bits of one of the kernel's own events. */
 hcommCcuResult_t hcommCcuEventRecord(hcommCcuId_t event, uint16_t mask);
 hcommCcuResult_t hcommCcuEventWait(hcommCcuId_t event, uint16_t mask);
 
@@ -106,8 +107,8 @@ hcommCcuResult_t hcommCcuWriteVariableWithNotify(hcommCcuChannel_t channel, hcom
 hcommCcuResult_t hcommCcuGetResByChannel(hcommCcuChannel_t channel, uint32_t variableSlot,
                                          hcommCcuId_t* variable);
 
-/* A peer's writes can add to a cascade counter once it has been sent the counter's name. The wait
- * awaits at least `total`, and leaves the counter as it is. */
+/* A peer's writes can add to a cascade counter once it has been sent the counter's name, which the
+ * first puts in `variable`. The wait awaits at least `total`, and only the last resets it to 0. */
 hcommCcuResult_t hcommCcuCascCntGetName(hcommCcuId_t variable, hcommCcuId_t counter);
 hcommCcuResult_t hcommCcuCascCntWait(hcommCcuId_t counter, hcommCcuOperand_t total);
 hcommCcuResult_t hcommCcuCascCntClear(hcommCcuId_t counter);
@@ -121,7 +122,7 @@ typedef struct {
   uint16_t mask;
 } hcommCcuTransfer_t;
 
-/* At most one side may be a peer's. */
+/* Copies `transfer.bytes`. At most one side may be a peer's. */
 hcommCcuResult_t hcommCcuCopy(hcommCcuPlace_t to, hcommCcuPlace_t from,
                               hcommCcuTransfer_t transfer);
 
@@ -143,7 +144,7 @@ hcommCcuResult_t hcommCcuReduceBuffers(const hcommCcuId_t* buffers, size_t count
 /* ---- Control ----
  * Each Begin opens a block, up to the matching hcommCcuEnd. */
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   HCOMM_CCU_EQ = 0,
   HCOMM_CCU_NE = 1,
   HCOMM_CCU_LT = 2,
@@ -159,9 +160,10 @@ typedef struct {
   hcommCcuOperand_t right;
 } hcommCcuCondition_t;
 
+/* Closes the innermost open block. */
 hcommCcuResult_t hcommCcuEnd(void);
 
-/* An else must come straight after the end of an if. */
+/* An if runs only when its condition holds. An else must come straight after the end of one. */
 hcommCcuResult_t hcommCcuBeginIf(hcommCcuCondition_t condition);
 hcommCcuResult_t hcommCcuBeginElse(void);
 
@@ -194,7 +196,7 @@ typedef struct {
   uint64_t eventOffset;
 } hcommCcuLoopGroupConfig_t;
 
-/* The forms that are fixed at registration. */
+/* Open a Loop, and run a group of them, in the forms that are fixed at registration. */
 hcommCcuResult_t hcommCcuBeginLoop(hcommCcuLoopConfig_t config, hcommCcuId_t* loop);
 hcommCcuResult_t hcommCcuLoopGroup(hcommCcuLoopGroupConfig_t config, uint32_t maxLoopNum,
                                    const hcommCcuId_t* loops, size_t count);

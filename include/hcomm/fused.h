@@ -1,7 +1,8 @@
 /* Collectives fused with the work that follows them. Valid as C99 and as C++.
  *
  * They are collectives like those of <hcomm/hcomm.h>: they take any memory, keep their place in the
- * communicator's order, and work with streams, groups and graphs.
+ * communicator's order, and work with streams, groups and graphs. The communicator must be on one
+ * host.
  */
 #ifndef HCOMM_FUSED_H
 #define HCOMM_FUSED_H

@@ -2,6 +2,9 @@
  *
  * A NULL stream makes a call blocking. Counts are in elements. hcommInvalidArgument changes
  * nothing and leaves the communicator usable; every other error of the communicator sticks to it.
+ *
+ * A struct that begins with its size may gain fields at its end, so start it from its initialiser.
+ * The others never change. Names with DETAIL or Force32 in them serve the headers, not their users.
  */
 #ifndef HCOMM_HCOMM_H
 #define HCOMM_HCOMM_H
@@ -20,17 +23,17 @@
 
 /* Enums are 32 bits wide, and in C++ may hold any such value, so that a bad one can be refused. */
 #ifdef __cplusplus
-#define HCOMM_ENUM_BASE : int32_t
+#define HCOMM_DETAIL_ENUM_BASE : int32_t
 extern "C" {
 #else
-#define HCOMM_ENUM_BASE
+#define HCOMM_DETAIL_ENUM_BASE
 #endif
 
 #pragma GCC visibility push(default)
 
 /* ---- Results and errors ---- */
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommSuccess = 0,
   hcommSystemError = 2,     /* The operating system refused something. */
   hcommInternalError = 3,   /* A fault in hcomm. */
@@ -61,7 +64,7 @@ hcommResult_t hcommGetVersion(int* version);
 
 /* ---- Element types and operators ---- */
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommInt8 = 0,
   hcommChar = 0,
   hcommUint8 = 1,
@@ -85,7 +88,7 @@ typedef enum HCOMM_ENUM_BASE {
   hcommDataTypeForce32 = INT32_MAX,
 } hcommDataType_t;
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommSum = 0,
   hcommProd = 1,
   hcommMax = 2,
@@ -98,16 +101,18 @@ typedef enum HCOMM_ENUM_BASE {
   hcommMaxRedOp = INT32_MAX,
 } hcommRedOp_t;
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommScalarDevice = 0,        /* The scalar is read each time that a call runs. */
   hcommScalarHostImmediate = 1, /* It is read once, when the operator is made. */
   hcommScalarResidenceForce32 = INT32_MAX,
 } hcommScalarResidence_t;
 
 /* Makes an operator, for `type` on `comm`, that multiplies this rank's input by `*scalar` before
- * the sum. Each rank has its own scalar. Calls that are already queued outlive the operator. */
-hcommResult_t hcommRedOpCreatePreMulSum(hcommRedOp_t* op, void* scalar, hcommDataType_t type,
+ * the sum. Each rank has its own scalar. */
+hcommResult_t hcommRedOpCreatePreMulSum(hcommRedOp_t* op, const void* scalar, hcommDataType_t type,
                                         hcommScalarResidence_t residence, hcommComm_t comm);
+
+/* Frees such an operator. Calls that are already queued still run. */
 hcommResult_t hcommRedOpDestroy(hcommRedOp_t op, hcommComm_t comm);
 
 /* ---- Communicators ---- */
@@ -122,13 +127,20 @@ typedef struct {
 #define HCOMM_CONFIG_UNDEF_INT INT_MIN
 #define HCOMM_CONFIG_UNDEF_PTR NULL
 
-/* Start from HCOMM_CONFIG_INITIALIZER. A field that is set beats its environment variable. */
+/* NCCL's values for CTAPolicy. */
+#define HCOMM_CTA_POLICY_DEFAULT 0
+#define HCOMM_CTA_POLICY_EFFICIENCY 1
+#define HCOMM_CTA_POLICY_ZERO 2
+
+/* Start from HCOMM_CONFIG_INITIALIZER. A field that is set beats its environment variable.
+ * Wherever a call takes one, NULL leaves every field unset. */
 typedef struct {
   size_t size;           /* sizeof this struct */
   const char* engine;    /* as HCOMM_OP_EXPANSION_MODE */
   const char* algorithm; /* as HCOMM_ALGO */
   size_t buffSize;       /* as HCOMM_BUFFSIZE, in bytes; 0 is unset */
   double timeout;        /* as HCOMM_TIMEOUT, in seconds; -1 is unset */
+  const char* topology;  /* as HCOMM_TOPOLOGY: the path of a JSON topology file */
   /* NCCL's fields, so that ported code compiles. Only commName has an effect: it labels a trace. */
   int blocking;
   int cgaClusterSize;
@@ -138,32 +150,40 @@ typedef struct {
   int splitShare;
   int trafficClass;
   const char* commName;
-  const char* topology; /* as HCOMM_TOPOLOGY: the path of a JSON topology file */
+  int collnetEnable;
+  int CTAPolicy;
+  int shrinkShare;
+  int nvlsCTAs;
+  int nChannelsPerNetPeer;
+  int nvlinkCentricSched;
 } hcommConfig_t;
 
-#define HCOMM_CONFIG_INITIALIZER                                                                \
-  {                                                                                             \
-    sizeof(hcommConfig_t), NULL, NULL, 0, -1.0, HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, \
-        HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, NULL, HCOMM_CONFIG_UNDEF_INT,           \
-        HCOMM_CONFIG_UNDEF_INT, NULL, NULL                                                      \
+#define HCOMM_CONFIG_INITIALIZER                                                      \
+  {                                                                                   \
+    sizeof(hcommConfig_t), NULL, NULL, 0, -1.0, NULL, HCOMM_CONFIG_UNDEF_INT,         \
+        HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, NULL, \
+        HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, NULL, HCOMM_CONFIG_UNDEF_INT, \
+        HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT,       \
+        HCOMM_CONFIG_UNDEF_INT, HCOMM_CONFIG_UNDEF_INT                                \
   }
 
-/* Makes the id for one communicator. One process makes it and hands it to every rank. */
+/* Makes the id for one communicator. One process makes it and hands it to every rank. Ranks on
+ * other hosts can use it only if HCOMM_SOCKET_IFNAME was set. */
 hcommResult_t hcommGetUniqueId(hcommUniqueId* id);
 
 /* Joins the communicator that `id` names, and returns once all `nranks` ranks have joined. */
 hcommResult_t hcommCommInitRank(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank);
 hcommResult_t hcommCommInitRankConfig(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank,
-                                      hcommConfig_t* config);
+                                      const hcommConfig_t* config);
 
-/* Joins the other processes that hcomm-run, mpirun, torchrun or srun started on this host. A
- * process that no launcher started gets a communicator of one rank. */
+/* Joins the other processes that hcomm-run, mpirun, torchrun or srun started. On several hosts they
+ * need HCOMM_COMM_ID. A process that no launcher started gets a communicator of one rank. */
 hcommResult_t hcommCommInitFromEnv(hcommComm_t* comm);
-hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, hcommConfig_t* config);
+hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, const hcommConfig_t* config);
 
 /* The same as hcommCommInitRankConfig with the first of the ids. */
 hcommResult_t hcommCommInitRankScalable(hcommComm_t* comm, int nranks, int rank, int nIds,
-                                        hcommUniqueId* ids, hcommConfig_t* config);
+                                        const hcommUniqueId* ids, const hcommConfig_t* config);
 
 /* Makes all `nranks` ranks of a communicator in this process. `devices` is ignored. */
 hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* devices);
@@ -175,7 +195,7 @@ hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* device
  * their old rank; HCOMM_SPLIT_NOCOLOR gets NULL. Settings that `config` leaves unset are inherited.
  */
 hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* newcomm,
-                             hcommConfig_t* config);
+                             const hcommConfig_t* config);
 
 #define HCOMM_SHRINK_DEFAULT 0 /* Finish the queued calls of `comm` first. */
 #define HCOMM_SHRINK_ABORT 1   /* Fail them, and `comm` with them. */
@@ -183,24 +203,26 @@ hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* 
 /* Makes a communicator without the excluded ranks, which must not call. The others all give the
  * same ranks, in any order, and keep their own order. It works even when `comm` has failed, and
  * `comm` must still be destroyed. */
-hcommResult_t hcommCommShrink(hcommComm_t comm, int* excluded, int excludedCount,
-                              hcommComm_t* newcomm, hcommConfig_t* config, int flags);
+hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int excludedCount,
+                              hcommComm_t* newcomm, const hcommConfig_t* config, int flags);
 
 /* Returns once this rank's queued calls have finished, with the error that stuck, if any. */
 hcommResult_t hcommCommFinalize(hcommComm_t comm);
 
-/* Finishes this rank's queued calls and frees the handle. It does not wait for other ranks. */
+/* Finishes this rank's queued calls and frees the handle. It does not wait for other ranks, and
+ * NULL is ignored. */
 hcommResult_t hcommCommDestroy(hcommComm_t comm);
 
 /* Fails this rank's unfinished calls, even one that another thread is blocked in, and frees the
- * handle. Peers that still need this rank get hcommRemoteError. */
+ * handle. Peers that still need this rank get hcommRemoteError. NULL is ignored. */
 hcommResult_t hcommCommAbort(hcommComm_t comm);
 
+/* The number of ranks, and which of them this is. */
 hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks);
 hcommResult_t hcommCommUserRank(hcommComm_t comm, int* rank);
 
 /* Which host a rank is on. Ranks on one host share memory. Hosts are numbered from 0 in the order
- * of their lowest ranks, so this is also a colour for hcommCommSplit. */
+ * of their lowest ranks, so this is also a color for hcommCommSplit. */
 hcommResult_t hcommCommGetHost(hcommComm_t comm, int rank, int* host);
 
 /* A process has one software device, so this gives 0. */
@@ -215,7 +237,7 @@ hcommResult_t hcommCommSetTimeout(hcommComm_t comm, double seconds);
 
 /* Reads one of this rank's running totals: "doorbells", "tasks_expanded", "tasks_executed",
  * "cache_hits", "cache_misses", "kernel_launches", "kernels_translated", "instructions",
- * "instructions_fused", "bytes_read", "bytes_written" or "retries". */
+ * "instructions_fused", "bytes_read", "bytes_written", "retries" or "network_bytes". */
 hcommResult_t hcommCommGetCounter(hcommComm_t comm, const char* name, uint64_t* value);
 
 /* Name the engine and the algorithm that ran the latest finished call, as
@@ -229,14 +251,16 @@ hcommResult_t hcommCommGetLastAlgorithm(hcommComm_t comm, const char** name);
 #define HCOMM_WIN_COLL_SYMMETRIC 1
 #define HCOMM_WIN_REQUIRED_ALIGNMENT 4096 /* NCCL's. hcomm accepts any alignment. */
 
-/* Allocates zeroed, page-aligned memory that a window can share. It stays shared across fork(). */
+/* Allocates zeroed, page-aligned memory that a window can share. It stays shared across fork().
+ * For 0 bytes it gives NULL. */
 hcommResult_t hcommMemAlloc(void** ptr, size_t bytes);
 
 /* Frees it. That is safe while it is registered, and NULL is ignored. */
 hcommResult_t hcommMemFree(void* ptr);
 
 /* Collective and blocking. Lets the ranks read and write each other's `ptr` directly, which makes
- * large calls faster. Memory that hcommMemAlloc did not provide is accepted and gains nothing. */
+ * large calls faster. Memory that hcommMemAlloc did not provide is accepted and gains nothing, as
+ * is any memory of a communicator on several hosts. */
 hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
                                       hcommWindow_t* window, int flags);
 
@@ -244,7 +268,8 @@ hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
  */
 hcommResult_t hcommCommWindowDeregister(hcommComm_t comm, hcommWindow_t window);
 
-/* Where byte `offset` of `peer`'s part of the window is mapped in this process. */
+/* Where byte `offset` of `peer`'s part of the window is mapped in this process. The communicator
+ * must be on one host, and every rank's part must have come from hcommMemAlloc. */
 hcommResult_t hcommGetPeerDevicePointer(hcommWindow_t window, size_t offset, int peer, void** ptr);
 
 /* NCCL's local buffer registration, which a CPU doesn't need. They only check their arguments. */
@@ -280,24 +305,30 @@ hcommResult_t hcommStreamAddCallback(hcommStream_t stream, hcommStreamCallback_t
  * An event stands for the work that was on a stream when it was last recorded. If that work failed,
  * waiting for the event gives its error. An event that was never recorded counts as finished. */
 
+/* Make an event and free it. Streams that are already waiting for it are not affected. */
 hcommResult_t hcommEventCreate(hcommEvent_t* event);
 hcommResult_t hcommEventDestroy(hcommEvent_t event);
+
+/* Makes the event stand for the work that is now on the stream. */
 hcommResult_t hcommEventRecord(hcommEvent_t event, hcommStream_t stream);
+
+/* Returns once the event's work has finished. */
 hcommResult_t hcommEventSynchronize(hcommEvent_t event);
 
 /* Returns hcommInProgress until the work has finished. */
 hcommResult_t hcommEventQuery(hcommEvent_t event);
 
-/* Both events must have been recorded. Returns hcommInProgress until both have finished. */
+/* The time from the end of one event's work to the end of another's. Both must have been recorded.
+ * Returns hcommInProgress until both have finished. */
 hcommResult_t hcommEventElapsedTime(float* milliseconds, hcommEvent_t start, hcommEvent_t end);
 
 /* Holds back the stream's later work until the event's work has finished. */
 hcommResult_t hcommStreamWaitEvent(hcommStream_t stream, hcommEvent_t event);
 
-/* ---- Graphs ----
- * Between these two calls, what is issued on the stream is captured instead of run. Events cannot
- * be captured, and the stream cannot be synchronised or queried meanwhile. */
+/* ---- Graphs ---- */
 
+/* Between these two calls, what is issued on the stream is captured instead of run. Events cannot
+ * be captured, and the stream cannot be synchronised or queried meanwhile. */
 hcommResult_t hcommStreamBeginCapture(hcommStream_t stream);
 hcommResult_t hcommStreamEndCapture(hcommStream_t stream, hcommGraph_t* graph);
 
@@ -315,23 +346,25 @@ typedef struct {
 hcommResult_t hcommGraphRebind(hcommGraph_t graph, const hcommRebinding_t* rebindings,
                                size_t count);
 
-/* Launches that are already queued still run. */
+/* Frees the graph. Launches that are already queued still run. */
 hcommResult_t hcommGraphDestroy(hcommGraph_t graph);
 
-/* ---- Groups ----
- * Between these calls, which nest, the thread's communication calls only check their arguments. The
+/* ---- Groups ---- */
+
+/* Between these calls, which nest, the thread's communication calls only check their arguments. The
  * outermost hcommGroupEnd starts them all together, and waits for those with a NULL stream. They
  * progress independently, except that a communicator's collectives keep their order. Initialising,
  * splitting, shrinking and registering windows can be grouped too, so one thread can be many ranks.
  * Their handles are written by hcommGroupEnd. Copies, callbacks, events and graph launches ignore
  * groups. */
-
 hcommResult_t hcommGroupStart(void);
 hcommResult_t hcommGroupEnd(void);
 
 /* ---- Collectives ----
- * Every rank makes the same calls in the same order. Reductions fold in rank order, and give the
- * same bits on every rank, engine and algorithm. Buffers may overlap only in the ways listed. */
+ * Every rank makes the same calls in the same order. Buffers may overlap only in the ways listed.
+ *
+ * A reduction gives the same bits on every rank and engine. On one host it folds in rank order,
+ * whatever the algorithm. Across hosts the order depends on the placement and the algorithm. */
 
 /* recv[i] = the reduction of every rank's send[i]. In place when send == recv. */
 hcommResult_t hcommAllReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
@@ -416,30 +449,38 @@ hcommResult_t hcommBarrier(hcommComm_t comm, hcommStream_t stream);
 /* ---- Sends and receives ----
  * A receive takes the earliest unclaimed message from its peer with its tag, and the sizes must be
  * equal. A send may finish before its receive is issued, but only a small one does: to exchange, or
- * to send to oneself, use a group or two streams. hcommSend and hcommRecv use tag 0. */
+ * to send to oneself, use a group or two streams. */
 
 #define HCOMM_ANY_SOURCE (-1)
 
+/* Send to `peer` and receive from it, with tag 0. */
 hcommResult_t hcommSend(const void* send, size_t count, hcommDataType_t type, int peer,
                         hcommComm_t comm, hcommStream_t stream);
 hcommResult_t hcommRecv(void* recv, size_t count, hcommDataType_t type, int peer, hcommComm_t comm,
                         hcommStream_t stream);
+
+/* Sends with a tag, which may be any int. */
 hcommResult_t hcommSendTagged(const void* send, size_t count, hcommDataType_t type, int peer,
                               int tag, hcommComm_t comm, hcommStream_t stream);
 
-/* `peer` may be HCOMM_ANY_SOURCE. `source`, unless NULL, gets the sender's rank with the data. */
+/* Receives with a tag. `peer` may be HCOMM_ANY_SOURCE. `source`, unless NULL, gets the
+ * sender's rank with the data. */
 hcommResult_t hcommRecvTagged(void* recv, size_t count, hcommDataType_t type, int peer, int tag,
                               int* source, hcommComm_t comm, hcommStream_t stream);
 
 /* ---- One-sided calls ----
- * Each rank has HCOMM_SIGNALS counters for each peer. `ctx` and `flags` must be 0. */
+ * Each rank has HCOMM_SIGNALS counters for each peer, and `sigIdx` picks one. `ctx` and `flags`
+ * must be 0. */
 
 #define HCOMM_SIGNALS 8
 
-/* Copies into `peer`'s part of the window, at a byte offset, and then adds one to its counter. */
+/* Copies into `peer`'s part of the window, at a byte offset, and then adds one to its counter. The
+ * communicator must be on one host. */
 hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t type, int peer,
                              hcommWindow_t window, size_t offset, int sigIdx, int ctx,
                              unsigned int flags, hcommComm_t comm, hcommStream_t stream);
+
+/* Adds one to `peer`'s counter, without any data. */
 hcommResult_t hcommSignal(int peer, int sigIdx, int ctx, unsigned int flags, hcommComm_t comm,
                           hcommStream_t stream);
 
@@ -451,7 +492,7 @@ typedef struct {
 } hcommWaitSignalDesc_t;
 
 /* Completes once all of the signals have come, and so also the data that was put with them. */
-hcommResult_t hcommWaitSignal(int nDesc, hcommWaitSignalDesc_t* descs, hcommComm_t comm,
+hcommResult_t hcommWaitSignal(int nDesc, const hcommWaitSignalDesc_t* descs, hcommComm_t comm,
                               hcommStream_t stream);
 
 #pragma GCC visibility pop

@@ -1,7 +1,7 @@
 /* Mixture-of-experts operators, and collectives that take detours. Valid as C99 and as C++.
  *
- *   attention ranks -a2e-> expert ranks -dispatch-> experts -combine-> expert ranks -e2a->
- * attention
+ *   attention ranks   -a2e->   expert ranks   -dispatch->   experts
+ *                     <-e2a-                  <-combine--
  *
  * Streams, groups, graphs and errors are as in hcomm.h. Matrices are dense and row-major. No output
  * may overlap another buffer of its call, except as a detour allows.
@@ -11,7 +11,7 @@
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
 
-#include "hcomm/hcomm.h"
+#include <hcomm/hcomm.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,11 +42,11 @@ typedef struct {
 #define HCOMM_AFD_CONFIG_INITIALIZER \
   { sizeof(hcommAfdConfig_t), 1, 0, 0, 1, 0, 1, hcommBfloat16, hcommBfloat16 }
 
-/* Collective. Each attention rank allocates `depth` batches of shared memory, outside
- * HCOMM_BUFFSIZE. */
+/* Collective. Makes the handle for a2e and e2a. Each attention rank allocates `depth` batches of
+ * shared memory, outside HCOMM_BUFFSIZE. */
 hcommResult_t hcommAfdCreate(hcommAfd_t* afd, hcommComm_t comm, const hcommAfdConfig_t* config);
 
-/* Not collective, and NULL is allowed. Calls that are already queued still run. */
+/* Frees it, on this rank alone. Calls that are already queued still run, and NULL is ignored. */
 hcommResult_t hcommAfdDestroy(hcommAfd_t afd);
 
 /* Moves a micro-batch to the expert ranks. Both roles call it, and pass NULL or 0 for the other's
@@ -74,7 +74,7 @@ hcommResult_t hcommE2a(hcommAfd_t afd, const void* expandX, void* x, hcommStream
  * The experts are spread evenly over a communicator's ranks: expert g lives on rank
  * g / (experts / nranks). Both calls are collectives. */
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommQuantNone = 0,
   /* A value is about its row's element times its scale. amax, the largest magnitude that shares a
    * scale, is taken as at least 1e-4. Elements are rounded to nearest even. */
@@ -126,7 +126,7 @@ hcommResult_t hcommCombine(hcommRouting_t routing, const void* rows, size_t rowC
                            const float* weights, void* y, int hidden, hcommDataType_t type,
                            hcommStream_t stream);
 
-/* Not collective, and NULL is allowed. Calls that are already queued still run. */
+/* Frees it, on this rank alone. Calls that are already queued still run, and NULL is ignored. */
 hcommResult_t hcommRoutingDestroy(hcommRouting_t routing);
 
 /* ---- Detours ----
@@ -135,12 +135,15 @@ hcommResult_t hcommRoutingDestroy(hcommRouting_t routing);
  * reduction folds in that order. They work in place as the ordinary forms do. Data takes every
  * usable path: the direct link, and through the memory of each other rank that is linked to both
  * ends. Those relays need not call, and if they do, nothing happens. The list may change from call
- * to call. A pair of members without any path is hcommInvalidArgument. */
+ * to call. A pair of members without any path is hcommInvalidArgument, and so is a communicator on
+ * several hosts. */
 
+/* Chunk j of members[i]'s recv = chunk i of members[j]'s send. */
 hcommResult_t hcommAlltoAllDetour(const void* send, void* recv, size_t countPerMember,
                                   hcommDataType_t type, const int* members, int memberCount,
                                   hcommComm_t comm, hcommStream_t stream);
 
+/* members[i]'s recv = the reduction of every member's chunk i. */
 hcommResult_t hcommReduceScatterDetour(const void* send, void* recv, size_t recvcount,
                                        hcommDataType_t type, hcommRedOp_t op, const int* members,
                                        int memberCount, hcommComm_t comm, hcommStream_t stream);

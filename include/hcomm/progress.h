@@ -1,4 +1,5 @@
-/* Keeps another library's communication moving while a thread waits in hcomm. */
+/* Keeps another library's communication moving while a thread waits in hcomm. Valid as C99 and
+ * as C++. */
 #ifndef HCOMM_PROGRESS_H
 #define HCOMM_PROGRESS_H
 

@@ -150,7 +150,7 @@ hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count
   });
 }
 
-hcommResult_t hcommRedOpCreatePreMulSum(hcommRedOp_t* op, void* scalar, hcommDataType_t type,
+hcommResult_t hcommRedOpCreatePreMulSum(hcommRedOp_t* op, const void* scalar, hcommDataType_t type,
                                         hcommScalarResidence_t residence, hcommComm_t comm) {
   return guarded(__func__, [&] {
     hcommRedOp_t& result = required(op, "op");

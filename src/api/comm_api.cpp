@@ -60,7 +60,7 @@ hcommResult_t hcommCommInitRank(hcommComm_t* comm, int nranks, hcommUniqueId id,
 }
 
 hcommResult_t hcommCommInitRankConfig(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank,
-                                      hcommConfig_t* config) {
+                                      const hcommConfig_t* config) {
   return guarded(__func__, [&] { joinById(comm, nranks, id, rank, config); });
 }
 
@@ -68,12 +68,12 @@ hcommResult_t hcommCommInitFromEnv(hcommComm_t* comm) {
   return guarded(__func__, [&] { joinByLauncher(comm, nullptr); });
 }
 
-hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, hcommConfig_t* config) {
+hcommResult_t hcommCommInitFromEnvConfig(hcommComm_t* comm, const hcommConfig_t* config) {
   return guarded(__func__, [&] { joinByLauncher(comm, config); });
 }
 
 hcommResult_t hcommCommInitRankScalable(hcommComm_t* comm, int nranks, int rank, int nIds,
-                                        hcommUniqueId* ids, hcommConfig_t* config) {
+                                        const hcommUniqueId* ids, const hcommConfig_t* config) {
   return guarded(__func__, [&] {
     if (nIds < 1) fail(hcommInvalidArgument, "nIds is {}, but must be at least 1", nIds);
     joinById(comm, nranks, required(ids, "ids"), rank, config);
@@ -98,7 +98,7 @@ hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* /*devi
 }
 
 hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* newcomm,
-                             hcommConfig_t* config) {
+                             const hcommConfig_t* config) {
   return guarded(__func__, [&] {
     required(newcomm, "newcomm");
     if (color < HCOMM_SPLIT_NOCOLOR) {
@@ -110,8 +110,8 @@ hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* 
   });
 }
 
-hcommResult_t hcommCommShrink(hcommComm_t comm, int* excluded, int excludedCount,
-                              hcommComm_t* newcomm, hcommConfig_t* config, int flags) {
+hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int excludedCount,
+                              hcommComm_t* newcomm, const hcommConfig_t* config, int flags) {
   return guarded(__func__, [&] {
     required(newcomm, "newcomm");
     if (flags != HCOMM_SHRINK_DEFAULT && flags != HCOMM_SHRINK_ABORT) {

@@ -101,7 +101,7 @@ hcommResult_t hcommSignal(int peer, int sigIdx, int ctx, unsigned int flags, hco
   });
 }
 
-hcommResult_t hcommWaitSignal(int nDesc, hcommWaitSignalDesc_t* descs, hcommComm_t comm,
+hcommResult_t hcommWaitSignal(int nDesc, const hcommWaitSignalDesc_t* descs, hcommComm_t comm,
                               hcommStream_t stream) {
   return guarded(__func__, [&] {
     std::shared_ptr<Communicator> communicator = Communicators::share(comm);

@@ -46,6 +46,8 @@ typedef struct {
 #define HCOMM_KERNEL_INITIALIZER \
   { sizeof(hcommKernel_t), NULL, NULL, NULL, 0, 1, 0, NULL, NULL, 0, 0 }
 
+/* Queues the kernel's blocks, or with a NULL stream returns once they have all ended. A launch with
+ * a communicator needs it to be on one host. */
 hcommResult_t hcommKernelLaunch(const hcommKernel_t* kernel, hcommStream_t stream);
 
 /* ---- Blocks ---- */
@@ -69,6 +71,7 @@ typedef struct {
   int rank, ranks; /* 0 and 1 without a communicator. */
 } hcommKernelPlace_t;
 
+/* Which block of which rank the caller is. */
 hcommResult_t hcommKernelGetPlace(hcommKernelPlace_t* place);
 
 /* Fails the launch with hcommInvalidUsage, unless it has failed already. `site` may be NULL. */
@@ -95,7 +98,7 @@ hcommResult_t hcommKernelFreeTensor(int queue, hcommTensor_t tensor, const hcomm
 
 /* ---- Pipes ---- */
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommPipeScalar = 0,  /* The kernel's own code. */
   hcommPipeVector = 1,  /* Arithmetic, and copies within the local buffer. */
   hcommPipeCopyIn = 2,  /* Copies into the local buffer. */
@@ -125,6 +128,7 @@ typedef struct {
   size_t footprint;
 } hcommCopyShape_t;
 
+/* Copies the rows that `shape` describes. */
 hcommResult_t hcommKernelCopy(hcommTensor_t to, hcommTensor_t from, const hcommCopyShape_t* shape,
                               const hcommSite_t* site);
 
@@ -139,7 +143,7 @@ hcommResult_t hcommKernelAccess(hcommTensor_t tensor, size_t elementBytes, size_
  * The types are hcommFloat32, hcommFloat16 and hcommBfloat16. Results are computed in float32 and
  * rounded once. A destination may be the very same range as a source, except in a product. */
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommVectorAdd = 0,
   hcommVectorSub = 1,
   hcommVectorMul = 2,
@@ -149,7 +153,7 @@ typedef enum HCOMM_ENUM_BASE {
   hcommVectorOpForce32 = INT32_MAX,
 } hcommVectorOp_t;
 
-typedef enum HCOMM_ENUM_BASE {
+typedef enum HCOMM_DETAIL_ENUM_BASE {
   hcommRoundNearestEven = 0,
   hcommRoundDown = 1,
   hcommRoundUp = 2,

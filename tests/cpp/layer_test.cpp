@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <chrono>
 #include <future>
 #include <hcomm/hcomm.hpp>
 #include <list>
@@ -100,6 +101,8 @@ TEST(CppLayer, OnlyTheRootNeedsTheRootsBuffer) {
     EXPECT_EQ(result, atRoot({5, 6}));
     comm.reduce(two, result, hcommSum, 1);
     EXPECT_EQ(result, atRoot({10, 12}));
+    comm.bcast(one, 1);
+    EXPECT_EQ(one, Ints{6});
   });
 }
 
@@ -164,6 +167,37 @@ TEST(CppLayer, TheLibrarysErrorsBecomeExceptions) {
   expectRefused("hcommAllReduce", [&] { alone().allReduce(values, values, hcommBitXor); });
   expectRefused("at least one rank", [] { Communicator::initAll(0); });
   expectRefused("overflow", [] { const SharedBuffer<int> huge(SIZE_MAX / 2); });
+}
+
+TEST(CppLayer, SaysWhichVersionIsLoadedAndWhereARankIs) {
+  EXPECT_EQ(version(), HCOMM_VERSION_CODE);
+  const std::vector<Communicator> comms = Communicator::initAll(2);
+  EXPECT_EQ(comms[0].hostOf(1), 0);
+  expectRefused("rank is 2", [&] { comms[0].hostOf(2); });
+}
+
+TEST(CppLayer, ATimeoutIsInAnyUnit) {
+  using namespace std::chrono_literals;
+  const std::vector<Communicator> comms = Communicator::initAll(2);
+  expectRefused("hcommCommSetTimeout", [&] { comms[0].setTimeout(-1s); });
+  comms[0].setTimeout(30ms);
+  const auto start = std::chrono::steady_clock::now();
+  expectError(hcommTimeout, "rank 1", [&] { comms[0].barrier(); });
+  const auto waited = std::chrono::steady_clock::now() - start;
+  EXPECT_TRUE(waited >= 30ms && waited < 10s);
+}
+
+TEST(CppLayer, AConfigurationReachesTheLibrary) {
+  hcommConfig_t config = kDefaultConfig;
+  config.engine = "HOST";
+  config.CTAPolicy = HCOMM_CTA_POLICY_ZERO;  // NCCL's fields are accepted.
+  config.nvlinkCentricSched = 1;
+  const Communicator comm(1, makeUniqueId(), 0, config);
+  comm.barrier();
+  EXPECT_STREQ(comm.lastEngine(), "HOST");
+
+  config.topology = "/no/such/topology.json";
+  expectRefused(config.topology, [&] { comm.split(0, 0, config); });
 }
 
 TEST(CppLayer, TakesAnApplicationsOwnElementType) {
@@ -267,6 +301,17 @@ TEST(CppLayer, PutsAtAnOffsetInElements) {
     EXPECT_THAT(Ints(inbox.begin(), inbox.end()), ElementsAre(0, 0, peer + 1));
     EXPECT_EQ(window.partOf(peer)[2], rank + 1);
   });
+}
+
+TEST(CppLayer, WaitsForSeveralSignalsAtOnce) {
+  const std::vector<Communicator> comms = Communicator::initAll(3);
+  const std::array<hcommWaitSignalDesc_t, 2> both{{{1, 1, 0, 0}, {1, 2, 5, 0}}};
+  const Stream stream;
+  comms[0].waitSignals(both, stream);
+  comms[1].signal(0);
+  EXPECT_FALSE(stream.finished());
+  comms[2].signal(0, 5);
+  stream.synchronize();
 }
 
 TEST(CppLayer, PreMulSumReadsAReferencedScalarLate) {

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Holds the includes of a source tree to the direction in which a call flows.
+#
+#   includes.sh ROOT
+set -euo pipefail
+cd -- "$1"
+
+# What each part may include besides itself and the system's headers.
+declare -A may_include=(
+  [src/api]="include/hcomm src/ops src/engines src/device src/transport src/core"
+  [src/ops]="src/core"
+  [src/engines]="include/hcomm src/device src/transport src/core"
+  [src/device]="include/hcomm src/transport src/core"
+  [src/transport]="include/hcomm src/core"
+  [src/core]="include/hcomm"
+  [bindings/mpi]="include/hcomm"
+  [bindings/torch]="include/hcomm"
+  [include/hcomm]=""
+)
+
+status=0
+complain() {
+  echo "$file:$line: $*"
+  status=1
+}
+
+directive='^\s*#\s*include\s*[<"]'
+includes=$(grep -rnE "$directive" --include='*.'{c,cpp,h,hpp} src bindings include)
+while IFS=: read -r file line text; do
+  [[ $text =~ ([<\"])([^>\"]*) ]]
+  opening=${BASH_REMATCH[1]} header=${BASH_REMATCH[2]}
+  [[ $file =~ ^[^/]+/[^/]+ ]]
+  part=${BASH_REMATCH[0]}
+
+  if [[ ! -v may_include[$part] ]]; then
+    complain "$part has no rule in ${0##*/}"
+    continue
+  elif [[ $header == /* || $header == *../* ]]; then
+    complain "$header must be named from src/, include/ or this file's folder"
+    continue
+  elif [[ $opening == '"' && -f ${file%/*}/$header ]]; then
+    owner=$part
+  elif [[ -f src/$header ]]; then
+    owner=src/${header%%/*}
+  elif [[ -f include/$header ]]; then
+    owner=include/hcomm
+  elif [[ $opening == '"' ]]; then
+    complain "$header is not in src/, include/ or this file's folder"
+    continue
+  else
+    continue
+  fi
+  [[ " $part ${may_include[$part]} " == *" $owner "* ]] || complain "$part may not include $header"
+done <<<"$includes"
+exit $status

@@ -1,8 +1,8 @@
 // C entry points: the collectives and their operators.
 #include "api/boundary.h"
 #include "api/communicator.h"
-#include "api/issue.h"
-#include "api/queued_calls.h"
+#include "api/streams/issue.h"
+#include "api/streams/queued_calls.h"
 
 using namespace hcomm;
 using namespace hcomm::api;

@@ -3,7 +3,7 @@
 
 #include "api/boundary.h"
 #include "api/communicator.h"
-#include "api/issue.h"
+#include "api/streams/issue.h"
 
 using namespace hcomm;
 using namespace hcomm::api;

@@ -21,7 +21,7 @@ struct Workbench;
 // The issuing thread is whichever holds the handle. Only it may call what isn't marked otherwise.
 class Communicator : public std::enable_shared_from_this<Communicator> {
  public:
-  // Returns once every rank has joined, and they have agreed on an engine.
+  // In joining.cpp. Returns once every rank has joined, and they have agreed on an engine.
   static hcommComm_t join(const transport::Seat& seat, const Config& config,
                           transport::Patience patience = {});
 

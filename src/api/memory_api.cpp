@@ -1,7 +1,7 @@
 // C entry points: shareable memory and windows.
 #include "api/boundary.h"
 #include "api/communicator.h"
-#include "api/issue.h"
+#include "api/streams/issue.h"
 #include "api/window.h"
 #include "transport/allocation.h"
 

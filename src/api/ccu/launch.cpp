@@ -2,7 +2,7 @@
 #include "api/ccu/coprocessor.h"
 #include "api/ccu/kernel.h"
 #include "api/communicator.h"
-#include "api/issue.h"
+#include "api/streams/issue.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "api/boundary.h"
-#include "api/issue.h"
 #include "api/kernel/add_rms_norm.h"
 #include "api/kernel/float_type.h"
 #include "api/kernel/kernel_operation.h"
+#include "api/streams/issue.h"
 #include "device/scheduler.h"
 #include "device/vector/launch.h"
 #include "hcomm/fused.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/communicator.h"
-#include "api/operation.h"
+#include "api/streams/operation.h"
 #include "device/vector/kernel.h"
 
 namespace hcomm::api {

@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "api/boundary.h"
-#include "api/issue.h"
 #include "api/kernel/kernel_operation.h"
+#include "api/streams/issue.h"
 #include "api/window.h"
 #include "core/quote.h"
 #include "device/vector/core.h"

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "api/communicator.h"
-#include "api/issue.h"
 #include "api/moe/workbench.h"
+#include "api/streams/issue.h"
 
 #include "device/scheduler.h"
 

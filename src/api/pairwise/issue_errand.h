@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/communicator.h"
-#include "api/issue.h"
+#include "api/streams/issue.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {

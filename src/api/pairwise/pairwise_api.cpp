@@ -1,4 +1,4 @@
-// C entry points: sends, receives, the one-sided calls, and groups.
+// C entry points: sends, receives and the one-sided calls.
 #include "api/boundary.h"
 #include "api/pairwise/errands.h"
 #include "api/pairwise/issue_errand.h"
@@ -112,7 +112,3 @@ hcommResult_t hcommWaitSignal(int nDesc, const hcommWaitSignalDesc_t* descs, hco
     issueErrand<SignalErrand>(std::move(communicator), std::move(waits), stream);
   });
 }
-
-hcommResult_t hcommGroupStart() { return guarded(__func__, startGroup); }
-
-hcommResult_t hcommGroupEnd() { return guarded(__func__, endGroup); }

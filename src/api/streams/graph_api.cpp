@@ -1,7 +1,7 @@
 // C entry points: graphs.
 #include "api/boundary.h"
-#include "api/issue.h"
-#include "api/user_stream.h"
+#include "api/streams/issue.h"
+#include "api/streams/user_stream.h"
 
 using namespace hcomm;
 using namespace hcomm::api;

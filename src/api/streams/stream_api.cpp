@@ -1,8 +1,8 @@
 // C entry points: streams, and the copies and callbacks on them.
 #include "api/boundary.h"
-#include "api/issue.h"
-#include "api/local_operations.h"
-#include "api/user_stream.h"
+#include "api/streams/issue.h"
+#include "api/streams/local_operations.h"
+#include "api/streams/user_stream.h"
 
 using namespace hcomm;
 using namespace hcomm::api;

@@ -1,7 +1,7 @@
 // C entry points: events.
 #include "api/boundary.h"
 #include "api/objects.h"
-#include "api/user_stream.h"
+#include "api/streams/user_stream.h"
 #include "device/mark.h"
 
 using namespace hcomm;

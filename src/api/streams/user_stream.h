@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "api/operation.h"
+#include "api/streams/operation.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "api/operation.h"
+#include "api/streams/operation.h"
 
 namespace hcomm::api {
 

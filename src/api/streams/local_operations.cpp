@@ -1,4 +1,4 @@
-#include "api/local_operations.h"
+#include "api/streams/local_operations.h"
 
 #include <cstring>
 

@@ -8,7 +8,7 @@
 #include <list>
 
 #include "api/objects.h"
-#include "api/operation.h"
+#include "api/streams/operation.h"
 
 namespace hcomm::api {
 

@@ -1,4 +1,4 @@
-#include "api/queued_calls.h"
+#include "api/streams/queued_calls.h"
 
 namespace hcomm::api {
 namespace {

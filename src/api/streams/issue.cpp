@@ -1,9 +1,9 @@
-#include "api/issue.h"
+#include "api/streams/issue.h"
 
 #include <future>
 #include <map>
 
-#include "api/user_stream.h"
+#include "api/streams/user_stream.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {

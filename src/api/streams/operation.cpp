@@ -1,4 +1,4 @@
-#include "api/operation.h"
+#include "api/streams/operation.h"
 
 namespace hcomm::api {
 namespace {

@@ -87,12 +87,9 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   void requireOneHost(const char* what) const;
   device::Lane& lane() { return lane_; }
   LatestRoute& latestRoute() { return latest_; }
+  Courier& courier() { return courier_; }
   Coprocessor& coprocessor() { return *coprocessor_; }
   uint64_t counter(Counter counter) const;
-  static std::shared_ptr<Courier> courierOf(std::shared_ptr<Communicator> owner) {
-    Courier* courier = &owner->courier_;
-    return {std::move(owner), courier};
-  }
 
   // For whoever has the lane's turn: before a call runs, after it has, and if it must start again.
   void beginTurn(const Call& call) {

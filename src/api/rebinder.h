@@ -31,6 +31,14 @@ class Rebinder {
     return buffer;
   }
 
+  // A call whose blocks are not listed, with both its buffers moved.
+  Call regular(Call call, Membership self) const {
+    call.input = (*this)(call.input, call.signature.type());
+    call.output = (*this)(call.output, call.signature.type());
+    call.inPlace = isInPlace(call, trafficOf(call.signature.collective()), self);
+    return call;
+  }
+
   // For a buffer whose length is not known yet: how long the rebinding that holds `start` lets it
   // be.
   std::optional<uint64_t> roomFor(Bytes start) const {

@@ -98,7 +98,7 @@ void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint
                   hcommStream_t stream) {
   Communicator& communicator = *kernel->communicator();
   communicator.lane().health.require();
-  if (stream != nullptr || isGrouped()) {
+  if (!isBlocking(stream)) {
     return issue(std::make_shared<KernelLaunch>(kernel, arguments), stream);
   }
   // A blocking launch allocates nothing, and holds the handle only to take its turn.

@@ -118,7 +118,7 @@ hcommResult_t hcommAllReduceAddRmsNorm(const void* input, void* residual, const 
       held->requireOneHost("AllReduceAddRmsNorm");
       held->lane().health.require();
       chooseChunks(call, element, held->planner().tuning());
-      if (stream == nullptr && !isGrouped()) {
+      if (isBlocking(stream)) {
         const vector::Kernel kernel = fusedKernel(call, type, held->self().ranks);
         vector::CollectiveLaunch launch(held->lane(), kernel);
         return device::driveToEnd(launch);

@@ -2,7 +2,7 @@
 #include "api/boundary.h"
 #include "api/moe/afd.h"
 #include "api/moe/buffers.h"
-#include "api/pairwise/issue_errand.h"
+#include "api/streams/request.h"
 
 namespace hcomm::api {
 namespace {
@@ -17,29 +17,29 @@ struct AfdRequest {
                   {"activeMask", buffers.activeMask}});
   }
 
+  AfdRequest rebound(const Rebinder& rebinder) const {
+    AfdRequest copy = *this;
+    copy.buffers.mostRowBytes = rebinder.roomFor(buffers.rows).value_or(buffers.mostRowBytes);
+    copy.buffers.rows = rebinder(buffers.rows, type);
+    copy.buffers.ids = rebinder(buffers.ids, DataType::kInt32);
+    copy.buffers.scales = rebinder(buffers.scales, DataType::kFloat32);
+    copy.buffers.batchSizes = rebinder(buffers.batchSizes, DataType::kInt32);
+    copy.buffers.activeMask = rebinder(buffers.activeMask);
+    copy.requireBuffersApart();
+    return copy;
+  }
+
   std::shared_ptr<Afd> afd;
   Afd::Way way;
   DataType type;
   Afd::Buffers buffers;
 };
 
-AfdRequest rebind(AfdRequest request, const Rebinder& rebinder) {
-  Afd::Buffers& buffers = request.buffers;
-  buffers.mostRowBytes = rebinder.roomFor(buffers.rows).value_or(buffers.mostRowBytes);
-  buffers.rows = rebinder(buffers.rows, request.type);
-  buffers.ids = rebinder(buffers.ids, DataType::kInt32);
-  buffers.scales = rebinder(buffers.scales, DataType::kFloat32);
-  buffers.batchSizes = rebinder(buffers.batchSizes, DataType::kInt32);
-  buffers.activeMask = rebinder(buffers.activeMask);
-  request.requireBuffersApart();
-  return request;
-}
-
 class AfdErrand final : public Errand {
  public:
   // Takes its place in the order at once.
-  AfdErrand(std::shared_ptr<Courier> courier, AfdRequest request)
-      : Errand(std::move(courier)), request_(std::move(request)), afd_(*request_.afd) {
+  AfdErrand(std::shared_ptr<Communicator> communicator, AfdRequest request)
+      : Errand(std::move(communicator)), request_(std::move(request)), afd_(*request_.afd) {
     const auto held = lock();
     trip_ = afd_.enrol(request_.way);
   }
@@ -81,7 +81,7 @@ class AfdErrand final : public Errand {
 void issueAfd(AfdRequest request, hcommStream_t stream) {
   request.requireBuffersApart();
   const std::shared_ptr<Communicator> communicator = request.afd->communicator();
-  issueErrand<AfdErrand>(communicator, std::move(request), stream);
+  issueRequest<AfdErrand>(communicator, std::move(request), stream);
   communicator->lane().health.require();  // A queued call may have been out of order.
 }
 
@@ -169,10 +169,10 @@ hcommResult_t hcommE2a(hcommAfd_t afd, const void* expandX, void* x, hcommStream
     const void* rows = expert ? expandX : x;
     // Calls that a group or a capture holds are not enrolled yet, so only a blocking one can tell.
     const auto owesRows = [&] {
-      const auto held = Communicator::courierOf(own->communicator())->lock();
+      const auto held = own->communicator()->courier().lock();
       return own->owesRows();
     };
-    const bool needed = rows != nullptr || (stream == nullptr && !isGrouped() && owesRows());
+    const bool needed = rows != nullptr || (isBlocking(stream) && owesRows());
     const DataType type = checkedType(own->config().returnType);
     const Bytes first =
         checkedRows(rows, needed ? 1 : 0, own->config().hidden, type, expert ? "expandX" : "x");

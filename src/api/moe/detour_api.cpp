@@ -2,6 +2,7 @@
 #include "api/boundary.h"
 #include "api/moe/buffers.h"
 #include "api/moe/procedure.h"
+#include "api/streams/request.h"
 #include "core/fingerprint.h"
 #include "hcomm/moe.h"
 
@@ -10,11 +11,7 @@ namespace {
 
 struct DetourRequest {
   DetourRequest rebound(const Rebinder& rebinder) const {
-    DetourRequest copy = *this;
-    copy.call.input = rebinder(call.input, call.signature.type());
-    copy.call.output = rebinder(call.output, call.signature.type());
-    copy.call.inPlace = isInPlace(copy.call, trafficOf(call.signature.collective()), amongMembers);
-    return copy;
+    return {rebinder.regular(call, amongMembers), factor, amongMembers, paths};
   }
 
   Call call;  // Without a table.
@@ -102,9 +99,9 @@ void issueDetour(const Arguments& given, hcommRedOp_t op, const int* members, in
   Call call = regularCall<kCollective>(given, amongMembers);
   held->operators().apply(op, call);
   const uint64_t factor = call.table.empty() ? 0 : std::exchange(call.table, {})[table::kFactor];
-  issueProcedure<DetourCall>(
-      *held, DetourRequest{call, factor, amongMembers, {held->lane().links.topology(), list}},
-      stream);
+  issueRequest<DetourCall>(
+      held->shared_from_this(),
+      DetourRequest{call, factor, amongMembers, {held->lane().links.topology(), list}}, stream);
 }
 
 }  // namespace

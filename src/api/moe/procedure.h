@@ -4,14 +4,14 @@
 
 #include "api/communicator.h"
 #include "api/moe/workbench.h"
-#include "api/streams/issue.h"
-
-#include "device/scheduler.h"
+#include "device/work.h"
 
 namespace hcomm::api {
 
 class Procedure : public device::Work {
  public:
+  static constexpr bool kTakesTurn = true;
+
   std::optional<transport::Stall> advance(const device::Drive& drive) final;
 
  protected:
@@ -43,40 +43,5 @@ class Procedure : public device::Work {
   bool paired_ = false;
   std::optional<Error> refusal_;
 };
-
-// An Operation whose launch is an AnyProcedure, made from a Request that can be rebound.
-template <class AnyProcedure, class Request>
-class DeferredProcedure final : public Operation {
- public:
-  DeferredProcedure(std::shared_ptr<Communicator> communicator, Request request)
-      : communicator_(std::move(communicator)), request_(std::move(request)) {}
-
-  void listCommunicators(std::vector<hcommComm_t>& list) const override {
-    list.push_back(communicator_->handle());
-  }
-  std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
-    return std::make_shared<AnyProcedure>(communicator_, request_);
-  }
-  std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
-    return std::make_shared<DeferredProcedure>(communicator_, request_.rebound(rebinder));
-  }
-
- private:
-  const std::shared_ptr<Communicator> communicator_;
-  const Request request_;
-};
-
-// The caller holds the communicator's handle.
-template <class AnyProcedure, class Request>
-void issueProcedure(Communicator& communicator, Request request, hcommStream_t stream) {
-  communicator.lane().health.require();
-  if (stream == nullptr && !isGrouped()) {
-    AnyProcedure procedure(communicator.shared_from_this(), std::move(request));
-    return device::driveToEnd(procedure);
-  }
-  issueHeld(std::make_shared<DeferredProcedure<AnyProcedure, Request>>(
-                communicator.shared_from_this(), std::move(request)),
-            stream);
-}
 
 }  // namespace hcomm::api

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "api/moe/buffers.h"
+#include "api/moe/procedure.h"
+#include "api/streams/request.h"
 
 namespace hcomm::api {
 namespace {
@@ -235,11 +237,11 @@ CombineRequest CombineRequest::rebound(const Rebinder& rebinder) const {
 }
 
 void issueDispatch(Communicator& communicator, DispatchRequest request, hcommStream_t stream) {
-  issueProcedure<DispatchCall>(communicator, std::move(request), stream);
+  issueRequest<DispatchCall>(communicator.shared_from_this(), std::move(request), stream);
 }
 
 void issueCombine(Communicator& communicator, CombineRequest request, hcommStream_t stream) {
-  issueProcedure<CombineCall>(communicator, std::move(request), stream);
+  issueRequest<CombineCall>(communicator.shared_from_this(), std::move(request), stream);
 }
 
 }  // namespace hcomm::api

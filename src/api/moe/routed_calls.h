@@ -4,7 +4,8 @@
 
 #include <optional>
 
-#include "api/moe/procedure.h"
+#include "api/communicator.h"
+#include "api/objects.h"
 #include "hcomm/moe.h"
 #include "ops/moe/dispatch.h"
 

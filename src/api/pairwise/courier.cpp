@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "api/communicator.h"
+
 namespace hcomm::api {
 
 void Courier::open(EngineKind kind, std::unique_ptr<engines::Engine> engine,
@@ -19,12 +21,13 @@ void Courier::close() {
   copier_.reset();
 }
 
-Errand::Errand(std::shared_ptr<Courier> courier) : courier_(std::move(courier)) {
-  courier_->unfinished_.fetch_add(1, std::memory_order_relaxed);
+Errand::Errand(std::shared_ptr<Communicator> communicator)
+    : communicator_(std::move(communicator)), courier_(communicator_->courier()) {
+  courier_.unfinished_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Errand::retire() {
-  if (!std::exchange(retired_, true)) courier_->unfinished_.fetch_sub(1, std::memory_order_release);
+  if (!std::exchange(retired_, true)) courier_.unfinished_.fetch_sub(1, std::memory_order_release);
 }
 
 std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
@@ -74,11 +77,11 @@ Outcome Errand::settle(bool inspect) {
 }
 
 void Errand::noteFinished(std::optional<Algorithm> algorithm) const {
-  algorithm ? noteFinished({courier_->kind_, *algorithm}) : traceAs(courier_->kind_, "");
+  algorithm ? noteFinished({courier_.kind_, *algorithm}) : traceAs(courier_.kind_, "");
 }
 
 void Errand::noteFinished(Route route) const {
-  courier_->latest_.set(route);
+  courier_.latest_.set(route);
   traceAs(route.engine, nameOf(route.algorithm));
 }
 

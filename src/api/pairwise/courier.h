@@ -12,6 +12,8 @@
 
 namespace hcomm::api {
 
+class Communicator;
+
 class Courier {
  public:
   Courier(device::Lane& lane, LatestRoute& latest)
@@ -44,8 +46,9 @@ class Courier {
 // time.
 class Errand : public device::Work {
  public:
-  // Shares ownership of the courier's communicator.
-  explicit Errand(std::shared_ptr<Courier> courier);
+  static constexpr bool kTakesTurn = false;
+
+  explicit Errand(std::shared_ptr<Communicator> communicator);
   Errand(const Errand&) = delete;
   Errand& operator=(const Errand&) = delete;
   ~Errand() override { retire(); }
@@ -63,12 +66,12 @@ class Errand : public device::Work {
   virtual std::vector<int> awaited() const = 0;
   virtual std::string describe() const = 0;
 
-  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return courier_->lock(); }
-  device::Lane& lane() const { return courier_->lane_; }
-  transport::Mailboxes& mailboxes() const { return courier_->mailboxes_; }
-  Copier& copier() const { return *courier_->copier_; }
-  Messages& messages() const { return *courier_->messages_; }
-  uint64_t streamedFrom() const { return courier_->streamedFrom_; }
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return courier_.lock(); }
+  device::Lane& lane() const { return courier_.lane_; }
+  transport::Mailboxes& mailboxes() const { return courier_.mailboxes_; }
+  Copier& copier() const { return *courier_.copier_; }
+  Messages& messages() const { return *courier_.messages_; }
+  uint64_t streamedFrom() const { return courier_.streamedFrom_; }
   // An errand that moves no data has no algorithm.
   void noteFinished(std::optional<Algorithm> algorithm) const;
   void noteFinished(Route route) const;
@@ -80,7 +83,8 @@ class Errand : public device::Work {
   void retire();
   Track* track() const { return lane().pairwise.track; }
 
-  std::shared_ptr<Courier> courier_;
+  const std::shared_ptr<Communicator> communicator_;
+  Courier& courier_;
   transport::Vigil vigil_;
   std::optional<Track::Time> started_;  // Only if it is traced.
   std::optional<uint64_t> ticket_;      // The network's, once only sending is left.

@@ -4,8 +4,8 @@
 
 namespace hcomm::api {
 
-MessageErrand::MessageErrand(std::shared_ptr<Courier> courier, const Message& message)
-    : Errand(std::move(courier)), transfer_(message) {
+MessageErrand::MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message)
+    : Errand(std::move(communicator)), transfer_(message) {
   const auto held = lock();
   // On a failed communicator it is never stepped, and its advance() reports why.
   if (!lane().health.hasFailed()) messages().enrol(transfer_);

@@ -9,7 +9,7 @@ namespace hcomm::api {
 class MessageErrand final : public Errand {
  public:
   // Takes its place in the order of its peer, direction and tag at once.
-  MessageErrand(std::shared_ptr<Courier> courier, const Message& message);
+  MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message);
   ~MessageErrand() override;
 
  private:
@@ -22,6 +22,8 @@ class MessageErrand final : public Errand {
 };
 
 struct Put {
+  Put rebound(const Rebinder& rebinder) const { return {rebinder(from), to, window, peer, signal}; }
+
   std::span<const std::byte> from;
   std::byte* to = nullptr;
   std::shared_ptr<const transport::Window> window;  // Keeps `to` mapped.
@@ -31,8 +33,8 @@ struct Put {
 
 class PutErrand final : public Errand {
  public:
-  PutErrand(std::shared_ptr<Courier> courier, Put put)
-      : Errand(std::move(courier)), put_(std::move(put)) {}
+  PutErrand(std::shared_ptr<Communicator> communicator, Put put)
+      : Errand(std::move(communicator)), put_(std::move(put)) {}
 
  private:
   Outcome step() override;
@@ -43,31 +45,23 @@ class PutErrand final : public Errand {
   uint64_t moved_ = 0;
 };
 
-using SignalWaits = std::vector<hcommWaitSignalDesc_t>;
+struct SignalWaits {
+  SignalWaits rebound(const Rebinder& /*rebinder*/) const { return *this; }
+
+  std::vector<hcommWaitSignalDesc_t> list;
+};
 
 class SignalErrand final : public Errand {
  public:
-  SignalErrand(std::shared_ptr<Courier> courier, SignalWaits waits)
-      : Errand(std::move(courier)), waits_(std::move(waits)) {}
+  SignalErrand(std::shared_ptr<Communicator> communicator, SignalWaits waits)
+      : Errand(std::move(communicator)), waits_(std::move(waits.list)) {}
 
  private:
   Outcome step() override;
   std::vector<int> awaited() const override;
   std::string describe() const override;
 
-  SignalWaits waits_;  // Those that have not been met.
+  std::vector<hcommWaitSignalDesc_t> waits_;  // Those that have not been met.
 };
-
-inline Message rebind(Message message, const Rebinder& rebinder) {
-  message.buffer = rebinder(message.buffer);
-  return message;
-}
-
-inline Put rebind(Put put, const Rebinder& rebinder) {
-  put.from = rebinder(put.from);
-  return put;
-}
-
-inline SignalWaits rebind(SignalWaits waits, const Rebinder& /*rebinder*/) { return waits; }
 
 }  // namespace hcomm::api

@@ -14,12 +14,17 @@
 #include <vector>
 
 #include "api/pairwise/copier.h"
+#include "api/rebinder.h"
 #include "ops/tuning.h"
 #include "transport/mailboxes.h"
 
 namespace hcomm::api {
 
 struct Message {
+  Message rebound(const Rebinder& rebinder) const {
+    return {sending, rebinder(buffer), peer, tag, source};
+  }
+
   bool sending = false;
   std::span<std::byte> buffer;  // Never written by a send.
   int peer = 0;                 // Or HCOMM_ANY_SOURCE.

@@ -1,7 +1,7 @@
 // C entry points: sends, receives and the one-sided calls.
 #include "api/boundary.h"
 #include "api/pairwise/errands.h"
-#include "api/pairwise/issue_errand.h"
+#include "api/streams/request.h"
 #include "api/window.h"
 
 using namespace hcomm;
@@ -24,7 +24,7 @@ void issueMessage(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t
     checkPeer(message.peer, *communicator);
   }
   message.buffer = {const_cast<std::byte*>(buffer.data()), buffer.size()};
-  issueErrand<MessageErrand>(std::move(communicator), message, stream);
+  issueRequest<MessageErrand>(std::move(communicator), message, stream);
 }
 
 void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicator& communicator) {
@@ -87,8 +87,8 @@ hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t typ
         overlap(from, to.window->own.subspan(offset, from.size()))) {
       fail(hcommInvalidArgument, "send overlaps the place in this rank's window that it is put to");
     }
-    issueErrand<PutErrand>(std::move(communicator),
-                           Put{from, to.address, std::move(to.window), peer, sigIdx}, stream);
+    issueRequest<PutErrand>(std::move(communicator),
+                            Put{from, to.address, std::move(to.window), peer, sigIdx}, stream);
   });
 }
 
@@ -97,7 +97,7 @@ hcommResult_t hcommSignal(int peer, int sigIdx, int ctx, unsigned int flags, hco
   return guarded(__func__, [&] {
     std::shared_ptr<Communicator> communicator = Communicators::share(comm);
     checkSignal({0, peer, sigIdx, ctx}, flags, *communicator);
-    issueErrand<PutErrand>(std::move(communicator), Put{.peer = peer, .signal = sigIdx}, stream);
+    issueRequest<PutErrand>(std::move(communicator), Put{.peer = peer, .signal = sigIdx}, stream);
   });
 }
 
@@ -107,8 +107,8 @@ hcommResult_t hcommWaitSignal(int nDesc, const hcommWaitSignalDesc_t* descs, hco
     std::shared_ptr<Communicator> communicator = Communicators::share(comm);
     if (nDesc < 0) fail(hcommInvalidArgument, "nDesc is {}", nDesc);
     if (nDesc > 0) required(descs, "descs");
-    SignalWaits waits(descs, descs + nDesc);
-    for (const hcommWaitSignalDesc_t& wait : waits) checkSignal(wait, 0, *communicator);
-    issueErrand<SignalErrand>(std::move(communicator), std::move(waits), stream);
+    SignalWaits waits{std::vector(descs, descs + nDesc)};
+    for (const hcommWaitSignalDesc_t& wait : waits.list) checkSignal(wait, 0, *communicator);
+    issueRequest<SignalErrand>(std::move(communicator), std::move(waits), stream);
   });
 }

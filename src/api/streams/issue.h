@@ -1,5 +1,5 @@
-// Sends an operation where it belongs: into the thread's group, a capture, a stream, or straight
-// on.
+// Sends an operation where it belongs: into the thread's group, a capture, or a stream.
+// With none of them, it runs at once.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,8 @@ bool isInOwnGroup();
 inline bool isGrouped() {
   return openGroups.load(std::memory_order_relaxed) != 0 && isInOwnGroup();
 }
+// Whether a call on `stream` runs to its end before it returns.
+inline bool isBlocking(hcommStream_t stream) { return stream == nullptr && !isGrouped(); }
 
 void startGroup();
 void endGroup();

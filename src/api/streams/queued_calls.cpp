@@ -38,7 +38,7 @@ class Collectives final : public Operation {
       const Call& was = recorded->call;
       const Call now = trafficOf(was.signature.collective()).irregular
                            ? communicator->tableWriter().rewrite(was, rebinder)
-                           : reboundRegular(was, rebinder);
+                           : rebinder.regular(was, communicator->self());
       const bool same = now.input.data() == was.input.data() &&
                         now.output.data() == was.output.data() &&
                         std::ranges::equal(now.table, was.table);
@@ -56,14 +56,6 @@ class Collectives final : public Operation {
 
   const std::shared_ptr<Communicator> communicator;
   std::vector<std::shared_ptr<const Recorded>> calls;
-
- private:
-  Call reboundRegular(Call call, const Rebinder& rebinder) const {
-    call.input = rebinder(call.input, call.signature.type());
-    call.output = rebinder(call.output, call.signature.type());
-    call.inPlace = isInPlace(call, trafficOf(call.signature.collective()), communicator->self());
-    return call;
-  }
 };
 
 // One launch of consecutive calls, in one turn.

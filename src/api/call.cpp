@@ -19,4 +19,10 @@ void refuseOverlap(const Traffic& traffic) {
   fail(hcommInvalidArgument, "send and recv overlap; for {} in place, {}", traffic.name, rule);
 }
 
+Call gatherFor(Collective name, Bytes own, void* all, Membership self) {
+  Call call = regularCall<Collective::kAllGather>({own.data(), all, own.size()}, self);
+  call.signature = Signature(name, own.size(), DataType::kUint8, ReduceOp::kSum, 0);
+  return call;
+}
+
 }  // namespace hcomm::api

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/error.h"
 #include "core/signature.h"
@@ -32,7 +31,6 @@ struct Arguments {
   size_t count = 0;
   hcommDataType_t type = hcommUint8;
   int root = 0;
-  ReduceOp op = ReduceOp::kSum;
 };
 
 inline DataType checkedType(hcommDataType_t type) {
@@ -42,6 +40,14 @@ inline DataType checkedType(hcommDataType_t type) {
   if (type == hcommInt16) return DataType::kInt16;
   if (type == hcommUint16) return DataType::kUint16;
   fail(hcommInvalidArgument, "{} is not a hcommDataType_t", static_cast<int>(type));
+}
+
+template <class Result = uint64_t>
+Result checkedRange(int64_t value, int64_t least, int64_t most, const char* name) {
+  if (value < least || value > most) [[unlikely]] {
+    fail(hcommInvalidArgument, "{} is {}, but must be from {} to {}", name, value, least, most);
+  }
+  return static_cast<Result>(value);
 }
 
 inline int checkedRank(int rank, int ranks, const char* name) {
@@ -90,14 +96,16 @@ inline bool isInPlace(const Call& call, const Traffic& traffic, Membership self)
   return true;
 }
 
-// A template, so that what follows from the collective is settled at compile time.
+// A template, so that what follows from the collective is settled at compile time. A reduction is a
+// sum until Operators::apply() says otherwise.
 template <Collective kCollective>
 [[gnu::always_inline]] inline Call regularCall(const Arguments& given, Membership self) {
   constexpr Traffic kKind = trafficOf(kCollective);
   const DataType type = checkedType(given.type);
   const int root = kKind.root == Root::kNone ? 0 : checkedRank(given.root, self.ranks, "root");
-  Call call{Signature(kCollective, checkedCount(given.count, "the count"), type, given.op, root),
-            given.count * sizeOf(type)};
+  Call call{
+      Signature(kCollective, checkedCount(given.count, "the count"), type, ReduceOp::kSum, root),
+      given.count * sizeOf(type)};
   if (kKind.sends(self.rank, root)) {
     call.input =
         checkedBuffer(given.send, call.bytes * (kKind.splitInput ? self.ranks : 1), type, "send");
@@ -109,5 +117,8 @@ template <Collective kCollective>
   call.inPlace = isInPlace(call, trafficOf(kCollective), self);
   return call;
 }
+
+// An AllGather of bytes with which the library serves the call `name`, and which goes by that name.
+Call gatherFor(Collective name, Bytes own, void* all, Membership self);
 
 }  // namespace hcomm::api

@@ -43,7 +43,7 @@ void issueIrregular(const Listed& given, hcommComm_t comm, hcommStream_t stream)
   TableWriter& table = held->tableWriter();
   table.begin(given.collective);
   table.add(given.send, given.recv, type);
-  Call call = table.finish(type, ReduceOp::kSum);
+  Call call = table.finish(type);
   held->operators().apply(given.op, call);
   issueCall(*held, call, stream);
 }
@@ -146,7 +146,7 @@ hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count
                 checkedType(each->type));
       each = toPointer<const hcommExchange_t>(toWord(each) + each->size);
     }
-    issueCall(*held, table.finish(DataType::kUint8, ReduceOp::kSum), stream);
+    issueCall(*held, table.finish(DataType::kUint8), stream);
   });
 }
 

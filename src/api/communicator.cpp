@@ -64,16 +64,17 @@ void Communicator::quiesce() {
   coprocessor_->quiesce();
 }
 
-Prepared Communicator::prepareRestart(const Call& call) {
+Route Communicator::submitAgain(const Call& call, device::Queue& queue) {
   lane_.collective.add(Counter::kRetries);
-  return planner_->prepareRestart(call, lane_.rounds.restartWith().value());
+  const Prepared prepared = planner_->prepareRestart(call, lane_.rounds.restartWith().value());
+  prepared.engine->submit(prepared.launch, queue);
+  return prepared.route;
 }
 
 Route Communicator::restart(const Call& call) {
   for (;;) {
-    const Prepared prepared = prepareRestart(call);
-    prepared.engine->submit(prepared.launch, inlineQueue_);
-    if (!lane_.rounds.restartWith()) return prepared.route;
+    const Route route = submitAgain(call, inlineQueue_);
+    if (!lane_.rounds.restartWith()) return route;
   }
 }
 

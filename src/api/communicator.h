@@ -105,7 +105,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
       trace(call, nameOf(route.engine), nameOf(route.algorithm));
     }
   }
-  Prepared prepareRestart(const Call& call);
+  Route submitAgain(const Call& call, device::Queue& queue);
 
  private:
   void negotiateEngine();

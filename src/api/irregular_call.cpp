@@ -72,7 +72,8 @@ Call TableWriter::rewrite(const Call& call, const Rebinder& rebinder) {
              extentOf(output, row.recvOffset, row.recvBytes, true));
     }
   }
-  Call moved = finish(signature.type(), signature.op());
+  Call moved = finish(signature.type());
+  moved.signature = signature;
   moved.lateScalar = call.lateScalar;
   return moved;
 }
@@ -137,10 +138,10 @@ void TableWriter::requireNoOverlap() {
   }
 }
 
-Call TableWriter::finish(DataType type, ReduceOp op) {
+Call TableWriter::finish(DataType type) {
   requireNoOverlap();
-  call_.signature =
-      Signature(collective_, trafficOf(collective_).batched ? exchanges_ : 0, type, op, 0);
+  call_.signature = Signature(collective_, trafficOf(collective_).batched ? exchanges_ : 0, type,
+                              ReduceOp::kSum, 0);
   call_.table = table_;
   return call_;
 }

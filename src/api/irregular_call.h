@@ -28,8 +28,8 @@ class TableWriter {
 
   void begin(Collective collective, uint64_t factor = 0);
   void add(const Blocks& send, const Blocks& recv, DataType type);
-  // The Call's table lasts until the next begin().
-  Call finish(DataType type, ReduceOp op);
+  // As with regularCall(), a reduction is a sum so far. The table lasts until the next begin().
+  Call finish(DataType type);
 
   // All three in one: an earlier call again, with its buffers moved.
   Call rewrite(const Call& call, const Rebinder& rebinder);

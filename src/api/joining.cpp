@@ -38,8 +38,10 @@ void Communicator::negotiateEngine() {
     ccu = engines::makeEngines(kind, lane_, config_.ccu);
     // The ranks must also hand off the same calls, as the engines cut the largest differently.
     std::array<uint64_t, 2> least{ccu ? kGranted : 0, config_.ccu.handOffAbove};
-    run(regularCall<Collective::kAllReduce>(
-        {least.data(), least.data(), least.size(), hcommUint64, 0, ReduceOp::kMin}, self_));
+    Call call = regularCall<Collective::kAllReduce>(
+        {least.data(), least.data(), least.size(), hcommUint64}, self_);
+    operators_.apply(hcommMin, call);
+    run(call);
     handOffAbove_ = least[1];
     if (least[0] == kGranted) break;
     const auto lower = static_cast<EngineKind>(static_cast<int>(kind) - 1);

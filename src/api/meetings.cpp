@@ -23,10 +23,8 @@ std::vector<int> allOf(int ranks) {
 void Communicator::allGather(Collective name, Bytes own, void* all) {
   drainCollectives();
   if (!lane_.links.topology().missingLink()) {
-    Call call = regularCall<Collective::kAllGather>({own.data(), all, own.size()}, self_);
-    call.signature = Signature(name, own.size(), DataType::kUint8, ReduceOp::kSum, 0);
     const Route usersLatest = latest_.get();
-    run(call);
+    run(gatherFor(name, own, all, self_));
     return latest_.set(usersLatest);
   }
   try {

@@ -19,13 +19,6 @@ constexpr ccu::PerResource<uint32_t hcommCcuResDesc_t::*> kDescFields{
      &hcommCcuResDesc_t::events, &hcommCcuResDesc_t::buffers, &hcommCcuResDesc_t::loopEngines,
      &hcommCcuResDesc_t::missions, &hcommCcuResDesc_t::cascCounters, &hcommCcuResDesc_t::channels}};
 
-int between(int value, int least, int most, const char* name) {
-  if (value < least || value > most) {
-    ccu::refuse(HCOMM_CCU_E_PARA, "{} is {}, but must be from {} to {}", name, value, least, most);
-  }
-  return value;
-}
-
 template <class Desc>
 Desc& checkedDesc(Desc* desc, const char* name) {
   requireSize(given(desc, name), name, "HCOMM_CCU_RES_DESC_INITIALIZER");
@@ -44,7 +37,8 @@ CcuInstance::Needs sumOf(const hcommCcuResDesc_t* descs, size_t count) {
   for (size_t index = 0; index < count; ++index) {
     const auto& desc =
         checkedDesc(toPointer<const hcommCcuResDesc_t>(toWord(descs) + index * stride), "descs");
-    const int die = between(desc.die, HCOMM_CCU_ANY_DIE, ccu::kDies - 1, "a descriptor's die");
+    const int die =
+        checkedRange<int>(desc.die, HCOMM_CCU_ANY_DIE, ccu::kDies - 1, "a descriptor's die");
     std::optional<ccu::Amounts>& sum = die == HCOMM_CCU_ANY_DIE ? needs.back() : needs[die];
     if (!sum) sum.emplace();
     for (size_t kind = 0; kind < sum->size(); ++kind) {
@@ -81,8 +75,8 @@ hcommCcuResult_t hcommCcuChannelAcquire(hcommComm_t comm, int peer, int tag, int
     owner->requireOneHost("a CCU channel");
     checkedRank(peer, owner->self().ranks, "peer");
     *channel = owner->coprocessor().acquireChannel(
-        owner, peer, between(tag, 0, HCOMM_CCU_CHANNEL_TAGS - 1, "tag"),
-        between(die, 0, ccu::kDies - 1, "die"));
+        owner, peer, checkedRange<int>(tag, 0, HCOMM_CCU_CHANNEL_TAGS - 1, "tag"),
+        checkedRange<int>(die, 0, ccu::kDies - 1, "die"));
   });
 }
 
@@ -132,7 +126,7 @@ hcommCcuResult_t hcommCcuKernelQueryResReq(hcommComm_t comm, hcommCcuKernelFn_t 
 hcommCcuResult_t hcommCcuQueryRemainResDesc(hcommComm_t comm, int die,
                                             hcommCcuResDesc_t* remaining) {
   return guardedCcu(__func__, [&] {
-    ccu::Die& asked = ccu::Die::number(between(die, 0, ccu::kDies - 1, "die"));
+    ccu::Die& asked = ccu::Die::number(checkedRange<int>(die, 0, ccu::kDies - 1, "die"));
     fill(checkedDesc(remaining, "remaining"), die,
          asked.longestRuns(found(comm)->config().ccu.resources));
   });

@@ -32,10 +32,7 @@ void checkKernel(const hcommKernel_t& given) {
   checkedBuffer(given.arguments, checkedCount(given.argumentBytes, "argumentBytes"),
                 DataType::kUint8, "arguments");
   if (given.windowCount != 0) required(given.windows, "windows");
-  if (given.blocks < 1 || given.blocks > HCOMM_KERNEL_MAX_BLOCKS) {
-    fail(hcommInvalidArgument, "blocks is {}, and must be 1 to {}", given.blocks,
-         HCOMM_KERNEL_MAX_BLOCKS);
-  }
+  checkedRange(given.blocks, 1, HCOMM_KERNEL_MAX_BLOCKS, "blocks");
   if ((given.flags & ~HCOMM_KERNEL_CHECKED) != 0) {
     fail(hcommInvalidArgument, "flags is {}, and must be 0 or HCOMM_KERNEL_CHECKED", given.flags);
   }

@@ -42,13 +42,6 @@ inline void requireApart(std::initializer_list<NamedBuffer> outputs,
   }
 }
 
-inline uint64_t checkedRange(int64_t value, int64_t least, int64_t most, const char* name) {
-  if (value < least || value > most) [[unlikely]] {
-    fail(hcommInvalidArgument, "{} is {}, but must be from {} to {}", name, value, least, most);
-  }
-  return value;
-}
-
 // The bytes of `rows` rows, which must be few enough that sums of them can't overflow.
 inline uint64_t checkedBytes(uint64_t rows, uint64_t rowBytes, const char* name) {
   constexpr uint64_t kMostBytes = uint64_t{1} << 47;

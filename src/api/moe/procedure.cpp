@@ -42,8 +42,7 @@ void Procedure::begin(plan::Launch launch) {
 // All ranks choose the same algorithm, as the sizes are equal and no buffer is in a window. So the
 // call never has to start again.
 void Procedure::beginGather(Bytes own, void* all) {
-  Call call = regularCall<Collective::kAllGather>({own.data(), all, own.size()}, self());
-  call.signature = Signature(call_.signature.collective(), own.size(), DataType::kUint8, {}, 0);
+  const Call call = gatherFor(call_.signature.collective(), own, all, self());
   const Prepared prepared = communicator_->planner().prepareRestart(call, {});
   begin(*prepared.engine, prepared.launch);
 }

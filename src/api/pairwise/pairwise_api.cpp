@@ -28,10 +28,7 @@ void issueMessage(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t
 }
 
 void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicator& communicator) {
-  if (signal.sigIdx < 0 || signal.sigIdx >= HCOMM_SIGNALS) {
-    fail(hcommInvalidArgument, "sigIdx is {}, but must be from 0 to {}", signal.sigIdx,
-         HCOMM_SIGNALS - 1);
-  }
+  checkedRange(signal.sigIdx, 0, HCOMM_SIGNALS - 1, "sigIdx");
   if (signal.ctx != 0 || flags != 0) {
     fail(hcommInvalidArgument, "ctx is {} and flags is {}, but both must be 0", signal.ctx, flags);
   }

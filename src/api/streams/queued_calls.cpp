@@ -119,10 +119,9 @@ class Run final : public device::Work {
   }
 
   void startAgain(const Call& call) {
-    const Prepared prepared = communicator_.prepareRestart(call);
-    restart_.emplace(lane_.collective).route = prepared.route;
-    prepared.engine->submit(prepared.launch, restart_->backlog);
-    lane_.collective.add(Counter::kDoorbells, restart_->backlog.size());
+    Restart& again = restart_.emplace(lane_.collective);
+    again.route = communicator_.submitAgain(call, again.backlog);
+    lane_.collective.add(Counter::kDoorbells, again.backlog.size());
     next_ = 0;
   }
 

@@ -20,7 +20,7 @@ api::Call regularCall(const Case& given, const Buffers& buffers, api::Membership
   if (given.op == ReduceOp::kPreMulSum) table = {factorOf(self.rank)};
   return kCalls[static_cast<size_t>(given.collective)](
       {toPointer<void>(buffers.send.address), toPointer<void>(buffers.recv.address), given.count,
-       publicTypeOf(given.type), given.root, given.op},
+       publicTypeOf(given.type), given.root},
       self);
 }
 
@@ -39,7 +39,7 @@ api::Call irregularCall(const Case& given, const std::vector<Placement>& exchang
     writer.add(blocksOf(buffers.send, given.traffic().splitInput),
                blocksOf(buffers.recv, given.traffic().splitOutput), given.type);
   }
-  api::Call call = writer.finish(given.type, given.op);
+  api::Call call = writer.finish(given.type);
   table.assign(call.table.begin(), call.table.end());
   call.table = table;
   return call;
@@ -111,9 +111,10 @@ std::optional<Call> Caller::make(const Case& given) {
   for (int rank = 0; rank < ranks(); ++rank) {
     RankCall& own = call[rank];
     const api::Membership self{rank, ranks()};
-    const api::Call checked = given.traffic().irregular
-                                  ? irregularCall(given, exchanges, self, own.table)
-                                  : regularCall(given, exchanges.at(0).of(rank), self, own.table);
+    api::Call checked = given.traffic().irregular
+                            ? irregularCall(given, exchanges, self, own.table)
+                            : regularCall(given, exchanges.at(0).of(rank), self, own.table);
+    checked.signature = checked.signature.reducedBy(given.op);
     const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
     if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;

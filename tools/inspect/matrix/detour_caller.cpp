@@ -79,10 +79,11 @@ Call DetourCaller::make(const DetourCase& given) {
   for (int index = 0; index < members; ++index) {
     const int rank = given.members[index];
     const auto& [send, recv] = placement.of(index);
-    const api::Call checked =
+    api::Call checked =
         checkArguments({toPointer<void>(send.address), toPointer<void>(recv.address), given.count,
-                        publicTypeOf(given.type), 0, given.op},
+                        publicTypeOf(given.type)},
                        {index, members});
+    checked.signature = checked.signature.reducedBy(given.op);
     ops::Detours& detours = ranks_[rank];
     detours.writeTable(table, checked.signature, paths, factorOf(rank));
     const ops::DetourRecipe recipe = detours.recipeFor(checked.signature, paths, checked.inPlace);

@@ -92,7 +92,9 @@ api::Call callFor(api::Communicator& communicator, const Request& request) {
   writer.begin(signature.collective());
   writer.add(blocksOf(input, traffic.splitInput), blocksOf(output, traffic.splitOutput),
              signature.type());
-  return writer.finish(signature.type(), signature.op());
+  api::Call call = writer.finish(signature.type());
+  call.signature = call.signature.reducedBy(signature.op());
+  return call;
 }
 
 Totals costOf(api::Communicator& communicator, const api::Call& call) {

@@ -18,7 +18,7 @@ hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config
   const auto communicator = std::make_shared<Communicator>(
       transport::Segment::join(seat, config, patience), config, std::move(tracer));
   communicator->negotiateEngine();
-  if (config.topology) communicator->lane_.enforce(*config.topology);
+  if (config.topology) communicator->lane_.links.enforce(*config.topology);
   return communicator->handle_ = Communicators::add(communicator);
 }
 
@@ -68,11 +68,11 @@ void Communicator::adopt(EngineKind kind, engines::EnginePair granted) {
   const EngineKind forTasks = std::min(kind, EngineKind::kAicpu);
   engines::EnginePair tasks = engines::makeEngines(forTasks, lane_);
   const EngineKind forCopies = granted ? kind : forTasks;
-  std::unique_ptr<engines::Engine> copies = std::move((granted ? granted : tasks).copies);
+  std::unique_ptr<engines::Engine> copies = std::move((granted ? granted : tasks).second);
 
   Planner::Engines engines;
-  if (granted) engines[static_cast<size_t>(kind)] = std::move(granted.collectives);
-  engines[static_cast<size_t>(forTasks)] = std::move(tasks.collectives);
+  if (granted) engines[static_cast<size_t>(kind)] = std::move(granted.first);
+  engines[static_cast<size_t>(forTasks)] = std::move(tasks.first);
   planner_ = std::make_unique<Planner>(lane_, log_, config_.algorithm,
                                        EngineChoice{kind, handOffAbove_}, std::move(engines));
   courier_.open(forCopies, std::move(copies), planner_->tuning(), config_.algorithm);

@@ -22,7 +22,7 @@ std::vector<int> allOf(int ranks) {
 // Setting things up is no traffic of the user's, so where a link is missing it goes by socket.
 void Communicator::allGather(Collective name, Bytes own, void* all) {
   drainCollectives();
-  if (!lane_.links.topology().missingLink()) {
+  if (lane_.links.complete()) {
     const Route usersLatest = latest_.get();
     run(gatherFor(name, own, all, self_));
     return latest_.set(usersLatest);

@@ -41,10 +41,10 @@ struct Lane {
         health(*segment, log, timeoutSeconds),
         rounds(*segment, health) {}
 
-  // Once the ranks have set the communicator up, and before any call.
-  void enforce(const Topology& topology) {
-    links.enforce(topology);
-    if (const auto missing = topology.missingLink()) rounds.noteMissingLink(*missing);
+  // Begins the next collective. In each of its rounds every rank reads every other's flag.
+  void open(const plan::Launch& launch) {
+    links.requireAll(launch.signature);
+    rounds.open(launch);
   }
 
   // After an error has stuck: returns once no queued call will touch a user's buffer again.
@@ -54,8 +54,9 @@ struct Lane {
   }
 
   // Runs `step` of a queued call once `ticket` is up, and ends the turn unless it returns a stall.
-  // Whatever it throws sticks.
-  std::optional<transport::Stall> advanceInTurn(uint64_t ticket, std::invocable auto step) {
+  // Whatever it throws sticks, and is given to `stop` before the Lane quiesces.
+  std::optional<transport::Stall> advanceInTurn(uint64_t ticket, std::invocable auto step,
+                                                std::invocable<const Error&> auto stop) {
     try {
       health.require();  // After a failure the turn never moves, and every later call ends here.
       if (!turns.isUp(ticket)) return transport::kLocalStall;
@@ -65,11 +66,15 @@ struct Lane {
       if (const std::optional<transport::Stall> stall = step()) return stall;
     } catch (...) {
       const Error stuck = health.stick(currentError());
+      stop(stuck);
       quiesce();
       throw Error(stuck);
     }
     turns.finish(ticket);
     return std::nullopt;
+  }
+  std::optional<transport::Stall> advanceInTurn(uint64_t ticket, std::invocable auto step) {
+    return advanceInTurn(ticket, step, [](const Error& /*stuck*/) {});
   }
 
   // `notices` are those of a paired Plan, or null.

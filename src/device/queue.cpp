@@ -6,7 +6,7 @@ namespace hcomm::device {
 namespace {
 
 inline bool start(Lane& lane, const Descriptor& descriptor) {
-  if (descriptor.first) lane.rounds.open(*descriptor.launch);
+  if (descriptor.first) lane.open(*descriptor.launch);
   return descriptor.unit->start(descriptor, lane.rounds.side());
 }
 

@@ -18,14 +18,12 @@ class Engine {
   virtual void submit(const plan::Launch& launch, device::Queue& queue) = 0;
 };
 
-// A communicator's sends and receives run beside its collectives, and so need an engine of their
-// own.
+// Two engines of one kind, which are granted together and run beside each other.
 struct EnginePair {
-  explicit operator bool() const { return collectives != nullptr; }
+  explicit operator bool() const { return first != nullptr; }
 
-  std::unique_ptr<Engine> collectives;
-  std::unique_ptr<Engine> copies;  // Runs only Plans of one rank.
-  std::string shortage;            // Why it is empty.
+  std::unique_ptr<Engine> first, second;
+  std::string shortage;  // Why it is empty.
 };
 
 // What the first of a pair is for. The second always runs Plans of one rank, without a turn.
@@ -34,7 +32,8 @@ struct Duty {
   int ranks;  // The most that its Plans have.
 };
 
-// Empty if the device is short of what the engine needs.
+// For a communicator's collectives, and for its sends and receives. Empty if the device is short of
+// what the engines need.
 EnginePair makeEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config = {});
 // The same, but both run Plans of one rank.
 EnginePair makePairwiseEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config);

@@ -7,6 +7,7 @@ namespace hcomm::transport {
 void Links::enforce(const Topology& topology) {
   topology_ = topology;
   carried_ = std::vector<std::atomic<uint64_t>>(topology.ranks());
+  missing_ = topology.missingLink();
   enforced_ = true;
 }
 
@@ -26,6 +27,13 @@ void Links::refuse(int peer) const {
        "the topology has no link between ranks {} and {}; only hcommAlltoAllDetour and "
        "hcommReduceScatterDetour can go round it",
        segment_.rank(), peer);
+}
+
+void Links::refuse(Signature signature) const {
+  fail(hcommInvalidUsage,
+       "{} needs every link, but the topology has none between ranks {} and {}; use "
+       "hcommAlltoAllDetour or hcommReduceScatterDetour, or split the communicator",
+       signature.describe(), missing_->first, missing_->second);
 }
 
 }  // namespace hcomm::transport

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
+#include <optional>
 #include <vector>
 
+#include "core/signature.h"
 #include "core/topology.h"
 #include "transport/segment.h"
 #include "transport/windows.h"
@@ -18,9 +19,11 @@ class Links {
   Links(const Segment& segment, const Windows& windows)
       : segment_(segment), windows_(windows), topology_(Topology::complete(segment.ranks())) {}
 
+  // Once the ranks have set the communicator up, and before any call.
   void enforce(const Topology& topology);
   bool enforced() const { return enforced_; }
   const Topology& topology() const { return topology_; }
+  bool complete() const { return !missing_; }
 
   // Without a link to the peer, or to the owner of the memory, these are InvalidUsage.
   void require(int peer) const {
@@ -29,6 +32,12 @@ class Links {
     }
   }
   void require(const void* address) const { require(ownerOf(address)); }
+  // For a call that needs every link, this rank's or not.
+  void requireAll(Signature signature) const {
+    if (missing_) [[unlikely]] {
+      refuse(signature);
+    }
+  }
 
   // The same for data, which is counted. Only where the links are enforced.
   void carry(int peer, uint64_t bytes);
@@ -40,11 +49,13 @@ class Links {
  private:
   int ownerOf(const void* address) const;
   [[noreturn]] void refuse(int peer) const;
+  [[noreturn]] void refuse(Signature signature) const;
 
   const Segment& segment_;
   const Windows& windows_;
   Topology topology_;
   bool enforced_ = false;
+  std::optional<std::pair<int, int>> missing_;  // The first pair without a link.
   std::vector<std::atomic<uint64_t>> carried_;  // Relaxed: they publish nothing.
 };
 

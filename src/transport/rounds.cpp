@@ -143,13 +143,6 @@ uint64_t Rounds::placeOf(int peer, int index) const {
   return place;
 }
 
-void Rounds::refuseForMissingLink(Signature signature) const {
-  fail(hcommInvalidUsage,
-       "{} needs every link, but the topology has none between ranks {} and {}; use "
-       "hcommAlltoAllDetour or hcommReduceScatterDetour, or split the communicator",
-       signature.describe(), missingLink_->first, missingLink_->second);
-}
-
 void Rounds::failCounts(int peer, uint64_t sent, uint64_t expected) const {
   fail(hcommInvalidUsage,
        "the counts of {} disagree: rank {} sends {} bytes to rank {}, which expects {}; {}",

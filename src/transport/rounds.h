@@ -33,14 +33,8 @@ class Rounds {
  public:
   Rounds(const Segment& segment, const Health& health);
 
-  // From now on no call can open, because in each round every rank reads every other's flag.
-  void noteMissingLink(std::pair<int, int> ranks) { missingLink_ = ranks; }
-
   // Begins the next call.
   void open(const plan::Launch& launch) {
-    if (missingLink_) [[unlikely]] {
-      refuseForMissingLink(launch.signature);
-    }
     if (launch.stageBytes > reserved_) [[unlikely]] {
       reserve(launch.stageBytes);
     }
@@ -157,7 +151,6 @@ class Rounds {
   void awaitWriters() const;
   std::vector<int> absent() const;
 
-  [[noreturn]] void refuseForMissingLink(Signature signature) const;
   [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
 
   const Segment& segment_;
@@ -177,7 +170,6 @@ class Rounds {
   int awaited_ = 0;  // So many of the round's ranks have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;
-  std::optional<std::pair<int, int>> missingLink_;
 
   Stall stall_;
   Vigil vigil_;

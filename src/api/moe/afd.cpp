@@ -110,7 +110,7 @@ void Afd::openWays() {
     ways_[way] = std::make_unique<OneWay>(OneWay{
         Signature(way == kOut ? Collective::kA2e : Collective::kE2a, 0, {}, {}, 0),
         makePlan(shape_, rank_, window_->mapping->stride(), communicator_->planner().tuning()),
-        std::move(way == kOut ? pair.collectives : pair.copies),
+        std::move(way == kOut ? pair.first : pair.second),
         transport::Notices(*lane_.segment, lane_.health, windowBytes(),
                            [this](int peer) { return closure(peer); }),
         Runner(lane_.pairwise)});

@@ -14,28 +14,23 @@ std::optional<transport::Stall> LoneLaunch::advance(const device::Drive& drive) 
 }
 
 std::optional<transport::Stall> CollectiveLaunch::advance(const device::Drive& drive) {
-  try {
-    lane_.health.require();
-    if (!lane_.turns.isUp(ticket_)) return transport::kLocalStall;
-
-    // Blocks run only under the lock, helpers' too, which is what Lane::quiesce() relies on.
-    const std::lock_guard guard(lane_.advancing);
-    lane_.health.require();
-    if (const auto stall = advanceInTurn(drive.inspect)) return stall;
+  // Blocks run only within this step, helpers' too, which is what Lane::quiesce() relies on.
+  const auto step = [&]() -> std::optional<transport::Stall> {
+    if (const auto stall = runBlocks(drive.inspect)) return stall;
     lane_.rounds.close();
     trace("");
-    lane_.turns.finish(ticket_);
     return std::nullopt;
-  } catch (...) {
-    grid_.stop(lane_.health.stick(currentError()));
+  };
+  try {
+    return lane_.advanceInTurn(ticket_, step, [&](const Error& stuck) { grid_.stop(stuck); });
+  } catch (const Error&) {  // The grid has it now.
   }
-  lane_.quiesce();
   if (phase_ != Phase::kQueued) trace("failed");
   grid_.run();  // Unwinds the blocks that were waiting, and throws.
   return std::nullopt;
 }
 
-std::optional<transport::Stall> CollectiveLaunch::advanceInTurn(bool inspect) {
+std::optional<transport::Stall> CollectiveLaunch::runBlocks(bool inspect) {
   if (phase_ == Phase::kQueued) begin();
   for (;;) {
     if (phase_ != Phase::kRunning) {

@@ -31,7 +31,7 @@ class CollectiveLaunch : public device::Work {
  private:
   enum class Phase : uint8_t { kQueued, kRunning, kMeeting, kLastMeeting };
 
-  std::optional<transport::Stall> advanceInTurn(bool inspect);
+  std::optional<transport::Stall> runBlocks(bool inspect);
   void begin();
   void beginMeeting(Phase phase);
   void trace(std::string_view outcome) const;

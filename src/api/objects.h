@@ -23,39 +23,53 @@ struct Graph {
   std::shared_ptr<Operation> operation;
 };
 
+// Every kind of handle, those of the CCU's and the experts' calls too, so that no two share a tag.
+enum HandleTag : uint64_t {
+  kCommunicatorTag = 1,
+  kStreamTag,
+  kWindowTag,
+  kEventTag,
+  kGraphTag,
+  kCcuInstanceTag,
+  kCcuKernelTag,
+  kCcuChannelTag,
+  kRoutingTag,
+  kAfdTag,
+};
+
 template <>
 struct HandleTraits<hcommComm_t> {
   using Object = Communicator;
   static constexpr const char* kName = "communicator";
-  static constexpr uint64_t kTag = 1;
+  static constexpr uint64_t kTag = kCommunicatorTag;
 };
 
 template <>
 struct HandleTraits<hcommStream_t> {
   using Object = UserStream;
   static constexpr const char* kName = "stream";
-  static constexpr uint64_t kTag = 2;
+  static constexpr uint64_t kTag = kStreamTag;
 };
 
 template <>
 struct HandleTraits<hcommWindow_t> {
   using Object = Window;
   static constexpr const char* kName = "window";
-  static constexpr uint64_t kTag = 3;
+  static constexpr uint64_t kTag = kWindowTag;
 };
 
 template <>
 struct HandleTraits<hcommEvent_t> {
   using Object = Event;
   static constexpr const char* kName = "event";
-  static constexpr uint64_t kTag = 4;
+  static constexpr uint64_t kTag = kEventTag;
 };
 
 template <>
 struct HandleTraits<hcommGraph_t> {
   using Object = Graph;
   static constexpr const char* kName = "graph";
-  static constexpr uint64_t kTag = 5;
+  static constexpr uint64_t kTag = kGraphTag;
 };
 
 using Events = Handles<hcommEvent_t>;

@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <optional>
 #include <string>
 
 #include "core/config.h"

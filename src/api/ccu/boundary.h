@@ -23,21 +23,21 @@ template <>
 struct HandleTraits<hcommCcuIns_t> {
   using Object = CcuInstance;
   static constexpr const char* kName = "CCU instance";
-  static constexpr uint64_t kTag = 6;
+  static constexpr uint64_t kTag = kCcuInstanceTag;
 };
 
 template <>
 struct HandleTraits<hcommCcuKernel_t> {
   using Object = CcuKernel;
   static constexpr const char* kName = "CCU kernel";
-  static constexpr uint64_t kTag = 7;
+  static constexpr uint64_t kTag = kCcuKernelTag;
 };
 
 template <>
 struct HandleTraits<hcommCcuChannel_t> {
   using Object = CcuChannel;
   static constexpr const char* kName = "CCU channel";
-  static constexpr uint64_t kTag = 8;
+  static constexpr uint64_t kTag = kCcuChannelTag;
 };
 
 // The code for the exception being handled.

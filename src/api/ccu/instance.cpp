@@ -1,7 +1,5 @@
 #include "api/ccu/instance.h"
 
-#include <algorithm>
-
 #include "api/communicator.h"
 #include "core/quote.h"
 #include "device/scheduler.h"

@@ -1,5 +1,4 @@
 // C entry points: the CCU's language.
-#include <algorithm>
 
 #include "api/call.h"
 #include "api/ccu/session.h"

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
 
 #include "api/communicator.h"
 #include "api/moe/runner.h"
@@ -94,7 +93,7 @@ template <>
 struct HandleTraits<hcommAfd_t> {
   using Object = Afd;
   static constexpr const char* kName = "AFD";
-  static constexpr uint64_t kTag = 13;
+  static constexpr uint64_t kTag = kAfdTag;
 };
 using Afds = Handles<hcommAfd_t>;
 

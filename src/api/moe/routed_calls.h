@@ -24,7 +24,7 @@ template <>
 struct HandleTraits<hcommRouting_t> {
   using Object = RoutingRecord;
   static constexpr const char* kName = "routing";
-  static constexpr uint64_t kTag = 12;
+  static constexpr uint64_t kTag = kRoutingTag;
 };
 using Routings = Handles<hcommRouting_t>;
 

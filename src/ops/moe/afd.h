@@ -1,7 +1,6 @@
 // a2e and e2a: micro-batches from attention ranks to expert ranks, and back.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "core/plan.h"

@@ -1,6 +1,5 @@
 #include "transport/network/network.h"
 
-#include <fmt/format.h>
 #include <poll.h>
 #include <pthread.h>
 

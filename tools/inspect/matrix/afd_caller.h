@@ -1,7 +1,6 @@
 // Turns round trips of a2e and e2a into every rank's launches, with the library's tables and Plans.
 #pragma once
 
-#include <array>
 #include <span>
 #include <string>
 #include <vector>

@@ -1,7 +1,6 @@
 // The Cases worth checking on one communicator.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "matrix/caller.h"

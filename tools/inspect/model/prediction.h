@@ -1,7 +1,6 @@
 // The cost model's answer for one Workload, on each engine.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "model/costs.h"

@@ -9,6 +9,8 @@ target_link_libraries(hcomm-run-test PRIVATE hcomm_test_process)
 add_test(NAME hcomm-run COMMAND hcomm-run-test)
 set_tests_properties(hcomm-run PROPERTIES TIMEOUT 120)
 
+include(inspect.cmake)
+
 if(HCOMM_BUILD_BENCH)
   find_package(nlohmann_json REQUIRED)
 

@@ -4,6 +4,7 @@
 
 #include "api/moe/buffers.h"
 #include "api/moe/procedure.h"
+#include "api/moe/statements.h"
 #include "api/streams/request.h"
 
 namespace hcomm::api {
@@ -56,26 +57,6 @@ class RoutedCall : public Procedure {
  private:
   const Collective collective_;
   Statement own_{};
-};
-
-struct DispatchStatement {
-  struct Terms {
-    bool operator==(const Terms&) const = default;
-
-    uint32_t experts, hidden;
-    uint32_t topk;
-    uint16_t type, quantisation;
-  };
-
-  std::string describe() const {
-    return fmt::format("Dispatch({} experts, hidden {}, top-{}, {}, quantisation {})",
-                       terms.experts, terms.hidden, terms.topk,
-                       nameOf(static_cast<DataType>(terms.type)),
-                       kQuantisationNames.at(terms.quantisation));
-  }
-
-  Terms terms;
-  uint64_t tokens, capacity;
 };
 
 class DispatchCall final : public RoutedCall<DispatchStatement> {
@@ -146,23 +127,6 @@ class DispatchCall final : public RoutedCall<DispatchStatement> {
   const DispatchRequest request_;
   int step_ = 0;
   std::vector<uint64_t> tokens_;  // By rank.
-};
-
-struct CombineStatement {
-  struct Terms {
-    bool operator==(const Terms&) const = default;
-
-    uint64_t dispatch;
-    uint32_t hidden, type;
-  };
-
-  std::string describe() const {
-    return fmt::format("Combine(hidden {}, {}, the routing of call #{})", terms.hidden,
-                       nameOf(static_cast<DataType>(terms.type)), terms.dispatch);
-  }
-
-  Terms terms;
-  uint64_t rows;
 };
 
 class CombineCall final : public RoutedCall<CombineStatement> {

@@ -5,14 +5,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "api/moe/statements.h"
 #include "matrix/tabled.h"
 
 namespace hcomm::inspect {
 namespace {
-
-// What each rank first tells the others about its arguments, in api/moe/routed_calls.cpp.
-constexpr uint64_t kDispatchStatementBytes = 32;
-constexpr uint64_t kCombineStatementBytes = 24;
 
 // The scales come first, with room for those of any number of rows.
 constexpr ops::DispatchOutputs kOutputs{.rows = uint64_t{1} << 48, .scales = 0};
@@ -90,7 +87,7 @@ std::vector<Call> RoutedCaller::dispatch(const RoutedCase& given) {
   const ops::RowFormat& format = given.format;
   const uint64_t rowBytes = format.isQuantised() ? format.hidden : format.bytes();
   std::vector<Call> calls;
-  calls.push_back(gather(kDispatchStatementBytes));
+  calls.push_back(gather(sizeof(api::DispatchStatement)));
   calls.push_back(gather(routing.mostTokens() * given.topk * sizeof(int32_t), /*inPlace=*/true));
   Call& call = calls.emplace_back(caller_.ranks());
   for (int rank = 0; rank < caller_.ranks(); ++rank) {
@@ -106,7 +103,7 @@ std::vector<Call> RoutedCaller::combine(const RoutedCase& given) {
   const ops::Routing routing = routingOf(given);
   const ops::RowFormat format{given.format.hidden, given.format.type};
   std::vector<Call> calls;
-  calls.push_back(gather(kCombineStatementBytes));
+  calls.push_back(gather(sizeof(api::CombineStatement)));
   Call& call = calls.emplace_back(caller_.ranks());
   for (int rank = 0; rank < caller_.ranks(); ++rank) {
     std::vector<float> weights(given.ids[rank].size());

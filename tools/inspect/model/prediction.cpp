@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "api/planner.h"
 #include "device/ccu/isa.h"
 #include "engines/expander.h"
 #include "model/network.h"
@@ -84,8 +85,6 @@ std::optional<Figures> extrapolateIfLong(const Workload& workload, const Costs& 
 
 // For every engine but HOST. Nothing, if the library would not give it these launches.
 std::optional<uint64_t> doorbellsOf(std::span<const Call> calls, int ranks, EngineKind engine) {
-  // As in api::Planner.
-  constexpr int kMostRanksInIrregularKernel = 128;
   const bool isCcu = engine >= EngineKind::kCcuSched;
   bool runs = true;
   uint64_t most = 0;
@@ -94,8 +93,7 @@ std::optional<uint64_t> doorbellsOf(std::span<const Call> calls, int ranks, Engi
     forEachLaunch(calls, rank, [&](const plan::Launch& launch) {
       const uint64_t cut = isCcu && launch.plan->divisible ? launch.arguments[plan::kBytes] : 0;
       doorbells += std::max<uint64_t>(ceilDiv(cut, ccu::kLongestTransfer), 1);
-      const bool irregular = trafficOf(launch.signature.collective()).irregular;
-      runs &= !isCcu || !irregular || ranks <= kMostRanksInIrregularKernel;
+      runs &= api::EngineChoice{engine}.forCall({launch.signature}, ranks).engine == engine;
       runs &=
           engine != EngineKind::kCcuMs || launch.signature.algorithm() != Algorithm::kSingleCopy;
     });

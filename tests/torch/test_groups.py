@@ -43,6 +43,38 @@ def test_a_program_can_exit_while_a_callback_waits_for_a_new_call():
     assert run(sys.executable, "-c", program, timeout=60) == "aborted\n"
 
 
+def test_futures_complete_in_a_late_atexit_handler():
+    program = """if True:
+        import atexit, torch, torch.distributed as dist
+        @atexit.register  # Before hcomm's, and so it runs after that.
+        def late():
+            got = torch.zeros(1)
+            receive = dist.irecv(got).get_future()
+            dist.group.WORLD.send([torch.ones(1)], 0, 0)
+            receive.wait()
+            print(got.item())
+            dist.irecv(got).get_future().then(lambda _: print("never matched"))
+        dist.init_process_group("hcomm", store=dist.HashStore(), rank=0, world_size=1)
+        dist.all_reduce(torch.ones(1), async_op=True).wait()
+    """
+    assert run(sys.executable, "-c", program, timeout=60) == "1.0\nnever matched\n"
+
+
+def test_futures_complete_while_the_interpreter_is_torn_down():
+    program = """if True:
+        import os, torch, torch.distributed as dist
+        dist.init_process_group("hcomm", store=dist.HashStore(), rank=0, world_size=1)
+        dist.all_reduce(torch.ones(1), async_op=True).wait()
+        class Late:
+            def __del__(self, group=dist.group.WORLD, tensor=torch.ones(1), write=os.write):
+                group.allreduce([tensor]).get_future().wait()
+                write(1, b"done")
+        late = Late()
+        late.cycle = late
+    """
+    assert run(sys.executable, "-c", program, timeout=60) == "done"
+
+
 def test_another_version_of_torch_is_named():
     program = """if True:
         import torch, torch.distributed as dist

@@ -20,8 +20,26 @@ def _create(group: _DistributedBackendOptions, _options: object) -> Backend:
     return _C.join(unique_id, rank, size, group.timeout, group.group_id, label)
 
 
+class _Exit:
+    """Keeps futures working for the atexit handlers that run after ours.
+
+    atexit drops its handlers once all have run, which is just before other threads lose the GIL
+    for good. multiprocessing also drops them, without running them, in a new child.
+    """
+
+    _begun = False
+
+    def begin(self) -> None:
+        self._begun = True
+        _C.abort_busy_groups()
+
+    def __del__(self) -> None:
+        if self._begun:
+            _C.prepare_for_exit()
+
+
 @functools.cache
 def register() -> None:
     """The package's entry point in ``torch.distributed.backends``."""
     dist.Backend.register_backend("hcomm", _create, extended_api=True, devices=["cpu"])
-    atexit.register(_C.prepare_for_exit)
+    atexit.register(_Exit().begin)

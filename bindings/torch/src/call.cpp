@@ -203,6 +203,9 @@ int QueuedCall::sourceRank() const {
 
 // Callbacks run in the grad mode, inference mode and profiler of whoever asked for the future.
 c10::intrusive_ptr<c10::ivalue::Future> QueuedCall::getFuture() {
+  // While the interpreter is torn down, no other thread will complete the future.
+  if (Notifier::isClosed())
+    attend([](const Ticket& ticket) { hcommEventSynchronize(ticket.event); });
   std::optional<at::ThreadLocalState> state(std::in_place);
   const std::lock_guard guard(stateMutex_);
   if (ticket_) callbackState_.swap(state);

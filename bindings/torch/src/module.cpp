@@ -82,6 +82,7 @@ void prepareForExit() {
 PYBIND11_MODULE(_C, module) {
   module.def("make_unique_id", makeUniqueId);
   module.def("join", join, WithoutGil());
+  module.def("abort_busy_groups", Communicator::abortAllBusy, WithoutGil());
   module.def("prepare_for_exit", prepareForExit, WithoutGil());
   module.def("counter", readCounter);
 

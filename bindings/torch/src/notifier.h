@@ -20,6 +20,7 @@ class Notifier {
   // For the interpreter's exit: waits until no task is left, and then starts no more. Returns
   // false, and stays open, if that takes longer than `limit`.
   static bool tryClose(std::chrono::milliseconds limit);
+  static bool isClosed();
 
   // Never runs a task, nor destroys one, so a stream's callback may call it.
   void post(std::function<void()> task);
@@ -40,7 +41,6 @@ class Notifier {
   Clock::time_point latestStart_;
   int idle_ = 0;  // Never 0 while the lock is free, unless the system refused a thread.
   int running_ = 0;
-  bool closed_ = false;
 };
 
 }  // namespace hcomm::pytorch

@@ -27,7 +27,9 @@ unpack_packages() {
     [[ ${archive##*/} == libc6_* ]] || dpkg-deb --extract "$archive" "$UNPACK_ROOT" || return
     rm -- "$archive"
   done
-  relocate_links && relocate_paths && printf '%s\n' "$@" >>"$UNPACK_DIR/unpacked"
+  relocate_links && relocate_paths && write_activation || return
+  printf '%s\n' "$@" >>"$UNPACK_DIR/unpacked"
+  say "unpacked them; for your shell to find their programs, run: source $UNPACK_DIR/activate"
 }
 
 # A link's target may be on the other side: unpacked here, or in a package that was installed.
@@ -56,16 +58,36 @@ relocate_paths() {
       -exec sed -i -E "s| (/usr/[^ ]*_nonshared\.a)| $UNPACK_ROOT\1|" {} +
 }
 
-use_unpacked_packages() {
-  local usr=$UNPACK_ROOT/usr arch libraries
-  [[ -e $UNPACK_DIR/unpacked && $PATH != "$usr/bin:"* ]] || return 0
+# Writes the environment in which the packages work, for the scripts and for the user's own shell.
+write_activation() {
+  local usr=$UNPACK_ROOT/usr arch libraries flags
   arch=$(uname -m)-linux-gnu
   libraries=$usr/lib/$arch:$UNPACK_ROOT/lib/$arch:$usr/lib
-
-  export PATH=$usr/bin:$PATH
-  export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   # -isystem would put the C library's headers before the C++ ones that wrap them.
-  local flags="-idirafter $usr/include/$arch -idirafter $usr/include -B $usr/lib/$arch"
-  export CFLAGS="$flags ${CFLAGS:-}" CXXFLAGS="$flags ${CXXFLAGS:-}"
+  flags="-idirafter $usr/include/$arch -idirafter $usr/include -B $usr/lib/$arch"
+
+  name_compiler cc gcc "$flags" && name_compiler c++ g++ "$flags" || return
+  cat >"$UNPACK_DIR/activate" <<EOF
+export PATH="$usr/bin:\$PATH"
+export LD_LIBRARY_PATH="$libraries\${LD_LIBRARY_PATH:+:\$LD_LIBRARY_PATH}"
+export CMAKE_PREFIX_PATH="$usr\${CMAKE_PREFIX_PATH:+:\$CMAKE_PREFIX_PATH}"
+export CFLAGS="$flags \${CFLAGS:-}"
+export CXXFLAGS="$flags \${CXXFLAGS:-}"
+# So that what is built runs without this file. A RUNPATH would not find the libraries' own needs.
+export LDFLAGS="-Wl,--disable-new-dtags,-rpath,$libraries \${LDFLAGS:-}"
+command -v make >/dev/null || export CMAKE_GENERATOR=Ninja
+EOF
+}
+
+# name_compiler NAME COMPILER FLAGS: gives an unpacked compiler the name that installing it would.
+name_compiler() {
+  local bin=$UNPACK_ROOT/usr/bin
+  [[ -e $bin/$2 ]] || return 0
+  printf '#!/bin/sh\nexec %s %s "$@"\n' "$bin/$2" "$3" >"$bin/$1" && chmod +x "$bin/$1"
+}
+
+use_unpacked_packages() {
+  [[ -e $UNPACK_DIR/activate && $PATH != "$UNPACK_ROOT/usr/bin:"* ]] || return 0
+  # shellcheck source=/dev/null
+  source "$UNPACK_DIR/activate"
 }

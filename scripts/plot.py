@@ -137,6 +137,8 @@ def times_of(results: list[object]) -> dict[str, dict[int, float]]:
 
 def read(source: str) -> Sweep:
     text = sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()
+    if not text:
+        raise PlotError("the input is empty; did hcomm-bench fail?")
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -77,6 +77,7 @@ class PlotTest(unittest.TestCase):
         assert "CCU_MS" not in texts
 
     def test_refuses_other_input(self):
+        self.expect_refusal("input is empty", "")
         self.expect_refusal("not JSON", "size  time")
         self.expect_refusal('"results" is missing', "[]")
         self.expect_refusal('"results" is empty', '{"results": []}')

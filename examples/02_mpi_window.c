@@ -1,6 +1,6 @@
 /* An MPI program hands out hcomm's unique id, and reduces in a symmetric window.
  *
- *   mpirun -n 4 build/examples/02_mpi_window */
+ *   mpirun -n 2 build/examples/02_mpi_window */
 #include <hcomm/hcomm.h>
 #include <mpi.h>
 #include <stdio.h>

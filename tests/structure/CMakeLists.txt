@@ -20,6 +20,7 @@ add_structure_test(declarations ${here}/symbols.sh declared ${here}/symbols/hcom
 add_structure_test(checks ${here}/checks_test.sh $<TARGET_FILE:hcomm>)
 
 add_exports_test(hcomm hcomm.txt)
+add_exports_test(hcomm_ucx hcomm_ucx.txt)
 
 if(HCOMM_MPI_FLAVOUR)
   add_exports_test(hcomm_mpi hcomm_mpi.txt ${HCOMM_MPI_FLAVOUR}

@@ -13,3 +13,5 @@ endif()
 add_library(hcomm_ucx MODULE ucx_wire.cpp)
 target_include_directories(hcomm_ucx PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_ucx PRIVATE PkgConfig::UCX)
+# Hidden visibility alone lets the standard library's templates out.
+target_link_options(hcomm_ucx PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)

@@ -21,6 +21,10 @@ target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                     PRIVATE Boost::context nlohmann_json::nlohmann_json spdlog::spdlog)
 
+# The data goes through hcomm_simd. Here the compiler would only merge neighbouring fields into wide
+# loads, which stall on the narrow stores just before them.
+target_compile_options(hcomm_objects PRIVATE -fno-tree-vectorize)
+
 # It includes the public C++ layer, whose names are those of the library's own classes.
 set_source_files_properties(api/kernel/add_rms_norm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

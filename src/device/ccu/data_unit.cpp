@@ -20,6 +20,11 @@ uint32_t divisorFor(const Instruction& op, uint64_t operands) {
   return op.op == ReduceOp::kAvg ? operands : 1;
 }
 
+// Whether a partial is just elements, which the units' plainest and fastest passes can work on.
+bool hasPlainPartials(const Instruction& op) {
+  return wideningOf(op.type) == 1 && op.op != ReduceOp::kPreMulSum && op.op != ReduceOp::kAvg;
+}
+
 }  // namespace
 
 void DataUnit::perform(const Movement& movement) {
@@ -32,7 +37,8 @@ void DataUnit::perform(const Movement& movement) {
     op.to.isBuffer() || width != 0 ? reduce(movement) : reduceMemory(movement);
     if (!op.to.isBuffer()) instruments_.add(Counter::kBytesRead, movement.to.bytes);
   } else {
-    width == kToWide || width == kFromWide ? convert(movement) : copy(movement);
+    const bool converts = (width == kToWide || width == kFromWide) && !hasPlainPartials(op);
+    converts ? convert(movement) : copy(movement);
   }
   if (!op.from.isBuffer()) instruments_.add(Counter::kBytesRead, movement.from.bytes);
   if (!op.to.isBuffer()) instruments_.add(Counter::kBytesWritten, movement.to.bytes);
@@ -63,8 +69,10 @@ inline void DataUnit::copy(const Movement& movement) {
     simd::streamCopy(to.start, from.start, from.bytes);
   } else if ((movement.op->mode & kToPeer) != 0 && to.bytes > kBufferBytes && !to.overlaps(from)) {
     writeMapped(to.start, from.start, from.bytes);
-  } else {
+  } else if (to.overlaps(from)) {
     std::memmove(to.start, from.start, from.bytes);
+  } else {
+    simd::copy(to.start, from.start, from.bytes);
   }
 }
 
@@ -80,7 +88,7 @@ void DataUnit::writeMapped(std::byte* to, const std::byte* from, uint64_t bytes)
     return simd::streamCopy(to, from, bytes);
   }
   const transport::Clock::time_point start = transport::Clock::now();
-  std::memcpy(to, from, bytes);
+  simd::copy(to, from, bytes);
   const bool slow =
       transport::Clock::now() - start > std::chrono::nanoseconds(bytes / kSlowBytesPerNanosecond);
   if (std::exchange(wasSlow_, slow) && slow) writesToStream_ = kStreamedBetweenTimings;
@@ -107,8 +115,8 @@ inline void DataUnit::convert(const Movement& movement) {
 // Into a partial, or else into a buffer that is itself the first source.
 inline void DataUnit::reduce(const Movement& movement) {
   const Instruction& op = *movement.op;
-  const bool partial = (op.mode & kToWide) != 0;
-  std::array<const std::byte*, kMostBuffersReduced> sources;
+  const bool partial = (op.mode & kToWide) != 0 && !hasPlainPartials(op);
+  std::array<const std::byte*, 1 + kMostBuffersReduced> sources;
   std::array<const std::byte*, kMostBuffersReduced> factors;
   size_t count = 0;
   if (!partial) sources[count++] = movement.to.start;

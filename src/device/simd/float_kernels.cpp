@@ -24,11 +24,13 @@ HWY_NOINLINE void foldFloats(const Fold& fold) {
   }
 }
 
-void sumFloat32(const Fold& fold) {
-  if (HWY_LIKELY(PairSum::accepts(fold))) {
-    PairSum::run(fold);
+template <class Format, class Add>
+void sumPairsFirst(const Fold& fold) {
+  using Pairs = PairSum<typename Format::Stored, Add>;
+  if (HWY_LIKELY(Pairs::accepts(fold))) {
+    Pairs::run(fold);
   } else {
-    foldFloats<Native<float>, Sum>(fold);
+    foldFloats<Format, Sum>(fold);
   }
 }
 
@@ -48,10 +50,14 @@ FoldKernel kernelFor(ReduceOp op) {
 FoldKernel selectFloatKernel(DataType type, ReduceOp op) {
   switch (type) {
     case DataType::kFloat32:
-      return op == ReduceOp::kSum ? sumFloat32 : kernelFor<Native<float>>(op);
+      return op == ReduceOp::kSum ? sumPairsFirst<Native<float>, Sum> : kernelFor<Native<float>>(op);
     case DataType::kFloat64: return kernelFor<Native<double>>(op);
     case DataType::kFloat16: return kernelFor<Float16>(op);
-    case DataType::kBfloat16: return kernelFor<Bfloat16>(op);
+    case DataType::kBfloat16:
+#if HWY_TARGET != HWY_SCALAR
+      if (op == ReduceOp::kSum) return sumPairsFirst<Bfloat16, Bfloat16Sum>;
+#endif
+      return kernelFor<Bfloat16>(op);
     case DataType::kFloat8e4m3: return kernelFor<Float8e4m3>(op);
     case DataType::kFloat8e5m2: return kernelFor<Float8e5m2>(op);
     default: return nullptr;

@@ -17,6 +17,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "device/simd/bfloat16_sum-inl.h"
 #include "device/simd/formats-inl.h"
 #include "device/simd/operators-inl.h"
 #include "device/simd/simd.h"
@@ -78,6 +79,13 @@ class Folder {
   static HWY_NOINLINE void pass(const Fold& fold, size_t first, uint32_t divisor) {
     const size_t count = fold.count;
     size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (std::is_same_v<Format, Bfloat16> && std::is_same_v<Op, Sum>) {
+      if (fold.partialIn == nullptr && fold.partialOut == nullptr) {
+        i = Bfloat16Sum::sumBlocks(fold, first, divisor);
+      }
+    }
+#endif
     for (; i + kBlockVectors * kLanes <= count; i += kBlockVectors * kLanes) {
       foldBlock(WholeVectors<kBlockVectors>(), fold, first + i, i, divisor);
     }

@@ -76,6 +76,48 @@ struct Bfloat16 {
   }
 };
 
+#if HWY_TARGET != HWY_SCALAR
+
+// Two bfloat16s share a 32-bit lane, so a vector of them widens into its even and its odd elements.
+// Nothing crosses a lane, and both are rounded at once. D is the tag of the bfloat16s' bits.
+template <class D>
+struct PackedBfloat16 {
+  using Packed = hn::Vec<D>;
+  using Wide = hn::Vec<hn::Repartition<float, D>>;
+
+  static HWY_INLINE Wide evens(Packed both) { return wide(hn::ShiftLeft<16>(words(both))); }
+  static HWY_INLINE Wide odds(Packed both) {
+    return wide(hn::And(words(both), hn::Set(Tag(), ~0xffff)));
+  }
+
+  // A NaN must have a clear lower half, or rounding would carry its payload away. Arithmetic keeps
+  // that true of the NaNs that widening gives, and of the quiet NaN.
+  static HWY_INLINE Packed narrow(Wide even, Wide odd) {
+    const Packed kept = hn::OddEven(halves(odd), halves(hn::ShiftRight<16>(words(even))));
+    const Packed dropped = hn::OddEven(halves(hn::ShiftLeft<16>(words(odd))), halves(even));
+    // Its top bit says whether to round up: from half, or only beyond it if what is kept is even.
+    const Packed excess = hn::SaturatedSub(dropped, hn::AndNot(kept, hn::Set(D(), 1)));
+    return kept + hn::ShiftRight<15>(excess);
+  }
+
+ private:
+  using Tag = hn::Repartition<int32_t, D>;
+
+  template <class V>
+  static HWY_INLINE hn::Vec<Tag> words(V vector) {
+    return hn::BitCast(Tag(), vector);
+  }
+  template <class V>
+  static HWY_INLINE Packed halves(V vector) {
+    return hn::BitCast(D(), vector);
+  }
+  static HWY_INLINE Wide wide(hn::Vec<Tag> bits) {
+    return hn::BitCast(hn::Repartition<float, D>(), bits);
+  }
+};
+
+#endif
+
 // A float with fewer exponent bits than float32. Magnitudes are given as codes: those above
 // kLargestFinite are infinity or NaN, and whatever is too large to hold becomes kOverflow.
 template <class Bits, int kFractionBits, int32_t kLargestFinite, int32_t kOverflow>

@@ -1,4 +1,4 @@
-// The fold that matters most: two float32 sources added into one or two outputs.
+// The fold that matters most: two sources of float32 or bfloat16 added into one or two outputs.
 //
 // Its pointers stay in registers. Ragged ends are covered by ever narrower vectors and not by a
 // masked one, because a masked access neither forwards from a recent store nor to the next load,
@@ -15,6 +15,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <type_traits>
 
 #include "device/simd/cache_line.h"
 #include "device/simd/float_mode.h"
@@ -25,6 +26,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace hcomm::simd::HWY_NAMESPACE {
 
+// `Add` adds two vectors of T.
+template <class T, class Add>
 class PairSum {
  public:
   static HWY_INLINE bool accepts(const Fold& fold) {
@@ -35,8 +38,9 @@ class PairSum {
   static HWY_INLINE void run(const Fold& fold) {
     if (HWY_UNLIKELY(fold.count >= kShortCount)) {
       runLong(fold);
-    } else if (ModeFreeSum::usable()) {
-      PairSum(fold).addShort<ModeFreeSum>(fold.count);
+    } else if (std::is_same_v<T, float> && ModeFreeSum::usable()) {
+      using Adder = std::conditional_t<std::is_same_v<T, float>, ModeFreeSum, Add>;
+      PairSum(fold).addShort<Adder>(fold.count);
     } else if (HWY_LIKELY(inDefaultFloatMode())) {
       runShort(fold);
     } else {
@@ -47,32 +51,32 @@ class PairSum {
  private:
   enum class Store { kNone, kCached, kStreamed };
 
-  static constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<float>());
-  static constexpr size_t kLineCount = kLineBytes / sizeof(float);
+  static constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+  static constexpr size_t kLineCount = kLineBytes / sizeof(T);
 
   // Anything shorter may not hold one whole line, so there is nothing to align or to stream.
   static constexpr size_t kShortCount = 2 * kLineCount;
 
   // A lone output is also the second one. For a short sum, storing twice beats a branch.
   HWY_INLINE explicit PairSum(const Fold& fold)
-      : a_(reinterpret_cast<const float*>(fold.sources[0])),
-        b_(reinterpret_cast<const float*>(fold.sources[1])),
-        first_(reinterpret_cast<float*>(fold.outputs.front())),
-        second_(reinterpret_cast<float*>(fold.outputs.back())) {}
+      : a_(reinterpret_cast<const T*>(fold.sources[0])),
+        b_(reinterpret_cast<const T*>(fold.sources[1])),
+        first_(reinterpret_cast<T*>(fold.outputs.front())),
+        second_(reinterpret_cast<T*>(fold.outputs.back())) {}
 
-  static void runShort(const Fold& fold) { PairSum(fold).addShort<Sum>(fold.count); }
+  static void runShort(const Fold& fold) { PairSum(fold).addShort<Add>(fold.count); }
 
   static HWY_NOINLINE void runLong(const Fold& fold) {
     if (HWY_UNLIKELY(!inDefaultFloatMode())) return runInDefaultFloatMode(runLong, fold);
 
     PairSum sum(fold);
-    const size_t head = bytesToLineStart(sum.first_) / sizeof(float);
+    const size_t head = bytesToLineStart(sum.first_) / sizeof(T);
     const size_t lines = (fold.count - head) / kLineCount;
     const size_t tail = (fold.count - head) % kLineCount;
     const bool twoOutputs = fold.outputs.size() == 2;
     const size_t streamed = fold.streamed;
 
-    sum.addShort<Sum>(head);
+    sum.addShort<Add>(head);
     if (!twoOutputs && streamed == 0) {
       sum.addLines<Store::kCached, Store::kNone>(lines);
     } else if (!twoOutputs) {
@@ -84,7 +88,7 @@ class PairSum {
     } else {
       sum.addLines<Store::kStreamed, Store::kStreamed>(lines);
     }
-    sum.addShort<Sum>(tail);
+    sum.addShort<Add>(tail);
   }
 
   // One piece for each bit of `count`, which is below 2 * kPiece.
@@ -96,14 +100,25 @@ class PairSum {
 
   template <Store kFirst, Store kSecond>
   HWY_INLINE void addLines(size_t lines) {
+    // Streamed stores are combined in a few buffers, which two strands would fight over.
+    if constexpr (kFirst == Store::kCached) {
+      const size_t strand = strandLines(lines, 2);
+      PairSum behind = *this;
+      skip(strand * kLineCount);
+      for (size_t line = 0; line < strand; ++line) {
+        behind.add<Add, kLineCount, kFirst, kSecond>();
+        add<Add, kLineCount, kFirst, kSecond>();
+      }
+      lines -= 2 * strand;
+    }
     HWY_UNROLL(2)
-    for (size_t line = 0; line < lines; ++line) add<Sum, kLineCount, kFirst, kSecond>();
+    for (size_t line = 0; line < lines; ++line) add<Add, kLineCount, kFirst, kSecond>();
   }
 
   // Adds the next kCount elements and moves past them.
   template <class Adder, size_t kCount, Store kFirst, Store kSecond>
   HWY_INLINE void add() {
-    const hn::CappedTag<float, kCount> d;
+    const hn::CappedTag<T, kCount> d;
     constexpr size_t kStep = std::min(kCount, kLanes);
     // Loading everything first leaves each output's line to be written in one burst.
     hn::Vec<decltype(d)> sums[kCount / kStep];
@@ -112,22 +127,26 @@ class PairSum {
     }
     for (size_t i = 0; i < kCount; i += kStep) store<kFirst>(sums[i / kStep], d, first_ + i);
     for (size_t i = 0; i < kCount; i += kStep) store<kSecond>(sums[i / kStep], d, second_ + i);
-    a_ += kCount;
-    b_ += kCount;
-    first_ += kCount;
-    second_ += kCount;
+    skip(kCount);
+  }
+
+  HWY_INLINE void skip(size_t count) {
+    a_ += count;
+    b_ += count;
+    first_ += count;
+    second_ += count;
   }
 
   template <Store kHow, class D>
-  static HWY_INLINE void store(hn::Vec<D> sum, D d, float* to) {
+  static HWY_INLINE void store(hn::Vec<D> sum, D d, T* to) {
     if constexpr (kHow == Store::kCached) hn::StoreU(sum, d, to);
     if constexpr (kHow == Store::kStreamed) hn::Stream(sum, d, to);
   }
 
-  const float* a_;
-  const float* b_;
-  float* first_;
-  float* second_;
+  const T* a_;
+  const T* b_;
+  T* first_;
+  T* second_;
 };
 
 }  // namespace hcomm::simd::HWY_NAMESPACE

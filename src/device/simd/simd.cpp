@@ -22,6 +22,34 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 int64_t thisTarget() { return HWY_TARGET; }
 
+HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
+  const hn::CappedTag<uint8_t, kLineBytes> d;
+  constexpr size_t kStep = hn::MaxLanes(decltype(d)());
+  // Loading everything first leaves the line to be written in one burst.
+  hn::Vec<decltype(d)> line[kLineBytes / kStep];
+  for (size_t i = 0; i < kLineBytes; i += kStep) {
+    line[i / kStep] = hn::LoadU(d, reinterpret_cast<const uint8_t*>(from + i));
+  }
+  for (size_t i = 0; i < kLineBytes; i += kStep) {
+    hn::StoreU(line[i / kStep], d, reinterpret_cast<uint8_t*>(to + i));
+  }
+}
+
+// `bytes` is at least a line. The ragged ends are covered by whole lines that overlap the rest.
+void copyLines(std::byte* to, const std::byte* from, size_t bytes) {
+  constexpr size_t kStrands = 3;
+  size_t done = bytesToLineStart(to);
+  if (done != 0) copyLine(to, from);
+  const size_t strand = strandLines((bytes - done) / kLineBytes, kStrands) * kLineBytes;
+  for (size_t i = done; i < done + strand; i += kLineBytes) {
+    for (size_t s = 0; s < kStrands; ++s) copyLine(to + i + s * strand, from + i + s * strand);
+  }
+  for (done += kStrands * strand; done + kLineBytes <= bytes; done += kLineBytes) {
+    copyLine(to + done, from + done);
+  }
+  if (done != bytes) copyLine(to + bytes - kLineBytes, from + bytes - kLineBytes);
+}
+
 // Only whole lines are streamed. The ragged ends share their lines with other data.
 void streamLines(std::byte* to, const std::byte* from, size_t bytes) {
   const hn::ScalableTag<uint8_t> d;
@@ -46,6 +74,7 @@ HWY_AFTER_NAMESPACE();
 namespace hcomm::simd {
 
 HWY_EXPORT(thisTarget);
+HWY_EXPORT(copyLines);
 HWY_EXPORT(streamLines);
 
 int64_t compiledTargets() { return HWY_TARGETS; }
@@ -54,6 +83,10 @@ int64_t activeTarget() { return HWY_DYNAMIC_DISPATCH(thisTarget)(); }
 
 FoldKernel foldKernel(DataType type, ReduceOp op) {
   return traitsOf(type).integer ? integerKernel(type, op) : floatKernel(type, op);
+}
+
+void copyLong(std::byte* to, const std::byte* from, size_t bytes) {
+  HWY_DYNAMIC_DISPATCH(copyLines)(to, from, bytes);
 }
 
 void streamCopy(std::byte* to, const std::byte* from, size_t bytes) {

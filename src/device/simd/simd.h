@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "core/data_type.h"
@@ -31,7 +32,24 @@ using FoldKernel = void (*)(const Fold&);
 // The kernel for the best SIMD target. `op` must apply to `type`.
 FoldKernel foldKernel(DataType type, ReduceOp op);
 
-// Copies between ranges that do not overlap, with stores that bypass the cache.
+void copyLong(std::byte* to, const std::byte* from, size_t bytes);
+
+// Copies between ranges that do not overlap. For a few bytes, two moves cost less than a call. From
+// a few KiB memcpy may use `rep movsb`, which is slow on lines that another core holds.
+inline void copy(std::byte* to, const std::byte* from, size_t bytes) {
+  constexpr size_t kMove = 16;
+  constexpr size_t kLong = 2048;
+  if (bytes - kMove <= kMove) {
+    std::memcpy(to, from, kMove);
+    std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
+  } else if (bytes >= kLong) {
+    copyLong(to, from, bytes);
+  } else if (bytes != 0) {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+// The same, with stores that bypass the cache.
 void streamCopy(std::byte* to, const std::byte* from, size_t bytes);
 
 // Orders earlier streamed stores before later stores. A flag that covers them needs it first.

@@ -18,9 +18,13 @@ void expectEveryKernelMatches(size_t sources, size_t count, const Layout& layout
   }
 }
 
-Problem floatPair(size_t count) {
-  return randomProblem(DataType::kFloat32, ReduceOp::kSum, 2, count);
+Problem pairOf(DataType type, size_t count) {
+  return randomProblem(type, ReduceOp::kSum, 2, count);
 }
+
+class PairSum : public testing::TestWithParam<DataType> {};
+INSTANTIATE_TEST_SUITE_P(, PairSum, testing::Values(DataType::kFloat32, DataType::kBfloat16),
+                         [](const auto& each) { return std::string(nameOf(each.param)); });
 
 TEST(Fold, HandlesLengthsAroundEveryVectorWidth) {
   for (size_t count : {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 255, 256, 321}) {
@@ -37,7 +41,7 @@ TEST(Fold, TakesAnyNumberOfSources) {
 
 TEST(Fold, WritesEveryOutput) {
   expectEveryKernelMatches(2, 341, {.outputs = 3});
-  expectMatchesReference(floatPair(341), {.outputs = 384});
+  expectMatchesReference(pairOf(DataType::kFloat32, 341), {.outputs = 384});
 }
 
 TEST(Fold, NeedsOnlyElementAlignment) {
@@ -74,18 +78,18 @@ TEST(Fold, StreamsOutputsOfAnyAlignment) {
   expectEveryKernelMatches(3, 4096, {.outputs = 2, .streamed = 2, .inPlace = true});
 }
 
-TEST(PairSum, HandlesEveryShortLength) {
+TEST_P(PairSum, HandlesEveryShortLength) {
   for (size_t count = 0; count <= 130; ++count) {
-    expectMatchesReference(floatPair(count));
-    expectMatchesReference(floatPair(count), {.outputs = 2, .slack = 16, .skew = 1});
-    expectMatchesReference(floatPair(count), {.outputs = 2, .slack = 5, .inPlace = true});
+    expectMatchesReference(pairOf(GetParam(), count));
+    expectMatchesReference(pairOf(GetParam(), count), {.outputs = 2, .slack = 16, .skew = 1});
+    expectMatchesReference(pairOf(GetParam(), count), {.outputs = 2, .slack = 5, .inPlace = true});
   }
 }
 
-TEST(PairSum, StreamsAtEveryAlignment) {
-  for (size_t count : {31, 32, 1003}) {
-    const Problem problem = floatPair(count);
-    for (size_t slack = 0; slack < 16; ++slack) {
+TEST_P(PairSum, StreamsAtEveryAlignment) {
+  for (size_t count : {31, 32, 63, 64, 1003}) {
+    const Problem problem = pairOf(GetParam(), count);
+    for (size_t slack = 0; slack < 64 / sizeOf(GetParam()); ++slack) {
       expectMatchesReference(problem, {.streamed = 1, .slack = slack});
       expectMatchesReference(problem, {.outputs = 2, .streamed = 1, .slack = slack});
       expectMatchesReference(problem, {.outputs = 2, .streamed = 2, .slack = slack});
@@ -95,19 +99,37 @@ TEST(PairSum, StreamsAtEveryAlignment) {
   }
 }
 
-TEST(StreamCopy, CopiesExactlyItsRangeAtEveryAlignment) {
-  for (size_t size : {0, 1, 63, 64, 65, 127, 128, 129, 5000}) {
+TEST_P(PairSum, HandlesLengthsThatAreCutIntoStrands) {
+  for (size_t bytes : {8128, 8192, 8256, 20004}) {
+    const Problem problem = pairOf(GetParam(), bytes / sizeOf(GetParam()));
+    expectMatchesReference(problem);
+    expectMatchesReference(problem, {.outputs = 2, .slack = 7, .skew = 1});
+    expectMatchesReference(problem, {.outputs = 2, .slack = 3, .inPlace = true});
+  }
+}
+
+void expectExactCopies(void (*copy)(std::byte*, const std::byte*, size_t),
+                       std::initializer_list<size_t> sizes) {
+  for (size_t size : sizes) {
     const Bytes contents = randomElements(DataType::kUint8, size, size);
     const GuardedBuffer from(contents, 0);
     onEveryTarget([&] {
       for (size_t slack = 0; slack <= 64; ++slack) {
         const GuardedBuffer to(Bytes(size), slack);
-        simd::streamCopy(to.data(), from.data(), size);
+        copy(to.data(), from.data(), size);
         simd::fenceStreamedStores();
         EXPECT_TRUE(std::ranges::equal(to.bytes(), contents)) << size << " bytes, slack " << slack;
       }
     });
   }
+}
+
+TEST(Copy, CopiesExactlyItsRangeAtEveryAlignment) {
+  expectExactCopies(simd::copy, {0, 1, 15, 16, 17, 32, 33, 2047, 2048, 2049, 12288, 12351, 40001});
+}
+
+TEST(StreamCopy, CopiesExactlyItsRangeAtEveryAlignment) {
+  expectExactCopies(simd::streamCopy, {0, 1, 63, 64, 65, 127, 128, 129, 5000});
 }
 
 }  // namespace

@@ -50,34 +50,24 @@ using Bfloat16Pairs = Halves<Bfloat16>;
 
 #else
 
-// Two bfloat16s share a 32-bit lane, so the first vector takes the even elements and the second the
-// odd ones. Nothing crosses a lane, and both are rounded at once.
+// The first vector holds the even elements. PackedBfloat16 says which NaNs can be stored.
 struct Bfloat16Pairs {
   using Stored = uint16_t;
 
   static constexpr size_t laneOf(size_t element) { return element % 2 * kFloatLanes + element / 2; }
 
   static HWY_INLINE Pair load(const Stored* from) {
-    const Words both = hn::BitCast(WordTag(), hn::LoadU(Tag(), from));
-    return {asFloats(hn::ShiftLeft<16>(both)), asFloats(hn::And(both, splat(~0xffff)))};
+    const auto both = hn::LoadU(Tag(), from);
+    return {Packed::evens(both), Packed::odds(both)};
   }
 
-  // A NaN must have a clear lower half, or rounding would carry its payload away. Arithmetic keeps
-  // that true of the NaNs that load() gives, and of the quiet NaN.
   static HWY_INLINE void store(Pair pair, Stored* to) {
-    const Words even = asWords(pair.first);
-    const Words odd = asWords(pair.second);
-    const auto kept = hn::OddEven(halves(odd), halves(hn::ShiftRight<16>(even)));
-    const auto dropped = hn::OddEven(halves(hn::ShiftLeft<16>(odd)), halves(even));
-    // Its top bit says whether to round up: from half, or only beyond it if what is kept is even.
-    const auto excess = hn::SaturatedSub(dropped, hn::AndNot(kept, hn::Set(Tag(), 1)));
-    hn::StoreU(kept + hn::ShiftRight<15>(excess), Tag(), to);
+    hn::StoreU(Packed::narrow(pair.first, pair.second), Tag(), to);
   }
 
  private:
   using Tag = hn::Repartition<Stored, FloatTag>;
-
-  static HWY_INLINE hn::Vec<Tag> halves(Words words) { return hn::BitCast(Tag(), words); }
+  using Packed = PackedBfloat16<Tag>;
 };
 
 #endif

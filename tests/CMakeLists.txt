@@ -42,7 +42,7 @@ function(add_library_tests name program)
   set_tests_properties(${name}.long PROPERTIES LABELS long TIMEOUT 7200)
 endfunction()
 
-add_library_tests(library hcomm-test api core device engines faults)
+add_library_tests(library hcomm-test api core device engines faults transport)
 add_library_tests(ccu hcomm-ccu-test ccu)
 add_library_tests(kernel hcomm-kernel-test kernel)
 add_library_tests(moe hcomm-moe-test moe)

@@ -15,7 +15,7 @@ void defer(Communicator& communicator, const Call& call, hcommStream_t stream) {
 
 [[gnu::always_inline]] inline void issueCall(Communicator& communicator, const Call& call,
                                              hcommStream_t stream) {
-  stream == nullptr && !isGrouped() ? communicator.run(call) : defer(communicator, call, stream);
+  isBlocking(stream) ? communicator.run(call) : defer(communicator, call, stream);
 }
 
 template <Collective kCollective>

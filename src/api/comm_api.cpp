@@ -13,9 +13,7 @@ namespace {
 void joinById(hcommComm_t* comm, int nranks, const hcommUniqueId& id, int rank,
               const hcommConfig_t* given) {
   required(comm, "comm");
-  if (nranks < 1 || nranks > HCOMM_MAX_RANKS) {
-    fail(hcommInvalidArgument, "nranks is {}, but must be from 1 to {}", nranks, HCOMM_MAX_RANKS);
-  }
+  checkedRange(nranks, 1, HCOMM_MAX_RANKS, "nranks");
   const transport::Seat seat{transport::Rendezvous::fromId(id), checkedRank(rank, nranks, "rank"),
                              nranks};
   meet(nullptr,

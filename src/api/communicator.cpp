@@ -66,7 +66,7 @@ void Communicator::quiesce() {
 
 Route Communicator::submitAgain(const Call& call, device::Queue& queue) {
   lane_.collective.add(Counter::kRetries);
-  const Prepared prepared = planner_->prepareRestart(call, lane_.rounds.restartWith().value());
+  const Prepared prepared = planner_->prepareUncached(call, lane_.rounds.restartWith().value());
   prepared.engine->submit(prepared.launch, queue);
   return prepared.route;
 }

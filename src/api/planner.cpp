@@ -11,6 +11,7 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
   return {.ranks = segment.ranks(),
           .privateCacheBytes = terms.privateCacheBytes,
           .sharedCacheBytes = terms.sharedCacheBytes,
+          .spansCaches = terms.spansCaches,
           .stageBytes = segment.layout().stageBytes(),
           .crowded = terms.style.crowded,
           // CCU_MS would need a system call for every 4 KiB buffer.
@@ -21,6 +22,15 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
 
 }  // namespace
 
+plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const ops::Choice& choice) {
+  plan::Launch launch{&plan, signature.runBy(choice.recipe.signature.algorithm())};
+  launch.arguments[plan::kBytes] = choice.bytes;
+  launch.arguments[plan::kStride] = choice.stride;
+  launch.arguments[plan::kTotal] = choice.total;
+  launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
+  return launch;
+}
+
 Planner::Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced,
                  EngineChoice choice, Engines engines)
     : lane_(lane),
@@ -28,13 +38,13 @@ Planner::Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> fo
       forced_(forced),
       choice_(choice),
       tuning_(machineOf(*lane.segment, choice.agreed)),
-      windowsMatterFrom_(forced ? 0 : tuning_.directFrom),
+      windowsMatterFrom_(forced ? 0 : std::min(tuning_.directFrom, tuning_.directCutFrom)),
       engines_(std::move(engines)) {}
 
-Prepared Planner::prepareRestart(const Call& call, Algorithm first) {
+Prepared Planner::prepareUncached(const Call& call, Algorithm first) {
   Places places;
   Prepared prepared = prepareAfresh(shapeOf(call, places), first);
-  bind(prepared, call, places);
+  bindBuffers(prepared.launch, prepared.route.algorithm, call, places);
   return prepared;
 }
 
@@ -69,14 +79,8 @@ Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
         fmt::format("using {} instead of {} for {} and the like, because {}", nameOf(route.engine),
                     nameOf(choice_.agreed), shape.signature.describe(), verdict.fallback));
   }
-  const plan::Plan& plan = found->second;
-
-  plan::Launch launch{&plan, shape.signature.runBy(route.algorithm)};
-  launch.arguments[plan::kBytes] = choice.bytes;
-  launch.arguments[plan::kStride] = choice.stride;
-  launch.arguments[plan::kTotal] = choice.total;
-  launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
-  return {shape, route, engine(route.engine), launch};
+  return {shape, route, engine(route.engine),
+          unboundLaunch(found->second, shape.signature, choice)};
 }
 
 // AUTO's table has one row: on a software device, replaying cached tasks does the least work per

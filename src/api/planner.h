@@ -22,6 +22,26 @@ struct Prepared {
   plan::Launch launch;
 };
 
+// Where a call's buffers lie in windows, if they do.
+struct Places {
+  uint64_t input = 0, output = 0;
+};
+
+// The part of a launch that calls of one shape share, and then the part that each has to itself.
+plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const ops::Choice& choice);
+inline void bindBuffers(plan::Launch& launch, Algorithm algorithm, const Call& call,
+                        Places places) {
+  const bool byAddress = algorithm == Algorithm::kSingleCopy;
+  launch.arguments[plan::kInput] = toWord(call.input.data());
+  launch.arguments[plan::kOutput] = toWord(call.output.data());
+  launch.arguments[plan::kTable] = toWord(call.table.data());
+  launch.arguments[plan::kInputPlace] = byAddress ? toWord(call.input.data()) : places.input;
+  launch.arguments[plan::kOutputPlace] = places.output;
+  launch.inputBytes = call.input.size();
+  launch.outputBytes = call.output.size();
+  launch.tableBytes = call.table.size_bytes();
+}
+
 // Which engine runs a call, given the one that the ranks agreed on.
 struct EngineChoice {
   struct Verdict {
@@ -52,12 +72,12 @@ class Planner {
     if (prepared.shape != shape || prepared.engine == nullptr) [[unlikely]] {
       prepared = prepareAfresh(shape, {});
     }
-    bind(prepared, call, places);
+    bindBuffers(prepared.launch, prepared.route.algorithm, call, places);
     return prepared;
   }
 
-  // For any thread: the same call again, with an algorithm no earlier than `first`.
-  Prepared prepareRestart(const Call& call, Algorithm first);
+  // For any thread, with an algorithm no earlier than `first`.
+  Prepared prepareUncached(const Call& call, Algorithm first);
 
   const EngineChoice& choice() const { return choice_; }
   const ops::Tuning& tuning() const { return tuning_; }
@@ -71,27 +91,10 @@ class Planner {
   static constexpr int kRecentBits = 7;
   static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-  struct Places {
-    uint64_t input = 0, output = 0;
-  };
-
   ops::Shape shapeOf(const Call& call, Places& places) const {
     ops::Shape shape{call.signature, call.bytes, call.inPlace};
     if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, places);
     return shape;
-  }
-
-  static void bind(Prepared& prepared, const Call& call, Places places) {
-    plan::Launch& launch = prepared.launch;
-    const bool byAddress = prepared.route.algorithm == Algorithm::kSingleCopy;
-    launch.arguments[plan::kInput] = toWord(call.input.data());
-    launch.arguments[plan::kOutput] = toWord(call.output.data());
-    launch.arguments[plan::kTable] = toWord(call.table.data());
-    launch.arguments[plan::kInputPlace] = byAddress ? toWord(call.input.data()) : places.input;
-    launch.arguments[plan::kOutputPlace] = places.output;
-    launch.inputBytes = call.input.size();
-    launch.outputBytes = call.output.size();
-    launch.tableBytes = call.table.size_bytes();
   }
 
   void findInWindows(const Call& call, ops::Shape& shape, Places& places) const;

@@ -5,21 +5,6 @@
 #include "device/simd/quantise.h"
 
 namespace hcomm::device {
-namespace {
-
-// For a few bytes, calling memcpy costs more than the copy. Two moves that overlap cover a range of
-// sizes.
-inline void copyBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
-  constexpr uint64_t kMove = 16;
-  if (bytes - kMove <= kMove) {
-    std::memcpy(to, from, kMove);
-    std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
-  } else if (bytes != 0) {
-    std::memcpy(to, from, bytes);
-  }
-}
-
-}  // namespace
 
 TaskExecutor::TaskExecutor(Lane& lane, Instruments& instruments)
     : lane_(lane),
@@ -131,14 +116,14 @@ inline bool TaskExecutor::run() {
   uint64_t copied = 0;
   bool waiting = false;
   dropped_ = false;
-  // The kinds that a small call needs are tested in turn, which predicts better than a jump table.
+  // Only the kinds that a small call needs, or that steer the loop, are handled in it.
   for (; task != end; ++executed) {
     if (kWatched && lane_.links.enforced()) crossLinks(*task);
     if (task->kind == TaskKind::kFixedCopy) {
       copied += task->c.constant;
-      copyBytes(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
+      simd::copy(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
     } else if (task->kind == TaskKind::kWait) {
-      waiting = !rounds.arrived();
+      waiting = !rounds.arrivesSoon();
       if (waiting) break;
       dropped_ = rounds.restartWith().has_value();
       if (dropped_) break;
@@ -217,7 +202,7 @@ void TaskExecutor::crossLinks(const Task& task) {
 
 void TaskExecutor::runRare(const Task& task) {
   switch (task.kind) {
-    case TaskKind::kCopy: return copyBytes(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
+    case TaskKind::kCopy: return simd::copy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
     case TaskKind::kStreamCopy:
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();

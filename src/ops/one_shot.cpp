@@ -5,6 +5,9 @@
 // A long message repeats that chunk by chunk. A chunk is staged before any of it is overwritten, so
 // this works in place, with any memory: it is the algorithm that every other can fall back to.
 // Across hosts, what is staged is shipped to each host that needs it, once for all of its ranks.
+//
+// Two ranks need no second half to stage in: each writes its next chunk where it has just read the
+// other's, in lines that its core already holds.
 #include "ops/algorithms.h"
 #include "ops/exchange.h"
 
@@ -14,40 +17,53 @@ namespace {
 class OneShot {
  public:
   OneShot(Script& script, Slots& slots, Exchange& exchange)
-      : script_(script), slots_(slots), exchange_(exchange) {}
+      : script_(script),
+        slots_(slots),
+        exchange_(exchange),
+        chunk_(slots.chunkBytes()),
+        trades_(script.tuning.trades(script.traffic)) {}
 
   void write() {
-    const uint64_t chunk = slots_.chunkBytes();
-    const auto round = [&](Value offset, Value most) {
-      send(offset, most);
-      script_.wait();
-      receive(offset, most);
-    };
-    if (!script_.traffic.irregular) {
-      return script_.loop(0, Script::kBytes, chunk, [&](Value offset) {
-        round(offset, script_.min(script_.compute(Alu::kSub, Script::kBytes, offset), chunk));
-      });
-    }
+    if (!script_.traffic.irregular) return rounds(0, Script::kBytes);
     // Only the first round can tell the ranks how many more there are.
     exchange_.announce();
-    send(0, chunk);
+    send(0, chunk_);
     script_.wait();
     const Value longest = exchange_.agree();
-    receive(0, chunk);
-    script_.loop(chunk, longest, chunk, [&](Value offset) { round(offset, chunk); });
+    receive(0, chunk_);
+    swapped_ = trades_;
+    rounds(chunk_, longest);
     // The next exchange starts again with the directory and the first half.
     if (script_.traffic.batched) script_.meet();
   }
 
  private:
+  void rounds(Value from, Value to) {
+    const auto round = [&](Value offset) {
+      const Value most = script_.traffic.irregular
+                             ? chunk_
+                             : script_.min(script_.compute(Alu::kSub, to, offset), chunk_);
+      send(offset, most);
+      script_.wait();
+      receive(offset, most);
+    };
+    if (!trades_) return script_.loop(from, to, chunk_, round);
+    script_.loop(from, to, 2 * chunk_, [&](Value offset) {
+      script_.scope([&] { round(offset); });
+      swapped_ = !swapped_;
+      const Value next = script_.add(offset, chunk_);
+      script_.loop(next, script_.min(script_.add(next, chunk_), to), chunk_, round);
+    });
+  }
+
   void send(Value offset, Value most) {
     const int self = script_.rank;
     bool stagedForAll = false;
     script_.forEachPeer([&](int peer) {
       if (!script_.sends(self) || !script_.receives(peer) || stagedForAll) return;
       const Part part = exchange_.sentTo(peer);
-      script_.copy(script_.at(plan::stageOf(self), slotOf(peer, offset)),
-                   script_.at(part.start, offset), lengthOf(part, offset, most));
+      script_.copy(staged(self, slotOf(peer, offset)), script_.at(part.start, offset),
+                   lengthOf(part, offset, most));
       stagedForAll = !script_.traffic.splitInput;
     });
     if (script_.sends(self)) ship(offset, most);
@@ -64,7 +80,7 @@ class OneShot {
       for (const int peer : receivers) {
         if (!script_.receives(peer)) continue;
         script_.scope([&] {
-          script_.ship(gateway, script_.at(plan::stageOf(script_.rank), slotOf(peer, offset)),
+          script_.ship(gateway, staged(script_.rank, slotOf(peer, offset)),
                        lengthOf(exchange_.sentTo(peer), offset, most));
         });
         if (!script_.traffic.splitInput) return;
@@ -81,7 +97,7 @@ class OneShot {
       script_.forEachPeer([&](int peer) {
         if (!script_.sends(peer)) return;
         const Part part = exchange_.receivedFrom(peer);
-        script_.copy(script_.at(part.start, offset), script_.at(plan::stageOf(peer), slot),
+        script_.copy(script_.at(part.start, offset), staged(peer, slot),
                      lengthOf(part, offset, most), script_.recipe.streamed);
       });
     });
@@ -91,12 +107,17 @@ class OneShot {
     const Part own = exchange_.sentTo(script_.rank);
     const Address ownChunk = script_.at(own.start, offset);
     const auto source = [&](int peer) {
-      return peer == script_.rank ? ownChunk : script_.at(plan::stageOf(peer), slot);
+      return peer == script_.rank ? ownChunk : staged(peer, slot);
     };
     script_.reduceAll({script_.at(plan::output(), offset)}, source, lengthOf(own, offset, most), 1);
   }
 
+  Address staged(int sender, Value slot) {
+    return script_.at(plan::stageOf(swapped_ ? 1 - sender : sender), slot);
+  }
+
   Value slotOf(int receiver, Value offset) {
+    if (trades_) return slots_.slot(0, 0);
     return slots_.slot(script_.traffic.splitInput ? receiver : 0, offset);
   }
 
@@ -107,15 +128,18 @@ class OneShot {
   Script& script_;
   Slots& slots_;
   Exchange& exchange_;
+  const uint64_t chunk_;
+  const bool trades_;
+  bool swapped_ = false;  // In the round being written, each stages in the other's area.
 };
 
 }  // namespace
 
 void oneShot(Script& script) {
-  script.plan().tradesStages = script.ranks == 2 && script.traffic.root == Root::kNone &&
-                               !script.tuning.machine.hosts.several();
+  const bool trades = script.tuning.trades(script.traffic);
+  if (trades) script.plan().trading = plan::Trading::kEachRound;
   script.shipFactor();
-  Slots slots(script, script.traffic.splitInput ? script.ranks : 1,
+  Slots slots(script, script.traffic.splitInput && !trades ? script.ranks : 1,
               Exchange::directoryBytes(script));
   Exchange::forEach(script, [&](Exchange& exchange) { OneShot(script, slots, exchange).write(); });
 }

@@ -16,12 +16,19 @@ struct Call : Shape {
   bool spansHosts() const { return tuning.machine.hosts.several(); }
   // AllReduce and Reduce: one buffer, which an algorithm may cut into a block per rank.
   bool cuttable() const { return traffic.reduces && !traffic.splitInput && ranks() > 1; }
-  uint64_t blockBytes() const { return cuttable() ? bytes / ranks() : bytes; }
   uint64_t inputBytes() const { return bytes * (traffic.splitInput ? ranks() : 1); }
   uint64_t outputBytes() const { return bytes * (traffic.splitOutput ? ranks() : 1); }
   // In place, an AlltoAll would overwrite parts that the peers have yet to read.
   bool inputStaysWhole() const { return !inPlace || !traffic.splitInput || !traffic.splitOutput; }
   bool pullable() const { return ranks() > 1 && inputStaysWhole(); }
+  // A buffer that is read directly crosses between caches twice, since its owner must take the
+  // lines back. Traded staging crosses once, and so wins until the buffers outgrow the caches.
+  bool suitsWindows() const {
+    const bool bounces =
+        tuning.machine.spansCaches && tuning.trades(traffic) &&
+        std::max(inputBytes(), outputBytes()) < tuning.machine.sharedCacheBytes / 2;
+    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom) && !bounces;
+  }
 };
 
 struct Row {
@@ -50,9 +57,9 @@ constexpr auto kRows = std::to_array<Row>({
        if (call.traffic.reduces && call.traffic.irregular) return false;
        return call.pullable() && call.inputInWindow && (call.outputInWindow || !call.cuttable());
      },
-     [](const Call& call) { return call.blockBytes() >= call.tuning.directFrom; }},
+     [](const Call& call) { return call.suitsWindows(); }},
     {directRead, true, [](const Call& call) { return call.cuttable() && call.inputInWindow; },
-     [](const Call& call) { return call.blockBytes() >= call.tuning.directFrom; }},
+     [](const Call& call) { return call.suitsWindows(); }},
     {singleCopy, false,
      [](const Call& call) {
        return call.pullable() && !call.traffic.reduces && call.tuning.machine.singleCopy;
@@ -61,7 +68,11 @@ constexpr auto kRows = std::to_array<Row>({
        return call.bytes >= call.tuning.singleCopyFrom && call.bytes < call.tuning.singleCopyTo;
      }},
     {twoShot, true, [](const Call& call) { return call.cuttable() && !call.spansHosts(); },
-     [](const Call& call) { return call.bytes >= call.tuning.twoShotFrom; }},
+     [](const Call& call) {
+       // It also saves arithmetic, of which narrow floats have more to the byte.
+       const uint64_t weight = call.tuning.machine.crowded ? 1 : wideningOf(call.signature.type());
+       return call.bytes * weight >= call.tuning.twoShotFrom;
+     }},
     {doubling, false, [](const Call& call) { return call.spansHosts() && call.cuttable(); },
      [](const Call& call) { return call.bytes < call.tuning.ringFrom; }},
     {ring, true,

@@ -10,13 +10,15 @@ namespace hcomm::ops {
 Tuning::Tuning(const Machine& facts)
     : machine(facts),
       // A second round costs about as much as reading a few pages from other cores. Where it means
-      // a switch between processes it costs far more, and grows with their number as the reading
-      // does.
-      twoShotFrom(facts.crowded ? 24 * kKiB : 48 * kKiB / facts.ranks),
+      // a switch between processes it costs far more, and saves (n - 2) / n of the reading.
+      twoShotFrom(facts.crowded ? 16 * kKiB * facts.ranks / std::max(facts.ranks - 2, 1)
+                                : 48 * kKiB / facts.ranks),
       // A ring has more rounds but moves less. A round on a network costs about this many bytes.
       ringFrom(32 * kKiB),
       // While a block stays in its owner's L2, staging it is cheaper than taking its lines away.
-      directFrom(facts.privateCacheBytes / 2),
+      // Ranks that share a core keep nothing there, and have only a second round to pay for.
+      directFrom(facts.crowded ? 32 * kKiB : facts.privateCacheBytes / 2),
+      directCutFrom(facts.crowded ? twoShotFrom : directFrom * facts.ranks),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
       streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),
@@ -29,7 +31,9 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
   // A round on a network costs far more than missing the cache.
   if (machine.hosts.several()) return std::bit_floor(std::min(fitsStage, 512 * kKiB));
   // Ranks that share a core lose their cache at every round anyway, and want few rounds.
-  const uint64_t sharers = machine.crowded ? 2 : std::max<uint64_t>(slots, 2);
+  // Others keep their own slots there, and what they read of the peers'.
+  const uint64_t sharers =
+      machine.crowded ? 2 : std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
   const uint64_t fitsCache = std::max(machine.privateCacheBytes / 4 / sharers, 16 * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache));
 }

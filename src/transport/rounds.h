@@ -2,18 +2,17 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "core/signature.h"
 #include "transport/health.h"
 #include "transport/segment.h"
 
 namespace hcomm::transport {
 
-// Where one call finds the shared segment.
-//
-// Writing lines that a core has just read is cheaper than taking back lines that another core has.
-// So at every other use of a side, two ranks that stage only for each other trade staging areas.
+// Where one call finds the shared segment. See plan::Trading.
 struct Side {
   std::byte* start = nullptr;
   uint64_t trade = 0;
@@ -47,7 +46,9 @@ class Rounds {
     signature_ = launch.signature;
     rounds_ = launch.plan->rounds;
     writesPeers_ = launch.plan->writesPeers;
-    trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
+    trading_ = launch.plan->trading;
+    traded_ ^= sideBit();
+    trade_ = trading_ != plan::Trading::kNone && (traded_ & sideBit()) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
   }
 
@@ -68,10 +69,12 @@ class Rounds {
       // Reads of the peers' buffers come before the next look at their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
       if (writesPeers_) finishWriting();
+      if (trading_ == plan::Trading::kEachRound) traded_ ^= sideBit();
     }
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
     awaited_ = 0;
+    lingers_ = network_ == nullptr && !stall_.style.crowded;
     if (network_ != nullptr) [[unlikely]] {
       tellOtherHosts();
     }
@@ -88,7 +91,14 @@ class Rounds {
     if (writesPeers_) [[unlikely]] {
       beginWriting();
     }
+    // The peers are done with the other side, so the next call's flag can be on its way here.
+    if (isFirst(mine_)) prefetchForWriting(reinterpret_cast<Header*>(otherSide_) + rank_);
     return true;
+  }
+
+  // The same, but on one host the first look after a signal lingers a moment.
+  bool arrivesSoon() {
+    return Waiter::comesSoon(std::exchange(lingers_, false), [this] { return arrived(); });
   }
 
   // Set once arrived() is true, if the ranks made the same call but chose different algorithms.
@@ -117,6 +127,7 @@ class Rounds {
   static bool isFirst(uint64_t flag) { return static_cast<uint32_t>(flag) == 1; }
   bool reached(uint64_t flag) const { return flag - mine_ < (uint64_t{1} << 31); }
   Header& headerOf(int rank) const { return reinterpret_cast<Header*>(side_)[rank]; }
+  uint32_t sideBit() const { return (magic_ & 1) + 1; }
 
   bool hasArrived(int peer) {
     const Header& header = headerOf(peer);
@@ -163,10 +174,15 @@ class Rounds {
   uint32_t magic_ = kMagicBeforeFirstCall;
   std::byte* side_;
   std::byte* otherSide_;
+  plan::Trading trading_{};
+  // A bit for each side: whether its areas stood traded in the latest round there. The ranks agree,
+  // because it changes only when a call opens, or once they have found that they chose alike.
+  uint32_t traded_ = 0;
   uint64_t trade_ = 0;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
   bool writesPeers_ = false;
+  bool lingers_ = false;
   int awaited_ = 0;  // So many of the round's ranks have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 
 #include "core/units.h"
@@ -100,7 +101,18 @@ class Waiter {
     return backOff(stall);
   }
 
+  // The first moments of a wait, spent where it arises. Work that gives way and is then resumed
+  // loses more time than a flag takes to cross between cores.
+  static bool comesSoon(bool linger, std::predicate auto arrived) {
+    for (uint32_t polls = 0; !arrived(); ++polls) {
+      if (!linger || polls == kPollsInPlace) return false;
+      relax();
+    }
+    return true;
+  }
+
  private:
+  static constexpr uint32_t kPollsInPlace = 16;
   static constexpr uint32_t kEagerPolls = 256;  // Before the clock is first read.
 
   static void relax() {

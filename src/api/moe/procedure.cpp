@@ -43,7 +43,7 @@ void Procedure::begin(plan::Launch launch) {
 // call never has to start again.
 void Procedure::beginGather(Bytes own, void* all) {
   const Call call = gatherFor(call_.signature.collective(), own, all, self());
-  const Prepared prepared = communicator_->planner().prepareRestart(call, {});
+  const Prepared prepared = communicator_->planner().prepareUncached(call, {});
   begin(*prepared.engine, prepared.launch);
 }
 

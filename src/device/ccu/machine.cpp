@@ -116,7 +116,7 @@ inline bool Mission::run() {
         lap("microcode");
         break;
       case Opcode::kAwait:
-        if (!lane_.rounds.arrived()) return stop(&op, false);
+        if (!lane_.rounds.arrivesSoon()) return stop(&op, false);
         lap("wait");
         if (lane_.rounds.restartWith()) return stop(&op, true);
         break;

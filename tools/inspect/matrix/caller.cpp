@@ -3,6 +3,7 @@
 #include <array>
 
 #include "api/irregular_call.h"
+#include "api/planner.h"
 #include "matrix/placement.h"
 #include "transport/layout.h"
 
@@ -41,28 +42,14 @@ api::Call irregularCall(const Case& given, const std::vector<Placement>& exchang
   }
   api::Call call = writer.finish(given.type);
   table.assign(call.table.begin(), call.table.end());
-  call.table = table;
   return call;
 }
 
-// As api::Planner does it, which needs a live segment.
 plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const api::Call& call) {
   constexpr uint64_t kInWindow = uint64_t{1} << 63;  // So that no place is also an address.
-  const Algorithm algorithm = choice.recipe.signature.algorithm();
-  const uint64_t input = toWord(call.input.data());
-  const uint64_t output = toWord(call.output.data());
-  plan::Launch launch{&plan, call.signature.runBy(algorithm)};
-  launch.arguments[plan::kBytes] = choice.bytes;
-  launch.arguments[plan::kStride] = choice.stride;
-  launch.arguments[plan::kTotal] = choice.total;
-  launch.arguments[plan::kInput] = input;
-  launch.arguments[plan::kOutput] = output;
-  launch.arguments[plan::kInputPlace] =
-      algorithm == Algorithm::kSingleCopy ? input : input | kInWindow;
-  launch.arguments[plan::kOutputPlace] = output | kInWindow;
-  launch.inputBytes = call.input.size();
-  launch.outputBytes = call.output.size();
-  launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
+  plan::Launch launch = api::unboundLaunch(plan, call.signature, choice);
+  api::bindBuffers(launch, launch.signature.algorithm(), call,
+                   {toWord(call.input.data()) | kInWindow, toWord(call.output.data()) | kInWindow});
   return launch;
 }
 
@@ -114,12 +101,12 @@ std::optional<Call> Caller::make(const Case& given) {
     api::Call checked = given.traffic().irregular
                             ? irregularCall(given, exchanges, self, own.table)
                             : regularCall(given, exchanges.at(0).of(rank), self, own.table);
+    checked.table = own.table;
     checked.signature = checked.signature.reducedBy(given.op);
     const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
     if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;
     own.launch = launchOf(planOf(choice.recipe, rank, tuning), choice, checked);
-    own.launch.tableBytes = own.table.size() * kWord;
   }
   for (const Placement& exchange : exchanges) exchange.addExpectations(call);
   expectOrderAcrossHosts(given, hosts(), call);

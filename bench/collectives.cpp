@@ -58,23 +58,31 @@ hcommResult_t putAndWait(const Call& c, const Handles& h) {
   return c.turn == Turn::kSecond ? inOrder(wait, put) : inOrder(put, wait);
 }
 
+Buffers coinciding(std::byte* buffer, size_t /*ownBlock*/) { return {buffer, buffer}; }
+Buffers inputInOutput(std::byte* buffer, size_t ownBlock) { return {buffer + ownBlock, buffer}; }
+Buffers outputInInput(std::byte* buffer, size_t ownBlock) { return {buffer, buffer + ownBlock}; }
+
 constexpr Collective kCollectives[] = {
     {"allreduce", Payload::kReduced, allReduceShape, twoPasses,
      [](const Call& c, const Handles& h) {
        return hcommAllReduce(c.input, c.output, c.count, c.type.id, h.op, h.comm, h.stream);
-     }},
+     },
+     coinciding},
     {"allgather", Payload::kMoved, allGatherShape, onePass,
      [](const Call& c, const Handles& h) {
        return hcommAllGather(c.input, c.output, c.count, c.type.id, h.comm, h.stream);
-     }},
+     },
+     inputInOutput},
     {"reducescatter", Payload::kReduced, reduceScatterShape, onePass,
      [](const Call& c, const Handles& h) {
        return hcommReduceScatter(c.input, c.output, c.count, c.type.id, h.op, h.comm, h.stream);
-     }},
+     },
+     outputInInput},
     {"alltoall", Payload::kMoved, alltoAllShape, onePass,
      [](const Call& c, const Handles& h) {
        return hcommAlltoAll(c.input, c.output, c.count, c.type.id, h.comm, h.stream);
-     }},
+     },
+     coinciding},
     {"broadcast", Payload::kMoved, broadcastShape, once,
      [](const Call& c, const Handles& h) {
        return hcommBcast(c.onlyBuffer(), c.count, c.type.id, kRoot, h.comm, h.stream);
@@ -113,7 +121,7 @@ constexpr Collective kCollectives[] = {
     {"pingpong", Payload::kMoved, roundTripShape, thereAndBack, sendAndReceive},
     {"ring", Payload::kMoved, ringShape, once, sendAndReceive},
     {"putsignal", Payload::kMoved, roundTripShape, thereAndBack, putAndWait,
-     /*needsWindow=*/true},
+     /*inPlace=*/nullptr, /*needsWindow=*/true},
 };
 
 }  // namespace

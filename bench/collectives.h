@@ -35,6 +35,8 @@ struct Collective {
   Shape (*shape)(size_t wantedTotal, Seat seat);
   double (*busFactor)(double nranks);  // busbw / algbw, as nccl-tests defines it.
   hcommResult_t (*callHcomm)(const Call& call, const Handles& handles);
+  // The buffers of its in-place form, if that is measured, given this rank's block's offset.
+  Buffers (*inPlace)(std::byte* buffer, size_t ownBlock) = nullptr;
   bool needsWindow = false;
 };
 
@@ -46,6 +48,7 @@ struct Workload {
   ElementType type;
   Operator op;
   bool window = false;  // The buffers lie in a symmetric window.
+  bool inPlace = false;
 };
 
 struct Call : Workload, Shape, Buffers {

@@ -20,7 +20,7 @@ struct Counter {
 struct Route {
   std::string engine;
   std::string algorithm;
-  bool fallback = false;  // The engine is not one that the contender's name stands for.
+  bool fallback = false;  // It is not what the contender's name stands for.
 };
 
 // Who a contender is.
@@ -28,7 +28,15 @@ struct Entry {
   std::string name;
   std::string submission;  // kAsQueued or kAsGraph where the two are compared, or else empty.
 
-  std::string label() const { return submission.empty() ? name : name + "/" + submission; }
+  std::string algorithm;  // If one is forced.
+
+  // Such as "HOST", or "HOST+TWO_SHOT" if an algorithm is forced.
+  std::string spell(const Route& route) const {
+    return algorithm.empty() ? route.engine : route.engine + "+" + route.algorithm;
+  }
+  std::string label() const {
+    return spell({name, algorithm}) + (submission.empty() ? "" : "/" + submission);
+  }
 };
 
 inline constexpr const char* kMpi = "MPI";

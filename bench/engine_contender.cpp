@@ -12,9 +12,10 @@ constexpr std::array kCounterNames{"doorbells",          "tasks_expanded", "task
 
 }  // namespace
 
-Communicator joinRanks(const std::string& engine) {
+Communicator joinRanks(const std::string& engine, const std::string& algorithm) {
   hcommConfig_t config = kDefaultConfig;
   config.engine = engine.c_str();
+  if (!algorithm.empty()) config.algorithm = algorithm.c_str();
   return Communicator::fromEnv(config);
 }
 
@@ -27,11 +28,13 @@ Seat seatIn(const Communicator& comm) {
   return seat;
 }
 
-EngineContender::EngineContender(const Engine& engine, Submission submission,
-                                 const Workload& workload, const Workspace& workspace)
+EngineContender::EngineContender(const Engine& engine, const Algorithm& algorithm,
+                                 Submission submission, const Workload& workload,
+                                 const Workspace& workspace)
     : engine_(engine.name),
+      forced_(algorithm.name == "AUTO" ? "" : algorithm.name),
       submission_(submission),
-      comm_(joinRanks(engine_)),
+      comm_(joinRanks(engine_, std::string(algorithm.name))),
       handles_{.comm = comm_, .op = workload.op.id} {
   if (workload.window) handles_.window = window_.emplace(comm_, workspace.bytes());
   if (workload.op.weighted) {
@@ -44,9 +47,9 @@ EngineContender::EngineContender(const Engine& engine, Submission submission,
 
 Entry EngineContender::entry() const {
   switch (submission_) {
-    case Submission::kQueued: return {engine_, kAsQueued};
-    case Submission::kGraph: return {engine_, kAsGraph};
-    default: return {engine_};
+    case Submission::kQueued: return {engine_, kAsQueued, forced_};
+    case Submission::kGraph: return {engine_, kAsGraph, forced_};
+    default: return {engine_, "", forced_};
   }
 }
 
@@ -69,7 +72,9 @@ void EngineContender::run(const Call& call, int times) {
 
 Route EngineContender::lastRoute() const {
   const char* engine = comm_.lastEngine();
-  return {engine, comm_.lastAlgorithm(), engine_ != "AUTO" && engine_ != engine};
+  const char* algorithm = comm_.lastAlgorithm();
+  return {engine, algorithm,
+          (engine_ != "AUTO" && engine_ != engine) || (!forced_.empty() && forced_ != algorithm)};
 }
 
 std::vector<Counter> EngineContender::counters() const {

@@ -25,18 +25,32 @@ inline constexpr std::array kEngines = std::to_array<Engine>({
     {"AUTO"},
 });
 
+struct Algorithm {
+  std::string_view name;
+};
+
+inline constexpr std::array kAlgorithms = std::to_array<Algorithm>({{"AUTO"},
+                                                                    {"INLINE"},
+                                                                    {"ONE_SHOT"},
+                                                                    {"TWO_SHOT"},
+                                                                    {"DIRECT"},
+                                                                    {"DIRECT_READ"},
+                                                                    {"SINGLE_COPY"},
+                                                                    {"DOUBLING"},
+                                                                    {"RING"}});
+
 // kQueued is kStream by the name that it has beside kGraph.
 enum class Submission { kBlocking, kStream, kQueued, kGraph };
 
-// Collective: joins the ranks that the launcher started.
-Communicator joinRanks(const std::string& engine);
+// Collective: joins the ranks that the launcher started. An empty `algorithm` leaves HCOMM_ALGO be.
+Communicator joinRanks(const std::string& engine, const std::string& algorithm = {});
 Seat seatIn(const Communicator& comm);
 
 class EngineContender final : public Contender {
  public:
   // Collective.
-  EngineContender(const Engine& engine, Submission submission, const Workload& workload,
-                  const Workspace& workspace);
+  EngineContender(const Engine& engine, const Algorithm& algorithm, Submission submission,
+                  const Workload& workload, const Workspace& workspace);
 
   Entry entry() const override;
   void prepare(const Call& call, int times) override;
@@ -48,6 +62,7 @@ class EngineContender final : public Contender {
   void issue(const Call& call, int times) const;
 
   std::string engine_;
+  std::string forced_;  // An algorithm, or empty.
   Submission submission_;
   Communicator comm_;
   std::optional<Window<std::byte>> window_;

@@ -33,12 +33,21 @@ size_t longestBuffer(const Shape& shape, const Team& team) {
   return team.max(std::max(shape.inputCount, shape.outputCount));
 }
 
+Call callOf(const Workload& workload, const Shape& shape, const Workspace& workspace, Seat seat) {
+  const Buffers apart = workspace.buffers();
+  if (!workload.inPlace) return {workload, shape, apart};
+  const size_t ownBlock = seat.rank * shape.count * workload.type.bytes;
+  return {workload, shape, workload.collective.inPlace(apart.input, ownBlock)};
+}
+
 Contenders enlist(const Workload& workload, const Workspace& workspace, const Options& options) {
   Contenders contenders;
   for (const Engine& engine : options.engines) {
-    for (const Submission submission : options.submissions) {
-      contenders.push_back(
-          std::make_unique<EngineContender>(engine, submission, workload, workspace));
+    for (const Algorithm& algorithm : options.algorithms) {
+      for (const Submission submission : options.submissions) {
+        contenders.push_back(
+            std::make_unique<EngineContender>(engine, algorithm, submission, workload, workspace));
+      }
     }
   }
   return contenders;
@@ -59,6 +68,8 @@ void reportLatest(const std::vector<Series>& run, const Options& options, const 
 std::vector<Series> measure(const Options& options, const Team& team, const MpiSession* mpi) {
   const Setting setting{.nranks = team.seat().nranks,
                         .window = options.window,
+                        .inPlace = options.inPlace,
+                        .offset = options.offset,
                         .stream = options.submissions.front() != Submission::kBlocking,
                         .calls = options.method.calls,
                         .mpi = mpi ? mpi->library() : ""};
@@ -68,7 +79,7 @@ std::vector<Series> measure(const Options& options, const Team& team, const MpiS
   for (const Workload& workload : options.workloads) {
     const std::vector<Shape> shapes = shapesOf(workload, options, team.seat());
     const size_t longest = longestBuffer(shapes.back(), team);
-    const Workspace workspace(longest * workload.type.bytes, workload.window);
+    const Workspace workspace(longest * workload.type.bytes, workload.window, options.offset);
     Contenders contenders = enlist(workload, workspace, options);
     if (auto rival = mpi ? mpi->contenderFor(workload, longest) : nullptr) {
       contenders.push_back(std::move(rival));
@@ -84,7 +95,8 @@ std::vector<Series> measure(const Options& options, const Team& team, const MpiS
             (run.size() + ofSeries) / options.workloads.size(),
             describe(workload) + ", size " + formatSize(shape.total * workload.type.bytes));
       };
-      series.heats.push_back(race.run({workload, shape, workspace.buffers()}, showProgress));
+      series.heats.push_back(
+          race.run(callOf(workload, shape, workspace, team.seat()), showProgress));
     }
     run.push_back(std::move(series));
     progress.erase();

@@ -78,7 +78,7 @@ class Session final : public MpiSession {
 
   std::unique_ptr<Contender> contenderFor(const Workload& workload, size_t longest) const override {
     auto equivalent = mpiEquivalentOf(workload);
-    if (!equivalent || longest > INT_MAX) return nullptr;
+    if (!equivalent || workload.inPlace || longest > INT_MAX) return nullptr;
     return std::make_unique<MpiContender>(std::move(*equivalent),
                                           hasOneRightAnswer(workload, seat_.nranks));
   }

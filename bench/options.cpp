@@ -114,19 +114,33 @@ void requireSomeTypeForEach(const std::vector<Operator>& ops,
 
 std::vector<Workload> combine(const std::vector<Collective>& collectives,
                               const std::vector<ElementType>& types,
-                              const std::vector<Operator>& ops, bool window) {
+                              const std::vector<Operator>& ops, const Options& options) {
   std::vector<Workload> workloads;
   for (const Collective& collective : collectives) {
     const bool typed = collective.payload != Payload::kNone;
     const bool reduces = collective.payload == Payload::kReduced;
-    const bool inWindow = window || collective.needsWindow;
+    const bool inWindow = options.window || collective.needsWindow;
     for (const ElementType& type : typed ? types : std::vector{kNoType}) {
       for (const Operator& op : reduces ? ops : std::vector{kNoOperator}) {
-        if (op.appliesTo(type)) workloads.push_back({collective, type, op, inWindow});
+        if (op.appliesTo(type))
+          workloads.push_back({collective, type, op, inWindow, options.inPlace});
       }
     }
   }
   return workloads;
+}
+
+void requirePlacement(const Options& options) {
+  if (options.offset % sizeof(uint64_t) != 0 || options.offset > Workspace::kMostOffset) {
+    throw CLI::ValidationError(
+        "--offset", "it must be a multiple of 8, up to " + std::to_string(Workspace::kMostOffset));
+  }
+  for (const Workload& workload : options.workloads) {
+    if (options.inPlace && workload.collective.inPlace == nullptr) {
+      throw CLI::ValidationError("--in-place",
+                                 "it does not apply to " + std::string(workload.collective.name));
+    }
+  }
 }
 
 void addNumber(CLI::App& app, const std::string& flags, int& value, int least, const char* help) {
@@ -195,21 +209,32 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   Choice<Operator> ops(app, "-o,--op", kOperators, "sum");
   Choice<Collective> collectives(app, "--collective", allCollectives(), "allreduce");
   Choice<Engine> engines(app, "--engine", kEngines, "all");
+  Choice<Algorithm> algorithms(app, "--algorithm", kAlgorithms, "AUTO");
   app.add_flag("--window", options.window, "Use buffers in a symmetric window");
+  app.add_flag("--in-place", options.inPlace, "Use each collective's in-place form, without MPI");
+  app.add_option("--offset", options.offset,
+                 "Misalign the input by this, and the output by twice it")
+      ->type_name("BYTES");
   app.add_flag("--stream", stream, "Queue each call on a stream, then synchronise");
   addNumber(app, "--calls", options.method.calls, 1, "Compare this many queued calls with a graph");
   app.add_flag("--no-mpi", options.withoutMpi, "Leave MPI out, even under mpirun");
   app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
 
   MoeOptions moe(app);
+  for (const char* flag : {"--algorithm", "--in-place", "--offset"}) {
+    app.get_option(flag)->excludes("--moe");
+  }
 
   try {
     app.parse(argc, argv);
     options.sizes = sweep(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
     requireRoom(options.sizes.back(), nranks, "--maxbytes");
     if (!ops.isAll()) requireSomeTypeForEach(ops.rows(), types.rows());
-    options.workloads = combine(collectives.rows(), types.rows(), ops.rows(), options.window);
+    options.workloads = combine(collectives.rows(), types.rows(), ops.rows(), options);
     options.engines = engines.rows();
+    options.algorithms =
+        app.count("--algorithm") > 0 ? algorithms.rows() : std::vector<Algorithm>(1);
+    requirePlacement(options);
     options.submissions = {stream ? Submission::kStream : Submission::kBlocking};
     if (app.count("--calls") > 0) options.submissions = {Submission::kQueued, Submission::kGraph};
     options.format = lookUp<FormatName>(kFormats, format, "--format").format;

@@ -19,9 +19,12 @@ struct Options {
   std::vector<Workload> workloads;
   std::vector<size_t> sizes;  // In bytes, ascending.
   std::vector<Engine> engines;
+  std::vector<Algorithm> algorithms;
   Method method;
   std::vector<Submission> submissions;
   bool window = false;
+  bool inPlace = false;
+  size_t offset = 0;  // Of the input from a page, in bytes.
   bool withoutMpi = false;
   Format format = Format::kCompare;
   std::vector<LayerShape> layers;  // Instead of the workloads.

@@ -23,9 +23,9 @@ void Race::check(Contender& contender, const Call& call, Measurement& measuremen
   if (call.collective.payload == Payload::kNone || !contender.isExact()) return;
   for (int i = 0; i < method_.checks; ++i) {
     const Checker checker(call, team_.seat(), ++seed_);
-    checker.fillInput();
     checker.spoilOutput();
-    team_.barrier();  // A put does not wait for its target to be ready.
+    checker.fillInput();  // Second, as it may lie in the output.
+    team_.barrier();      // A put does not wait for its target to be ready.
     runUntimed(contender, call);
     // The sum travels through the library under test, which must not be able to erase our count.
     const uint64_t wrong = checker.countWrong();
@@ -49,7 +49,7 @@ Heat Race::run(const Call& call, const std::function<void(double)>& onRound) {
     };
     entrants.push_back({[&] { contender.run(call, method_.calls); }, settle});
   }
-  // The buffers are whole pages.
+  // The buffers have a word to spare.
   const std::vector<Timing> timings =
       Timer(team_, method_, call.inputBytes(), call.outputBytes()).race(entrants, onRound);
 

@@ -13,6 +13,8 @@ namespace hcomm::bench {
 struct Setting {
   int nranks;
   bool window;
+  bool inPlace;
+  size_t offset;
   bool stream;
   int calls;        // In each iteration.
   std::string mpi;  // The library's name and version, or empty if it takes no part.

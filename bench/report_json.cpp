@@ -42,6 +42,7 @@ Json recordOf(const Workload& workload, const Heat& heat, const Measurement& mea
       {"count", heat.count},
       {"engine", measurement.route.engine},
       {"requested", measurement.requested.name},
+      {"requested_algorithm", orNull(measurement.requested.algorithm)},
       {"submission", orNull(measurement.requested.submission)},
       {"fallback", measurement.route.fallback},
       {"algorithm", measurement.route.algorithm},
@@ -68,6 +69,7 @@ void printJson(std::ostream& out, const Setting& setting, std::span<const Series
     }
   }
   const Json document{{"nranks", setting.nranks},       {"window", setting.window},
+                      {"in_place", setting.inPlace},    {"offset", setting.offset},
                       {"stream", setting.stream},       {"calls", setting.calls},
                       {"mpi", orNull(setting.mpi)},     {"results", std::move(results)},
                       {"speedups", std::move(speedups)}};

@@ -40,9 +40,10 @@ std::string wrongCell(std::optional<uint64_t> wrong) {
 
 // The engine that ran always comes first.
 std::string engineCell(const Measurement& measurement) {
-  const std::string& ran = measurement.route.engine;
+  const Route& route = measurement.route;
   const Entry& requested = measurement.requested;
-  return ran == requested.name ? requested.label() : ran + "(for:" + requested.label() + ")";
+  if (!route.fallback && route.engine == requested.name) return requested.label();
+  return requested.spell(route) + "(for:" + requested.label() + ")";
 }
 
 void printTitle(std::ostream& out, const Setting& setting, const Series& series) {
@@ -50,6 +51,8 @@ void printTitle(std::ostream& out, const Setting& setting, const Series& series)
       << (setting.nranks == 1 ? " rank, " : " ranks, ")
       << (series.workload.window ? "window" : "ordinary") << " buffers, "
       << (setting.stream ? "on a stream" : "blocking");
+  if (setting.inPlace) out << ", in place";
+  if (setting.offset != 0) out << ", offset by " << setting.offset << " bytes";
   if (setting.calls > 1) out << ", " << setting.calls << " calls at a time";
   if (!setting.mpi.empty()) {
     const bool ran = series.heats.front().measurements.back().requested.name == kMpi;
@@ -73,7 +76,7 @@ void printTimes(std::ostream& out, const Series& series) {
     for (const Measurement& each : heat.measurements) {
       const Route& route = each.route;
       anyFallback |= route.fallback;
-      row.push_back(route.fallback ? "->" + route.engine : timeOf(each));
+      row.push_back(route.fallback ? "->" + each.requested.spell(route) : timeOf(each));
       if (!route.fallback && route.engine != each.requested.name) {
         choices.push_back(each.requested.label() + "=" + route.engine);
       }
@@ -83,7 +86,7 @@ void printTimes(std::ostream& out, const Series& series) {
   }
   out << "# Microseconds per call\n";
   printTable(out, {heading}, rows);
-  if (anyFallback) out << "# ->X: the call fell back to X, so this engine has no time to show\n";
+  if (anyFallback) out << "# ->X: the call fell back to X, so this contender has no time to show\n";
 }
 
 // Its rows start with '#' too, so that a script which reads the times does not meet them.

@@ -7,8 +7,8 @@ namespace {
 
 bool isBaselineFor(const Entry& baseline, const Entry& contender) {
   if (baseline.name == kMpi) return contender.name != kMpi;
-  return baseline.name == contender.name && baseline.submission == kAsQueued &&
-         contender.submission == kAsGraph;
+  return baseline.name == contender.name && baseline.algorithm == contender.algorithm &&
+         baseline.submission == kAsQueued && contender.submission == kAsGraph;
 }
 
 std::optional<double> ratio(const Measurement& contender, const Measurement& baseline) {

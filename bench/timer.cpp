@@ -15,15 +15,18 @@ constexpr double kMostIterations = 20'000;
 // An ordinary number near 1 in every float type. A subnormal would be slow to add.
 constexpr uint64_t kHarmlessWord = 0x3f3f'3f3f'3f3f'3f3c;
 
+// In place, a block may start at any byte.
+using Word [[gnu::aligned(1)]] = uint64_t;
+
 void rewrite(std::span<std::byte> input, uint64_t iteration) {
   for (size_t at = 0; at < input.size(); at += kCacheLine) {
-    *reinterpret_cast<volatile uint64_t*>(&input[at]) = kHarmlessWord + iteration % 4;
+    *reinterpret_cast<volatile Word*>(&input[at]) = kHarmlessWord + iteration % 4;
   }
 }
 
 void consume(std::span<const std::byte> output) {
   for (size_t at = 0; at < output.size(); at += kCacheLine) {
-    [[maybe_unused]] const uint64_t word = *reinterpret_cast<const volatile uint64_t*>(&output[at]);
+    [[maybe_unused]] const uint64_t word = *reinterpret_cast<const volatile Word*>(&output[at]);
   }
 }
 

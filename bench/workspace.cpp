@@ -1,5 +1,6 @@
 #include "workspace.h"
 
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <hcomm/hcomm.hpp>
@@ -13,8 +14,10 @@ constexpr size_t kPage = 4096;
 
 }  // namespace
 
-Workspace::Workspace(size_t capacity, bool shareable)
-    : capacity_((capacity / kPage + 1) * kPage), block_(allocate(2 * capacity_, shareable)) {
+Workspace::Workspace(size_t capacity, bool shareable, size_t offset)
+    : capacity_(((capacity + 2 * offset + sizeof(uint64_t)) / kPage + 1) * kPage),
+      offset_(offset),
+      block_(allocate(2 * capacity_, shareable)) {
   std::memset(bytes().data(), 0, bytes().size());  // Page faults must not be timed.
 }
 

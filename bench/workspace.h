@@ -11,11 +11,16 @@ namespace hcomm::bench {
 
 class Workspace {
  public:
-  // Each buffer holds at least `capacity` bytes, in whole pages. Shareable ones can be windows.
-  Workspace(size_t capacity, bool shareable);
+  static constexpr size_t kMostOffset = 1024;
 
-  Buffers buffers() const { return {block_.get(), block_.get() + capacity_}; }
-  std::span<std::byte> bytes() const { return {block_.get(), 2 * capacity_}; }
+  // Each buffer holds `capacity` bytes and a word to spare. Shareable ones can be windows. The
+  // input starts `offset` bytes into a page, and the output twice as far.
+  Workspace(size_t capacity, bool shareable, size_t offset);
+
+  Buffers buffers() const {
+    return {block_.get() + offset_, block_.get() + capacity_ + 2 * offset_};
+  }
+  std::span<std::byte> bytes() const { return {buffers().input, 2 * capacity_ - offset_}; }
 
  private:
   using Block = std::unique_ptr<std::byte, void (*)(void*)>;
@@ -23,6 +28,7 @@ class Workspace {
   static Block allocate(size_t bytes, bool shareable);
 
   size_t capacity_;
+  size_t offset_;
   Block block_;
 };
 

@@ -98,6 +98,8 @@ def title_of(document: object, results: list[object]) -> str:
     title = f"hcomm: {name} of {element}" + (f" ({op})" if op not in ("sum", "none", "") else "")
     title += f" on {ranks} rank" + ("" if ranks == 1 else "s")
     title += ", in a window" if field(document, "window", bool) else ""
+    title += ", in place" if field(document, "in_place", bool) else ""
+    title += ", misaligned" if field(document, "offset", int) else ""
     return title + (", on a stream" if field(document, "stream", bool) else "")
 
 
@@ -118,6 +120,8 @@ def times_of(results: list[object]) -> dict[str, dict[int, float]]:
             raise PlotError(f"{where} gave wrong elements, so its time means nothing")
         if field(result, "submission", str, type(None)):
             raise PlotError("a run with --calls has two times for each engine; leave it out")
+        if field(result, "requested_algorithm", str, type(None)):
+            raise PlotError("a line stands for an engine's own choice; leave --algorithm out")
         if size in times.setdefault(name, {}):
             raise PlotError(f"{where} appears twice")
 

@@ -87,6 +87,7 @@ class PlotTest(unittest.TestCase):
             ({"wrong": 3}, "HOST at 32 B gave wrong elements"),
             ({"collective": "reduce"}, "have allreduce, reduce"),
             ({"submission": "graph"}, "--calls"),
+            ({"requested_algorithm": "RING"}, "--algorithm"),
             ({"size": 1024}, "HOST at 1 KiB appears twice"),
             ({"size": 0}, "a size of 0"),
             ({"time_us": "1"}, '"time_us" cannot be "1"'),

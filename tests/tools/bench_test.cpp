@@ -201,6 +201,31 @@ TEST(Bench, NeverShowsAFallbackUnderTheRequestedName) {
   EXPECT_EQ(result.at("fallback"), true);
 }
 
+TEST(Bench, ComparesAlgorithmsAndMarksOneThatCannotRun) {
+  const std::string options = quick("-b 4K -e 4K --engine HOST --algorithm auto,two_shot,direct");
+  const json results = resultsOf(2, options);
+  EXPECT_THAT(column(results, "requested_algorithm"), ElementsAre(json(), "TWO_SHOT", "DIRECT"));
+  EXPECT_THAT(column(results, "algorithm"), ElementsAre("ONE_SHOT", "TWO_SHOT", "ONE_SHOT"));
+  EXPECT_THAT(column(results, "fallback"), ElementsAre(false, false, true));
+  EXPECT_THAT(bench(2, options).output, ContainsRegex("4K( +[0-9.]+){2} +->HOST.ONE_SHOT"));
+}
+
+TEST(Bench, ChecksCallsInPlaceAndMisaligned) {
+  const std::string sweep = "-b 7 -e 70K -f 100 -d int8 --engine AUTO --offset 24 --collective ";
+  for (const char* rest : {"allreduce,allgather,reducescatter,alltoall --in-place", "all"}) {
+    const json results = resultsOf(3, quick(sweep + rest));
+    EXPECT_GE(results.size(), 12);
+    expectNothingWrong(results);
+  }
+  // The own block of an AllGather in place is not copied.
+  const auto written = [](const std::string& mode) {
+    const json results =
+        resultsOf(2, quick("-b 1K -e 1K --engine AUTO --collective allgather " + mode));
+    return results.at(0).at("counters").at("bytes_written").get<int>();
+  };
+  EXPECT_EQ(written("") - written("--in-place"), 512);
+}
+
 TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
   const std::pair<const char*, const char*> cases[] = {
       {"-b 12Q", "'12Q' is not a size"},
@@ -217,6 +242,9 @@ TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
       {"--collective scan", "'scan' is not one of allreduce,"},
       {"--format xml", "'xml' is not one of compare,"},
       {"--bogus", "--bogus"},
+      {"--algorithm TREE", "'TREE' is not one of AUTO,"},
+      {"--offset 4", "a multiple of 8"},
+      {"--in-place --collective ring", "does not apply to ring"},
   };
   for (const auto& [options, cause] : cases) {
     const Outcome outcome = bench(2, options);

@@ -203,8 +203,9 @@ int QueuedCall::sourceRank() const {
 
 // Callbacks run in the grad mode, inference mode and profiler of whoever asked for the future.
 c10::intrusive_ptr<c10::ivalue::Future> QueuedCall::getFuture() {
-  // While the interpreter is torn down, no other thread will complete the future.
-  if (Notifier::isClosed())
+  // While the interpreter is torn down, no other thread will complete the future. A daemon
+  // thread must not wait here instead: it would keep the GIL from the one that is exiting.
+  if (Notifier::wasClosedHere())
     attend([](const Ticket& ticket) { hcommEventSynchronize(ticket.event); });
   std::optional<at::ThreadLocalState> state(std::in_place);
   const std::lock_guard guard(stateMutex_);

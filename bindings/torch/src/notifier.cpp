@@ -14,8 +14,7 @@ constexpr int kMostIdleThreads = 2;
 
 // Never freed, because its threads are never joined. The store's release publishes the object.
 std::atomic<Notifier*> currentNotifier = nullptr;
-// Set under the notifier's mutex, if there is a notifier. It publishes nothing.
-std::atomic<bool> closed = false;
+thread_local bool closedHere = false;
 
 }  // namespace
 
@@ -26,7 +25,7 @@ Notifier& Notifier::instance() {
       pthread_atfork([] { starting.lock(); }, [] { starting.unlock(); },
                      [] {
                        currentNotifier = nullptr;
-                       closed = false;
+                       closedHere = false;
                        starting.unlock();
                      });
   const std::lock_guard guard(starting);
@@ -36,13 +35,16 @@ Notifier& Notifier::instance() {
 
 bool Notifier::tryClose(std::chrono::milliseconds limit) {
   Notifier* const self = currentNotifier;
-  if (self == nullptr) return closed = true;
+  if (self == nullptr) return closedHere = true;
   std::unique_lock lock(self->mutex_);
-  const auto isDone = [&] { return closed || (self->running_ == 0 && self->tasks_.empty()); };
-  return closed = self->finished_.wait_for(lock, limit, isDone);
+  const auto isDone = [&] {
+    return self->closed_ || (self->running_ == 0 && self->tasks_.empty());
+  };
+  self->closed_ = self->finished_.wait_for(lock, limit, isDone);
+  return closedHere = self->closed_;
 }
 
-bool Notifier::isClosed() { return closed; }
+bool Notifier::wasClosedHere() { return closedHere; }
 
 void Notifier::post(std::function<void()> task) {
   std::unique_lock lock(mutex_);
@@ -58,7 +60,7 @@ void Notifier::startThread() {
 
 void Notifier::awaitTurn(std::unique_lock<std::mutex>& lock) {
   for (;;) {
-    posted_.wait(lock, [&] { return !tasks_.empty() && !closed; });
+    posted_.wait(lock, [&] { return !tasks_.empty() && !closed_; });
     const Clock::time_point overdue = latestStart_ + kPatience;
     if (running_ == 0 || Clock::now() >= overdue) return;
     posted_.wait_until(lock, overdue);

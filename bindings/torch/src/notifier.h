@@ -20,7 +20,8 @@ class Notifier {
   // For the interpreter's exit: waits until no task is left, and then starts no more. Returns
   // false, and stays open, if that takes longer than `limit`.
   static bool tryClose(std::chrono::milliseconds limit);
-  static bool isClosed();
+  // Whether this thread closed it, and so is the one that tears the interpreter down.
+  static bool wasClosedHere();
 
   // Never runs a task, nor destroys one, so a stream's callback may call it.
   void post(std::function<void()> task);
@@ -41,6 +42,7 @@ class Notifier {
   Clock::time_point latestStart_;
   int idle_ = 0;  // Never 0 while the lock is free, unless the system refused a thread.
   int running_ = 0;
+  bool closed_ = false;
 };
 
 }  // namespace hcomm::pytorch

@@ -30,11 +30,11 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
   const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (2 * slots);
   // A round on a network costs far more than missing the cache.
   if (machine.hosts.several()) return std::bit_floor(std::min(fitsStage, 512 * kKiB));
-  // Ranks that share a core lose their cache at every round anyway, and want few rounds.
-  // Others keep their own slots there, and what they read of the peers'.
+  // Ranks that share a core lose their cache at every round anyway, and want few rounds. Others
+  // keep their slots there, and what they read of the peers'.
   const uint64_t sharers =
-      machine.crowded ? 2 : std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
-  const uint64_t fitsCache = std::max(machine.privateCacheBytes / 4 / sharers, 16 * kKiB);
+      machine.crowded ? 2 : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
+  const uint64_t fitsCache = std::max(machine.privateCacheBytes / sharers, 16 * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache));
 }
 

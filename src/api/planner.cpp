@@ -11,7 +11,6 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
   return {.ranks = segment.ranks(),
           .privateCacheBytes = terms.privateCacheBytes,
           .sharedCacheBytes = terms.sharedCacheBytes,
-          .spansCaches = terms.spansCaches,
           .stageBytes = segment.layout().stageBytes(),
           .crowded = terms.style.crowded,
           // CCU_MS would need a system call for every 4 KiB buffer.
@@ -28,6 +27,7 @@ plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const op
   launch.arguments[plan::kStride] = choice.stride;
   launch.arguments[plan::kTotal] = choice.total;
   launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
+  launch.gauges = choice.dependsOnDistance;
   return launch;
 }
 
@@ -56,6 +56,7 @@ void Planner::findInWindows(const Call& call, ops::Shape& shape, Places& places)
   // A buffer that this rank doesn't need goes with its other one.
   shape.inputInWindow = input || (call.input.empty() && output);
   shape.outputInWindow = output || (call.output.empty() && input);
+  shape.farApart = shape.inputInWindow && lane_.rounds.distance().isFar();
   places = {input.value_or(0), output.value_or(0)};
 }
 

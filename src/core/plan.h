@@ -210,14 +210,6 @@ struct Staging {
   }
 };
 
-// Writing lines that a core has just read is far cheaper than taking back lines that another core
-// has. So two ranks that each read all that the other stages take turns with the two staging areas.
-enum class Trading : uint8_t {
-  kNone,
-  kEachCall,   // The transport renames the areas from one call to the next: see Side.
-  kEachRound,  // The Plan also swaps them itself, from one round to the next.
-};
-
 struct Plan {
   uint64_t id = 0;  // Unique in the process, so that caches can key on it.
   int ranks = 1;
@@ -227,7 +219,7 @@ struct Plan {
   bool paired = false;        // It opens no header, and uses kWindow instead of staging.
   bool divisible = false;     // It may run as several launches, each on a part of every block.
   bool writesPeers = false;   // Into their outputs, between its first two rounds.
-  Trading trading = Trading::kNone;
+  bool tradesStages = false;  // Each of two ranks reads all that the other stages: see Side.
   Staging staging;
   std::vector<Step> steps;
   // The rounds take these in turn, over and over. With none, all ranks tell and hear all.
@@ -243,6 +235,7 @@ struct Launch {
   uint64_t inputBytes = 0, outputBytes = 0, tableBytes = 0;
   uint64_t stageBytes = 0;  // How much of its own staging the rank may write.
   bool continues = false;   // It is not the first launch of its call.
+  bool gauges = false;  // Its algorithm depends on how far apart two ranks are, so it samples that.
 };
 
 }  // namespace hcomm::plan

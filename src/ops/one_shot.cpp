@@ -24,36 +24,50 @@ class OneShot {
         trades_(script.tuning.trades(script.traffic)) {}
 
   void write() {
-    if (!script_.traffic.irregular) return rounds(0, Script::kBytes);
-    // Only the first round can tell the ranks how many more there are.
+    const bool irregular = script_.traffic.irregular;
+    if (!irregular && !trades_) return rounds(0, Script::kBytes);
+    // Only the first round can tell the ranks how many more an irregular exchange has.
+    const Value most = irregular ? chunk_ : script_.min(Script::kBytes, chunk_);
     exchange_.announce();
-    send(0, chunk_);
+    send(0, most);
     script_.wait();
     const Value longest = exchange_.agree();
-    receive(0, chunk_);
-    swapped_ = trades_;
-    rounds(chunk_, longest);
+    receive(0, most);
+    trades_ ? pairsOfRounds(chunk_, longest) : rounds(chunk_, longest);
     // The next exchange starts again with the directory and the first half.
     if (script_.traffic.batched) script_.meet();
   }
 
  private:
+  void round(Value offset, Value most) {
+    send(offset, most);
+    script_.wait();
+    receive(offset, most);
+  }
+
   void rounds(Value from, Value to) {
-    const auto round = [&](Value offset) {
-      const Value most = script_.traffic.irregular
-                             ? chunk_
-                             : script_.min(script_.compute(Alu::kSub, to, offset), chunk_);
-      send(offset, most);
-      script_.wait();
-      receive(offset, most);
-    };
-    if (!trades_) return script_.loop(from, to, chunk_, round);
-    script_.loop(from, to, 2 * chunk_, [&](Value offset) {
-      script_.scope([&] { round(offset); });
-      swapped_ = !swapped_;
-      const Value next = script_.add(offset, chunk_);
-      script_.loop(next, script_.min(script_.add(next, chunk_), to), chunk_, round);
+    script_.loop(from, to, chunk_, [&](Value offset) {
+      round(offset, script_.traffic.irregular ? chunk_ : upTo(to, offset, chunk_));
     });
+  }
+
+  // The two rounds of a pair are equally long, so they leave every line as the first round did,
+  // which is how the next call expects to find it.
+  void pairsOfRounds(Value from, Value to) {
+    script_.loop(from, to, 2 * chunk_, [&](Value offset) {
+      const Value both = upTo(to, offset, 2 * chunk_);
+      const Value half =
+          script_.compute(Alu::kShiftRight, script_.add(both, 2 * kCacheLine - 1), 1);
+      const Value first = script_.min(script_.compute(Alu::kAnd, half, ~(kCacheLine - 1)), both);
+      swapped_ = true;
+      round(offset, first);
+      swapped_ = false;
+      round(script_.add(offset, first), script_.compute(Alu::kSub, both, first));
+    });
+  }
+
+  Value upTo(Value end, Value offset, uint64_t most) {
+    return script_.min(script_.compute(Alu::kSub, end, offset), most);
   }
 
   void send(Value offset, Value most) {
@@ -137,7 +151,7 @@ class OneShot {
 
 void oneShot(Script& script) {
   const bool trades = script.tuning.trades(script.traffic);
-  if (trades) script.plan().trading = plan::Trading::kEachRound;
+  script.plan().tradesStages = trades;
   script.shipFactor();
   Slots slots(script, script.traffic.splitInput && !trades ? script.ranks : 1,
               Exchange::directoryBytes(script));

@@ -21,14 +21,18 @@ struct Call : Shape {
   // In place, an AlltoAll would overwrite parts that the peers have yet to read.
   bool inputStaysWhole() const { return !inPlace || !traffic.splitInput || !traffic.splitOutput; }
   bool pullable() const { return ranks() > 1 && inputStaysWhole(); }
-  // A buffer that is read directly crosses between caches twice, since its owner must take the
-  // lines back. Traded staging crosses once, and so wins until the buffers outgrow the caches.
-  bool suitsWindows() const {
-    const bool bounces =
-        tuning.machine.spansCaches && tuning.trades(traffic) &&
-        std::max(inputBytes(), outputBytes()) < tuning.machine.sharedCacheBytes / 2;
-    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom) && !bounces;
+  bool isLongForWindows() const {
+    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom);
   }
+  // A buffer that is read directly crosses between cores twice, since its owner must take the lines
+  // back. Two ranks can stage in lines that they have just read, which then cross once. Between
+  // distant cores that wins, until the buffers outgrow the caches.
+  bool dependsOnDistance() const {
+    const bool crossesOnce = tuning.trades(traffic) || (ranks() == 2 && cuttable());
+    const bool cached = std::max(inputBytes(), outputBytes()) < tuning.machine.sharedCacheBytes / 2;
+    return inputInWindow && isLongForWindows() && crossesOnce && cached && !tuning.machine.crowded;
+  }
+  bool suitsWindows() const { return isLongForWindows() && !(farApart && dependsOnDistance()); }
 };
 
 struct Row {
@@ -112,20 +116,24 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   const Recipe recipe{general.runBy(algorithm), shape.inPlace,
                       !shape.inPlace && call.outputBytes() >= tuning.streamedFrom};
 
+  const bool gauges = !forced && call.dependsOnDistance();
   if (call.traffic.irregular) {
     const uint64_t exchanges = call.traffic.batched ? signature.count() : 1;
-    return {recipe, table::kFirstExchange + exchanges * table::exchangeBytes(call.ranks()), 0, 0};
+    return {recipe, table::kFirstExchange + exchanges * table::exchangeBytes(call.ranks()), 0, 0,
+            gauges};
   }
   const bool cut = rowOf(algorithm).cuts && call.cuttable();
   const uint64_t block =
       cut ? roundUp(ceilDiv(shape.bytes, call.ranks()), kCacheLine) : shape.bytes;
-  return {recipe, block, block, shape.bytes};
+  return {recipe, block, block, shape.bytes, gauges};
 }
 
-// A message moves as a Broadcast does to each of its receivers.
+// A message moves as a Broadcast does to each of its receivers. But one this long has been offered
+// and must be answered in any case, so reading it from a window costs no further round.
 Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
                            std::optional<Algorithm> forced) {
   const Shape shape{Signature(Collective::kBroadcast, 1, {}, {}, 0), bytes, false, inWindow};
+  if (inWindow && !forced) forced = Algorithm::kDirect;
   return chooseAlgorithm({shape, trafficOf(Collective::kBroadcast), tuning}, forced, {});
 }
 

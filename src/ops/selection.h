@@ -17,6 +17,7 @@ struct Shape {
   bool inPlace = false;
   bool inputInWindow = false;
   bool outputInWindow = false;
+  bool farApart = false;  // There are two ranks, on cores that share no cache.
 
   bool operator==(const Shape&) const = default;
 };
@@ -24,6 +25,7 @@ struct Shape {
 struct Choice {
   Recipe recipe;
   uint64_t bytes, stride, total;  // The Plan's arguments of those names.
+  bool dependsOnDistance = false;
 };
 
 // The first algorithm, from `first` on, that can run the call and suits its size. `forced` is

@@ -15,9 +15,9 @@ Tuning::Tuning(const Machine& facts)
                                 : 48 * kKiB / facts.ranks),
       // A ring has more rounds but moves less. A round on a network costs about this many bytes.
       ringFrom(32 * kKiB),
-      // While a block stays in its owner's L2, staging it is cheaper than taking its lines away.
+      // While a call's blocks stay in their owner's L2, staging is cheaper than taking lines away.
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
-      directFrom(facts.crowded ? 32 * kKiB : facts.privateCacheBytes / 2),
+      directFrom(facts.crowded ? 32 * kKiB : facts.privateCacheBytes / 4),
       directCutFrom(facts.crowded ? twoShotFrom : directFrom * facts.ranks),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),

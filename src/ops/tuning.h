@@ -13,7 +13,6 @@ struct Machine {
   int ranks = 1;
   uint64_t privateCacheBytes = 0;  // One core's L2.
   uint64_t sharedCacheBytes = 0;   // The last level.
-  bool spansCaches = false;        // The ranks may not all be on one such cache.
   uint64_t stageBytes = 0;         // The staging that one call may use on one rank.
   bool crowded = false;            // Ranks outnumber the cores that they share.
   bool singleCopy = false;         // Every rank can read every other's private memory.
@@ -29,7 +28,7 @@ struct Tuning {
   // The power of two to move per round and slot, given what else the staging area holds.
   uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes) const;
 
-  // Whether the ranks can take turns with their staging areas: see plan::Trading.
+  // Whether the ranks can take turns with their staging areas.
   bool trades(const Traffic& traffic) const {
     return machine.ranks == 2 && traffic.root == Root::kNone && !machine.hosts.several();
   }

@@ -10,13 +10,15 @@
 
 namespace hcomm::transport {
 
-// Noting a call is two stores to lines that no peer reads until something has gone wrong. Each kind
-// has one writer at a time, whose release of the count publishes the entry. A reader may find its
-// oldest entry already replaced, which is harmless in a message.
+// Noting a call is two stores to lines that peers seldom read until something has gone wrong. Each
+// kind has one writer at a time, whose release of the count publishes the entry. A reader may find
+// its oldest entry already replaced, which is harmless in a message.
 class FlightRecorder {
  public:
   void noteCollective(Signature signature) { collectives_.note(signature.word()); }
   uint64_t collectives() const { return collectives_.count.load(std::memory_order_acquire); }
+  // A word that each collective writes.
+  const std::atomic<uint64_t>& tally() const { return collectives_.count; }
 
   // Detours and micro-batches may run at the same time, so each kind has a ring.
   void noteDetour(Signature signature) { detours_.note(signature.word()); }

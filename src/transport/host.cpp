@@ -30,26 +30,16 @@ std::optional<uint64_t> readNumber(const std::filesystem::path& path, std::strin
   return file >> number ? std::optional(number) : std::nullopt;
 }
 
-// The folder that describes one of a core's caches.
-std::optional<std::filesystem::path> findCache(const char* cpus, int core, uint64_t level) {
+std::optional<uint64_t> cacheBytes(uint64_t level) {
   for (int index = 0;; ++index) {
-    const std::filesystem::path cache = fmt::format("{}/cpu{}/cache/index{}", cpus, core, index);
+    const std::filesystem::path cache =
+        fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}", index);
     const auto found = readNumber(cache / "level");
     if (!found) return std::nullopt;
-    if (found == level) return cache;
+    if (const auto kibibytes = readNumber(cache / "size"); found == level && kibibytes) {
+      return *kibibytes * kKiB;
+    }
   }
-}
-
-uint64_t cacheBytes(uint64_t level, uint64_t unknown) {
-  const auto cache = findCache(kCpuFolder, 0, level);
-  const auto kibibytes = cache ? readNumber(*cache / "size") : std::nullopt;
-  return kibibytes ? *kibibytes * kKiB : unknown;
-}
-
-cpu_set_t allCores() {
-  cpu_set_t cores{};
-  for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &cores);
-  return cores;
 }
 
 // The tightest limit on this process's cgroup or on one above it, in either cgroup version.
@@ -73,34 +63,17 @@ uint64_t cgroupLimit() {
 
 }  // namespace
 
-uint64_t privateCacheBytes() { return cacheBytes(2, kMiB); }
+uint64_t privateCacheBytes() { return cacheBytes(2).value_or(kMiB); }
 
-uint64_t sharedCacheBytes() { return cacheBytes(3, 16 * kMiB); }
+uint64_t sharedCacheBytes() { return cacheBytes(3).value_or(16 * kMiB); }
 
 cpu_set_t allowedCores() {
   cpu_set_t cores;
   // It fails only on a machine with more cores than the set can name, which is hardly crowded.
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? cores : allCores();
-}
-
-cpu_set_t cacheMates(const cpu_set_t& cores, const char* cpus) {
-  int first = 0;
-  while (first < CPU_SETSIZE && !CPU_ISSET(first, &cores)) ++first;
-  const auto cache = findCache(cpus, first, 3);
-  std::ifstream list(cache ? *cache / "shared_cpu_list" : "");  // Such as "0-7,64".
-  cpu_set_t mates{};
-  for (int from = 0; list >> from; list.ignore()) {
-    int to = from;
-    if (list.peek() == '-') list.ignore() >> to;
-    for (int core = from; core <= std::min(to, CPU_SETSIZE - 1); ++core) CPU_SET(core, &mates);
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) {
+    for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &cores);
   }
-  return CPU_COUNT(&mates) != 0 ? mates : allCores();
-}
-
-bool isSubset(const cpu_set_t& part, const cpu_set_t& whole) {
-  cpu_set_t common;
-  CPU_AND(&common, &part, &whole);
-  return CPU_EQUAL(&common, &part);
+  return cores;
 }
 
 bool isCrowded(std::span<const cpu_set_t> allowed) {

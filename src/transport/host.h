@@ -9,19 +9,11 @@
 
 namespace hcomm::transport {
 
-inline constexpr const char* kCpuFolder = "/sys/devices/system/cpu";
-
 uint64_t privateCacheBytes();
 uint64_t sharedCacheBytes();
 
 // The cores that the calling thread may run on.
 cpu_set_t allowedCores();
-
-// The cores that share a last-level cache with the first of `cores`, or all if that is not known.
-// `cpus` is where the system describes them.
-cpu_set_t cacheMates(const cpu_set_t& cores, const char* cpus = kCpuFolder);
-
-bool isSubset(const cpu_set_t& part, const cpu_set_t& whole);
 
 // Whether some ranks, given their allowed cores, outnumber the cores that they share.
 bool isCrowded(std::span<const cpu_set_t> allowed);

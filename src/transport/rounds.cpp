@@ -53,6 +53,12 @@ void Rounds::compare(int peer, Signature theirs) {
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
 }
 
+// The peer has just opened this call, and so noted it.
+void Rounds::gauge() {
+  gauging_ = false;
+  distance_.sample(members_[1 - rank_].recorder.tally());
+}
+
 void Rounds::inspect() {
   health_.require();
   const std::vector<int> before = absent();

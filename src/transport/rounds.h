@@ -7,12 +7,16 @@
 
 #include "core/prefetch.h"
 #include "core/signature.h"
+#include "transport/distance.h"
 #include "transport/health.h"
 #include "transport/segment.h"
 
 namespace hcomm::transport {
 
-// Where one call finds the shared segment. See plan::Trading.
+// Where one call finds the shared segment.
+//
+// Writing lines that a core has just read is cheaper than taking back lines that another core has.
+// So at every other use of a side, two ranks that stage only for each other trade staging areas.
 struct Side {
   std::byte* start = nullptr;
   uint64_t trade = 0;
@@ -39,6 +43,7 @@ class Rounds {
     }
     if (!restartWith_ && !launch.continues) {
       members_[rank_].recorder.noteCollective(launch.signature);
+      gauging_ = launch.gauges;
     }
     ++magic_;
     std::swap(side_, otherSide_);
@@ -46,9 +51,7 @@ class Rounds {
     signature_ = launch.signature;
     rounds_ = launch.plan->rounds;
     writesPeers_ = launch.plan->writesPeers;
-    trading_ = launch.plan->trading;
-    traded_ ^= sideBit();
-    trade_ = trading_ != plan::Trading::kNone && (traded_ & sideBit()) != 0 ? stageBytes_ : 0;
+    trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
   }
 
@@ -59,6 +62,9 @@ class Rounds {
 
   Side side() const { return {side_, trade_}; }
   uint32_t magic() const { return magic_; }
+  // Between two ranks. See Launch::gauges.
+  Distance& distance() { return distance_; }
+  const Distance& distance() const { return distance_; }
 
   void signal() {
     Header& header = headerOf(rank_);
@@ -69,7 +75,6 @@ class Rounds {
       // Reads of the peers' buffers come before the next look at their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
       if (writesPeers_) finishWriting();
-      if (trading_ == plan::Trading::kEachRound) traded_ ^= sideBit();
     }
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
@@ -93,6 +98,9 @@ class Rounds {
     }
     // The peers are done with the other side, so the next call's flag can be on its way here.
     if (isFirst(mine_)) prefetchForWriting(reinterpret_cast<Header*>(otherSide_) + rank_);
+    if (gauging_) [[unlikely]] {
+      gauge();
+    }
     return true;
   }
 
@@ -127,7 +135,6 @@ class Rounds {
   static bool isFirst(uint64_t flag) { return static_cast<uint32_t>(flag) == 1; }
   bool reached(uint64_t flag) const { return flag - mine_ < (uint64_t{1} << 31); }
   Header& headerOf(int rank) const { return reinterpret_cast<Header*>(side_)[rank]; }
-  uint32_t sideBit() const { return (magic_ & 1) + 1; }
 
   bool hasArrived(int peer) {
     const Header& header = headerOf(peer);
@@ -156,6 +163,7 @@ class Rounds {
 
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
+  void gauge();
   void beginWriting() const;
   void finishWriting() const;
   void endWriting() const { members_[rank_].writing.store(false, std::memory_order_release); }
@@ -174,21 +182,19 @@ class Rounds {
   uint32_t magic_ = kMagicBeforeFirstCall;
   std::byte* side_;
   std::byte* otherSide_;
-  plan::Trading trading_{};
-  // A bit for each side: whether its areas stood traded in the latest round there. The ranks agree,
-  // because it changes only when a call opens, or once they have found that they chose alike.
-  uint32_t traded_ = 0;
   uint64_t trade_ = 0;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
   bool writesPeers_ = false;
   bool lingers_ = false;
+  bool gauging_ = false;
   int awaited_ = 0;  // So many of the round's ranks have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;
 
   Stall stall_;
   Vigil vigil_;
+  Distance distance_;
 
   Network* const network_;  // The rest matters only if there is one.
   std::span<const plan::Round> rounds_;

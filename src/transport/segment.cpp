@@ -20,7 +20,7 @@ struct Card {
   uint64_t links;  // A fingerprint, or 0 if none is missing.
   EngineKind engine;
   std::optional<Algorithm> algorithm;
-  cpu_set_t cores, cacheMates;
+  cpu_set_t cores;
 };
 
 void requireSameSettings(std::span<const Card> cards) {
@@ -47,11 +47,9 @@ void requireSameSettings(std::span<const Card> cards) {
 Terms termsFrom(std::span<const Card> cards) {
   std::vector<cpu_set_t> cores;
   for (const Card& card : cards) cores.push_back(card.cores);
-  const auto strays = [&](const cpu_set_t& own) { return !isSubset(own, cards[0].cacheMates); };
   return {.engine = std::ranges::min(cards, {}, &Card::engine).engine,
           .privateCacheBytes = cards[0].privateCacheBytes,
           .sharedCacheBytes = cards[0].sharedCacheBytes,
-          .spansCaches = std::ranges::any_of(cores, strays),
           .style = {.crowded = isCrowded(cores)}};
 }
 
@@ -71,10 +69,9 @@ std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
     const Topology* topology = config.topology.get();
     const uint64_t links =
         topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
-    const cpu_set_t cores = allowedCores();
     const std::vector<Card> cards =
         bootstrap.allGather(Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(),
-                                 links, config.engine, config.algorithm, cores, cacheMates(cores)});
+                                 links, config.engine, config.algorithm, allowedCores()});
     requireSameSettings(cards);
 
     const Layout layout(seat.ranks, config.stagingBytes);

@@ -23,7 +23,6 @@ struct Terms {
   EngineKind engine = EngineKind::kAuto;  // The lowest that any rank asked for.
   uint64_t privateCacheBytes = 0;
   uint64_t sharedCacheBytes = 0;
-  bool spansCaches = false;  // The ranks may not all be on one last-level cache.
   WaitStyle style;
   bool singleCopy = false;  // Every rank can read every other's private memory.
   bool singleCopyPays = false;

@@ -13,18 +13,23 @@ Machine machineOf(int ranks) {
           .stageBytes = 4 * kMiB};
 }
 
-Algorithm choiceInWindows(const Machine& machine, Collective collective, uint64_t bytes) {
-  const Shape shape{Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0), bytes, false,
-                    true, true};
+Algorithm choiceInWindows(const Machine& machine, Collective collective, uint64_t bytes,
+                          bool farApart = false) {
+  const Shape shape{Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0),
+                    bytes,
+                    false,
+                    true,
+                    true,
+                    farApart};
   return choose(shape, Tuning(machine), {}).recipe.signature.algorithm();
 }
 
-TEST(Selection, ReadsWindowsOnceABlockOutgrowsItsOwnersCache) {
+TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
   Machine machine = machineOf(4);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, kMiB), Algorithm::kTwoShot);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 2 * kMiB), Algorithm::kDirect);
-  machine.privateCacheBytes /= 2;
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 512 * kKiB), Algorithm::kTwoShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, kMiB), Algorithm::kDirect);
+  machine.privateCacheBytes /= 2;
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 512 * kKiB), Algorithm::kDirect);
 }
 
 TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
@@ -36,14 +41,21 @@ TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
 }
 
 TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
-  Machine machine = machineOf(2);
+  const Machine machine = machineOf(2);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, 2 * kMiB), Algorithm::kDirect);
-  machine.spansCaches = true;
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, 2 * kMiB), Algorithm::kOneShot);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kMiB), Algorithm::kTwoShot);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 32 * kMiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, 2 * kMiB, true), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kMiB, true), Algorithm::kTwoShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 32 * kMiB, true), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, 4 * kMiB, true), Algorithm::kTwoShot);
   // Its staging could not be traded.
-  EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kDirect);
+}
+
+TEST(Selection, ReadsEveryOfferedMessageFromItsWindow) {
+  const Tuning tuning(machineOf(2));
+  EXPECT_EQ(chooseForMessage(33 * kKiB, true, tuning, {}), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage(33 * kKiB, false, tuning, {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage(kMiB, true, tuning, Algorithm::kOneShot), Algorithm::kOneShot);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ class Trading : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(, Trading, testing::ValuesIn(kEngines), kNamedByEngine);
 
 // A call is restarted if only one rank has a window, and then only the other's first Plan traded.
-TEST_P(Trading, SurvivesOddAndEvenRoundsAndRestarts) {
+TEST_P(Trading, SurvivesAnyNumberOfChunksAndRestarts) {
   runRanks(
       {.engine = GetParam(), .algorithm = "DIRECT", .stagingBytes = 16 * kKiB}, [](Rank& self) {
         const uint64_t chunk = inside(self).planner().tuning().chunkBytes(1, 0);
@@ -19,7 +19,7 @@ TEST_P(Trading, SurvivesOddAndEvenRoundsAndRestarts) {
         std::mt19937 random(1);
         for (uint64_t call = 0; call < 200; ++call) {
           Trial trial{.collective = kCollectives[random() % kCollectives.size()], .seed = call};
-          trial.count = (1 + random() % 5) * chunk / sizeof(float) - random() % 2;
+          trial.count = (1 + random() % 5) * chunk / sizeof(float) + random() % 40 - 2;
           if (random() % 4 == static_cast<unsigned>(self.rank)) trial.inputArena = arena;
           ASSERT_TRUE(passes(self, trial));
         }

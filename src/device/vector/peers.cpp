@@ -31,7 +31,7 @@ hcommTensor_t Peers::partOf(hcommWindow_t window, int peer) const {
 
 void Peers::open() {
   // Rounds asks a Plan only how the call treats its peers' memory.
-  const plan::Plan manners{.writesPeers = reachWindows(), .trading = ranks() == 2 ? plan::Trading::kEachCall : plan::Trading::kNone};
+  const plan::Plan manners{.writesPeers = reachWindows(), .tradesStages = ranks() == 2};
   lane_.open(
       {.plan = &manners, .signature = kernel_.signature, .stageBytes = kernel_.stagingBytes});
 }

@@ -50,7 +50,7 @@ Extent Walker::locate(const plan::Address& address, uint64_t bytes) const {
 
   uint64_t owner = address.rank;
   if (region == Region::kStages || region == Region::kWindow) {
-    if (plan().trading != plan::Trading::kNone) fail(FaultKind::kMalformed, "traded staging areas aren't end to end");
+    if (plan().tradesStages) fail(FaultKind::kMalformed, "traded staging areas aren't end to end");
     const uint64_t stride = region == Region::kWindow ? fabric_.windowStride : fabric_.stageBytes;
     owner = offset / stride;
     offset %= stride;

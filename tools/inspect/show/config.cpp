@@ -40,7 +40,6 @@ void printTerms(const api::Planner& planner) {
   printRow("engine", nameOf(planner.choice().agreed));
   printRow("private cache", machine.privateCacheBytes);
   printRow("shared cache", machine.sharedCacheBytes);
-  printRow("ranks span several of those", machine.spansCaches);
   printRow("ranks outnumber cores", machine.crowded);
   printRow("single copies work", machine.singleCopy);
   printRow("single copies pay", machine.singleCopyPays);

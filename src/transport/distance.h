@@ -1,0 +1,26 @@
+// Whether a peer's core shares a cache with this one's.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace hcomm::transport {
+
+// It is found by timing, because processes move, and so do a virtual machine's cores, whatever the
+// system says of them. One thread takes samples at a time.
+class Distance {
+ public:
+  // Times a load of `word`, which the peer has written since this rank last read its line.
+  void sample(const std::atomic<uint64_t>& word);
+  void note(std::chrono::nanoseconds load);
+
+  // For any thread. Relaxed: it is only advice, and publishes nothing.
+  bool isFar() const { return far_.load(std::memory_order_relaxed); }
+
+ private:
+  int dissent_ = 0;  // How many samples in a row have said otherwise.
+  std::atomic<bool> far_ = false;
+};
+
+}  // namespace hcomm::transport

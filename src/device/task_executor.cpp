@@ -1,6 +1,7 @@
 #include "device/task_executor.h"
 
 #include <cstring>
+#include <utility>
 
 #include "device/simd/quantise.h"
 
@@ -21,7 +22,8 @@ inline uint64_t TaskExecutor::moved(const Task& task, uint64_t reads, uint64_t w
   return bytes;
 }
 
-inline void TaskExecutor::reduce(const Task& task) {
+// Works out a reduction's addresses, and touches none of them.
+inline void TaskExecutor::aim(const Task& task) {
   const size_t ranks = task.sources;
   const Operand* operand = &list_->operands[task.first];
   for (size_t source = 0; source < ranks; ++source) sources_[source] = addressOf(*operand++);
@@ -32,12 +34,17 @@ inline void TaskExecutor::reduce(const Task& task) {
           list_->factors ? addressOf(*list_->factors) + rank * kWord : lane_.rounds.factorOf(rank);
     }
   }
-  list_->fold({.count = moved(task, ranks, task.outputs) >> list_->elementShift,
-               .sources = {sources_.data(), ranks},
-               .outputs = {outputs_.data(), task.outputs},
-               .weights = weights_.data(),
-               .divisor = static_cast<uint32_t>(ranks),
-               .streamed = task.streamed});
+  fold_.count = valueOf(task.c) >> list_->elementShift;
+  fold_.sources = {sources_.data(), ranks};
+  fold_.outputs = {outputs_.data(), task.outputs};
+  fold_.weights = weights_.data();
+  fold_.divisor = ranks;
+  fold_.streamed = task.streamed;
+}
+
+inline void TaskExecutor::reduce(const Task& task) {
+  list_->fold(fold_);
+  moved(task, task.sources, task.outputs);
   if (task.streamed != 0) simd::fenceStreamedStores();
 }
 
@@ -115,6 +122,7 @@ inline bool TaskExecutor::run() {
   uint64_t executed = 0;
   uint64_t copied = 0;
   bool waiting = false;
+  bool aimed = false;
   dropped_ = false;
   // Only the kinds that a small call needs, or that steer the loop, are handled in it.
   for (; task != end; ++executed) {
@@ -123,6 +131,9 @@ inline bool TaskExecutor::run() {
       copied += task->c.constant;
       simd::copy(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
     } else if (task->kind == TaskKind::kWait) {
+      // A reduction that comes next is made ready while the flags are on their way.
+      aimed = task + 1 != end && task[1].kind == TaskKind::kReduce;
+      if (aimed) aim(task[1]);
       waiting = !rounds.arrivesSoon();
       if (waiting) break;
       dropped_ = rounds.restartWith().has_value();
@@ -130,6 +141,7 @@ inline bool TaskExecutor::run() {
     } else if (task->kind == TaskKind::kSignal) {
       rounds.signal();
     } else if (task->kind == TaskKind::kReduce) {
+      if (!std::exchange(aimed, false)) aim(*task);
       reduce(*task);
     } else if (task->kind == TaskKind::kAwait) {
       waiting = !notices_->reached(static_cast<int>(valueOf(task->c)), addressOf(task->a),
@@ -202,7 +214,8 @@ void TaskExecutor::crossLinks(const Task& task) {
 
 void TaskExecutor::runRare(const Task& task) {
   switch (task.kind) {
-    case TaskKind::kCopy: return simd::copy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
+    case TaskKind::kCopy:
+      return simd::copy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
     case TaskKind::kStreamCopy:
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();

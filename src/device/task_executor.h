@@ -49,6 +49,7 @@ class TaskExecutor {
   template <bool kWatched>
   bool run();
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
+  void aim(const Task& task);
   void reduce(const Task& task);
   void carry(const Task& task);
   void quantise(const Task& task);
@@ -66,6 +67,7 @@ class TaskExecutor {
   const TaskList* list_ = nullptr;
   const Task* next_ = nullptr;
   bool dropped_ = false;
+  simd::Fold fold_;  // As aim() has left it.
   std::vector<const std::byte*> sources_, weights_;
   std::vector<std::byte*> outputs_;
 };

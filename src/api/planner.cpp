@@ -38,7 +38,7 @@ Planner::Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> fo
       forced_(forced),
       choice_(choice),
       tuning_(machineOf(*lane.segment, choice.agreed)),
-      windowsMatterFrom_(forced ? 0 : std::min(tuning_.directFrom, tuning_.directCutFrom)),
+      windowsMatterFrom_(forced ? 0 : tuning_.windowsMatterFrom()),
       engines_(std::move(engines)) {}
 
 Prepared Planner::prepareUncached(const Call& call, Algorithm first) {

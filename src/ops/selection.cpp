@@ -21,16 +21,20 @@ struct Call : Shape {
   // In place, an AlltoAll would overwrite parts that the peers have yet to read.
   bool inputStaysWhole() const { return !inPlace || !traffic.splitInput || !traffic.splitOutput; }
   bool pullable() const { return ranks() > 1 && inputStaysWhole(); }
+  // DIRECT then writes each result into the very lines that it has just read.
+  bool reducesInPlace() const { return inPlace && cuttable() && traffic.root == Root::kNone; }
   bool isLongForWindows() const {
+    if (reducesInPlace()) return bytes >= tuning.directInPlaceFrom;
     return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom);
   }
-  // A buffer that is read directly crosses between cores twice, since its owner must take the lines
-  // back. Two ranks can stage in lines that they have just read, which then cross once. Between
-  // distant cores that wins, until the buffers outgrow the caches.
+  // Otherwise a buffer that is read directly crosses between cores twice, since its owner must take
+  // the lines back. Two ranks can stage in lines that they have just read, which then cross once.
+  // Between distant cores that wins, until the buffers outgrow the caches.
   bool dependsOnDistance() const {
     const bool crossesOnce = tuning.trades(traffic) || (ranks() == 2 && cuttable());
     const bool cached = std::max(inputBytes(), outputBytes()) < tuning.machine.sharedCacheBytes / 2;
-    return inputInWindow && isLongForWindows() && crossesOnce && cached && !tuning.machine.crowded;
+    return inputInWindow && isLongForWindows() && !reducesInPlace() && crossesOnce && cached &&
+           !tuning.machine.crowded;
   }
   bool suitsWindows() const { return isLongForWindows() && !(farApart && dependsOnDistance()); }
 };

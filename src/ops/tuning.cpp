@@ -10,15 +10,17 @@ namespace hcomm::ops {
 Tuning::Tuning(const Machine& facts)
     : machine(facts),
       // A second round costs about as much as reading a few pages from other cores. Where it means
-      // a switch between processes it costs far more, and saves (n - 2) / n of the reading.
-      twoShotFrom(facts.crowded ? 16 * kKiB * facts.ranks / std::max(facts.ranks - 2, 1)
-                                : 48 * kKiB / facts.ranks),
+      // a switch between processes it costs far more, and grows with their number as the reading
+      // does.
+      twoShotFrom(facts.crowded ? 24 * kKiB : 48 * kKiB / facts.ranks),
       // A ring has more rounds but moves less. A round on a network costs about this many bytes.
       ringFrom(32 * kKiB),
       // While a call's blocks stay in their owner's L2, staging is cheaper than taking lines away.
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
       directFrom(facts.crowded ? 32 * kKiB : facts.privateCacheBytes / 4),
       directCutFrom(facts.crowded ? twoShotFrom : directFrom * facts.ranks),
+      // It does less than two-shot in as many rounds, but must first learn where the buffers are.
+      directInPlaceFrom(facts.crowded ? twoShotFrom : 2 * twoShotFrom),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
       streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),

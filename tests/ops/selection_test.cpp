@@ -51,6 +51,18 @@ TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kDirect);
 }
 
+TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {
+  const Tuning tuning(machineOf(2));
+  const Shape shape{.signature = Signature(Collective::kAllReduce, 64 * kKiB, {}, {}, 0),
+                    .bytes = 64 * kKiB,
+                    .inPlace = true,
+                    .inputInWindow = true,
+                    .outputInWindow = true,
+                    .farApart = true};
+  EXPECT_EQ(choose(shape, tuning, {}).recipe.signature.algorithm(), Algorithm::kDirect);
+  EXPECT_LE(tuning.windowsMatterFrom(), shape.bytes);
+}
+
 TEST(Selection, ReadsEveryOfferedMessageFromItsWindow) {
   const Tuning tuning(machineOf(2));
   EXPECT_EQ(chooseForMessage(33 * kKiB, true, tuning, {}), Algorithm::kDirect);

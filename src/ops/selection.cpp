@@ -21,10 +21,11 @@ struct Call : Shape {
   // In place, an AlltoAll would overwrite parts that the peers have yet to read.
   bool inputStaysWhole() const { return !inPlace || !traffic.splitInput || !traffic.splitOutput; }
   bool pullable() const { return ranks() > 1 && inputStaysWhole(); }
-  // DIRECT then writes each result into the very lines that it has just read.
+  // DIRECT then writes each result into the lines that it has just read, and so does less than
+  // TWO_SHOT in as many rounds.
   bool reducesInPlace() const { return inPlace && cuttable() && traffic.root == Root::kNone; }
   bool isLongForWindows() const {
-    if (reducesInPlace()) return bytes >= tuning.directInPlaceFrom;
+    if (reducesInPlace()) return bytes >= tuning.twoShotFrom;
     return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom);
   }
   // Otherwise a buffer that is read directly crosses between cores twice, since its owner must take

@@ -19,8 +19,6 @@ Tuning::Tuning(const Machine& facts)
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
       directFrom(facts.crowded ? 32 * kKiB : facts.privateCacheBytes / 4),
       directCutFrom(facts.crowded ? twoShotFrom : directFrom * facts.ranks),
-      // It does less than two-shot in as many rounds, but must first learn where the buffers are.
-      directInPlaceFrom(facts.crowded ? twoShotFrom : 2 * twoShotFrom),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
       streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),

@@ -35,16 +35,13 @@ struct Tuning {
   }
 
   // Below this, no choice depends on where the buffers lie.
-  uint64_t windowsMatterFrom() const {
-    return std::min({directFrom, directCutFrom, directInPlaceFrom});
-  }
+  uint64_t windowsMatterFrom() const { return std::min({directFrom, directCutFrom, twoShotFrom}); }
 
   Machine machine;
   uint64_t twoShotFrom;  // Of the whole buffer.
   uint64_t ringFrom;     // Of the whole buffer.
   uint64_t directFrom;
-  uint64_t directCutFrom;      // Of the whole buffer, where an algorithm cuts it into blocks.
-  uint64_t directInPlaceFrom;  // The same, for an AllReduce in place.
+  uint64_t directCutFrom;  // Of the whole buffer, where an algorithm cuts it into blocks.
   uint64_t singleCopyFrom;
   uint64_t singleCopyTo;
   uint64_t streamedFrom;    // Of the whole output.

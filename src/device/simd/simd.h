@@ -34,11 +34,11 @@ FoldKernel foldKernel(DataType type, ReduceOp op);
 
 void copyLong(std::byte* to, const std::byte* from, size_t bytes);
 
-// Copies between ranges that do not overlap. For a few bytes, two moves cost less than a call. From
-// a few KiB memcpy may use `rep movsb`, which is slow on lines that another core holds.
+// Copies between ranges that do not overlap. For a few bytes, two moves cost less than a call. For
+// many, memcpy may run backwards or use `rep movsb`, both slow on lines that another core holds.
 inline void copy(std::byte* to, const std::byte* from, size_t bytes) {
   constexpr size_t kMove = 16;
-  constexpr size_t kLong = 2048;
+  constexpr size_t kLong = 256;
   if (bytes - kMove <= kMove) {
     std::memcpy(to, from, kMove);
     std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);

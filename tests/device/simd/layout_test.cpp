@@ -125,7 +125,8 @@ void expectExactCopies(void (*copy)(std::byte*, const std::byte*, size_t),
 }
 
 TEST(Copy, CopiesExactlyItsRangeAtEveryAlignment) {
-  expectExactCopies(simd::copy, {0, 1, 15, 16, 17, 32, 33, 2047, 2048, 2049, 12288, 12351, 40001});
+  expectExactCopies(simd::copy,
+                    {0, 1, 15, 16, 17, 32, 33, 255, 256, 257, 2049, 12288, 12351, 40001});
 }
 
 TEST(StreamCopy, CopiesExactlyItsRangeAtEveryAlignment) {

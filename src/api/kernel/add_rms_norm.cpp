@@ -136,10 +136,8 @@ class AddRmsNorm {
   }
 
   void normaliseRow(Source<T> row) {
-    if (tiling_
-            .beyondCache) {  // The norm leaves the memory idle, so it fetches for the next chunk.
-      Prefetch(input_[normalised_ + ranks_ * tiling_.slot], tiling_.hidden);
-    }
+    // The norm leaves the memory idle, so it fetches for the next chunk.
+    if (tiling_.beyondCache) Prefetch(input_[normalised_ + ranks_ * tiling_.slot], tiling_.hidden);
     RmsNorm(output_[normalised_], row, weight_, tiling_.epsilon, tiling_.hidden);
     normalised_ += tiling_.hidden;
   }

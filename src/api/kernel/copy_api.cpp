@@ -5,7 +5,6 @@
 #include "api/kernel/in_block.h"
 #include "device/simd/cache_line.h"
 #include "device/simd/simd.h"
-
 #include "transport/host.h"
 
 using namespace hcomm;
@@ -75,7 +74,7 @@ void copyRows(Core& core, hcommTensor_t toTensor, hcommTensor_t fromTensor,
       streamOut(core, rowTo, rowFrom, bytes, toTensor.bytes - toOffset);
     } else {
       core.lookahead().inStrips(rowTo, bytes, [&](size_t offset, size_t strip) {
-        std::memcpy(rowTo + offset, rowFrom + offset, strip);
+        simd::copy(rowTo + offset, rowFrom + offset, strip);
       });
     }
   }

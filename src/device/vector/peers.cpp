@@ -85,7 +85,7 @@ void Peers::beginMeeting(bool last) {
 }
 
 std::optional<transport::Stall> Peers::awaitMeeting(bool inspect) {
-  if (!lane_.rounds.arrived()) {
+  if (!lane_.rounds.arrivesSoon()) {
     if (inspect) lane_.rounds.inspect();
     return lane_.rounds.stall();
   }

@@ -50,7 +50,8 @@ struct Bfloat16Sum {
     using Packed = PackedBfloat16<Tag>;
     Floats evens[kVectors], odds[kVectors];
     const auto load = [&](size_t s, size_t v) HWY_ATTR {
-      return hn::LoadU(Tag(), reinterpret_cast<const uint16_t*>(fold.sources[s]) + from + v * kLanes);
+      return hn::LoadU(Tag(),
+                       reinterpret_cast<const uint16_t*>(fold.sources[s]) + from + v * kLanes);
     };
     for (size_t v = 0; v < kVectors; ++v) {
       evens[v] = Packed::evens(load(0, v));

@@ -13,9 +13,9 @@ inline size_t bytesToLineStart(const void* address) {
   return -reinterpret_cast<uintptr_t>(address) % kLineBytes;
 }
 
-// A prefetcher keeps only so many lines of one page in flight, too few when they come from a distant
-// core. So a long pass is cut into strands that advance together. This is the lines in each, or 0 if
-// they would share pages.
+// A prefetcher keeps only so many lines of one page in flight, too few when they come from a
+// distant core. So a long pass is cut into strands that advance together. This is the lines in
+// each, or 0 if they would share pages.
 inline size_t strandLines(size_t lines, size_t strands) {
   constexpr size_t kPageLines = 4096 / kLineBytes;
   return lines < strands * kPageLines ? 0 : lines / strands;

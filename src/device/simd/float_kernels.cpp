@@ -50,7 +50,8 @@ FoldKernel kernelFor(ReduceOp op) {
 FoldKernel selectFloatKernel(DataType type, ReduceOp op) {
   switch (type) {
     case DataType::kFloat32:
-      return op == ReduceOp::kSum ? sumPairsFirst<Native<float>, Sum> : kernelFor<Native<float>>(op);
+      return op == ReduceOp::kSum ? sumPairsFirst<Native<float>, Sum>
+                                  : kernelFor<Native<float>>(op);
     case DataType::kFloat64: return kernelFor<Native<double>>(op);
     case DataType::kFloat16: return kernelFor<Float16>(op);
     case DataType::kBfloat16:

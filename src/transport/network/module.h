@@ -1,6 +1,8 @@
 // Loads the UCX module, which a job on one host never does.
 #pragma once
 
+#include <memory>
+
 #include "transport/network/wire.h"
 
 namespace hcomm::transport {

@@ -120,7 +120,6 @@ class Unit {
   static float sum(const std::byte* bytes, size_t count) {
     const Stored* const from = elements(bytes);
     Pair partials[kPartials / kPairLanes];
-    for (Pair& pair : partials) pair = {hn::Zero(FloatTag()), hn::Zero(FloatTag())};
     const size_t rest = count % kPartials;
     for (size_t i = 0; i < count - rest; i += kPartials) accumulate<kSquares>(partials, from + i);
     if (rest != 0) {

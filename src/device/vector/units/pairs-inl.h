@@ -20,7 +20,11 @@ namespace hcomm::simd::HWY_NAMESPACE {
 inline constexpr size_t kFloatLanes = hn::MaxLanes(FloatTag());
 inline constexpr size_t kPairLanes = 2 * kFloatLanes;
 
+// Its constructors are spelt out, because implicit ones would not be compiled for this target.
 struct Pair {
+  HWY_INLINE Pair() : Pair(hn::Zero(FloatTag()), hn::Zero(FloatTag())) {}
+  HWY_INLINE Pair(Floats a, Floats b) : first(a), second(b) {}
+
   Floats first, second;
 };
 

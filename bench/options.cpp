@@ -224,6 +224,7 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   for (const char* flag : {"--algorithm", "--in-place", "--offset"}) {
     app.get_option(flag)->excludes("--moe");
   }
+  app.get_option("--in-place")->excludes("--calls");  // Each would overwrite the next one's input.
 
   try {
     app.parse(argc, argv);

@@ -245,6 +245,7 @@ TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
       {"--algorithm TREE", "'TREE' is not one of AUTO,"},
       {"--offset 4", "a multiple of 8"},
       {"--in-place --collective ring", "does not apply to ring"},
+      {"--in-place --calls 2", "excludes"},
   };
   for (const auto& [options, cause] : cases) {
     const Outcome outcome = bench(2, options);

@@ -4,6 +4,7 @@
 #include "api/boundary.h"
 #include "api/communicator.h"
 #include "api/streams/issue.h"
+#include "transport/launcher.h"
 
 using namespace hcomm;
 using namespace hcomm::api;

@@ -42,7 +42,4 @@ struct Seat {
   bool firstIsHub = false;
 };
 
-// The seat that this process's launcher gave it. Each call gives the next communicator's.
-Seat seatFromLauncher();
-
 }  // namespace hcomm::transport

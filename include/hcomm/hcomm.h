@@ -284,7 +284,8 @@ hcommResult_t hcommStreamCreate(hcommStream_t* stream);
 /* Returns once all queued work has finished, with the first error since the last report. */
 hcommResult_t hcommStreamSynchronize(hcommStream_t stream);
 
-/* Returns hcommInProgress while work remains, and otherwise what hcommStreamSynchronize would. */
+/* Returns hcommInProgress while work remains, and otherwise what hcommStreamSynchronize would. A
+ * query never blocks, and never runs a host function, a callback or a kernel. */
 hcommResult_t hcommStreamQuery(hcommStream_t stream);
 
 /* Synchronises the stream and frees it, whatever the result. */
@@ -293,8 +294,9 @@ hcommResult_t hcommStreamDestroy(hcommStream_t stream);
 /* Copies between ranges that don't overlap. Either may be a peer's part of a window. */
 hcommResult_t hcommMemcpyAsync(void* to, const void* from, size_t bytes, hcommStream_t stream);
 
-/* Call a function in the stream's order, on whichever thread is running the stream. It must not
- * call hcomm. A host function is skipped if earlier work has failed; a callback is told. */
+/* Call a function in the stream's order, on hcomm's worker thread or on any thread that is waiting
+ * in hcomm. It must not call hcomm, or take a lock that a waiting thread holds. A host function is
+ * skipped if earlier work has failed; a callback is told. */
 typedef void (*hcommHostFn_t)(void* data);
 typedef void (*hcommStreamCallback_t)(hcommStream_t stream, hcommResult_t status, void* data);
 hcommResult_t hcommLaunchHostFunc(hcommStream_t stream, hcommHostFn_t function, void* data);
@@ -315,7 +317,7 @@ hcommResult_t hcommEventRecord(hcommEvent_t event, hcommStream_t stream);
 /* Returns once the event's work has finished. */
 hcommResult_t hcommEventSynchronize(hcommEvent_t event);
 
-/* Returns hcommInProgress until the work has finished. */
+/* Returns hcommInProgress until the work has finished. Like hcommStreamQuery, it never blocks. */
 hcommResult_t hcommEventQuery(hcommEvent_t event);
 
 /* The time from the end of one event's work to the end of another's. Both must have been recorded.

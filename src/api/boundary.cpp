@@ -8,14 +8,13 @@ thread_local std::string lastError;
 }  // namespace
 
 hcommResult_t reportFailure(const char* name) noexcept {
+  const Error error = currentError();
   try {
-    const Error error = currentError();
     lastError = fmt::format("{}: {}", name, error.what());
-    return error.result();
   } catch (const std::bad_alloc&) {
-    lastError.clear();
-    return hcommSystemError;
+    lastError = "out of memory";  // It fits in the string itself.
   }
+  return error.result();
 }
 
 const std::string& lastErrorOfThread() { return lastError; }

@@ -4,6 +4,7 @@
 #include "api/boundary.h"
 #include "api/communicator.h"
 #include "api/streams/issue.h"
+#include "core/stdio_guard.h"
 #include "transport/launcher.h"
 
 using namespace hcomm;
@@ -23,8 +24,9 @@ void joinById(hcommComm_t* comm, int nranks, const hcommUniqueId& id, int rank,
 
 void joinByLauncher(hcommComm_t* comm, const hcommConfig_t* given) {
   required(comm, "comm");
+  const StdioGuard stdio;
   const Config config = loadConfig(given);  // First, because taking a seat counts.
-  meet(nullptr, [comm, seat = transport::seatFromLauncher(), config] {
+  meet(nullptr, [comm, seat = transport::seatFromLauncher(config.timeoutSeconds), config] {
     *comm = Communicator::join(seat, config);
   });
 }

@@ -50,8 +50,8 @@ void Communicator::requireLink(int peer) {
 
 void Communicator::close() {
   lane_.health.close();
+  lane_.segment->leave();  // First, so that no peer begins to write here.
   quiesce();
-  lane_.segment->leave();
   coprocessor_->close();
   planner_.reset();
   lane_.windows.clear();
@@ -62,6 +62,9 @@ void Communicator::quiesce() {
   lane_.quiesce();
   courier_.close();
   coprocessor_->quiesce();
+  lane_.shutOutWriters([&](int peer) {
+    return lane_.segment->member(peer).puttingTo.load(std::memory_order_acquire) == self_.rank + 1U;
+  });
 }
 
 Route Communicator::submitAgain(const Call& call, device::Queue& queue) {
@@ -85,7 +88,7 @@ void Communicator::trace(const Call& call, std::string_view engine,
 
 void Communicator::failRunningCall(const Call& call) {
   const Error stuck = lane_.health.stick(currentError());
-  lane_.rounds.abandon();
+  lane_.abandonCall();
   if (tracer_) trace(call, "", "failed");
   throw Error(stuck);
 }

@@ -74,7 +74,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   void deregisterWindow(hcommWindow_t window);
 
   // For any thread.
-  // After an error has stuck: returns once no queued work will touch a user's buffer again.
+  // After an error has stuck: returns once no queued work, and no peer, will touch a user's buffer
+  // again.
   void quiesce();
   hcommComm_t handle() const { return handle_; }
   Membership self() const { return self_; }
@@ -119,6 +120,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   Config configAmong(std::span<const int> members, Config config) const;
   transport::Seat seatAmong(std::span<const int> members, const std::string& purpose);
   transport::Patience patienceFor(std::vector<int> members, bool heedFailures);
+  hcommComm_t joinChild(const std::vector<int>& members, const std::string& purpose,
+                        const Config& config, bool heedFailures);
 
   const Config config_;
   const Membership self_;

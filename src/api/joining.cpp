@@ -3,6 +3,7 @@
 #include "api/objects.h"
 #include "api/tracer.h"
 #include "core/quote.h"
+#include "core/stdio_guard.h"
 
 namespace hcomm::api {
 
@@ -13,11 +14,18 @@ hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config
     fail(hcommInvalidArgument, "the topology in {} is of {} ranks, but the communicator has {}",
          quote(config.topologyPath), config.topology->ranks(), seat.ranks);
   }
+  const StdioGuard stdio;
   // First, so that a path which cannot be written is refused before the rank joins anyone.
   auto tracer = config.tracePath.empty() ? nullptr : std::make_unique<Tracer>(config, seat);
   const auto communicator = std::make_shared<Communicator>(
       transport::Segment::join(seat, config, patience), config, std::move(tracer));
-  communicator->negotiateEngine();
+  try {
+    communicator->negotiateEngine();
+  } catch (...) {
+    const Error stuck = communicator->lane_.health.stick(currentError());
+    if (!seat.ofParent) throw Error(stuck);
+    fail(stuck.result(), "in the new communicator, {}", stuck.what());
+  }
   if (config.topology) communicator->lane_.links.enforce(*config.topology);
   return communicator->handle_ = Communicators::add(communicator);
 }
@@ -59,7 +67,8 @@ void Communicator::negotiateEngine() {
   const ops::Machine& machine = planner_->tuning().machine;
   log_.write(LogLevel::kInfo,
              fmt::format("one of {} ranks, on {}; ranks outnumber cores: {}; single copies: {}",
-                         self_.ranks, nameOf(kind), machine.crowded,
+                         self_.ranks, nameOf(kind),
+                         machine.crowded || lane_.segment->terms().style.throttled,
                          machine.singleCopy && machine.singleCopyPays));
 }
 

@@ -55,24 +55,37 @@ transport::Seat Communicator::seatAmong(std::span<const int> members, const std:
   transport::Rendezvous place =
       lane_.segment->seat().place.derive(fmt::format("{} #{}", meeting, ++meetings_[meeting]));
   place.address = lane_.segment->meetingPlaceOf(members);
-  return {place, static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
-          static_cast<int>(members.size()), static_cast<bool>(place.address)};
+  return {place,
+          static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
+          static_cast<int>(members.size()),
+          static_cast<bool>(place.address),
+          {members.begin(), members.end()}};
 }
 
 // A member that has gone will never come, and nor will one that has failed, unless it is to a
 // shrink.
 transport::Patience Communicator::patienceFor(std::vector<int> members, bool heedFailures) {
-  const auto checkAbsent = [this, heedFailures,
-                            members = std::move(members)](std::span<const int> absent) {
-    for (const int index : absent) {
-      const int peer = members[index];
-      const bool failed = heedFailures && lane_.segment->hasFailed(peer);
-      if (const auto why = failed ? lane_.health.news() : lane_.health.departure({&peer, 1})) {
-        throw Error(*why);
-      }
-    }
+  const auto checkRanks = [this, heedFailures, members = std::move(members)] {
+    const std::optional<Error> gone = lane_.health.departure(members);
+    // Read second: a rank that fails and then goes has published why.
+    const auto hasFailed = [this](int member) { return lane_.segment->hasFailed(member); };
+    if (heedFailures && std::ranges::any_of(members, hasFailed)) lane_.health.requireNoNews();
+    if (gone) throw Error(*gone);
   };
-  return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkAbsent};
+  return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkRanks};
+}
+
+hcommComm_t Communicator::joinChild(const std::vector<int>& members, const std::string& purpose,
+                                    const Config& config, bool heedFailures) {
+  transport::Seat seat = seatAmong(members, purpose);
+  seat.ofParent = true;
+  try {
+    return join(seat, configAmong(members, config), patienceFor(members, heedFailures));
+  } catch (const Error&) {
+    // So that a peer that finds this rank gone later on hears of the cause.
+    if (const auto death = lane_.health.death(members)) lane_.health.stick(*death);
+    throw;
+  }
 }
 
 hcommWindow_t Communicator::registerWindow(Bytes memory) {
@@ -117,16 +130,14 @@ hcommComm_t Communicator::split(int color, int key, const Config& config) {
   std::vector<int> members = allOf(self_.ranks);
   std::erase_if(members, [&](int rank) { return wishes[rank].color != color; });
   std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
-  return join(seatAmong(members, "split"), configAmong(members, config),
-              patienceFor(members, true));
+  return joinChild(members, "split", config, true);
 }
 
 hcommComm_t Communicator::shrink(std::span<const int> excluded, const Config& config) {
   drain();
   std::vector<int> members = allOf(self_.ranks);
   std::erase_if(members, [&](int rank) { return std::ranges::count(excluded, rank) != 0; });
-  return join(seatAmong(members, "shrink"), configAmong(members, config),
-              patienceFor(members, false));
+  return joinChild(members, "shrink", config, false);
 }
 
 }  // namespace hcomm::api

@@ -6,6 +6,8 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "hcomm/hcomm.h"
 
@@ -15,20 +17,28 @@ namespace hcomm {
 // follow a shared_ptr's count, but not that of a std::runtime_error.
 class Error : public std::exception {
  public:
-  Error(hcommResult_t result, const std::string& message)
-      : result_(result), message_(std::make_shared<const std::string>(message)) {}
+  Error(hcommResult_t result, const std::string& message);
 
-  const char* what() const noexcept override { return message_->c_str(); }
+  // It needs no memory, and so can report that there is none.
+  static Error literal(hcommResult_t result, const char* message) noexcept {
+    return {result, std::shared_ptr<const char>(std::shared_ptr<void>(), message)};
+  }
+
+  const char* what() const noexcept override { return message_.get(); }
 
   hcommResult_t result() const { return result_; }
 
   // Disagreements, timeouts and deaths concern every rank alike, and their messages name ranks in
   // full. Anything else is the failure of `rank`, and so a RemoteError to the others.
   Error asPeersSeeIt(int rank) const;
+  Error asPeersSeeIt(std::string_view nameOfRank) const;
 
  private:
+  Error(hcommResult_t result, std::shared_ptr<const char> message) noexcept
+      : result_(result), message_(std::move(message)) {}
+
   hcommResult_t result_;
-  std::shared_ptr<const std::string> message_;
+  std::shared_ptr<const char> message_;
 };
 
 // Out of line and cold, so that a check costs its caller only a branch.
@@ -53,6 +63,6 @@ void requireSize(const Struct& given, const char* name, const char* initializer)
 }
 
 // The exception being handled, whatever its type, as an Error.
-Error currentError();
+Error currentError() noexcept;
 
 }  // namespace hcomm

@@ -7,7 +7,7 @@
 
 namespace hcomm {
 
-void Log::write(LogLevel level, std::string_view text) const {
+void Log::write(LogLevel level, std::string_view text) const noexcept try {
   if (level > threshold_) return;
   // Made per message and kept out of spdlog's registry, which belongs to the application. Messages
   // are rare, and without a lock of its own the logger is safe in a forked child.
@@ -18,6 +18,7 @@ void Log::write(LogLevel level, std::string_view text) const {
                         : level == LogLevel::kInfo ? spdlog::level::info
                                                    : spdlog::level::trace;
   logger.log(severity, "rank {}: {}", rank_, text);
+} catch (const std::bad_alloc&) {
 }
 
 }  // namespace hcomm

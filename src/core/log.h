@@ -12,8 +12,8 @@ class Log {
  public:
   Log(LogLevel threshold, int rank) : threshold_(threshold), rank_(rank) {}
 
-  // `text` is never treated as a format.
-  void write(LogLevel level, std::string_view text) const;
+  // `text` is never treated as a format. It is dropped if there is no memory to write it with.
+  void write(LogLevel level, std::string_view text) const noexcept;
 
  private:
   LogLevel threshold_;

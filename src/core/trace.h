@@ -67,7 +67,8 @@ class Track {
 
 // What a unit of the device reports its work to.
 struct Instruments : Counters {
-  Track* track = nullptr;  // Unless tracing is off.
+  Track* track = nullptr;   // Unless tracing is off.
+  bool pullFailed = false;  // The kernel refused to read a peer's memory. Its reader clears it.
 };
 
 }  // namespace hcomm

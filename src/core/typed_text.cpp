@@ -12,6 +12,7 @@
 
 #include "core/error.h"
 #include "core/quote.h"
+#include "core/stdio_guard.h"
 #include "core/units.h"
 
 namespace hcomm {
@@ -57,6 +58,7 @@ std::string decodeTyped(std::string_view bytes) {
 }  // namespace
 
 std::string readTypedFile(const std::string& path) {
+  const StdioGuard stdio;
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   const int fd = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
   if (fd < 0) refuseUnreadable(path, errno);

@@ -7,39 +7,23 @@
 
 #include "core/log.h"
 #include "core/trace.h"
+#include "device/call_order.h"
 #include "transport/health.h"
 #include "transport/links.h"
 #include "transport/network/network.h"
 #include "transport/notices.h"
+#include "transport/peer_writes.h"
 #include "transport/rounds.h"
 #include "transport/segment.h"
 #include "transport/windows.h"
 
 namespace hcomm::device {
 
-// Keeps queued calls in the order issued, whichever streams they are on. A call has the turn, and
-// with it the Lane's rounds, counters and units, from the end of the previous call to its own end.
-// A blocking call needs no ticket: it starts when nothing is queued, and nothing is issued
-// meanwhile.
-class Turns {
- public:
-  // For the issuing thread.
-  uint64_t takeTicket() { return issued_++; }
-  bool idle() const { return isUp(issued_); }
-
-  bool isUp(uint64_t ticket) const { return finished_.load(std::memory_order_acquire) == ticket; }
-  void finish(uint64_t ticket) { finished_.store(ticket + 1, std::memory_order_release); }
-
- private:
-  uint64_t issued_ = 0;
-  std::atomic<uint64_t> finished_ = 0;  // Its release hands the Lane's state to the next call.
-};
-
 struct Lane {
   Lane(std::unique_ptr<transport::Segment> joined, const Log& log, double timeoutSeconds)
       : segment(std::move(joined)),
         health(*segment, log, timeoutSeconds),
-        rounds(*segment, health) {}
+        rounds(*segment, health, collective.pullFailed) {}
 
   // Begins the next collective. In each of its rounds every rank reads every other's flag.
   void open(const plan::Launch& launch) {
@@ -50,16 +34,30 @@ struct Lane {
   // After an error has stuck: returns once no queued call will touch a user's buffer again.
   void quiesce() {
     const std::lock_guard guard(advancing);
-    rounds.abandon();
+    abandonCall();
+  }
+
+  // The same for the running call, by whoever runs it. No peer writes to its buffers afterwards.
+  void abandonCall() {
+    if (!rounds.abandon()) return;
+    shutOutWriters(
+        [&](int peer) { return segment->member(peer).writing.load(std::memory_order_acquire); });
+  }
+
+  // Once this rank has failed or left: returns when those peers can no longer write to its memory.
+  void shutOutWriters(const std::function<bool(int peer)>& isWriting,
+                      transport::Clock::time_point deadline =
+                          transport::Clock::now() + transport::kPatienceWithWriters) const {
+    if (!transport::awaitWriters(*segment, isWriting, deadline)) windows.detach();
   }
 
   // Runs `step` of a queued call once `ticket` is up, and ends the turn unless it returns a stall.
   // Whatever it throws sticks, and is given to `stop` before the Lane quiesces.
-  std::optional<transport::Stall> advanceInTurn(uint64_t ticket, std::invocable auto step,
+  std::optional<transport::Stall> advanceInTurn(Turns::Ticket& ticket, std::invocable auto step,
                                                 std::invocable<const Error&> auto stop) {
     try {
       health.require();  // After a failure the turn never moves, and every later call ends here.
-      if (!turns.isUp(ticket)) return transport::kLocalStall;
+      if (!ticket.isUp()) return transport::kLocalStall;
 
       const std::lock_guard guard(advancing);
       health.require();  // Under the lock, for the sake of quiesce().
@@ -70,10 +68,10 @@ struct Lane {
       quiesce();
       throw Error(stuck);
     }
-    turns.finish(ticket);
+    ticket.finish();
     return std::nullopt;
   }
-  std::optional<transport::Stall> advanceInTurn(uint64_t ticket, std::invocable auto step) {
+  std::optional<transport::Stall> advanceInTurn(Turns::Ticket& ticket, std::invocable auto step) {
     return advanceInTurn(ticket, step, [](const Error& /*stuck*/) {});
   }
 
@@ -83,8 +81,14 @@ struct Lane {
     if (segment->isDistant(peer)) segment->network()->ship(peer, range);
   }
 
-  // Copies from a peer's private memory. If that fails because the peer has, its reason is the
-  // error.
+  // Copies from a peer's private memory, for a Plan. Whoever submitted that has another way to get
+  // the data if the kernel refuses.
+  void pull(int peer, std::span<std::byte> to, uint64_t from, Instruments& instruments) const {
+    if (segment->tryReadPeer(peer, to.data(), from, to.size()) != 0) instruments.pullFailed = true;
+  }
+
+  // The same for a user's kernel, which has none. If it fails because the peer has, the peer's
+  // reason is the error.
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
     try {
       segment->readPeer(peer, to, from, bytes);
@@ -93,13 +97,17 @@ struct Lane {
     }
   }
 
+  void writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
+    if (!segment->writePeer(peer, to, from)) throw health.obstacle({&peer, 1}).value();
+  }
+
   std::unique_ptr<transport::Segment> segment;
   transport::Health health;
-  transport::Rounds rounds;
-  transport::Windows windows;
-  transport::Links links{*segment, windows};
   Instruments collective;  // For whoever has the turn.
   Instruments pairwise;    // For sends, receives and puts, which need no turn.
+  transport::Rounds rounds;
+  transport::Windows windows{health};
+  transport::Links links{*segment, windows};
   Turns turns;
 
   std::mutex advancing;  // Held while a queued call runs.

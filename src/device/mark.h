@@ -18,6 +18,8 @@ class Mark final : public Work {
     return std::nullopt;
   }
 
+  bool isBrief() const override { return true; }
+
   // Throws if it was reached after a failure, since the work before it has then not been done.
   bool isReached() const {
     if (!reached_.load(std::memory_order_acquire)) return false;
@@ -43,6 +45,8 @@ class WaitForMark final : public Work {
     if (mark_->isReached()) return std::nullopt;
     return transport::kLocalStall;
   }
+
+  bool isBrief() const override { return true; }
 
  private:
   std::shared_ptr<const Mark> mark_;

@@ -40,7 +40,16 @@ void Scheduler::rouseWorker() {
   roused_.notify_one();
 }
 
-std::optional<Stream::Holdup> Scheduler::driveAll(bool inspect) {
+// A caller that polls in a loop must not keep the worker off its core. Work that is only waiting
+// for one peer's flag needs no worker.
+void Scheduler::handOver(const std::optional<Stream::Holdup>& holdup) {
+  if (holdup && holdup->stall.flag != nullptr && !holdup->stall.partial) return;
+  rouseWorker();
+  roused_.notify_one();  // Ends a nap. One that is missed costs only the rest of the nap.
+  std::this_thread::yield();
+}
+
+std::optional<Stream::Holdup> Scheduler::driveAll(const Drive& how) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Streams> streams = streams_;
   lock.unlock();
@@ -48,7 +57,7 @@ std::optional<Stream::Holdup> Scheduler::driveAll(bool inspect) {
   if (!streams) return chosen;
   for (const auto& stream : *streams) {
     if (!stream->needsDriver()) continue;
-    auto holdup = stream->drive(inspect);
+    auto holdup = stream->drive(how);
     if (holdup && chosen) {
       if (chosen->stall.flag == nullptr) chosen->work = std::move(holdup->work);
       chosen->stall.merge(holdup->stall);
@@ -72,14 +81,15 @@ void Scheduler::work() {
       seen = rousings;
       naps = 0;
     }
-    if (auto holdup = driveAll(true)) {
+    if (auto holdup = driveAll({.inspect = true})) {
       holdup->stall.style.crowded = true;  // The worker shares its core with the application.
       holdup->stall.partial = true;
       holdup->stall.otherProgress += seen;
       waiter.pause(holdup->stall);
     } else if (++naps < kNapsBeforeSleep) {
       waiter = {};
-      std::this_thread::sleep_for(kNap);
+      std::unique_lock lock(mutex_);
+      roused_.wait_for(lock, kNap);
     } else {
       sleepUnlessRousedSince(seen);
     }

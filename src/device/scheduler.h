@@ -31,7 +31,10 @@ class Scheduler {
   void rouseWorker();
 
   // Drives every stream that needs it, and returns what holds them up.
-  std::optional<Stream::Holdup> driveAll(bool inspect);
+  std::optional<Stream::Holdup> driveAll(const Drive& how);
+
+  // After a query that left work unfinished, which the worker may have to run.
+  void handOver(const std::optional<Stream::Holdup>& holdup);
 
  private:
   using Streams = std::vector<std::shared_ptr<Stream>>;
@@ -60,7 +63,7 @@ inline bool pauseAndHelp(transport::Waiter& waiter, const transport::Stall& stal
     return waiter.pause(stall);
   }
   transport::Stall all = stall;
-  if (const auto others = scheduler.driveAll(false)) {
+  if (const auto others = scheduler.driveAll({})) {
     all.otherProgress += others->stall.progress();
     all.partial = true;
   }
@@ -72,7 +75,7 @@ void driveUntil(std::predicate auto done) {
   transport::Waiter waiter;
   for (bool inspect = false; !done();) {
     auto holdup =
-        Scheduler::instance().driveAll(inspect).value_or(Stream::Holdup{transport::kLocalStall});
+        Scheduler::instance().driveAll({inspect}).value_or(Stream::Holdup{transport::kLocalStall});
     holdup.stall.partial = true;
     if (!done()) inspect = waiter.pause(holdup.stall);
   }

@@ -32,7 +32,7 @@ void Stream::pop(std::optional<Error> error) {
   popped_.fetch_add(1, std::memory_order_release);
 }
 
-std::optional<Stream::Holdup> Stream::drive(bool inspect) {
+std::optional<Stream::Holdup> Stream::drive(Drive how) {
   if (driven_.test_and_set(std::memory_order_acquire)) {
     Holdup taken{transport::kLocalStall};
     taken.stall.otherProgress = progress_.load(std::memory_order_relaxed);
@@ -44,7 +44,8 @@ std::optional<Stream::Holdup> Stream::drive(bool inspect) {
     std::optional<Error> error;
     std::shared_ptr<Work> work = front(error);
     try {
-      if (auto stall = work->advance({inspect, error ? &*error : nullptr})) {
+      how.earlier = error ? &*error : nullptr;
+      if (auto stall = work->advanceIfAllowed(how)) {
         stall->otherProgress += popped_.load(std::memory_order_relaxed);
         progress_.store(stall->progress(), std::memory_order_relaxed);
         holdup = {*stall, std::move(work)};
@@ -73,7 +74,7 @@ void Stream::synchronize() {
   waiters_.fetch_add(1, std::memory_order_relaxed);
   transport::Waiter waiter;
   for (bool inspect = false; !finished();) {
-    const std::optional<Holdup> holdup = drive(inspect);
+    const std::optional<Holdup> holdup = drive({inspect});
     if (holdup && !finished()) inspect = pauseAndHelp(waiter, holdup->stall, 1);
   }
   waiters_.fetch_sub(1, std::memory_order_relaxed);
@@ -83,8 +84,11 @@ void Stream::synchronize() {
 
 bool Stream::query() {
   const uint64_t target = pushed_.load(std::memory_order_relaxed);
-  drive(true);
-  if (popped_.load(std::memory_order_acquire) < target) return false;
+  const std::optional<Holdup> holdup = drive(kQuery);
+  if (popped_.load(std::memory_order_acquire) < target) {
+    Scheduler::instance().handOver(holdup);
+    return false;
+  }
   report();
   return true;
 }

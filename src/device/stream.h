@@ -21,13 +21,14 @@ class Stream {
 
   void push(const std::shared_ptr<Work>& work);
 
-  // Waits for the work pushed so far. Both throw the first error since they last reported one.
+  // The first waits for the work pushed so far, and the second runs only what is brief. Both throw
+  // the first error since they last reported one.
   void synchronize();
   bool query();
 
   // Runs what it can of the work pushed so far, unless another thread is doing so. Returns nothing
   // if that has all finished.
-  std::optional<Holdup> drive(bool inspect);
+  std::optional<Holdup> drive(Drive how);
 
   // Whether it has work, and no thread in synchronize() to run it.
   bool needsDriver() const;

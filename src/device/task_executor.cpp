@@ -220,7 +220,8 @@ void TaskExecutor::runRare(const Task& task) {
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();
     case TaskKind::kPull:
-      return lane_.readPeer(task.peer, addressOf(task.a), valueOf(task.b), moved(task, 1, 1));
+      return lane_.pull(task.peer, {addressOf(task.a), moved(task, 1, 1)}, valueOf(task.b),
+                        instruments_);
     case TaskKind::kCarry:
     case TaskKind::kFinish: return carry(task);
     case TaskKind::kShip:

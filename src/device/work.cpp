@@ -30,11 +30,13 @@ class Composite final : public Work {
     return all;
   }
 
+  bool isBrief() const override { return true; }  // Each part is asked in its turn.
+
  private:
   std::optional<transport::Stall> advancePart(Work& part, Drive drive) {
     if (drive.earlier == nullptr && error_) drive.earlier = &*error_;
     try {
-      return part.advance(drive);
+      return part.advanceIfAllowed(drive);
     } catch (...) {
       if (!error_) error_ = currentError();
       return std::nullopt;
@@ -53,6 +55,11 @@ std::shared_ptr<Work> compose(Works parts, bool parallel) {
 }
 
 }  // namespace
+
+std::optional<transport::Stall> Work::advanceIfAllowed(const Drive& drive) {
+  if (!drive.briefOnly || isBrief()) return advance(drive);
+  return transport::kLocalStall;
+}
 
 std::shared_ptr<Work> inSequence(Works parts) { return compose(std::move(parts), false); }
 

@@ -6,14 +6,21 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/units.h"
 #include "transport/wait.h"
 
 namespace hcomm::device {
 
 struct Drive {
   bool inspect = false;            // Also check that a wait can still end.
+  bool briefOnly = false;          // The driver is a query. See Work::isBrief().
   const Error* earlier = nullptr;  // An unreported failure of the work before this.
 };
+
+inline constexpr Drive kQuery{.inspect = true, .briefOnly = true};
+
+// The most data that brief work moves.
+inline constexpr uint64_t kMostBriefBytes = 256 * kKiB;
 
 // A state machine. One thread advances it at a time, but not always the same one.
 class Work {
@@ -26,6 +33,13 @@ class Work {
   // Goes on until it would have to wait, and returns why, or nothing once it has finished. An
   // exception finishes it too.
   virtual std::optional<transport::Stall> advance(const Drive& drive) = 0;
+
+  // Whether a query may advance it now. It must then run none of the user's code, move little data,
+  // and wait for no other thread or rank, even if it fails.
+  virtual bool isBrief() const { return false; }
+
+  // advance(), unless the driver must leave this work to the worker thread.
+  std::optional<transport::Stall> advanceIfAllowed(const Drive& drive);
 };
 
 using Works = std::vector<std::shared_ptr<Work>>;

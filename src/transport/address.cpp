@@ -11,6 +11,7 @@
 
 #include "core/error.h"
 #include "core/quote.h"
+#include "transport/bootstrap_waiter.h"
 
 namespace hcomm::transport {
 namespace {
@@ -49,7 +50,7 @@ NetAddress NetAddress::from(const sockaddr& given) {
   return address;
 }
 
-NetAddress NetAddress::resolve(const Setting& setting) {
+NetAddress NetAddress::resolve(const Setting& setting, double timeoutSeconds) {
   const size_t colon = setting.text.rfind(':');
   if (colon == std::string_view::npos) setting.refuse("HOST:PORT");
   std::string host(setting.text.substr(0, colon));
@@ -57,11 +58,18 @@ NetAddress NetAddress::resolve(const Setting& setting) {
   const std::string portName = fmt::format("the port of {}", setting.name);
   const uint64_t port = Setting{portName, setting.text.substr(colon + 1)}.asInteger(1, UINT16_MAX);
 
+  if (host.empty() || host.find_first_of(" \t/") != std::string::npos) setting.refuse("HOST:PORT");
+
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), nullptr, &wanted, &found); error != 0) {
-    fail(hcommInvalidArgument, "cannot find the host {} of {}: {}", quote(host), setting.name,
-         gai_strerror(error));
+  BootstrapWaiter waiter({timeoutSeconds});
+  const Clock::time_point deadline = waiter.deadline();
+  while (const int error = getaddrinfo(host.c_str(), nullptr, &wanted, &found)) {
+    if (Clock::now() >= deadline) {
+      fail(hcommTimeout, "cannot find the host {} of {} within {} s (HCOMM_TIMEOUT): {}",
+           quote(host), setting.name, timeoutSeconds, gai_strerror(error));
+    }
+    waiter.sleepFor(std::chrono::milliseconds(250), nullptr);
   }
   NetAddress address = from(*found->ai_addr);
   freeaddrinfo(found);

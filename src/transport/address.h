@@ -14,8 +14,9 @@ namespace hcomm::transport {
 // Plain bytes, since it travels in ids and meetings. A default one is no address.
 class NetAddress {
  public:
-  // From "HOST:PORT", where the host is a name, an IPv4 address, or an IPv6 one in brackets.
-  static NetAddress resolve(const Setting& setting);
+  // From "HOST:PORT", where the host is a name, an IPv4 address, or an IPv6 one in brackets. A
+  // name may not be known until its host has started, so that is waited for. 0 is no limit.
+  static NetAddress resolve(const Setting& setting, double timeoutSeconds);
   // Both have no port. The first is that of HCOMM_SOCKET_IFNAME, if that is set. The second is this
   // host's own on the way to `other`, unless it is.
   static NetAddress ofChosenInterface();

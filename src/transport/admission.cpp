@@ -1,244 +1,144 @@
 #include "transport/admission.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
-#include <boost/asio/read.hpp>
-#include <list>
+#include <cerrno>
 #include <optional>
 
 #include "transport/hello.h"
 #include "transport/host.h"
+#include "transport/hub.h"
 #include "transport/layout.h"
+#include "transport/socket_address.h"
 
 namespace hcomm::transport {
 namespace {
 
-namespace asio = boost::asio;
-using Acceptor = asio::basic_socket_acceptor<Protocol>;
-using Endpoint = Protocol::endpoint;
-using ErrorCode = boost::system::error_code;
 using namespace std::chrono_literals;
 
-Endpoint endpointOf(const Rendezvous& place) {
-  if (!place.address) return asio::local::stream_protocol::endpoint(place.socketName());
-  return {place.address.data(), place.address.size()};
+void enableOption(const FileDescriptor& socket, int level, int option) {
+  const int yes = 1;
+  setsockopt(socket.get(), level, option, &yes, sizeof yes);
 }
-
-// Readies a new connection, and returns whether its other end may be heard. Over TCP there is only
-// the secret to go by.
-bool trust(Socket& socket, const Seat& seat) {
-  if (!seat.place.address) return isSameUser(socket.native_handle());
-  ErrorCode ignored;
-  socket.set_option(asio::ip::tcp::no_delay(true), ignored);
-  return true;
-}
-
-template <class AnySocket>
-void closeOnExec(AnySocket& socket) {
-  fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
-}
-
-// Handlers refer to the Hub, and run only inside admitAll().
-class Hub {
- public:
-  Hub(Reactor& reactor, const Seat& seat, Acceptor acceptor, std::deque<Link>& links)
-      : reactor_(reactor), seat_(seat), acceptor_(std::move(acceptor)), links_(links) {
-    present_.resize(seat.ranks);
-    present_[seat.rank] = true;
-  }
-
-  void admitAll(Clock::time_point deadline) {
-    acceptNext();
-    const auto full = [&] { return static_cast<int>(links_.size()) >= seat_.ranks - 1; };
-    const bool inTime =
-        reactor_.runUntil([&] { return full() || refusal_; }, deadline, [&] { return absent(); });
-    // Ranks that are still on their way should hear the reason too, rather than time out.
-    if (refusal_) reactor_.runUntil(full, std::min(deadline, Clock::now() + 500ms));
-    drain();
-    if (refusal_) throw Error(*refusal_);
-    if (!inTime) {
-      fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for rank {} of {} to join{}",
-           reactor_.timeoutSeconds(), fmt::format("{}", fmt::join(absent(), ", ")), seat_.ranks,
-           seat_.place.address
-               ? " at " + seat_.place.address.describe()
-               : "; ranks on other hosts need HCOMM_SOCKET_IFNAME or HCOMM_COMM_ID");
-    }
-  }
-
- private:
-  struct Visitor {
-    Socket socket;
-    Hello hello{};
-  };
-
-  void acceptNext() {
-    acceptor_.async_accept([this](const ErrorCode& error, Socket socket) {
-      if (closing_) return;
-      if (error) return refuse(hcommSystemError, "cannot accept a connection: " + error.message());
-      if (trust(socket, seat_)) listenTo(std::move(socket));
-      acceptNext();
-    });
-  }
-
-  void listenTo(Socket socket) {
-    closeOnExec(socket);
-    // Silent visitors must not use up the descriptors. A rank that is turned away tries again.
-    if (visitors_.size() >= kMostVisitors) {
-      visitors_.front()->socket.close();
-      visitors_.pop_front();
-    }
-    const auto visitor = std::make_shared<Visitor>(Visitor{std::move(socket)});
-    visitors_.push_back(visitor);
-    asio::async_read(visitor->socket, asio::buffer(&visitor->hello, sizeof(Hello)),
-                     [this, visitor](const ErrorCode& error, size_t /*bytes*/) {
-                       visitors_.remove(visitor);
-                       if (closing_ || error || !visitor->socket.is_open()) return;
-                       if (visitor->hello.secret == seat_.place.password()) admit(*visitor);
-                     });
-  }
-
-  void admit(Visitor& visitor) {
-    const Hello& hello = visitor.hello;
-    Link& link = links_.emplace_back(reactor_, std::move(visitor.socket), hello.rank, false);
-    if (hello.version != kProtocolVersion) {
-      return refuse(
-          hcommInvalidUsage,
-          fmt::format("rank {} has protocol version {} and rank {} has {}; all ranks need "
-                      "the same build of hcomm",
-                      seat_.rank, kProtocolVersion, hello.rank, hello.version));
-    }
-    if (hello.ranks != seat_.ranks || hello.rank < 0 || hello.rank >= seat_.ranks) {
-      return refuse(hcommInvalidUsage,
-                    fmt::format("rank {} expects {} ranks, but rank {} expects {}", seat_.rank,
-                                seat_.ranks, hello.rank, hello.ranks));
-    }
-    if (present_[hello.rank]) {
-      return refuse(hcommInvalidUsage, fmt::format("two processes joined as rank {}", hello.rank));
-    }
-    present_[hello.rank] = true;
-    // The welcome fits in an empty socket, and a member that has died shows up just below.
-    link.post(fmt::to_string(seat_.rank));
-    // A member says nothing more until all are there, so this fires only if it hangs up.
-    link.socket().async_wait(Socket::wait_read, [this, rank = hello.rank](const ErrorCode&) {
-      if (closing_) return;
-      refuse(hcommRemoteError,
-             fmt::format("rank {} died or gave up before all ranks had joined", rank));
-    });
-  }
-
-  void refuse(hcommResult_t result, const std::string& reason) {
-    if (!refusal_) refusal_.emplace(result, reason);
-  }
-
-  // Runs every outstanding handler, as cancelled.
-  void drain() {
-    closing_ = true;
-    acceptor_.close();
-    for (const auto& visitor : visitors_) visitor->socket.close();
-    for (Link& link : links_) link.socket().cancel();
-    reactor_.context().restart();
-    reactor_.context().run();
-  }
-
-  std::vector<int> absent() const {
-    std::vector<int> ranks;
-    for (int rank = 0; rank < seat_.ranks; ++rank) {
-      if (!present_[rank]) ranks.push_back(rank);
-    }
-    return ranks;
-  }
-
-  static constexpr size_t kMostVisitors = 64;
-
-  Reactor& reactor_;
-  const Seat& seat_;
-  Acceptor acceptor_;
-  std::deque<Link>& links_;
-  std::list<std::shared_ptr<Visitor>> visitors_;
-  std::vector<bool> present_;
-  std::optional<Error> refusal_;
-  bool closing_ = false;
-};
 
 // Gives nothing if another is the hub, or the address is another host's.
-std::optional<Acceptor> tryToBind(Reactor& reactor, const Endpoint& endpoint) {
-  Acceptor acceptor(reactor.context(), endpoint.protocol());
-  closeOnExec(acceptor);
-  acceptor.set_option(Acceptor::reuse_address(true));
-  ErrorCode error;
-  acceptor.bind(endpoint, error);
-  if (!error) acceptor.listen(Acceptor::max_listen_connections, error);
-  if (error == asio::error::address_in_use || error.value() == EADDRNOTAVAIL) return std::nullopt;
-  if (error) failSystem("bind the bootstrap socket", error.value());
-  return acceptor;
+std::optional<FileDescriptor> tryToListen(const Seat& seat) {
+  if (seat.firstIsHub && seat.rank != 0) return std::nullopt;
+  const SocketAddress address(seat.place);
+  FileDescriptor socket = address.openSocket();
+  enableOption(socket, SOL_SOCKET, SO_REUSEADDR);
+  if (bind(socket.get(), address.data(), address.size()) == 0 &&
+      listen(socket.get(), SOMAXCONN) == 0) {
+    return socket;
+  }
+  if (errno == EADDRINUSE || errno == EADDRNOTAVAIL) return std::nullopt;
+  failSystem("bind the bootstrap socket", errno);
 }
 
-// Where only one rank can be the hub, the others must notice for themselves if it is gone.
-std::function<std::vector<int>()> absentHub(const Seat& seat) {
-  if (!seat.firstIsHub || seat.rank == 0) return nullptr;
-  return [] { return std::vector{0}; };
-}
-
-// Asio's own connect would wait, without a limit, if the hub's backlog were full.
-bool connectBy(Clock::time_point deadline, Reactor& reactor, const Seat& seat, Socket& socket,
-               const Endpoint& endpoint) {
-  socket.native_non_blocking(true);
-  if (connect(socket.native_handle(), endpoint.data(), endpoint.size()) == 0) return true;
-  if (errno != EINPROGRESS) return false;
-  const auto settled = std::make_shared<bool>(false);  // The handler may outlive this call.
-  socket.async_wait(Socket::wait_write, [settled](const ErrorCode&) { *settled = true; });
-  ErrorCode error;
-  if (!reactor.runUntil([&] { return *settled; }, deadline, absentHub(seat))) return false;
-  socket.remote_endpoint(error);
-  return !error;
-}
-
-// Gives nothing if the hub is not listening yet, or has stopped.
-std::optional<Link> tryToJoin(Reactor& reactor, const Seat& seat, const Endpoint& endpoint,
-                              Clock::time_point deadline) {
-  Socket socket(reactor.context(), endpoint.protocol());
-  closeOnExec(socket);
-  if (!connectBy(deadline, reactor, seat, socket, endpoint)) return std::nullopt;
-  if (!trust(socket, seat)) {
+std::optional<FileDescriptor> tryToConnect(BootstrapWaiter& waiter, const Seat& seat,
+                                           Clock::time_point deadline) {
+  const SocketAddress address(seat.place);
+  FileDescriptor socket = address.openSocket();
+  if (connect(socket.get(), address.data(), address.size()) != 0) {
+    if (errno != EINPROGRESS ||
+        !waiter.awaitEvents(socket.get(), POLLOUT, deadline, waiter.patience().checkRanks) ||
+        hasEvents(socket.get(), POLLHUP)) {
+      return std::nullopt;
+    }
+  }
+  if (seat.place.address) {
+    enableOption(socket, IPPROTO_TCP, TCP_NODELAY);
+  } else if (!isSameUser(socket.get())) {
     fail(hcommInvalidUsage, "the ranks must all run as one user, and another holds their socket");
   }
-  const Hello hello{seat.place.password(), kProtocolVersion, seat.rank, seat.ranks};
-  if (send(socket.native_handle(), &hello, sizeof hello, MSG_NOSIGNAL) < 0) return std::nullopt;
+  return socket;
+}
 
-  Link link(reactor, std::move(socket), Link::kUnknownRank, true);
+// See hello.h. Returns whether the other end belongs to this meeting.
+bool introduce(Link& link, const Seat& seat, const Watch& watch) {
+  Hello hello{seat.place.password(), kProtocolVersion, seat.rank, seat.ranks};
+  if (seat.place.address) fillRandom(std::as_writable_bytes(std::span(hello.secret)));
+  link.postRaw(hello);
+  if (!seat.place.address) return true;
+  const auto challenge = link.receiveRaw<Rendezvous::Key>(watch);
+  link.postRaw(proofBy(Prover::kRank, seat.place, hello, challenge));
+  return link.receiveRaw<Rendezvous::Key>(watch) ==
+         proofBy(Prover::kHub, seat.place, hello, challenge);
+}
+
+// Gives nothing if the hub is not listening yet, or has stopped, or is another meeting's.
+std::optional<Link> tryToJoin(BootstrapWaiter& waiter, const Seat& seat,
+                              Clock::time_point deadline) {
+  std::optional<FileDescriptor> socket = tryToConnect(waiter, seat, deadline);
+  if (!socket) return std::nullopt;
+  Link link(waiter, seat, *std::move(socket), seat.firstIsHub ? 0 : Link::kUnknownRank, true);
+  const Watch& watch = waiter.patience().checkRanks;
   try {
-    link.rename(std::atoi(link.receive().bytes.c_str()));
+    if (!introduce(link, seat, watch)) return std::nullopt;
+    link.rename(std::atoi(link.receive(watch).bytes.c_str()));
   } catch (const Link::Closed&) {
     return std::nullopt;
   }
   return link;
 }
 
-}  // namespace
-
-bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links) {
-  const Endpoint endpoint = endpointOf(seat.place);
-  const Clock::time_point deadline = reactor.deadline();
+// Becomes the hub and returns true once all have come, or returns false once it has been admitted.
+bool listenOrJoin(BootstrapWaiter& waiter, const Seat& seat, std::deque<Link>& links,
+                  const std::optional<Error>& refusal = std::nullopt) {
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point deadline = waiter.deadline();
   do {
-    const bool mayBeHub = !seat.firstIsHub || seat.rank == 0;
-    if (auto acceptor = mayBeHub ? tryToBind(reactor, endpoint) : std::nullopt) {
-      Hub(reactor, seat, std::move(*acceptor), links).admitAll(deadline);
-      for (Link& link : links) link.send({});
+    if (std::optional<FileDescriptor> listener = tryToListen(seat)) {
+      admitRanks(waiter, seat, *std::move(listener), links, deadline, refusal);
       return true;
     }
-    if (auto link = tryToJoin(reactor, seat, endpoint, deadline)) {
-      links.emplace_back(std::move(*link)).receive();
+    if (std::optional<Link> link = tryToJoin(waiter, seat, deadline)) {
+      links.push_back(*std::move(link));
       return false;
     }
-    reactor.runUntil([] { return false; }, Clock::now() + (seat.place.address ? 5ms : 1ms),
-                     absentHub(seat));
+    const Clock::duration pause = 1ms + (Clock::now() - start) / 16;
+    waiter.sleepFor(std::min<Clock::duration>(pause, 100ms), waiter.patience().checkRanks);
   } while (Clock::now() < deadline);
+
+  const double seconds = waiter.patience().timeoutSeconds;
+  const std::string where = seat.place.address ? " at " + seat.place.address.describe() : "";
+  if (seat.firstIsHub && seat.rank != 0) {
+    fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for {} to join{}", seconds, seat.nameOf(0),
+         where);
+  }
   fail(hcommTimeout,
-       "was not admitted{} within {} s (HCOMM_TIMEOUT); do all ranks have the same id?",
-       seat.place.address ? " at " + seat.place.address.describe() : "", reactor.timeoutSeconds());
+       "was not admitted{} within {} s (HCOMM_TIMEOUT); has a rank started there, and do all ranks "
+       "have the same id and the same release of hcomm?",
+       where, seconds);
+}
+
+// The ranks that a dead hub had yet to admit would elect another, and wait there for those who have
+// given up. So those meet once more, briefly, to pass the news on.
+void passOnDeathOfHub(const Seat& seat, const Error& death) {
+  BootstrapWaiter waiter({std::chrono::duration<double>(kLingerAfterFailure).count()});
+  std::deque<Link> links;
+  try {
+    listenOrJoin(waiter, seat, links, death);
+  } catch (const Error&) {  // As the hub, it always ends like this.
+  }
+  for (Link& link : links) link.post(death.what(), death.result());
+}
+
+}  // namespace
+
+bool convene(BootstrapWaiter& waiter, const Seat& seat, std::deque<Link>& links) {
+  if (listenOrJoin(waiter, seat, links)) {
+    for (Link& link : links) link.send({});
+    return true;
+  }
+  try {
+    links.front().receive();
+  } catch (const Link::Closed& death) {
+    if (seat.userRanks.empty()) passOnDeathOfHub(seat, death);  // Otherwise they can see it.
+    throw;
+  }
+  return false;
 }
 
 }  // namespace hcomm::transport

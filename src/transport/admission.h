@@ -9,6 +9,6 @@ namespace hcomm::transport {
 
 // Adds to `links` one link per peer and returns true, or adds the link to the hub and returns
 // false. After an error, `links` holds those who should be told.
-bool convene(Reactor& reactor, const Seat& seat, std::deque<Link>& links);
+bool convene(BootstrapWaiter& waiter, const Seat& seat, std::deque<Link>& links);
 
 }  // namespace hcomm::transport

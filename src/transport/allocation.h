@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "transport/shared_memory.h"
@@ -15,16 +16,27 @@ class Allocation {
   static void release(void* start);
   // The one that holds all of `range`, or null. It stays mapped for as long as the pointer is held,
   // so its addresses cannot come to mean other memory.
-  static std::shared_ptr<const Allocation> holding(std::span<const std::byte> range);
+  static std::shared_ptr<Allocation> holding(std::span<const std::byte> range);
 
   explicit Allocation(uint64_t bytes);
 
-  int file() const { return file_.get(); }
   std::span<std::byte> bytes() const { return {mapping_.base(), mapping_.stride()}; }
 
+  // The file for a new window to map. An allocation that has been detached first moves into a new
+  // one, and loses what other threads write to it meanwhile.
+  std::shared_ptr<const FileDescriptor> share();
+  // Whether `file` still shows what the memory holds.
+  bool isShared(const FileDescriptor& file) const;
+
+  // Makes the memory private to this process, with its addresses and contents unchanged. What
+  // others then write to `file` never shows in `range`.
+  void detach(const FileDescriptor& file, std::span<const std::byte> range);
+
  private:
-  FileDescriptor file_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const FileDescriptor> file_;
   Mapping mapping_;
+  bool detached_ = false;
 };
 
 inline bool contains(std::span<const std::byte> outer, std::span<const std::byte> inner) {

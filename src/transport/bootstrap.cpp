@@ -1,33 +1,24 @@
 #include "transport/bootstrap.h"
 
 #include <algorithm>
-#include <optional>
 
+#include "core/stdio_guard.h"
 #include "transport/admission.h"
 
 namespace hcomm::transport {
 
 struct Bootstrap::Links {
-  bool atHub = false;
+  BootstrapWaiter waiter;
+  bool atHub = true;
   std::deque<Link> all;  // At the hub, one per peer. Elsewhere, the one to the hub.
 };
 
 namespace {
 
-Error currentBootstrapError() {
-  try {
-    throw;
-  } catch (const boost::system::system_error& error) {
-    return {hcommSystemError, fmt::format("cannot set up the bootstrap sockets: {}", error.what())};
-  } catch (...) {
-    return currentError();
-  }
-}
-
-std::string receiveExactly(Link& link, size_t bytes) {
-  Message message = link.receive();
+std::string receiveExactly(Link& link, size_t bytes, const Watch& watch = nullptr) {
+  Message message = link.receive(watch);
   if (message.bytes.size() != bytes) {
-    fail(hcommRemoteError, "rank {} sent a malformed message", link.peer());
+    fail(hcommRemoteError, "{} sent a malformed message", link.peerName());
   }
   return std::move(message.bytes);
 }
@@ -36,22 +27,31 @@ std::string receiveExactly(Link& link, size_t bytes) {
 
 void Bootstrap::hold(const Seat& seat, Patience patience,
                      const std::function<void(Bootstrap&)>& agenda) {
-  std::optional<Reactor> reactor;
-  Links links;
+  const StdioGuard stdio;
+  Links links{BootstrapWaiter(std::move(patience))};
   try {
-    if (seat.ranks == 1) {
-      links.atHub = true;
-    } else {
-      links.atHub = convene(reactor.emplace(std::move(patience)), seat, links.all);
-    }
+    if (seat.ranks > 1) links.atHub = convene(links.waiter, seat, links.all);
     Bootstrap bootstrap(seat, links);
     agenda(bootstrap);
   } catch (...) {
-    const Error error = currentBootstrapError();
-    const Error news = error.asPeersSeeIt(seat.rank);
+    const Error error = currentError();
+    const Error news = error.asPeersSeeIt(seat.nameOf(seat.rank));
     for (Link& link : links.all) link.post(news.what(), news.result());
     throw Error(error);
   }
+}
+
+Patience Bootstrap::patienceForSideWaits() {
+  links_.waiter.extendTimeout(std::chrono::seconds(1));
+  const Patience& own = links_.waiter.patience();
+  return {own.timeoutSeconds, [this, &own] {
+            own.check();
+            requireLinksOpen();
+          }};
+}
+
+void Bootstrap::requireLinksOpen() const {
+  for (Link& link : links_.all) link.requireOpen();
 }
 
 std::string Bootstrap::allGatherBytes(const std::string& own) {
@@ -62,7 +62,11 @@ std::string Bootstrap::allGatherBytes(const std::string& own) {
   }
   std::string all(each * seat_.ranks, '\0');
   all.replace(seat_.rank * each, each, own);
-  for (Link& link : links_.all) all.replace(link.peer() * each, each, receiveExactly(link, each));
+  // The rank that is awaited may itself be waiting for one that has died.
+  const Watch others = [this] { requireLinksOpen(); };
+  for (Link& link : links_.all) {
+    all.replace(link.peer() * each, each, receiveExactly(link, each, others));
+  }
   for (Link& link : links_.all) link.send(all);
   return all;
 }

@@ -22,10 +22,10 @@ namespace hcomm::transport {
 // Bounds every wait of a meeting.
 struct Patience {
   double timeoutSeconds = 0;  // For each step. 0 for none.
-  // Both are called now and then, and throw to end the wait. The second gets the ranks that have
-  // yet to come; the death of one that has come closes its socket.
+  // Both are called now and then, and throw to end the wait. The second is called only until all
+  // ranks have come, since after that a death closes a socket.
   std::function<void()> check = [] {};
-  std::function<void(std::span<const int>)> checkAbsent = [](auto) {};
+  std::function<void()> checkRanks = [] {};
 };
 
 class Bootstrap {
@@ -33,6 +33,10 @@ class Bootstrap {
   // Runs `agenda` once all ranks are there. If one rank's agenda throws, the others hear why.
   static void hold(const Seat& seat, Patience patience,
                    const std::function<void(Bootstrap&)>& agenda);
+
+  // For what the ranks wait for between two steps of the meeting. Such a wait ends when the meeting
+  // fails. From now on the meeting's own waits last longer, so that it is the first to time out.
+  Patience patienceForSideWaits();
 
   // Every rank must bring as many.
   std::string allGatherBytes(const std::string& own);
@@ -52,6 +56,7 @@ class Bootstrap {
   struct Links;
 
   Bootstrap(const Seat& seat, Links& links) : seat_(seat), links_(links) {}
+  void requireLinksOpen() const;
 
   const Seat& seat_;
   Links& links_;

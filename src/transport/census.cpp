@@ -1,13 +1,9 @@
 #include "transport/census.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
-
 #include <cerrno>
-#include <cstddef>
 
 #include "transport/host.h"
+#include "transport/socket_address.h"
 
 namespace hcomm::transport {
 namespace {
@@ -15,30 +11,24 @@ namespace {
 // A socket that a rank listens on only so that it can be found.
 class Beacon {
  public:
-  Beacon(const Seat& seat, int rank) {
-    const std::string name = seat.place.derive(fmt::format("beacon {}", rank)).socketName();
-    length_ =
-        offsetof(sockaddr_un, sun_path) + name.copy(address_.sun_path, sizeof address_.sun_path);
-    if (socket_.get() < 0) failSystem("open a socket", errno);
-  }
+  Beacon(const Seat& seat, int rank)
+      : address_({.name = seat.place.derive(fmt::format("beacon {}", rank)).name}) {}
 
   void light() const {
-    if (bind(socket_.get(), address(), length_) != 0 ||
+    if (bind(socket_.get(), address_.data(), address_.size()) != 0 ||
         listen(socket_.get(), HCOMM_MAX_RANKS) != 0) {
       failSystem("listen on a Unix socket", errno);
     }
   }
 
   bool isSeen() const {
-    return connect(socket_.get(), address(), length_) == 0 && isSameUser(socket_.get());
+    return connect(socket_.get(), address_.data(), address_.size()) == 0 &&
+           isSameUser(socket_.get());
   }
 
  private:
-  const sockaddr* address() const { return reinterpret_cast<const sockaddr*>(&address_); }
-
-  FileDescriptor socket_{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-  sockaddr_un address_{.sun_family = AF_UNIX};
-  socklen_t length_;
+  SocketAddress address_;
+  FileDescriptor socket_ = address_.openSocket();
 };
 
 }  // namespace
@@ -59,7 +49,9 @@ Seat seatOnHost(const Seat& seat, const Hosts& hosts) {
   local.firstIsHub = false;
   if (hosts.several()) {
     local.rank = hosts.placeOnHost(seat.rank);
-    local.ranks = static_cast<int>(hosts.ranksOn(hosts.of(seat.rank)).size());
+    local.userRanks = hosts.ranksOn(hosts.of(seat.rank));
+    local.ranks = static_cast<int>(local.userRanks.size());
+    for (int& rank : local.userRanks) rank = seat.userRankOf(rank);
   }
   return local;
 }

@@ -21,6 +21,7 @@ class FileDescriptor {
   }
 
   int get() const { return fd_; }
+  void release() { fd_ = -1; }  // Another has taken it over.
 
  private:
   int fd_ = -1;

@@ -1,23 +1,36 @@
 #include "transport/health.h"
 
-#include <string_view>
-
 #include "transport/network/network.h"
 
 namespace hcomm::transport {
 namespace {
 
-Error abortedHere() { return {hcommInvalidUsage, "the communicator was aborted"}; }
+Error abortedHere() { return Error::literal(hcommInvalidUsage, "the communicator was aborted"); }
 
 }  // namespace
 
-Error Health::stick(const Error& error) {
-  return stick(error, error.asPeersSeeIt(segment_.rank()));
+Health::Health(const Segment& segment, const Log& log, double timeoutSeconds)
+    : segment_(segment),
+      log_(log),
+      outOfMemoryForPeers_(Error(hcommSystemError, "out of memory").asPeersSeeIt(segment.rank())),
+      timeoutSeconds_(timeoutSeconds) {}
+
+Error Health::stick(const Error& error) noexcept {
+  try {
+    return stick(error, error.asPeersSeeIt(segment_.rank()));
+  } catch (const std::bad_alloc&) {
+    return stick(error, outOfMemoryForPeers_);
+  }
 }
 
-Error Health::stick(const Error& error, const Error& forPeers) {
+Error Health::stick(const Error& error, const Error& forPeers) noexcept {
   if (stickOnce(error, forPeers)) log_.write(LogLevel::kWarn, error.what());
   return *stuck_;
+}
+
+void Health::noteDroppedCall() noexcept {
+  if (hasFailed()) return;
+  stick(Error::literal(hcommSystemError, "out of memory: a call was issued, but could not be run"));
 }
 
 void Health::requireNotAborted() const {
@@ -31,26 +44,14 @@ void Health::abort() {
 }
 
 void Health::close() {
-  stickOnce({hcommInvalidUsage, "the communicator was destroyed"}, std::nullopt);
+  stickOnce(Error::literal(hcommInvalidUsage, "the communicator was destroyed"), std::nullopt);
 }
 
 bool Health::stickOnce(const Error& error, const std::optional<Error>& forPeers) {
   const std::lock_guard guard(sticking_);
   if (stuck_) return false;
   stuck_ = error;
-  if (forPeers) {
-    // The text goes into this rank's own slot first, so that dying halfway publishes nothing.
-    Member& self = segment_.member(segment_.rank());
-    self.fault.result = forPeers->result();
-    std::string_view(forPeers->what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
-    uint32_t nobody = 0;
-    segment_.control().firstFailed.compare_exchange_strong(nobody, segment_.rank() + 1);
-    self.failed.store(true, std::memory_order_release);
-    // Fenced, so that a peer that sees the user change a failed call's buffer also sees the
-    // failure.
-    self.bell.ring({.fenced = true});
-    if (Network* network = segment_.network()) network->tellOfFailure(*forPeers);
-  }
+  if (forPeers) segment_.publishFailure(*forPeers);
   failed_.store(true, std::memory_order_release);
   return true;
 }
@@ -69,13 +70,20 @@ void Health::requireNoNews() const {
   if (const auto error = news()) throw Error(*error);
 }
 
-std::optional<Error> Health::departure(std::span<const int> peers) const {
+std::optional<Error> Health::death(std::span<const int> peers) const {
   for (const int peer : peers) {
     if (segment_.hasDied(peer)) {
       return Error(
           hcommRemoteError,
           fmt::format("rank {} died, or exited without destroying the communicator", peer));
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> Health::departure(std::span<const int> peers) const {
+  if (auto died = death(peers)) return died;
+  for (const int peer : peers) {
     if (segment_.hasLeft(peer)) {
       return Error(hcommRemoteError,
                    fmt::format("rank {} destroyed the communicator while rank {} still needed it",

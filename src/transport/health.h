@@ -15,8 +15,7 @@ namespace hcomm::transport {
 // Any thread may call any of it.
 class Health {
  public:
-  Health(const Segment& segment, const Log& log, double timeoutSeconds)
-      : segment_(segment), log_(log), timeoutSeconds_(timeoutSeconds) {}
+  Health(const Segment& segment, const Log& log, double timeoutSeconds);
 
   bool hasFailed() const { return failed_.load(std::memory_order_acquire); }
 
@@ -30,9 +29,13 @@ class Health {
   // For a wait that an earlier error should not end.
   void requireNotAborted() const;
 
-  // Makes `error` stick unless another already has, and returns the one that has.
-  Error stick(const Error& error);
-  Error stick(const Error& error, const Error& forPeers);
+  // Makes `error` stick unless another already has, and returns the one that has. These work even
+  // when memory has run out.
+  Error stick(const Error& error) noexcept;
+  Error stick(const Error& error, const Error& forPeers) noexcept;
+  // For a call that took its place in an order, and is destroyed without having run. Later calls
+  // and the peers would wait for it for ever.
+  void noteDroppedCall() noexcept;
   void abort();
   // Once this rank is leaving: refuses whatever comes late, and tells nobody.
   void close();
@@ -45,8 +48,10 @@ class Health {
   // once more, because a rank may do its part and go.
   std::optional<Error> obstacle(std::span<const int> peers) const;
 
-  // The same without the published failures.
+  // The same without the published failures. A rank that has died comes before one that has left,
+  // which may have left because of that death.
   std::optional<Error> departure(std::span<const int> peers) const;
+  std::optional<Error> death(std::span<const int> peers) const;
 
   double timeoutSeconds() const { return timeoutSeconds_.load(std::memory_order_relaxed); }
   void setTimeout(double seconds) { timeoutSeconds_.store(seconds, std::memory_order_relaxed); }
@@ -57,6 +62,7 @@ class Health {
 
   const Segment& segment_;
   const Log& log_;
+  const Error outOfMemoryForPeers_;     // Made in advance.
   std::atomic<double> timeoutSeconds_;  // Relaxed: it publishes nothing.
   std::mutex sticking_;
   std::optional<Error> stuck_;

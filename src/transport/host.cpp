@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -16,13 +17,16 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/stdio_guard.h"
 #include "core/units.h"
+#include "transport/cgroup.h"
 
 namespace hcomm::transport {
 namespace {
 
 // The number that a file starts with, or that follows `label` in it.
 std::optional<uint64_t> readNumber(const std::filesystem::path& path, std::string_view label = {}) {
+  const StdioGuard stdio;
   std::ifstream file(path);
   for (std::string word; !label.empty() && file >> word && word != label;) {
   }
@@ -42,25 +46,6 @@ std::optional<uint64_t> cacheBytes(uint64_t level) {
   }
 }
 
-// The tightest limit on this process's cgroup or on one above it, in either cgroup version.
-uint64_t cgroupLimit() {
-  uint64_t limit = UINT64_MAX;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const std::filesystem::path mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    auto group = std::filesystem::path(line.substr(line.find('/'))).relative_path();
-    for (;; group = group.parent_path()) {
-      const auto found =
-          readNumber(mount / group / (unified ? "memory.max" : "memory.limit_in_bytes"));
-      limit = std::min(limit, found.value_or(UINT64_MAX));
-      if (group.empty()) break;
-    }
-  }
-  return limit;
-}
-
 }  // namespace
 
 uint64_t privateCacheBytes() { return cacheBytes(2).value_or(kMiB); }
@@ -72,6 +57,15 @@ cpu_set_t allowedCores() {
   // It fails only on a machine with more cores than the set can name, which is hardly crowded.
   if (sched_getaffinity(0, sizeof cores, &cores) != 0) {
     for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &cores);
+  }
+  return cores;
+}
+
+int usableCores(const cpu_set_t& allowed) {
+  static const CpuQuotas quotas = cgroupCpuQuotas();
+  int cores = CPU_COUNT(&allowed);
+  for (const CpuQuota& quota : quotas) {
+    if (quota.group != 0) cores = std::min(cores, static_cast<int>(std::ceil(quota.cores)));
   }
   return cores;
 }
@@ -99,7 +93,7 @@ void requireMemory(uint64_t bytes) {
            available);
     }
   }
-  if (const uint64_t limit = cgroupLimit(); bytes > limit) {
+  if (const uint64_t limit = cgroupMemoryLimit(); bytes > limit) {
     fail(hcommSystemError, "needs {} bytes of memory, but its cgroup allows {}", bytes, limit);
   }
 }

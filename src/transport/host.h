@@ -15,6 +15,9 @@ uint64_t sharedCacheBytes();
 // The cores that the calling thread may run on.
 cpu_set_t allowedCores();
 
+// How many of them can be busy at once, within the process's CPU quotas.
+int usableCores(const cpu_set_t& allowed);
+
 // Whether some ranks, given their allowed cores, outnumber the cores that they share.
 bool isCrowded(std::span<const cpu_set_t> allowed);
 

@@ -75,7 +75,7 @@ bool spansHosts(const Launcher& launcher, int ranks) {
 }
 
 // No message quotes the secret.
-Rendezvous fromCommId(const Setting& setting) {
+Rendezvous fromCommId(const Setting& setting, double timeoutSeconds) {
   constexpr size_t kShortestSecret = 16;
   const std::string_view text = setting.trimmed();
   const size_t slash = text.find('/');
@@ -85,14 +85,14 @@ Rendezvous fromCommId(const Setting& setting) {
          kShortestSecret);
   }
   const NetAddress address =
-      NetAddress::resolve({"the address in HCOMM_COMM_ID", text.substr(0, slash)});
+      NetAddress::resolve({"the address in HCOMM_COMM_ID", text.substr(0, slash)}, timeoutSeconds);
   const Rendezvous place{{}, Rendezvous().derive(text.substr(slash)).name, address};
   return place.derive(fmt::format("{} {}", text.substr(0, slash), countInitialisation()));
 }
 
 }  // namespace
 
-Seat seatFromLauncher() {
+Seat seatFromLauncher(double timeoutSeconds) {
   for (const Launcher& launcher : launchers()) {
     const auto rank = Setting::fromEnvironment(launcher.rank);
     if (!rank) continue;
@@ -110,7 +110,7 @@ Seat seatFromLauncher() {
            "HOST:PORT/SECRET, "
            "with the address of one of them");
     }
-    seat.place = id ? fromCommId(*id) : Rendezvous().derive(jobKey(launcher));
+    seat.place = id ? fromCommId(*id, timeoutSeconds) : Rendezvous().derive(jobKey(launcher));
     return seat;
   }
   return {Rendezvous::random()};

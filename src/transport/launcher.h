@@ -6,6 +6,7 @@
 namespace hcomm::transport {
 
 // The seat that this process's launcher gave it. Each call gives the next communicator's.
-Seat seatFromLauncher();
+// It waits for so long for the host of HCOMM_COMM_ID to become known.
+Seat seatFromLauncher(double timeoutSeconds);
 
 }  // namespace hcomm::transport

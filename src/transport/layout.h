@@ -9,6 +9,8 @@
 // has to know which one ran before it.
 #pragma once
 
+#include <sys/uio.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -25,7 +27,7 @@
 namespace hcomm::transport {
 
 // Changes with anything that two ranks must agree on: this layout, the Plans, the bootstrap.
-inline constexpr uint32_t kProtocolVersion = 2;
+inline constexpr uint32_t kProtocolVersion = 3;
 
 // Two cache lines, because processors fetch them in pairs.
 inline constexpr size_t kNoSharing = 2 * kCacheLine;
@@ -33,6 +35,8 @@ inline constexpr size_t kNoSharing = 2 * kCacheLine;
 struct alignas(kNoSharing) Control {
   // One more than the first rank to fail. Its release publishes that rank's `fault`.
   std::atomic<uint32_t> firstFailed;
+  // The flag of the latest round before which a rank failed to pull. That flag publishes it.
+  std::atomic<uint64_t> pullFailedBefore;
 };
 
 struct Fault {
@@ -44,8 +48,17 @@ struct alignas(kNoSharing) Member {
   Bell bell;
   // Set by a rank that destroys the communicator. Its release follows that rank's last flag.
   std::atomic<bool> left;
-  std::atomic<bool> failed;   // Its release follows that of `firstFailed`.
-  std::atomic<bool> writing;  // Into the peers' buffers. Clearing it publishes those writes.
+  std::atomic<bool> failed;  // Its release follows that of `firstFailed`.
+
+  // How the rank may be writing into its peers' memory: see peer_writes.h. Lowering a mark
+  // publishes those writes.
+  alignas(kNoSharing) std::atomic<bool> writing;  // In a collective.
+  std::atomic<uint32_t> puttingTo;                // One more than the target of a put.
+  std::atomic<uint32_t> runningKernels;           // Users' CCU kernels.
+  iovec privateWrite;                             // The far side of a process_vm_writev.
+
+  // Grows while the rank takes in data from other hosts. Relaxed: it publishes nothing.
+  std::atomic<uint64_t> heartbeat;
   alignas(kNoSharing) FlightRecorder recorder;
   Fault fault;
 };

@@ -1,13 +1,12 @@
 #include "transport/link.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <cerrno>
-#include <memory>
 
 #include "core/units.h"
-#include "transport/progress_hook.h"
 
 namespace hcomm::transport {
 namespace {
@@ -58,42 +57,19 @@ struct Packet {
 
 }  // namespace
 
-Clock::time_point Reactor::deadline() const {
-  constexpr double kNever = 1e9;  // Seconds. Much more would overflow the clock.
-  const double seconds = patience_.timeoutSeconds > 0 ? patience_.timeoutSeconds : kNever;
-  return Clock::now() + std::chrono::duration_cast<Clock::duration>(
-                            std::chrono::duration<double>(std::min(seconds, kNever)));
-}
-
-bool Reactor::runUntil(const std::function<bool()>& done, Clock::time_point deadline,
-                       const std::function<std::vector<int>()>& absent) {
-  const auto keepWaiting = boost::asio::require(context_.get_executor(),
-                                                boost::asio::execution::outstanding_work.tracked);
-  context_.restart();
-  while (!done()) {
-    if (Clock::now() >= deadline) return false;
-    const bool hooked = pollProgressHook() != Hook::kAbsent;
-    if (context_.run_one_for(hooked ? kHookedNap : Waiter::kLongestSleep) != 0) continue;
-    patience_.check();
-    if (absent) patience_.checkAbsent(absent());
-  }
-  return true;
-}
-
-Link::Link(Reactor& reactor, Socket socket, int peer, bool toHub)
-    : reactor_(&reactor), socket_(std::move(socket)), peer_(peer), toHub_(toHub) {}
+Link::Link(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor socket, int peer, bool toHub)
+    : waiter_(&waiter), seat_(&seat), socket_(std::move(socket)), peer_(peer), toHub_(toHub) {}
 
 void Link::send(std::string_view bytes, int file) {
   std::string message = framed(hcommSuccess, bytes);
   for (std::span<char> rest = message; !rest.empty();) {
     Packet packet(rest);
     packet.attach(rest.size() == message.size() ? file : -1);
-    const ssize_t sent =
-        sendmsg(socket_.native_handle(), &packet.header, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t sent = sendmsg(socket_.get(), &packet.header, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent >= 0) {
       rest = rest.subspan(sent);
     } else if (errno == EAGAIN) {
-      await(Socket::wait_write);
+      await(POLLOUT, nullptr);
     } else if (errno == EPIPE || errno == ECONNRESET) {
       receive();  // Throws the peer's last words, or that it has hung up.
     } else if (errno != EINTR) {
@@ -102,29 +78,33 @@ void Link::send(std::string_view bytes, int file) {
   }
 }
 
-void Link::post(std::string_view bytes, hcommResult_t result) {
-  const std::string message = framed(result, bytes);
-  ::send(socket_.native_handle(), message.data(), message.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+void Link::post(std::string_view bytes, hcommResult_t result) { postBytes(framed(result, bytes)); }
+
+void Link::postBytes(std::string_view bytes) {
+  ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-Message Link::receive() {
+void Link::requireOpen() {
+  while (hasEvents(socket_.get(), POLLRDHUP)) receive();
+}
+
+Message Link::receive(const Watch& watch) {
   Message message;
   Frame frame{};
-  read({reinterpret_cast<char*>(&frame), sizeof frame}, message.file);
+  read({reinterpret_cast<char*>(&frame), sizeof frame}, message.file, watch);
   if (frame.bytes > kLongestMessage || frame.result < 0 || frame.result >= hcommNumResults) {
     fail(hcommRemoteError, "{} sent a malformed message", peerName());
   }
   message.bytes.resize(frame.bytes);
-  read(message.bytes, message.file);
+  read(message.bytes, message.file, nullptr);
   if (frame.result != hcommSuccess) throw Error(frame.result, message.bytes);
   return message;
 }
 
-void Link::read(std::span<char> into, FileDescriptor& file) {
+void Link::read(std::span<char> into, FileDescriptor& file, const Watch& watch) {
   while (!into.empty()) {
     Packet packet(into);
-    const ssize_t got =
-        recvmsg(socket_.native_handle(), &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const ssize_t got = recvmsg(socket_.get(), &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got > 0) {
       if (const int attached = packet.attached(); attached >= 0) file = FileDescriptor(attached);
       if ((packet.header.msg_flags & MSG_CTRUNC) != 0) failTransfer(EMFILE);
@@ -133,7 +113,7 @@ void Link::read(std::span<char> into, FileDescriptor& file) {
       throw Closed(hcommRemoteError,
                    fmt::format("{} died while the ranks were connecting", peerName()));
     } else if (errno == EAGAIN) {
-      await(Socket::wait_read);
+      await(POLLIN, watch);
     } else if (errno != EINTR) {
       failTransfer(errno);
     }
@@ -141,17 +121,16 @@ void Link::read(std::span<char> into, FileDescriptor& file) {
 }
 
 std::string Link::peerName() const {
-  return peer_ == kUnknownRank ? "the first rank to arrive" : fmt::format("rank {}", peer_);
+  if (peer_ >= 0 && peer_ < seat_->ranks) return seat_->nameOf(peer_);
+  if (seat_->place.address) return "the process at " + seat_->place.address.describe();
+  return "the first rank to arrive";
 }
 
-void Link::await(Socket::wait_type what) {
-  // Shared with the handler, which outlives this call if the wait fails.
-  const auto ready = std::make_shared<bool>(false);
-  socket_.async_wait(what, [ready](const boost::system::error_code&) { *ready = true; });
+void Link::await(short events, const Watch& watch) {
   const auto grace = std::chrono::milliseconds(toHub_ ? 500 : 0);
-  if (!reactor_->runUntil([&] { return *ready; }, reactor_->deadline() + grace)) {
+  if (!waiter_->awaitEvents(socket_.get(), events, waiter_->deadline() + grace, watch)) {
     fail(hcommTimeout, "no word from {} for {} s (HCOMM_TIMEOUT) while the ranks were connecting",
-         peerName(), reactor_->timeoutSeconds());
+         peerName(), waiter_->patience().timeoutSeconds);
   }
 }
 

@@ -1,40 +1,12 @@
 // One bootstrap connection: framed messages that can carry a descriptor or an error.
 #pragma once
 
-#include <utility>  // Asio 1.74 uses std::exchange without including this.
-
-#include <boost/asio/generic/stream_protocol.hpp>
-#include <boost/asio/io_context.hpp>
 #include <string>
 #include <string_view>
 
-#include "transport/bootstrap.h"
-#include "transport/wait.h"
+#include "transport/bootstrap_waiter.h"
 
 namespace hcomm::transport {
-
-using Protocol = boost::asio::generic::stream_protocol;  // Unix or TCP.
-using Socket = Protocol::socket;
-
-// The event loop of one meeting.
-class Reactor {
- public:
-  explicit Reactor(Patience patience) : patience_(std::move(patience)) {}
-
-  // The timeout from now.
-  Clock::time_point deadline() const;
-
-  // Runs handlers until `done()`, and returns false if the deadline came first.
-  bool runUntil(const std::function<bool()>& done, Clock::time_point deadline,
-                const std::function<std::vector<int>()>& absent = nullptr);
-
-  boost::asio::io_context& context() { return context_; }
-  double timeoutSeconds() const { return patience_.timeoutSeconds; }
-
- private:
-  Patience patience_;
-  boost::asio::io_context context_{1};
-};
 
 struct Message {
   std::string bytes;
@@ -43,7 +15,7 @@ struct Message {
 
 class Link {
  public:
-  // The other end has hung up.
+  // The other end has hung up without saying why.
   struct Closed : Error {
     using Error::Error;
   };
@@ -51,26 +23,43 @@ class Link {
   static constexpr int kUnknownRank = -1;
 
   // A member waits for the hub longer than the hub for anyone, so as to hear who was missing.
-  Link(Reactor& reactor, Socket socket, int peer, bool toHub);
+  Link(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor socket, int peer, bool toHub);
 
   void send(std::string_view bytes, int file = -1);
   // Throws the error that the peer sent, if it sent one.
-  Message receive();
+  Message receive(const Watch& watch = nullptr);
   // For short messages: does what it can without waiting, and ignores a peer that has gone.
   void post(std::string_view bytes, hcommResult_t result = hcommSuccess);
 
+  // The same without a frame, for the handshake.
+  template <class T>
+  void postRaw(const T& value) {
+    postBytes({reinterpret_cast<const char*>(&value), sizeof value});
+  }
+  template <class T>
+  T receiveRaw(const Watch& watch) {
+    T value{};
+    FileDescriptor ignored;
+    read({reinterpret_cast<char*>(&value), sizeof value}, ignored, watch);
+    return value;
+  }
+
+  // If the peer has hung up, throws the error that it sent, or else Closed.
+  void requireOpen();
+
   void rename(int peer) { peer_ = peer; }
   int peer() const { return peer_; }
-  Socket& socket() { return socket_; }
+  std::string peerName() const;
 
  private:
-  std::string peerName() const;
-  void await(Socket::wait_type what);
-  void read(std::span<char> into, FileDescriptor& file);
+  void await(short events, const Watch& watch);
+  void read(std::span<char> into, FileDescriptor& file, const Watch& watch);
+  void postBytes(std::string_view bytes);
   [[noreturn]] void failTransfer(int error) const;
 
-  Reactor* reactor_;
-  Socket socket_;
+  BootstrapWaiter* waiter_;
+  const Seat* seat_;
+  FileDescriptor socket_;
   int peer_;
   bool toHub_;
 };

@@ -10,16 +10,18 @@
 
 #include "core/error.h"
 #include "core/per_process.h"
+#include "core/scope_exit.h"
 
 namespace hcomm::transport {
 namespace {
 
 // Closing any descriptor of a file drops all of the process's locks on it. So where ranks are
-// threads of one process, their descriptors stay open until the last of them has left.
+// threads of one process, they share one descriptor, which stays open until the last has left.
 struct OpenSegments {
   struct Segment {
-    std::vector<FileDescriptor> descriptors;
-    int ranks = 0;
+    FileDescriptor descriptor;
+    std::vector<int> locked;  // The ranks that have come.
+    int users = 0;
   };
   std::mutex mutex;
   std::map<ino_t, Segment> byInode;
@@ -35,24 +37,33 @@ flock lockOf(int rank) {
 
 }  // namespace
 
-Presence::Presence(FileDescriptor segment, int rank) : file_(segment.get()) {
+// Nobody looks at the locks until every rank has its Presence, so they may lapse for a moment here.
+Presence::Presence(FileDescriptor segment, int rank) {
   struct stat status {};
-  if (fstat(file_, &status) != 0) failSystem("identify the shared segment", errno);
+  if (fstat(segment.get(), &status) != 0) failSystem("identify the shared segment", errno);
   inode_ = status.st_ino;
 
   auto& open = perProcess<OpenSegments>();
   const std::lock_guard guard(open.mutex);
-  const flock lock = lockOf(rank);
-  if (fcntl(file_, F_SETLK, &lock) != 0) failSystem("lock the shared segment", errno);
   OpenSegments::Segment& shared = open.byInode[inode_];
-  shared.descriptors.push_back(std::move(segment));
-  ++shared.ranks;
+  const ScopeExit forgetUnused([&] {
+    if (shared.users == 0) open.byInode.erase(inode_);
+  });
+  if (shared.users == 0) std::swap(shared.descriptor, segment);
+  segment = {};
+  file_ = shared.descriptor.get();
+  shared.locked.push_back(rank);
+  for (const int each : shared.locked) {
+    const flock lock = lockOf(each);
+    if (fcntl(file_, F_SETLK, &lock) != 0) failSystem("lock the shared segment", errno);
+  }
+  ++shared.users;
 }
 
 Presence::~Presence() {
   auto& open = perProcess<OpenSegments>();
   const std::lock_guard guard(open.mutex);
-  if (--open.byInode[inode_].ranks == 0) open.byInode.erase(inode_);
+  if (--open.byInode[inode_].users == 0) open.byInode.erase(inode_);
 }
 
 std::optional<pid_t> Presence::processOf(int rank) const {

@@ -26,7 +26,7 @@ class Presence {
   std::optional<pid_t> processOf(int rank) const;
 
  private:
-  int file_;
+  int file_ = -1;
   ino_t inode_ = 0;
 };
 

@@ -1,10 +1,13 @@
 #include "transport/rendezvous.h"
 
+#include <bit>
+#include <boost/uuid/name_generator_sha1.hpp>
 #include <cstring>
 #include <mutex>
 
 #include "core/error.h"
 #include "core/per_process.h"
+#include "core/stdio_guard.h"
 #include "transport/host.h"
 
 namespace hcomm::transport {
@@ -27,6 +30,7 @@ Rendezvous Rendezvous::forId() {
     std::array<FileDescriptor, 16> held;
     size_t taken = 0;
   };
+  const StdioGuard stdio;
   Rendezvous place = random();
   place.address = NetAddress::ofChosenInterface();
   if (!place.address) return place;
@@ -60,6 +64,20 @@ Rendezvous Rendezvous::derive(std::string_view purpose) const {
   Wide hash = Wide{name[0]} << 64 | name[1];
   for (const char letter : purpose) hash = (hash ^ static_cast<uint8_t>(letter)) * kPrime;
   return {{static_cast<uint64_t>(hash >> 64), static_cast<uint64_t>(hash)}, secret, address};
+}
+
+// SHA-1 of the password and the message, cut to 122 bits, so that it cannot be extended.
+Rendezvous::Key Rendezvous::sign(std::span<const std::byte> message) const {
+  const auto key = std::bit_cast<boost::uuids::uuid>(password());
+  return std::bit_cast<Key>(boost::uuids::name_generator_sha1(key)(message.data(), message.size()));
+}
+
+std::string Seat::nameOf(std::span<const int> members) const {
+  std::string name;
+  for (const int member : members) {
+    name += fmt::format("{}{}", name.empty() ? "rank " : ", ", userRankOf(member));
+  }
+  return ofParent ? name + " of the parent communicator" : name;
 }
 
 std::string Rendezvous::socketName() const {

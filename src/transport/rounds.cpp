@@ -7,7 +7,7 @@
 
 namespace hcomm::transport {
 
-Rounds::Rounds(const Segment& segment, const Health& health)
+Rounds::Rounds(const Segment& segment, const Health& health, bool& pullFailed)
     : segment_(segment),
       health_(health),
       rank_(segment.rank()),
@@ -15,6 +15,7 @@ Rounds::Rounds(const Segment& segment, const Health& health)
       stageBytes_(segment.layout().stageBytes()),
       members_(&segment.member(0)),
       bell_(members_[rank_].bell),
+      pullFailed_(pullFailed),
       side_(segment.at(segment.layout().side(magic_))),
       otherSide_(segment.at(segment.layout().side(magic_ + 1))),
       network_(segment.network()) {
@@ -71,26 +72,34 @@ void Rounds::inspect() {
     lookForMismatch();
   }
 
-  const std::optional<Error> obstacle = health_.obstacle(withGateways(before));
+  const std::optional<Error> obstacle =
+      network_ != nullptr ? obstacleAcrossHosts(before) : health_.obstacle(before);
   if (before.empty() || absent() != before) return;
   if (obstacle) throw Error(*obstacle);
-  if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
+  const double timeout = health_.timeoutSeconds();
+  if (network_ != nullptr && !hasProbed(timeout)) return;
+  if (vigil_.hasOutlasted(timeout)) failTimeout(before);
+}
 
-  // A round may be among few ranks, who are only waiting in turn. By now those have shown it.
-  std::vector<int> late = everyone_.hear;
-  std::erase_if(late, [&](int peer) {
-    return headerOf(peer).flag.load(std::memory_order_relaxed) >> 32 == magic_;
-  });
-  if (late.empty()) late = before;
-
+void Rounds::failTimeout(std::vector<int> late) const {
+  std::string_view why;
+  if (network_ != nullptr) {
+    // Those whom this round waits for may only be waiting in turn, or their flags for a gateway.
+    if (std::vector<int> silent = network_->silentSinceProbe(); !silent.empty()) {
+      late = std::move(silent);
+      why = " (not responding: stopped, or cut off)";
+    } else if (std::vector<int> uncalled = lateAcrossHosts(); !uncalled.empty()) {
+      late = std::move(uncalled);
+    }
+  }
   constexpr size_t kMostListed = 8;
   std::string history;
   for (const int peer : std::span(late).first(std::min(late.size(), kMostListed))) {
     history += "; " + segment_.recentCalls(peer, late.size() == 1 ? 3 : 1);
   }
-  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}; {}", rank_,
+  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}{}; {}", rank_,
        health_.timeoutSeconds(), signature_.describe(), fmt::format("{}", fmt::join(late, ", ")),
-       history, segment_.recentCalls(rank_));
+       why, history, segment_.recentCalls(rank_));
 }
 
 std::vector<int> Rounds::absent() const {
@@ -105,17 +114,15 @@ std::vector<int> Rounds::absent() const {
 // Taking the flag back keeps a late peer away from this rank's buffers. A peer that is already
 // reading them has its closing wait still to come, and so cannot succeed on data that the user has
 // changed.
-void Rounds::abandon() {
-  if (static_cast<uint32_t>(mine_) == 0) return;
+bool Rounds::abandon() {
+  if (static_cast<uint32_t>(mine_) == 0) return false;
   close();
   headerOf(rank_).flag.exchange(mine_, std::memory_order_seq_cst);
-  if (!writesPeers_) return;
-  endWriting();
-  awaitWriters();
+  if (writesPeers_) endWriting();
+  return writesPeers_;
 }
 
-// A writer raises its mark and then looks for a failure; a rank that fails publishes that and then
-// looks for marks. Both fence in between, so either the writer stays out or the other waits for it.
+// See peer_writes.h.
 void Rounds::beginWriting() const {
   if (!isFirst(mine_) || restartWith_) return;
   members_[rank_].writing.store(true, std::memory_order_relaxed);
@@ -130,16 +137,17 @@ void Rounds::finishWriting() const {
   health_.requireNoNews();
 }
 
-void Rounds::awaitWriters() const {
-  constexpr auto kPatience = std::chrono::milliseconds(800);  // An abort has a second to return.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  const Clock::time_point deadline = Clock::now() + kPatience;
-  Waiter waiter;
-  for (int peer = 0; peer < ranks_; ++peer) {
-    while (members_[peer].writing.load(std::memory_order_acquire) && !segment_.hasDied(peer) &&
-           Clock::now() < deadline) {
-      waiter.pause(kLocalStall);
-    }
+// The kernel may refuse a pull that the probe at initialisation allowed: of memfd_secret memory,
+// after setuid, or once the peer's main thread has exited. SINGLE_COPY leaves every input whole, so
+// the call can start again. Every rank decides that after the same round.
+void Rounds::reportFailedPull() {
+  pullFailed_ = false;
+  segment_.control().pullFailedBefore.store(mine_, std::memory_order_relaxed);
+}
+
+void Rounds::checkPulls() {
+  if (segment_.control().pullFailedBefore.load(std::memory_order_relaxed) == mine_) {
+    restartWith_ = Algorithm::kOneShot;
   }
 }
 

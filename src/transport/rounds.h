@@ -34,7 +34,8 @@ struct Side {
 // One thread uses it at a time: whichever has the communicator's turn.
 class Rounds {
  public:
-  Rounds(const Segment& segment, const Health& health);
+  // The units that run its calls set `pullFailed`.
+  Rounds(const Segment& segment, const Health& health, bool& pullFailed);
 
   // Begins the next call.
   void open(const plan::Launch& launch) {
@@ -56,9 +57,9 @@ class Rounds {
   }
 
   // One of these ends every call, before its buffers become the user's again. Between calls,
-  // abandon() does nothing.
+  // abandon() does nothing. It returns whether peers may be writing to those buffers.
   void close() { mine_ = uint64_t{magic_} << 32; }
-  void abandon();
+  [[nodiscard]] bool abandon();
 
   Side side() const { return {side_, trade_}; }
   uint32_t magic() const { return magic_; }
@@ -75,6 +76,9 @@ class Rounds {
       // Reads of the peers' buffers come before the next look at their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
       if (writesPeers_) finishWriting();
+      if (pullFailed_) [[unlikely]] {
+        reportFailedPull();
+      }
     }
     header.flag.store(mine_, std::memory_order_release);
     bell_.ring(stall_.style);
@@ -97,7 +101,11 @@ class Rounds {
       beginWriting();
     }
     // The peers are done with the other side, so the next call's flag can be on its way here.
-    if (isFirst(mine_)) prefetchForWriting(reinterpret_cast<Header*>(otherSide_) + rank_);
+    if (isFirst(mine_)) {
+      prefetchForWriting(reinterpret_cast<Header*>(otherSide_) + rank_);
+    } else if (signature_.algorithm() == Algorithm::kSingleCopy) {
+      checkPulls();
+    }
     if (gauging_) [[unlikely]] {
       gauge();
     }
@@ -109,8 +117,9 @@ class Rounds {
     return Waiter::comesSoon(std::exchange(lingers_, false), [this] { return arrived(); });
   }
 
-  // Set once arrived() is true, if the ranks made the same call but chose different algorithms.
-  // All of them then drop the call, and start it again from the same, more general algorithm.
+  // Set once arrived() is true, if the ranks made the same call but chose different algorithms,
+  // or if one could not pull. All of them then drop the call, and start it again from the same,
+  // more general algorithm.
   std::optional<Algorithm> restartWith() const { return restartWith_; }
 
   // While arrived() is false: what it is waiting for, and a check that throws if it is in vain.
@@ -158,8 +167,10 @@ class Rounds {
   void forwardHeader(std::span<const int> gateways) const;
   bool arrivedAcrossHosts();
   std::vector<int> absentAcrossHosts() const;
-  std::vector<int> withGateways(std::vector<int> peers) const;
+  std::optional<Error> obstacleAcrossHosts(std::span<const int> absent) const;
   void lookForMismatch();
+  bool hasProbed(double timeoutSeconds);
+  std::vector<int> lateAcrossHosts() const;
 
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
@@ -167,9 +178,11 @@ class Rounds {
   void beginWriting() const;
   void finishWriting() const;
   void endWriting() const { members_[rank_].writing.store(false, std::memory_order_release); }
-  void awaitWriters() const;
+  void reportFailedPull();
+  void checkPulls();
   std::vector<int> absent() const;
 
+  [[noreturn]] void failTimeout(std::vector<int> late) const;
   [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
 
   const Segment& segment_;
@@ -178,6 +191,7 @@ class Rounds {
   const uint64_t stageBytes_;
   Member* const members_;
   Bell& bell_;
+  bool& pullFailed_;
 
   uint32_t magic_ = kMagicBeforeFirstCall;
   std::byte* side_;
@@ -201,6 +215,8 @@ class Rounds {
   plan::Round everyone_;
   uint64_t ticket_ = 0;     // The network's, just after the latest signal.
   uint64_t announced_ = 0;  // The latest flag that was given to every host during a long wait.
+  uint64_t probed_ = 0;     // The latest flag whose wait was long enough to probe the ranks.
+  Clock::time_point probedAt_;
 };
 
 }  // namespace hcomm::transport

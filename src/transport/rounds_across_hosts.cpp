@@ -49,15 +49,45 @@ std::vector<int> Rounds::absentAcrossHosts() const {
   return peers;
 }
 
-// A distant rank's flag cannot come without its gateway. Sending needs none here.
-std::vector<int> Rounds::withGateways(std::vector<int> peers) const {
+std::optional<Error> Rounds::obstacleAcrossHosts(std::span<const int> absent) const {
+  // A distant rank's flag cannot come without its gateway, which is the first suspect unless it has
+  // delivered all that that rank sent. Sending needs no gateway here.
   const Hosts& hosts = segment_.hosts();
-  for (const int peer : std::vector(peers)) {
+  std::vector<int> suspects;
+  for (const int peer : absent) {
     const bool unheard = std::ranges::count(round().hear, peer) != 0 &&
+                         !members_[peer].left.load(std::memory_order_acquire) &&
                          !reached(headerOf(peer).flag.load(std::memory_order_acquire));
-    if (unheard && segment_.isDistant(peer)) peers.push_back(hosts.gateway(peer, hosts.of(rank_)));
+    if (unheard && segment_.isDistant(peer)) {
+      suspects.push_back(hosts.gateway(peer, hosts.of(rank_)));
+    }
   }
-  return peers;
+  suspects.insert(suspects.end(), absent.begin(), absent.end());
+  if (!health_.obstacle(suspects)) return std::nullopt;
+  // One that left may have done so because of a death that this round doesn't wait for.
+  suspects.insert(suspects.end(), everyone_.hear.begin(), everyone_.hear.end());
+  return health_.obstacle(suspects);
+}
+
+// Shortly before a wait times out, it asks every rank for a sign of life. Returns whether they have
+// had time to give one.
+bool Rounds::hasProbed(double timeoutSeconds) {
+  constexpr std::chrono::milliseconds kLeastToAnswer{250};
+  if (!vigil_.hasOutlasted(std::max(timeoutSeconds - 1, timeoutSeconds / 2))) return false;
+  if (std::exchange(probed_, mine_) != mine_) {
+    network_->probe();
+    probedAt_ = Clock::now();
+  }
+  return Clock::now() - probedAt_ >= kLeastToAnswer;
+}
+
+// Those who have not made the call. By now the others have shown their headers.
+std::vector<int> Rounds::lateAcrossHosts() const {
+  std::vector<int> late = everyone_.hear;
+  std::erase_if(late, [&](int peer) {
+    return headerOf(peer).flag.load(std::memory_order_relaxed) >> 32 == magic_;
+  });
+  return late;
 }
 
 // Ranks that disagree may have chosen algorithms in which each waits for one that never tells it

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/topology.h"
 #include "transport/census.h"
+#include "transport/cgroup.h"
 #include "transport/host.h"
 #include "transport/network/network.h"
 
@@ -21,6 +22,7 @@ struct Card {
   EngineKind engine;
   std::optional<Algorithm> algorithm;
   cpu_set_t cores;
+  CpuQuotas quotas;
 };
 
 void requireSameSettings(std::span<const Card> cards) {
@@ -44,13 +46,21 @@ void requireSameSettings(std::span<const Card> cards) {
   }
 }
 
-Terms termsFrom(std::span<const Card> cards) {
+Terms termsFrom(std::span<const Card> cards, const Hosts& hosts, int rank) {
   std::vector<cpu_set_t> cores;
-  for (const Card& card : cards) cores.push_back(card.cores);
+  std::vector<CpuQuotas> quotas;
+  for (int peer = 0; peer < std::ssize(cards); ++peer) {
+    if (!hosts.together(peer, rank)) continue;
+    cores.push_back(cards[peer].cores);
+    quotas.push_back(cards[peer].quotas);
+  }
+  // Every look for a distant flag is a system call anyway, so spinning would gain nothing.
   return {.engine = std::ranges::min(cards, {}, &Card::engine).engine,
           .privateCacheBytes = cards[0].privateCacheBytes,
           .sharedCacheBytes = cards[0].sharedCacheBytes,
-          .style = {.crowded = isCrowded(cores)}};
+          .style = {.crowded = hosts.several() || isCrowded(cores),
+                    .throttled = exceedsQuota(quotas),
+                    .networked = hosts.several()}};
 }
 
 FileDescriptor createSegment(const Layout& layout) {
@@ -60,18 +70,26 @@ FileDescriptor createSegment(const Layout& layout) {
   return file;
 }
 
+[[noreturn]] void failToReach(int peer, std::string_view verb, uint64_t bytes, int error) {
+  if (error == ESRCH) {
+    fail(hcommRemoteError, "cannot {} rank {}'s memory: it died, or its main thread has exited",
+         verb, peer);
+  }
+  failSystem(fmt::format("{} {} bytes of rank {}'s memory", verb, bytes, peer), error);
+}
+
 }  // namespace
 
 std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
                                        const Patience& patience) {
   std::unique_ptr<Segment> segment;
-  Bootstrap::hold(seat, patience, [&](Bootstrap& bootstrap) {
+  const auto agenda = [&](Bootstrap& bootstrap) {
     const Topology* topology = config.topology.get();
     const uint64_t links =
         topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
-    const std::vector<Card> cards =
-        bootstrap.allGather(Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(),
-                                 links, config.engine, config.algorithm, allowedCores()});
+    const std::vector<Card> cards = bootstrap.allGather(
+        Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(), links, config.engine,
+             config.algorithm, allowedCores(), cgroupCpuQuotas()});
     requireSameSettings(cards);
 
     const Layout layout(seat.ranks, config.stagingBytes);
@@ -83,24 +101,28 @@ std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
       segment.reset(new Segment(seat, layout, std::move(onHost.rank == 0 ? created : received)));
     };
     if (seat.place.address) {
-      // They are all here already, so one that doesn't come at once has died.
-      constexpr double kMostSeconds = 30;
-      Bootstrap::hold(onHost, {kMostSeconds, patience.check}, shareMemory);
+      Bootstrap::hold(onHost, bootstrap.patienceForSideWaits(), shareMemory);
     } else {
       shareMemory(bootstrap);
     }
-    segment->terms_ = termsFrom(cards);
+    segment->terms_ = termsFrom(cards, hosts, seat.rank);
     segment->hosts_ = hosts;
-    hosts.several() ? segment->spanHosts(bootstrap, patience)
-                    : segment->agreeOnAbilities(bootstrap);
-  });
+    hosts.several() ? segment->spanHosts(bootstrap) : segment->agreeOnAbilities(bootstrap);
+  };
+  try {
+    Bootstrap::hold(seat, patience, agenda);
+  } catch (const Error& error) {
+    // The meeting may have ended well for some ranks, which must not take this one for the cause.
+    if (segment) segment->publishFailure(error.asPeersSeeIt(seat.nameOf(seat.rank)));
+    throw;
+  }
   return segment;
 }
 
-Segment::Segment(const Seat& seat, const Layout& layout, FileDescriptor file)
-    : seat_(seat),
+Segment::Segment(Seat seat, const Layout& layout, FileDescriptor file)
+    : seat_(std::move(seat)),
       layout_(layout),
-      presence_(std::move(file), seat.rank),
+      presence_(std::move(file), seat_.rank),
       mapping_(1, roundUp(layout.totalBytes(), pageBytes())) {
   mapping_.append(presence_.file(), 0);
   // A forked child has no use for it, and a core dump would fill in all of its holes.
@@ -109,6 +131,22 @@ Segment::Segment(const Seat& seat, const Layout& layout, FileDescriptor file)
 }
 
 Segment::~Segment() { leave(); }
+
+// The text goes into this rank's own slot first, so that dying halfway publishes nothing.
+void Segment::publishFailure(const Error& error) const noexcept {
+  Member& self = member(rank());
+  self.fault.result = error.result();
+  std::string_view(error.what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
+  uint32_t nobody = 0;
+  control().firstFailed.compare_exchange_strong(nobody, rank() + 1);
+  self.failed.store(true, std::memory_order_release);
+  // Fenced, so that a peer that sees the user change a failed call's buffer also sees the failure.
+  self.bell.ring({.fenced = true});
+  try {
+    if (network_) network_->tellOfFailure(error);
+  } catch (const std::bad_alloc&) {  // Other hosts then find out when this rank leaves.
+  }
+}
 
 void Segment::leave() const {
   member(rank()).left.store(true, std::memory_order_release);
@@ -149,13 +187,11 @@ NetAddress Segment::meetingPlaceOf(std::span<const int> members) const {
   return std::ranges::all_of(members, withFirst) ? NetAddress() : meetingPlaces_[members.front()];
 }
 
-// Every look for a distant flag is a system call anyway, so spinning would gain nothing.
-void Segment::spanHosts(Bootstrap& bootstrap, const Patience& patience) {
-  terms_.style = {.crowded = true, .fenced = true};
+void Segment::spanHosts(Bootstrap& bootstrap) {
   NetAddress own = NetAddress::facing(seat_.place.address);
   port_ = own.reservePort();
   meetingPlaces_ = bootstrap.allGather(own);
-  network_ = std::make_unique<Network>(*this, bootstrap, patience);
+  network_ = std::make_unique<Network>(*this, bootstrap);
   bootstrap.allGather(0);
 }
 
@@ -170,9 +206,10 @@ void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
   const std::vector<Nonce> nonces = bootstrap.allGather(own);
 
   static const bool pays = singleCopyPays();  // A fact of the machine, so it is timed only once.
+  const bool sleepsSeldom = !terms_.style.crowded && !terms_.style.throttled;
   struct Abilities {
     bool singleCopy, singleCopyPays, membarrier;
-  } able{true, pays, !terms_.style.crowded && enableMembarrier()};
+  } able{true, pays, sleepsSeldom && enableMembarrier()};
   for (int peer = 0; peer < ranks(); ++peer) {
     processes_.push_back(presence_.processOf(peer).value_or(0));
     uint64_t value = 0;
@@ -191,10 +228,35 @@ void Segment::reserve(uint64_t offset, uint64_t bytes) const {
   reservePages(presence_.file(), offset, bytes);
 }
 
+int Segment::tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
+  return readProcess(processes_[peer], to, from, bytes);
+}
+
 void Segment::readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
-  const int error = readProcess(processes_[peer], to, from, bytes);
-  if (error == ESRCH) fail(hcommRemoteError, "rank {} died while its buffer was being read", peer);
-  if (error != 0) failSystem(fmt::format("read {} bytes of rank {}'s buffer", bytes, peer), error);
+  if (const int error = tryReadPeer(peer, to, from, bytes)) failToReach(peer, "read", bytes, error);
+}
+
+// A process can be stopped between its last look at the peer and the system call, but not within
+// that call. So the call takes its far side from shared memory, where the peer can empty it.
+bool Segment::writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
+  const std::lock_guard guard(writingPeer_);
+  iovec& remote = member(rank()).privateWrite;
+  for (uint64_t done = 0; done < from.size();) {
+    const iovec local{const_cast<std::byte*>(&from[done]), from.size() - done};
+    remote.iov_base = toPointer<void>(to + done);
+    std::atomic_ref(remote.iov_len).store(local.iov_len, std::memory_order_relaxed);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    // A dead peer's process id may have passed to another process.
+    if (hasFailed(peer) || hasLeft(peer) || hasDied(peer)) return false;
+    const ssize_t put = process_vm_writev(processes_[peer], &local, 1, &remote, 1, 0);
+    if (put < 0) failToReach(peer, "write", from.size(), errno);
+    done += put;  // 0 if it was cancelled, perhaps by another rank than this peer.
+  }
+  return true;
+}
+
+void Segment::cancelPrivateWrite(int writer) const {
+  std::atomic_ref(member(writer).privateWrite.iov_len).store(0, std::memory_order_seq_cst);
 }
 
 }  // namespace hcomm::transport

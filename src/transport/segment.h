@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -62,21 +63,27 @@ class Segment {
   // Gives pages to a range, before this rank first writes there.
   void reserve(uint64_t offset, uint64_t bytes) const;
 
+  // Tells the peers why this rank has failed. Only once.
+  void publishFailure(const Error& error) const noexcept;
   void leave() const;
-  pid_t processOf(int peer) const { return processes_[peer]; }  // Where terms().singleCopy.
 
   // Once either is true, the peer's last flag can be seen.
   bool hasLeft(int peer) const;
   bool hasDied(int peer) const;
   bool hasFailed(int peer) const;
 
-  // Copies from the private memory of `peer`, which terms().singleCopy must allow.
+  // These reach the private memory of `peer`, which terms().singleCopy must allow. The first
+  // returns 0 or errno. The last returns false, and stops, if the peer has failed or gone.
+  int tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
+  bool writePeer(int peer, uint64_t to, std::span<const std::byte> from) const;
+  // Once this rank has failed or left: a writePeer() that `writer` has begun can't land later.
+  void cancelPrivateWrite(int writer) const;
 
  private:
-  Segment(const Seat& seat, const Layout& layout, FileDescriptor file);
+  Segment(Seat seat, const Layout& layout, FileDescriptor file);
   void agreeOnAbilities(Bootstrap& bootstrap);
-  void spanHosts(Bootstrap& bootstrap, const Patience& patience);
+  void spanHosts(Bootstrap& bootstrap);
   bool hasHeardLastOf(int distant) const;
 
   Seat seat_;
@@ -85,6 +92,7 @@ class Segment {
   Presence presence_;
   Mapping mapping_;
   std::vector<pid_t> processes_;
+  mutable std::mutex writingPeer_;  // For this rank's `privateWrite`.
   Hosts hosts_;
   FileDescriptor port_;                    // Keeps this rank's meeting place free.
   std::vector<NetAddress> meetingPlaces_;  // By rank.

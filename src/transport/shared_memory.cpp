@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/stdio_guard.h"
 
 namespace hcomm::transport {
 namespace {
@@ -33,6 +34,7 @@ FileDescriptor createSharedFile(uint64_t bytes) {
     fail(hcommSystemError, "needs a shared file of {} bytes, but `ulimit -f` allows {}", bytes,
          limit.rlim_cur);
   }
+  const StdioGuard stdio;
   FileDescriptor file(memfd_create("hcomm", MFD_CLOEXEC));
   if (file.get() < 0) failSystem("create a descriptor for shared memory", errno);
   if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) {
@@ -74,6 +76,14 @@ Mapping::Mapping(size_t parts, uint64_t stride) : parts_(parts), stride_(stride)
 Mapping::~Mapping() {
   const size_t unused = parts_ - mapped_.size();
   if (unused != 0) munmap(base_ + mapped_.size() * stride_, unused * stride_);
+}
+
+void Mapping::replace(int file, int flags) const {
+  if (mmap(base_, parts_ * stride_, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, 0) ==
+      MAP_FAILED) {
+    const int error = errno;
+    failSystem(fmt::format("map {} bytes of shared memory", parts_ * stride_), error);
+  }
 }
 
 void Mapping::append(int file, uint64_t offset) {

@@ -34,6 +34,8 @@ class Mapping {
 
   // Maps the next part.
   void append(int file, uint64_t offset);
+  // Maps `file` over all of it, in one step. `flags` are mmap's.
+  void replace(int file, int flags) const;
 
   std::byte* base() const { return base_; }
   uint64_t stride() const { return stride_; }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <thread>
 #include <utility>
@@ -22,6 +23,8 @@ using namespace std::chrono_literals;
 constexpr Clock::duration kSpinFor = 50us;
 constexpr Clock::duration kYieldFor = 2ms;
 constexpr Clock::duration kLongestNap = 5ms;
+// Under a quota what counts is processor time, and a sleep and its wake-up take about this much.
+constexpr Clock::duration kThrottledPollFor = 10us;
 
 bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
@@ -30,6 +33,11 @@ bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 
 void napBetweenPolls(const Stall& stall) {
   if (stall.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
   stall.bell->sleep(*stall.flag, stall.seen, {.fenced = true}, kHookedNap);
+}
+
+// Registering takes a microsecond while the process has one thread, and about 10 ms after that.
+[[gnu::constructor]] void registerForMembarrierEarly() {
+  membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
 }
 
 }  // namespace
@@ -44,17 +52,20 @@ void Bell::wakeAll() {
   syscall(SYS_futex, &rings_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
-void Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
+bool Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
   const uint32_t rings = rings_.load(std::memory_order_acquire);
   sleepers_.fetch_add(1, std::memory_order_relaxed);
   if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
   }
+  bool timedOut = false;
   if (flag.load(std::memory_order_relaxed) == seen) {
-    const timespec timeout{0, std::chrono::nanoseconds(limit).count()};
-    syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0);
+    const timespec timeout = toTimespec(limit);
+    timedOut = syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0) != 0 &&
+               errno == ETIMEDOUT;
   }
   sleepers_.fetch_sub(1, std::memory_order_relaxed);
+  return !timedOut;
 }
 
 bool Waiter::backOff(const Stall& stall) {
@@ -65,9 +76,10 @@ bool Waiter::backOff(const Stall& stall) {
   }
   const Clock::duration waited = now - since_;
   const Hook hook = pollProgressHook();
-  if (waited < kSpinFor && !stall.style.crowded) {
+  const bool polls = waited < (stall.style.throttled ? kThrottledPollFor : kYieldFor);
+  if (polls && waited < kSpinFor && !stall.style.crowded) {
     relax();
-  } else if (waited < kYieldFor || hook == Hook::kBusy) {
+  } else if (polls || hook == Hook::kBusy) {
     sched_yield();
   } else if (hook == Hook::kIdle) {
     napBetweenPolls(stall);
@@ -77,7 +89,8 @@ bool Waiter::backOff(const Stall& stall) {
     if (stall.flag == nullptr) {
       std::this_thread::sleep_for(nap);
     } else {
-      stall.bell->sleep(*stall.flag, stall.seen, stall.style, stall.partial ? nap : kLongestSleep);
+      const bool brief = stall.partial || (stall.style.networked && waited < kYieldFor);
+      stall.bell->sleep(*stall.flag, stall.seen, stall.style, brief ? nap : kLongestSleep);
     }
   }
   // Where the stall stands for several things, one's progress must not hide that another is

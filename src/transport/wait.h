@@ -5,12 +5,18 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <ctime>
 
 #include "core/units.h"
 
 namespace hcomm::transport {
 
 using Clock = std::chrono::steady_clock;
+
+inline timespec toTimespec(Clock::duration duration) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(duration);
+  return {seconds.count(), std::chrono::nanoseconds(duration - seconds).count()};
+}
 
 // `magic << 32 | value`. It has one writer, whose release store publishes everything that it wrote
 // before; readers load it with acquire.
@@ -20,6 +26,8 @@ using Flag = std::atomic<uint64_t>;
 struct WaitStyle {
   bool crowded = false;  // Spinning would only keep the awaited rank off its core.
   bool fenced = true;  // Signallers fence, because sleepers cannot or would often call membarrier.
+  bool throttled = false;  // The ranks exceed a CPU quota, which even a wait that yields uses up.
+  bool networked = false;  // A flag arrives soonest if its waiter keeps polling the network.
 };
 
 // Lets membarrier reach this process. Returns false where that is denied.
@@ -44,8 +52,8 @@ class Bell {
     }
   }
 
-  // Returns at a ring or after `limit`, and at once if `flag` no longer holds `seen`.
-  void sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit);
+  // Returns at a ring, and at once if `flag` no longer holds `seen`. Returns false after `limit`.
+  bool sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit);
 
  private:
   void wakeAll();

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "core/error.h"
+#include "core/per_process.h"
+#include "transport/health.h"
 #include "transport/host.h"
 
 namespace hcomm::transport {
@@ -16,7 +19,31 @@ constexpr uint64_t kMostRegistrations = uint64_t{1} << (64 - kOffsetBits);
 // Each part is mapped from the huge page that it starts in, so that huge pages stay whole.
 uint64_t skippedBy(const Windows::Offer& offer) { return offer.fileOffset % kHugePage; }
 
+Error detached() {
+  return Error::literal(hcommSystemError,
+                        "a window's memory is no longer shared, because a stopped rank of another "
+                        "communicator could still have written to it");
+}
+
+// Those of every communicator. Its mutex comes before theirs.
+struct AllWindows {
+  std::mutex mutex;
+  std::set<const Windows*> members;
+};
+
 }  // namespace
+
+Windows::Windows(Health& health) : health_(health) {
+  auto& all = perProcess<AllWindows>();
+  const std::lock_guard guard(all.mutex);
+  all.members.insert(this);
+}
+
+Windows::~Windows() {
+  auto& all = perProcess<AllWindows>();
+  const std::lock_guard guard(all.mutex);
+  all.members.erase(this);
+}
 
 Windows::Offer Windows::offer(std::span<const std::byte> own) {
   const auto allocation = Allocation::holding(own);
@@ -45,7 +72,8 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
   }
   window->mapping = std::make_unique<Mapping>(offers.size(), stride);
   std::byte* const base = window->mapping->base();
-  const int ownFile = window->allocation->file();
+  window->file = window->allocation->share();
+  const int ownFile = window->file->get();
 
   Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
     for (int rank = 0; rank < seat.ranks; ++rank) {
@@ -57,7 +85,8 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
     }
   });
   window->ownPlace = number << kOffsetBits | (window->parts[seat.rank].data() - base);
-  const std::lock_guard guard(mutex_);
+  const std::scoped_lock guard(perProcess<AllWindows>().mutex, mutex_);
+  if (!window->allocation->isShared(*window->file)) throw detached();
   windows_.emplace(number, std::move(window));
   return number;
 }
@@ -94,6 +123,25 @@ void Windows::remove(uint64_t number) {
 void Windows::clear() {
   const std::lock_guard guard(mutex_);
   windows_.clear();
+}
+
+void Windows::detach() const {
+  auto& all = perProcess<AllWindows>();
+  const std::scoped_lock guard(all.mutex, mutex_);
+  for (const auto& [number, window] : windows_) {
+    if (!window->allocation) continue;
+    for (const Windows* other : all.members) {
+      if (other != this) other->failIfSharing(*window->file);
+    }
+    window->allocation->detach(*window->file, window->own);
+  }
+}
+
+void Windows::failIfSharing(const FileDescriptor& file) const {
+  const std::lock_guard guard(mutex_);
+  for (const auto& [number, window] : windows_) {
+    if (window->file.get() == &file) health_.stick(detached());
+  }
 }
 
 std::shared_ptr<const Window> Windows::find(uint64_t number) const {

@@ -13,11 +13,14 @@
 
 namespace hcomm::transport {
 
+class Health;
+
 // It stays mapped for as long as it is held.
 struct Window {
   std::span<const std::byte> own;  // At the user's address.
   uint64_t ownPlace = 0;
-  std::shared_ptr<const Allocation> allocation;
+  std::shared_ptr<Allocation> allocation;
+  std::shared_ptr<const FileDescriptor> file;  // Through which the peers reach the allocation.
   std::unique_ptr<Mapping> mapping;
   std::vector<std::span<std::byte>> parts;  // What each rank registered, as it is mapped here.
 };
@@ -39,6 +42,11 @@ class Windows {
     std::shared_ptr<const Window> window;
   };
 
+  explicit Windows(Health& health);
+  Windows(const Windows&) = delete;
+  Windows& operator=(const Windows&) = delete;
+  ~Windows();
+
   static Offer offer(std::span<const std::byte> own);
 
   // Collective. Returns the window's number, which is the same on every rank. Unless every rank's
@@ -52,6 +60,10 @@ class Windows {
   void remove(uint64_t number);
   void clear();
 
+  // Takes this rank's memory out of every window, so that the peers' writes no longer reach it.
+  // Other communicators with windows in the same allocations fail, as theirs stop working too.
+  void detach() const;
+
   std::shared_ptr<const Window> find(uint64_t number) const;
   std::optional<uint64_t> placeOf(std::span<const std::byte> buffer) const;
   std::optional<Located> tryLocate(uint64_t place) const;
@@ -60,6 +72,9 @@ class Windows {
   std::optional<int> ownerOf(const void* address) const;
 
  private:
+  void failIfSharing(const FileDescriptor& file) const;
+
+  Health& health_;
   mutable std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<const Window>> windows_;
   uint64_t registered_ = 0;

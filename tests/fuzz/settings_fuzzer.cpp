@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   bool sound = false;
   try {
     const hcomm::Config config = hcomm::loadConfig(nullptr);
-    const hcomm::transport::Seat seat = hcomm::transport::seatFromLauncher();
+    const hcomm::transport::Seat seat = hcomm::transport::seatFromLauncher(0.001);
     sound = config.stagingBytes >= 4 * hcomm::kKiB && config.stagingBytes <= hcomm::kGiB &&
             std::isfinite(config.timeoutSeconds) && config.timeoutSeconds >= 0 && seat.rank >= 0 &&
             seat.rank < seat.ranks && seat.ranks <= HCOMM_MAX_RANKS;

@@ -3,6 +3,7 @@
 #include "api/ccu/kernel.h"
 #include "api/communicator.h"
 #include "api/streams/issue.h"
+#include "core/scope_exit.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {
@@ -16,11 +17,12 @@ class KernelRun final : public device::Work {
       : owner_(std::move(owner)),
         rank_(communicator.self().rank),
         health_(communicator.lane().health),
+        runningKernels_(communicator.lane().segment->member(rank_).runningKernels),
         coprocessor_(communicator.coprocessor()),
         kernel_(std::move(kernel)),
         arguments_(arguments) {
     if (!kernel_) return;
-    ticket_ = kernel_->turns().takeTicket();
+    ticket_.emplace(kernel_->turns(), health_);
     coprocessor_.noteIssued();
   }
   KernelRun(const KernelRun&) = delete;
@@ -31,9 +33,12 @@ class KernelRun final : public device::Work {
     if (!kernel_) fail(hcommInvalidArgument, "a launch's CCU kernel has been destroyed");
     try {
       health_.require();  // After a failure the turn never moves, and every later launch ends here.
-      if (!kernel_->turns().isUp(ticket_)) return transport::kLocalStall;
+      if (!ticket_->isUp()) return transport::kLocalStall;
       const auto running = coprocessor_.running();
       health_.require();  // Under the lock, for the sake of Coprocessor::quiesce().
+      // It may write into its peers' memory once it has checked a token. See peer_writes.h.
+      runningKernels_.fetch_add(1, std::memory_order_seq_cst);
+      const ScopeExit lowered([&] { runningKernels_.fetch_sub(1, std::memory_order_release); });
       const auto stall = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
                                                        : kernel_->start(arguments_);
       if (stall) return stall;
@@ -43,7 +48,7 @@ class KernelRun final : public device::Work {
       giveUp(health_.stick(currentError()));
     }
     kernel_->retire(false);
-    kernel_->turns().finish(ticket_);
+    ticket_->finish();
     letGo();
     return std::nullopt;
   }
@@ -57,16 +62,18 @@ class KernelRun final : public device::Work {
   }
 
   void letGo() {
+    ticket_.reset();  // First, so that whoever sees no launch left also sees its error.
     if (std::exchange(kernel_, nullptr)) coprocessor_.noteFinished();
   }
 
   const std::shared_ptr<const Operation> owner_;
   const int rank_;
   transport::Health& health_;
+  std::atomic<uint32_t>& runningKernels_;
   Coprocessor& coprocessor_;
   std::shared_ptr<CcuKernel> kernel_;  // Until it has finished.
   const std::span<const uint64_t> arguments_;
-  uint64_t ticket_ = 0;
+  std::optional<device::Turns::Ticket> ticket_;
   bool started_ = false;
 };
 

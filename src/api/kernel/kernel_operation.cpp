@@ -5,16 +5,21 @@
 namespace hcomm::api {
 namespace {
 
-// Keeps the Kernel and the communicator alive.
+// Keeps the Kernel and the communicator alive, until after the launch has been destroyed.
 template <class Launch>
-class OwningLaunch final : public Launch {
+class OwningLaunch final : public device::Work {
  public:
   template <class... Arguments>
   explicit OwningLaunch(std::shared_ptr<const Operation> owner, Arguments&... arguments)
-      : Launch(arguments...), owner_(std::move(owner)) {}
+      : owner_(std::move(owner)), launch_(arguments...) {}
+
+  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+    return launch_.advance(drive);
+  }
 
  private:
   const std::shared_ptr<const Operation> owner_;
+  Launch launch_;
 };
 
 }  // namespace

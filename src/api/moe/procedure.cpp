@@ -7,7 +7,7 @@ Procedure::Procedure(std::shared_ptr<Communicator> communicator, Signature signa
       lane_(communicator_->lane()),
       bench_(communicator_->workbench()),
       call_{signature},
-      ticket_(lane_.turns.takeTicket()) {}
+      ticket_(lane_.turns, lane_.health) {}
 
 std::optional<transport::Stall> Procedure::advance(const device::Drive& drive) {
   const auto stall = lane_.advanceInTurn(ticket_, [&] { return runLaunches(drive.inspect); });
@@ -40,10 +40,14 @@ void Procedure::begin(plan::Launch launch) {
 }
 
 // All ranks choose the same algorithm, as the sizes are equal and no buffer is in a window. So the
-// call never has to start again.
+// call never has to start again, as long as it avoids SINGLE_COPY, which the kernel may refuse.
 void Procedure::beginGather(Bytes own, void* all) {
   const Call call = gatherFor(call_.signature.collective(), own, all, self());
-  const Prepared prepared = communicator_->planner().prepareUncached(call, {});
+  Planner& planner = communicator_->planner();
+  Prepared prepared = planner.prepareUncached(call, {});
+  if (prepared.route.algorithm == Algorithm::kSingleCopy) {
+    prepared = planner.prepareUncached(call, Algorithm::kOneShot);
+  }
   begin(*prepared.engine, prepared.launch);
 }
 

@@ -38,7 +38,7 @@ class Procedure : public device::Work {
   device::Lane& lane_;
   Workbench& bench_;
   const Call call_;  // Only its signature.
-  const uint64_t ticket_;
+  device::Turns::Ticket ticket_;
   int launches_ = 0;
   bool paired_ = false;
   std::optional<Error> refusal_;

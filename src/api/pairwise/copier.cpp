@@ -1,5 +1,7 @@
 #include "api/pairwise/copier.h"
 
+#include <utility>
+
 #include "ops/copy.h"
 
 namespace hcomm::api {
@@ -11,10 +13,11 @@ Copier::Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments
       streamed_(ops::copyPlan(true)),
       engine_(std::move(engine)) {}
 
-void Copier::pull(std::byte* to, int owner, uint64_t from, uint64_t bytes) {
+bool Copier::pull(std::byte* to, int owner, uint64_t from, uint64_t bytes) {
   auto found = pulls_.find(owner);
   if (found == pulls_.end()) found = pulls_.emplace(owner, ops::copyPlan(false, owner)).first;
   run(found->second, to, from, bytes);
+  return !std::exchange(instruments_.pullFailed, false);
 }
 
 void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes) {

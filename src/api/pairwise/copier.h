@@ -19,7 +19,8 @@ class Copier final : private device::Queue {
   void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
     run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
   }
-  void pull(std::byte* to, int owner, uint64_t from, uint64_t bytes);
+  // Returns false if the kernel refuses.
+  [[nodiscard]] bool pull(std::byte* to, int owner, uint64_t from, uint64_t bytes);
 
  private:
   void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes);

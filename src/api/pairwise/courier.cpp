@@ -26,6 +26,11 @@ Errand::Errand(std::shared_ptr<Communicator> communicator)
   courier_.unfinished_.fetch_add(1, std::memory_order_relaxed);
 }
 
+Errand::~Errand() {
+  if (!retired_) lane().health.noteDroppedCall();
+  retire();
+}
+
 void Errand::retire() {
   if (!std::exchange(retired_, true)) courier_.unfinished_.fetch_sub(1, std::memory_order_release);
 }

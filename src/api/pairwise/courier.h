@@ -51,7 +51,7 @@ class Errand : public device::Work {
   explicit Errand(std::shared_ptr<Communicator> communicator);
   Errand(const Errand&) = delete;
   Errand& operator=(const Errand&) = delete;
-  ~Errand() override { retire(); }
+  ~Errand() override;
 
   std::optional<transport::Stall> advance(const device::Drive& drive) final;
 

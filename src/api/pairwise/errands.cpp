@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/scope_exit.h"
+
 namespace hcomm::api {
 
 MessageErrand::MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message)
@@ -47,12 +49,24 @@ std::string MessageErrand::describe() const {
 Outcome PutErrand::step() {
   const auto rest = put_.from.subspan(moved_);
   const uint64_t bytes = std::min(rest.size(), Copier::kPieceBytes);
-  copier().copy(put_.to + moved_, rest.data(), bytes, put_.from.size() >= streamedFrom());
+  if (bytes != 0) write(rest.first(bytes));
   moved_ += bytes;
   if (bytes < rest.size()) return {};
   mailboxes().signal(put_.peer, put_.signal);
   noteFinished(Algorithm::kDirect);
   return {.finished = true};
+}
+
+// See transport/peer_writes.h. Like a small send, a put to a rank that has left is dropped.
+void PutErrand::write(std::span<const std::byte> piece) const {
+  const transport::Segment& segment = *lane().segment;
+  std::atomic<uint32_t>& mark = segment.member(segment.rank()).puttingTo;
+  mark.store(put_.peer + 1, std::memory_order_relaxed);
+  const ScopeExit lowered([&] { mark.store(0, std::memory_order_release); });
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (segment.hasFailed(put_.peer)) lane().health.requireNoNews();
+  if (segment.hasLeft(put_.peer)) return;
+  copier().copy(put_.to + moved_, piece.data(), piece.size(), put_.from.size() >= streamedFrom());
 }
 
 std::string PutErrand::describe() const {

@@ -12,6 +12,10 @@ class MessageErrand final : public Errand {
   MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message);
   ~MessageErrand() override;
 
+  bool isBrief() const override {
+    return transfer_.message.buffer.size() <= device::kMostBriefBytes;
+  }
+
  private:
   Outcome step() override;
   std::vector<int> awaited() const override;
@@ -36,10 +40,13 @@ class PutErrand final : public Errand {
   PutErrand(std::shared_ptr<Communicator> communicator, Put put)
       : Errand(std::move(communicator)), put_(std::move(put)) {}
 
+  bool isBrief() const override { return put_.from.size() <= device::kMostBriefBytes; }
+
  private:
   Outcome step() override;
   std::vector<int> awaited() const override { return {put_.peer}; }
   std::string describe() const override;
+  void write(std::span<const std::byte> piece) const;
 
   Put put_;
   uint64_t moved_ = 0;
@@ -55,6 +62,8 @@ class SignalErrand final : public Errand {
  public:
   SignalErrand(std::shared_ptr<Communicator> communicator, SignalWaits waits)
       : Errand(std::move(communicator)), waits_(std::move(waits.list)) {}
+
+  bool isBrief() const override { return true; }
 
  private:
   Outcome step() override;

@@ -158,18 +158,9 @@ Algorithm Messages::choose(const Arrival& offer) const {
 }
 
 void Messages::read(Transfer& receive) {
-  const Letter& offer = receive.arrival.letter;
-  const int sender = receive.message.peer;
   const auto rest = receive.message.buffer.subspan(receive.moved);
   const uint64_t bytes = std::min(rest.size(), Copier::kPieceBytes);
-  const uint64_t address = offer.words[kAddress] + receive.moved;
-  if (sender == lane_.segment->rank()) {
-    copier_.copy(rest.data(), toPointer<const std::byte>(address), bytes, streams(receive));
-  } else if (receive.algorithm == Algorithm::kSingleCopy) {
-    copier_.pull(rest.data(), sender, address, bytes);
-  } else if (const auto located = lane_.windows.tryLocate(offer.words[kPlace])) {
-    copier_.copy(rest.data(), located->address + receive.moved, bytes, streams(receive));
-  } else {  // This rank has deregistered the window.
+  if (!readPiece(receive, rest.first(bytes))) {
     receive.moved = 0;
     receive.algorithm = Algorithm::kOneShot;
     receive.state = State::kOwesGrant;
@@ -181,6 +172,24 @@ void Messages::read(Transfer& receive) {
   std::atomic_thread_fence(std::memory_order_acquire);
   lane_.health.requireNoNews();
   receive.state = State::kOwesTaken;
+}
+
+// Returns false if the kernel refuses, or this rank has deregistered the window.
+bool Messages::readPiece(const Transfer& receive, std::span<std::byte> piece) {
+  const Letter& offer = receive.arrival.letter;
+  const int sender = receive.message.peer;
+  const uint64_t address = offer.words[kAddress] + receive.moved;
+  if (sender == lane_.segment->rank()) {
+    copier_.copy(piece.data(), toPointer<const std::byte>(address), piece.size(), streams(receive));
+    return true;
+  }
+  if (receive.algorithm == Algorithm::kSingleCopy) {
+    return copier_.pull(piece.data(), sender, address, piece.size());
+  }
+  const auto located = lane_.windows.tryLocate(offer.words[kPlace]);
+  if (!located) return false;
+  copier_.copy(piece.data(), located->address + receive.moved, piece.size(), streams(receive));
+  return true;
 }
 
 Outcome Messages::reply(Transfer& receive) {

@@ -94,6 +94,7 @@ class Messages {
   void accept(Transfer& receive);
   Algorithm choose(const Arrival& offer) const;
   void read(Transfer& receive);
+  bool readPiece(const Transfer& receive, std::span<std::byte> piece);
   Outcome reply(Transfer& receive);
 
   void handle(int sender, const transport::Letter& letter);

@@ -16,8 +16,12 @@ void awaitMark(const device::Mark& mark) {
 }
 
 bool pollMark(const device::Mark& mark) {
-  if (!mark.isReached()) device::Scheduler::instance().driveAll(true);
-  return mark.isReached();
+  if (mark.isReached()) return true;
+  device::Scheduler& scheduler = device::Scheduler::instance();
+  const auto holdup = scheduler.driveAll(device::kQuery);
+  if (mark.isReached()) return true;
+  scheduler.handOver(holdup);
+  return false;
 }
 
 }  // namespace

@@ -12,15 +12,18 @@ using Action = std::function<void(const device::Drive&)>;
 
 class Immediate final : public device::Work {
  public:
-  explicit Immediate(Action action) : action_(std::move(action)) {}
+  Immediate(Action action, bool brief) : action_(std::move(action)), brief_(brief) {}
 
   std::optional<transport::Stall> advance(const device::Drive& drive) override {
     action_(drive);
     return std::nullopt;
   }
 
+  bool isBrief() const override { return brief_; }
+
  private:
   const Action action_;
+  const bool brief_;
 };
 
 class CopyOperation final : public Operation {
@@ -30,7 +33,7 @@ class CopyOperation final : public Operation {
   }
 
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
-    return std::make_shared<Immediate>([to = to_, from = from_](const device::Drive& /*drive*/) {
+    const auto copy = [to = to_, from = from_](const device::Drive& /*drive*/) {
       static const uint64_t streamedFrom = transport::sharedCacheBytes();
       if (to.size() >= streamedFrom) {
         simd::streamCopy(to.data(), from.data(), to.size());
@@ -38,7 +41,8 @@ class CopyOperation final : public Operation {
       } else if (!to.empty()) {
         std::memcpy(to.data(), from.data(), to.size());
       }
-    });
+    };
+    return std::make_shared<Immediate>(copy, to_.size() <= device::kMostBriefBytes);
   }
 
   std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
@@ -56,9 +60,10 @@ class HostOperation final : public Operation {
       : function_(std::move(function)) {}
 
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
-    return std::make_shared<Immediate>([function = function_](const device::Drive& drive) {
+    const auto call = [function = function_](const device::Drive& drive) {
       function(drive.earlier != nullptr ? drive.earlier->result() : hcommSuccess);
-    });
+    };
+    return std::make_shared<Immediate>(call, false);
   }
 
  private:

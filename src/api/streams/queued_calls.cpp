@@ -65,7 +65,7 @@ class Run final : public device::Work {
       : operation_(std::move(operation)),
         communicator_(*operation_->communicator),
         lane_(communicator_.lane()),
-        ticket_(lane_.turns.takeTicket()),
+        ticket_(lane_.turns, lane_.health),
         oneDoorbell_(oneDoorbell) {}
 
   void publish() override {
@@ -84,6 +84,17 @@ class Run final : public device::Work {
       }
       return std::nullopt;
     });
+  }
+
+  // Out of turn, a failure would wait for the call that is running. Within it, one of DIRECT would
+  // wait for the peers that are writing.
+  bool isBrief() const override {
+    uint64_t bytes = 0;
+    for (const auto& recorded : operation_->calls) {
+      if (recorded->route.algorithm == Algorithm::kDirect) return false;
+      bytes += recorded->call.bytes * communicator_.self().ranks;
+    }
+    return bytes <= device::kMostBriefBytes && ticket_.isUp();
   }
 
  private:
@@ -128,7 +139,7 @@ class Run final : public device::Work {
   const std::shared_ptr<const Collectives> operation_;
   Communicator& communicator_;
   device::Lane& lane_;
-  const uint64_t ticket_;
+  device::Turns::Ticket ticket_;
   const bool oneDoorbell_;
   // How many descriptors the device may take. Relaxed: the stream's lock has published them.
   std::atomic<size_t> published_ = 0;

@@ -1,9 +1,6 @@
 #include "device/ccu/data_unit.h"
 
-#include <sys/uio.h>
-
 #include <bit>
-#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -60,9 +57,11 @@ inline void DataUnit::copy(const Movement& movement) {
   const Extent& to = movement.to;
   const Extent& from = movement.from;
   if (from.space != Extent::kMapped) [[unlikely]] {
-    lane_.readPeer(from.space, to.start, toWord(from.start), from.bytes);
+    (movement.op->mode & kFromPrivate) != 0
+        ? lane_.pull(from.space, {to.start, from.bytes}, toWord(from.start), instruments_)
+        : lane_.readPeer(from.space, to.start, toWord(from.start), from.bytes);
   } else if (to.space != Extent::kMapped) [[unlikely]] {
-    writePrivate(to.space, to.start, from.start, from.bytes);
+    lane_.writePeer(to.space, toWord(to.start), {from.start, from.bytes});
   } else if ((movement.op->mode & kStreamed) != 0 ||
              (to.bytes >= streamedFrom_ && !to.overlaps(from))) {
     streamed_ = true;
@@ -166,7 +165,7 @@ void DataUnit::reduceMemory(const Movement& movement) {
                                       .outputs = {&to, 1},
                                       .divisor = divisorFor(op, sources.size())});
     if (movement.to.space != Extent::kMapped) {
-      writePrivate(movement.to.space, movement.to.start + offset, to, bytes);
+      lane_.writePeer(movement.to.space, toWord(movement.to.start) + offset, {to, bytes});
     }
   }
 }
@@ -183,23 +182,6 @@ void DataUnit::lock(std::atomic<uint32_t>& reducer) const {
     if (lane_.segment->hasDied(peer) && reducer.load() == holder) {
       throw lane_.health.obstacle({&peer, 1}).value();
     }
-  }
-}
-
-// A dead peer's process id may have passed to another process, so this asks first.
-void DataUnit::writePrivate(int peer, std::byte* to, const std::byte* from, uint64_t bytes) const {
-  for (uint64_t done = 0; done < bytes;) {
-    if (const auto gone = lane_.health.departure({&peer, 1})) throw Error(*gone);
-    const iovec local{const_cast<std::byte*>(from) + done, bytes - done};
-    const iovec remote{to + done, bytes - done};
-    const ssize_t put = process_vm_writev(lane_.segment->processOf(peer), &local, 1, &remote, 1, 0);
-    if (put <= 0) {
-      const int error = put < 0 ? errno : EFAULT;
-      if (error == ESRCH)
-        fail(hcommRemoteError, "rank {} died while it was being written to", peer);
-      failSystem(fmt::format("write {} bytes of rank {}'s memory", bytes, peer), error);
-    }
-    done += put;
   }
 }
 

@@ -58,7 +58,6 @@ class DataUnit {
   void reduceMemory(const Movement& movement);
   void lock(std::atomic<uint32_t>& reducer) const;
   void writeMapped(std::byte* to, const std::byte* from, uint64_t bytes);
-  void writePrivate(int peer, std::byte* to, const std::byte* from, uint64_t bytes) const;
   void fenceStreamed();
 
   device::Lane& lane_;

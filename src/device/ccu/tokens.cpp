@@ -82,18 +82,23 @@ void Tokens::awaitVisitors(size_t index) const {
 }
 
 void Tokens::revokeAll() {
-  constexpr auto kPatience = std::chrono::milliseconds(800);  // An abort has a second to return.
   const std::lock_guard guard(mutex_);
   for (size_t index = 0; index < granted_.size(); ++index) entry(index).token.store(0);
-  const transport::Clock::time_point deadline = transport::Clock::now() + kPatience;
+  const auto deadline = transport::Clock::now() + transport::kPatienceWithWriters;
   transport::Waiter waiter;
+  bool visited = false;
   for (size_t index = 0; index < granted_.size(); ++index) {
     if (granted_[index].free) continue;
     while (port().isVisited(index) && transport::Clock::now() < deadline) {
       waiter.pause(transport::kLocalStall);
     }
+    visited |= port().isVisited(index);
     granted_[index] = {};
   }
+  if (!visited) return;
+  // A visitor that is waiting, and not running, will look at its token before it writes again.
+  lane_.shutOutWriters(
+      [&](int peer) { return lane_.segment->member(peer).runningKernels.load() != 0; }, deadline);
 }
 
 const Visits::Visit* Visits::enter(int rank, uint64_t token) {

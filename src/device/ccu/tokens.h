@@ -20,7 +20,7 @@ class Tokens {
   // The same range gets the same token, which lasts until it has been released as often.
   uint64_t grant(std::span<const std::byte> range);
   // Both return once no mission of any rank is in the memory. The second is for a communicator that
-  // has failed or is closing: it grants nothing more, and gives up on a peer that is frozen.
+  // has failed or is closing: it grants nothing more, and shuts out a peer that is frozen.
   void release(uint64_t token);
   void revokeAll();
 

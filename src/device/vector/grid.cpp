@@ -32,7 +32,7 @@ Grid::Grid(const Kernel& kernel, Peers* peers)
     : kernel_(kernel), peers_(peers), loneMagic_(peers == nullptr ? nextLoneMagic() : 0) {
   if (kernel.blocks == 1) return;
   allowed_ = transport::allowedCores();
-  threads_ = CPU_COUNT(&allowed_);
+  threads_ = transport::usableCores(allowed_);
 }
 
 uint32_t Grid::magic() const { return peers_ != nullptr ? peers_->magic() : loneMagic_; }

@@ -24,7 +24,7 @@ class CollectiveLaunch : public device::Work {
       : lane_(lane),
         peers_(lane, kernel),
         grid_(kernel, &peers_),
-        ticket_(lane.turns.takeTicket()) {}
+        ticket_(lane.turns, lane.health) {}
 
   std::optional<transport::Stall> advance(const device::Drive& drive) override;
 
@@ -39,7 +39,7 @@ class CollectiveLaunch : public device::Work {
   device::Lane& lane_;
   Peers peers_;
   Grid grid_;
-  const uint64_t ticket_;
+  device::Turns::Ticket ticket_;
   Phase phase_ = Phase::kQueued;
   Track::Time began_;
 };

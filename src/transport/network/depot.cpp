@@ -3,23 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/fingerprint.h"
-
 namespace hcomm::transport {
-namespace {
-
-uint64_t keyOf(const Rendezvous& place) {
-  Fingerprint digest;
-  for (const uint64_t word : {place.secret[0], place.secret[1], place.name[0], place.name[1]}) {
-    digest.add(word);
-  }
-  return digest.word();
-}
-
-}  // namespace
 
 Depot::Depot(const Segment& segment)
-    : segment_(segment), key_(keyOf(segment.seat().place)), peers_(segment.ranks()) {
+    : segment_(segment), key_(segment.seat().place.sign({})[0]), peers_(segment.ranks()) {
   spaces_[0].bytes = {segment.at(0), segment.layout().totalBytes()};
 }
 
@@ -98,28 +85,28 @@ void Depot::landed(void* receipt) noexcept {
   ready_.push_back(incoming.parcel.sender);
 }
 
-std::vector<int> Depot::deliver() {
-  std::vector<int> leaving;
+std::vector<Depot::Answer> Depot::deliver() {
+  std::vector<Answer> answers;
   for (const int sender : ready_) {
     Peer& peer = peers_[sender];
+    uint64_t& delivered = peer.standing.delivered;
     for (auto next = peer.incoming.begin();
-         next != peer.incoming.end() && next->first == peer.delivered && next->second.landed;
-         next = peer.incoming.erase(next), ++peer.delivered) {
-      open(next->second, leaving);
+         next != peer.incoming.end() && next->first == delivered && next->second.landed;
+         next = peer.incoming.erase(next), ++delivered) {
+      open(next->second, answers);
     }
   }
   ready_.clear();
-  return leaving;
+  return answers;
 }
 
 void Depot::buryLost() {
   for (const int peer : std::exchange(lost_, {})) markGone(peer);
 }
 
-void Depot::open(const Incoming& incoming, std::vector<int>& leaving) {
+void Depot::open(const Incoming& incoming, std::vector<Answer>& answers) {
   const Parcel& parcel = incoming.parcel;
   Standing& standing = peers_[parcel.sender].standing;
-  standing.heard = true;
   switch (parcel.kind) {
     case Parcel::Kind::kData:
       if (incoming.space.bytes.empty()) return;
@@ -128,6 +115,7 @@ void Depot::open(const Incoming& incoming, std::vector<int>& leaving) {
             ->store(value, std::memory_order_release);
       }
       return segment_.member(parcel.sender).bell.ring(segment_.terms().style);
+    case Parcel::Kind::kPing: return answers.push_back({parcel.sender, Parcel::Kind::kData});
     case Parcel::Kind::kFailure:
       standing.failed = true;
       return noteFailure({parcel.space < hcommNumResults ? static_cast<hcommResult_t>(parcel.space)
@@ -136,7 +124,7 @@ void Depot::open(const Incoming& incoming, std::vector<int>& leaving) {
     case Parcel::Kind::kLeaving:
     case Parcel::Kind::kExiting:
       standing.left = parcel.kind == Parcel::Kind::kLeaving;
-      leaving.push_back(parcel.sender);
+      answers.push_back({parcel.sender, Parcel::Kind::kFarewell});
       return markGone(parcel.sender);
     case Parcel::Kind::kFarewell: standing.finished = true; return;
   }

@@ -24,7 +24,7 @@ class Depot final : public Wire::Listener {
  public:
   // What this rank knows of a distant one. Each follows the delivery of all that it sent before.
   struct Standing {
-    bool heard = false;
+    uint64_t delivered = 0;  // How many of its parcels.
     bool failed = false;
     bool left = false;
     bool gone = false;      // It has left, exited or died.
@@ -48,8 +48,12 @@ class Depot final : public Wire::Listener {
   bool holdsFor(std::span<const int> peers, uint64_t beforeTicket) const;
   uint64_t bytesSent() const { return bytesSent_; }
 
-  // Delivers what has landed, and returns the peers who are waiting for a farewell.
-  std::vector<int> deliver();
+  struct Answer {
+    int peer;
+    Parcel::Kind kind;
+  };
+  // Delivers what has landed, and returns what must be sent in reply.
+  std::vector<Answer> deliver();
   // Once the wire has nothing more to deliver: marks those whose connection has broken as gone.
   void buryLost();
 
@@ -74,13 +78,13 @@ class Depot final : public Wire::Listener {
 
   struct Peer {
     Standing standing;
-    uint64_t sent = 0, delivered = 0;
+    uint64_t sent = 0;
     std::map<uint64_t, Incoming> incoming;  // By sequence.
   };
 
   void place(Incoming& incoming, uint64_t bytes);
   std::byte* reach(const Incoming& incoming, uint64_t offset, uint64_t bytes);
-  void open(const Incoming& incoming, std::vector<int>& leaving);
+  void open(const Incoming& incoming, std::vector<Answer>& answers);
   void markGone(int peer);
 
   const Segment& segment_;

@@ -43,8 +43,8 @@ struct OpenNetworks {
 
 }  // namespace
 
-Network::Network(const Segment& segment, Bootstrap& bootstrap, const Patience& patience)
-    : segment_(segment), depot_(segment), drafts_(segment.ranks()) {
+Network::Network(const Segment& segment, Bootstrap& bootstrap)
+    : segment_(segment), depot_(segment), drafts_(segment.ranks()), signsAtProbe_(segment.ranks()) {
   for (int peer = 0; peer < segment.ranks(); ++peer) {
     if (segment.isDistant(peer)) distant_.push_back(peer);
   }
@@ -54,7 +54,6 @@ Network::Network(const Segment& segment, Bootstrap& bootstrap, const Patience& p
   } catch (const std::runtime_error& error) {
     fail(hcommSystemError, "{}; check UCX_TLS and UCX_NET_DEVICES", error.what());
   }
-  awaitGreetings(patience);
   const SignalsBlocked blocked;
   server_ = std::thread([this] { serve(); });
   pthread_setname_np(server_.native_handle(), "hcomm-network");
@@ -66,32 +65,43 @@ Network::~Network() {
   leave();
 }
 
+// Of each pair, the lower rank connects and greets first, and the higher only once it has heard
+// that. When both connect at once and one dies, UCX can abort the other.
 void Network::connect(Bootstrap& bootstrap) {
   std::string own = wire_->address();
   const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
   own.resize(std::ranges::max(lengths));
   const std::string all = bootstrap.allGatherBytes(own);
-  for (const int peer : distant_) {
+  const Patience patience = bootstrap.patienceForSideWaits();
+  const auto greet = [&](int peer) {
     wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
     send(peer, {});
+  };
+  for (const int peer : distant_) {
+    if (peer > segment_.rank()) greet(peer);
+  }
+  for (const int peer : distant_) {
+    awaitGreeting(peer, patience);
+    if (peer < segment_.rank()) greet(peer);
   }
 }
 
-void Network::awaitGreetings(const Patience& patience) {
+void Network::awaitGreeting(int peer, const Patience& patience) {
+  // A peer may have given up because a third rank died. The bootstrap then soon tells which.
+  constexpr double kSecondsToHearWhy = 2;
+  const Depot::Standing& standing = depot_.standingOf(peer);
   Vigil vigil;
-  vigil.isDue(0, 0);
-  for (const int peer : distant_) {
-    for (Waiter waiter; drive(), !depot_.standingOf(peer).heard;) {
-      if (depot_.standingOf(peer).gone) {
-        fail(hcommRemoteError, "rank {} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
-             peer);
-      }
-      if (!waiter.pause({.style = {.crowded = true}, .otherProgress = movements_})) continue;
-      patience.check();
-      if (!vigil.hasOutlasted(patience.timeoutSeconds)) continue;
-      fail(hcommTimeout,
-           "no word over UCX from rank {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES", peer,
-           patience.timeoutSeconds);
+  for (Waiter waiter; drive(), standing.delivered == 0;) {
+    if (!waiter.pause({.style = {.crowded = true}, .otherProgress = movements_})) continue;
+    patience.check();
+    vigil.isDue(standing.gone ? 1 : 0, 0);
+    if (standing.gone && vigil.hasOutlasted(kSecondsToHearWhy)) {
+      fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
+           segment_.seat().nameOf(peer));
+    }
+    if (!standing.gone && vigil.hasOutlasted(patience.timeoutSeconds)) {
+      fail(hcommTimeout, "no word over UCX from {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES",
+           segment_.seat().nameOf(peer), patience.timeoutSeconds);
     }
   }
 }
@@ -116,7 +126,8 @@ void Network::serve() {
 void Network::drive() {
   const bool moved = wire_->progress();
   movements_ += moved ? 1 : 0;
-  for (const int peer : depot_.deliver()) send(peer, {.kind = Parcel::Kind::kFarewell});
+  segment_.member(segment_.rank()).heartbeat.fetch_add(1, std::memory_order_relaxed);
+  for (const auto& [peer, kind] : depot_.deliver()) send(peer, {.kind = kind});
   if (!moved) depot_.buryLost();
 }
 
@@ -209,6 +220,31 @@ std::optional<Error> Network::news() {
 Depot::Standing Network::standingOf(int peer) {
   const std::lock_guard guard(mutex_);
   return depot_.standingOf(peer);
+}
+
+uint64_t Network::signsOfLife(int peer) const {
+  return segment_.isDistant(peer) ? depot_.standingOf(peer).delivered
+                                  : segment_.member(peer).heartbeat.load(std::memory_order_relaxed);
+}
+
+void Network::probe() {
+  const std::lock_guard guard(mutex_);
+  for (int peer = 0; peer < segment_.ranks(); ++peer) signsAtProbe_[peer] = signsOfLife(peer);
+  for (const int peer : distant_) send(peer, {.kind = Parcel::Kind::kPing});
+}
+
+std::vector<int> Network::silentSinceProbe() {
+  std::vector<int> silent;
+  std::unique_lock lock(mutex_);
+  for (int peer = 0; peer < segment_.ranks(); ++peer) {
+    if (peer != segment_.rank() && signsOfLife(peer) == signsAtProbe_[peer] &&
+        !depot_.standingOf(peer).gone) {
+      silent.push_back(peer);
+    }
+  }
+  lock.unlock();
+  std::erase_if(silent, [&](int peer) { return segment_.hasLeft(peer); });
+  return silent;
 }
 
 uint64_t Network::bytesSent() {

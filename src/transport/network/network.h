@@ -23,7 +23,7 @@ namespace hcomm::transport {
 class Network {
  public:
   // Collective. Returns once this rank has heard from each distant one.
-  Network(const Segment& segment, Bootstrap& bootstrap, const Patience& patience);
+  Network(const Segment& segment, Bootstrap& bootstrap);
   ~Network();
 
   // Its pages must have been reserved. Parcels for a space that isn't attached are dropped.
@@ -47,6 +47,11 @@ class Network {
   std::optional<Error> news();
   Depot::Standing standingOf(int peer);
 
+  // Asks every rank for a sign of life, which its network's thread gives even outside a call.
+  void probe();
+  // Those who have given none since, although they have not gone.
+  std::vector<int> silentSinceProbe();
+
   // Tells the peers, gives them a moment to take what is under way, and then does nothing more.
   void leave(Parcel::Kind how = Parcel::Kind::kLeaving);
 
@@ -54,11 +59,12 @@ class Network {
 
  private:
   void connect(Bootstrap& bootstrap);
-  void awaitGreetings(const Patience& patience);
+  void awaitGreeting(int peer, const Patience& patience);
   void serve();
 
   // With the lock held.
   void drive();
+  uint64_t signsOfLife(int peer) const;
   Parcel& draftFor(int peer, const void* address);
   void send(int peer, Parcel parcel);
   void sendDraft(int peer) { send(peer, std::exchange(drafts_[peer], {})); }
@@ -71,6 +77,7 @@ class Network {
   std::unique_ptr<Wire> wire_;  // Null once this rank has left.
   std::vector<Parcel> drafts_;  // By peer: what has been shipped, but not sent.
   uint64_t movements_ = 0;
+  std::vector<uint64_t> signsAtProbe_;  // By rank.
 
   std::once_flag left_;
   // Both are only hints to the thread, and so are relaxed.

@@ -14,6 +14,7 @@ namespace hcomm::transport {
 struct Parcel {
   enum class Kind : uint8_t {
     kData,
+    kPing,      // Asks for an answer, which is an empty kData.
     kFailure,   // `text` says why the sender has failed, and `space` is the result.
     kLeaving,   // The sender has destroyed the communicator,
     kExiting,   // or its process is ending without that.

@@ -38,7 +38,7 @@ class Wire {
   virtual std::string address() const = 0;
   virtual void connect(int peer, std::string_view address) = 0;
 
-  // `label` and `ranges` must last until sent().
+  // `label` and `ranges` must last until sent(). A message to an unconnected peer is dropped.
   virtual void send(int peer, std::string_view label, std::span<const iovec> ranges,
                     uint64_t ticket) = 0;
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <list>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "transport/layout.h"
@@ -35,11 +36,16 @@ ucs_log_func_rc_t logMessage(const char* /*file*/, unsigned /*line*/, const char
   return UCS_LOG_FUNC_RC_STOP;
 }
 
-// UCX's defaults for TCP cut a message into a system call for every 8 KiB.
-void prefer(ucp_config_t* config, const std::string& name, const char* value) {
-  if (std::getenv(("UCX_" + name).c_str()) != nullptr) return;
-  const size_t prefix = name.starts_with("TCP_") ? 4 : 0;
-  ucp_config_modify(config, name.c_str() + prefix, value);
+// Changes a setting of UCX's TCP transport, unless the user has. Before 1.17, UCX wants its name
+// without the transport's, and from then on with it.
+void preferForTcp(ucp_config_t* config, const std::string& name, const char* value) {
+  if (std::getenv(("UCX_TCP_" + name).c_str()) != nullptr) return;
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  ucp_get_version(&major, &minor, &release);
+  const bool prefixed = std::pair(major, minor) >= std::pair(1U, 17U);
+  ucp_config_modify(config, (prefixed ? "TCP_" + name : name).c_str(), value);
 }
 
 class UcxWire final : public Wire {
@@ -47,7 +53,7 @@ class UcxWire final : public Wire {
   UcxWire(int ranks, Listener& listener) : listener_(listener), peers_(ranks) {
     ucp_config_t* config = nullptr;
     require(ucp_config_read(nullptr, nullptr, &config), "read its settings");
-    prefer(config, "TCP_TX_SEG_SIZE", "64k");
+    preferForTcp(config, "TX_SEG_SIZE", "64k");  // The default is a system call for every 8 KiB.
     const ucp_params_t features{.field_mask = UCP_PARAM_FIELD_FEATURES,
                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
     ucp_context_h context = nullptr;
@@ -109,6 +115,7 @@ class UcxWire final : public Wire {
 
   void send(int peer, std::string_view label, std::span<const iovec> ranges,
             uint64_t ticket) override {
+    if (peers_[peer].endpoint == nullptr) return listener_.sent(ticket);
     Transfer& transfer = begin(ranges);
     transfer.ticket = ticket;
     transfer.peer = peer;

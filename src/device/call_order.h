@@ -1,0 +1,50 @@
+// Keeps queued calls in the order issued, whichever streams they are on.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "transport/health.h"
+
+namespace hcomm::device {
+
+// A call has the turn, and with it the state that the order protects, from the end of the previous
+// call to its own end. A blocking collective needs no ticket: it starts when nothing is queued, and
+// nothing is issued meanwhile.
+class Turns {
+ public:
+  // One call's place in the order. Destroying it unfinished fails the communicator, because the
+  // turn would never move again.
+  class Ticket {
+   public:
+    // For the issuing thread.
+    Ticket(Turns& turns, transport::Health& health)
+        : turns_(turns), health_(health), number_(turns.issued_++) {}
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket() {
+      if (!finished_) health_.noteDroppedCall();
+    }
+
+    bool isUp() const { return turns_.finished_.load(std::memory_order_acquire) == number_; }
+    void finish() {
+      finished_ = true;
+      turns_.finished_.store(number_ + 1, std::memory_order_release);
+    }
+
+   private:
+    Turns& turns_;
+    transport::Health& health_;
+    const uint64_t number_;
+    bool finished_ = false;
+  };
+
+  // For the issuing thread.
+  bool idle() const { return finished_.load(std::memory_order_acquire) == issued_; }
+
+ private:
+  uint64_t issued_ = 0;
+  std::atomic<uint64_t> finished_ = 0;  // Its release hands the protected state to the next call.
+};
+
+}  // namespace hcomm::device

@@ -12,7 +12,7 @@ if(HCOMM_BUILD_TOOLS)
 endif()
 
 add_library(hcomm_test_support STATIC support/cluster.cpp support/ranks.cpp support/sandbox.cpp
-                                      support/trial.cpp)
+                                      support/trial.cpp support/write_trap.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
 if(TARGET hcomm_ucx)
@@ -43,6 +43,7 @@ function(add_library_tests name program)
 endfunction()
 
 add_library_tests(library hcomm-test api core device engines faults transport)
+add_library_tests(allocation hcomm-allocation-test allocation)  # It replaces operator new.
 add_library_tests(ccu hcomm-ccu-test ccu)
 add_library_tests(kernel hcomm-kernel-test kernel)
 add_library_tests(moe hcomm-moe-test moe)

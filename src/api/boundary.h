@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <new>
 #include <string>
 
 #include "core/error.h"
@@ -26,6 +27,26 @@ template <std::invocable Body>
   } catch (...) {
     return reportFailure(name);
   }
+}
+
+[[gnu::cold]] void noteDroppedCall(hcommComm_t comm) noexcept;
+
+// Runs a call for which the peers will wait. If memory runs out, that fails the communicator, or
+// else they would take this rank's next call for this one.
+[[gnu::always_inline]] inline void communicating(hcommComm_t comm, std::invocable auto body) {
+  try {
+    body();
+  } catch (const std::bad_alloc&) {
+    noteDroppedCall(comm);
+    throw;
+  }
+}
+
+// guarded(), for such a call.
+[[gnu::always_inline]] inline hcommResult_t guarded(const char* name, hcommComm_t comm,
+                                                    std::invocable auto body) noexcept {
+  return guarded(
+      name, [&]() __attribute__((always_inline)) { communicating(comm, body); });
 }
 
 // What a pointer argument points to.

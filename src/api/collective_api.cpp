@@ -22,7 +22,7 @@ template <Collective kCollective>
 [[gnu::always_inline]] inline hcommResult_t regular(const char* name, Arguments arguments,
                                                     hcommComm_t comm, hcommStream_t stream,
                                                     hcommRedOp_t op = hcommSum) {
-  return guarded(name, [&] {
+  return guarded(name, comm, [&] {
     const Communicators::Held held(comm);
     Call call = regularCall<kCollective>(arguments, held->self());
     if (trafficOf(kCollective).reduces) held->operators().apply(op, call);
@@ -104,7 +104,7 @@ hcommResult_t hcommBarrier(hcommComm_t comm, hcommStream_t stream) {
 hcommResult_t hcommAlltoAllv(const void* send, const size_t* sendcounts, const size_t* sdispls,
                              void* recv, const size_t* recvcounts, const size_t* rdispls,
                              hcommDataType_t type, hcommComm_t comm, hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     issueIrregular({Collective::kAlltoAllv, Blocks::listed(send, sendcounts, sdispls),
                     Blocks::listed(recv, recvcounts, rdispls), type},
                    comm, stream);
@@ -114,7 +114,7 @@ hcommResult_t hcommAlltoAllv(const void* send, const size_t* sendcounts, const s
 hcommResult_t hcommAllGatherv(const void* send, size_t sendcount, void* recv,
                               const size_t* recvcounts, const size_t* displs, hcommDataType_t type,
                               hcommComm_t comm, hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     issueIrregular({Collective::kAllGatherv, Blocks::single(send, sendcount),
                     Blocks::listed(recv, recvcounts, displs), type},
                    comm, stream);
@@ -124,7 +124,7 @@ hcommResult_t hcommAllGatherv(const void* send, size_t sendcount, void* recv,
 hcommResult_t hcommReduceScatterv(const void* send, const size_t* sendcounts, const size_t* displs,
                                   void* recv, size_t recvcount, hcommDataType_t type,
                                   hcommRedOp_t op, hcommComm_t comm, hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     issueIrregular({Collective::kReduceScatterv, Blocks::listed(send, sendcounts, displs),
                     Blocks::single(recv, recvcount), type, op},
                    comm, stream);
@@ -133,7 +133,7 @@ hcommResult_t hcommReduceScatterv(const void* send, const size_t* sendcounts, co
 
 hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count, hcommComm_t comm,
                                   hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     const Communicators::Held held(comm);
     if (checkedCount(count, "count") != 0) required(exchanges, "exchanges");
     TableWriter& table = held->tableWriter();

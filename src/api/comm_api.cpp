@@ -100,7 +100,7 @@ hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* /*devi
 
 hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* newcomm,
                              const hcommConfig_t* config) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     required(newcomm, "newcomm");
     if (color < HCOMM_SPLIT_NOCOLOR) {
       fail(hcommInvalidArgument, "color is {}, but must be HCOMM_SPLIT_NOCOLOR or at least 0",

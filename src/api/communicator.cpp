@@ -62,9 +62,7 @@ void Communicator::quiesce() {
   lane_.quiesce();
   courier_.close();
   coprocessor_->quiesce();
-  lane_.shutOutWriters([&](int peer) {
-    return lane_.segment->member(peer).puttingTo.load(std::memory_order_acquire) == self_.rank + 1U;
-  });
+  lane_.shutOutPuts();
 }
 
 Route Communicator::submitAgain(const Call& call, device::Queue& queue) {

@@ -20,7 +20,9 @@ hcommComm_t Communicator::join(const transport::Seat& seat, const Config& config
   const auto communicator = std::make_shared<Communicator>(
       transport::Segment::join(seat, config, patience), config, std::move(tracer));
   try {
+    communicator->lane_.health.heedParent(patience.check);
     communicator->negotiateEngine();
+    communicator->lane_.health.heedParent(nullptr);
   } catch (...) {
     const Error stuck = communicator->lane_.health.stick(currentError());
     if (!seat.ofParent) throw Error(stuck);

@@ -65,12 +65,18 @@ transport::Seat Communicator::seatAmong(std::span<const int> members, const std:
 // A member that has gone will never come, and nor will one that has failed, unless it is to a
 // shrink.
 transport::Patience Communicator::patienceFor(std::vector<int> members, bool heedFailures) {
-  const auto checkRanks = [this, heedFailures, members = std::move(members)] {
+  auto checkRanks = [this, heedFailures, members = std::move(members),
+                     vigil = transport::Vigil()]() mutable {
     const std::optional<Error> gone = lane_.health.departure(members);
     // Read second: a rank that fails and then goes has published why.
     const auto hasFailed = [this](int member) { return lane_.segment->hasFailed(member); };
     if (heedFailures && std::ranges::any_of(members, hasFailed)) lane_.health.requireNoNews();
-    if (gone) throw Error(*gone);
+    if (!gone) return;
+    // It may have gone because of a death whose news is still on its way from another host.
+    constexpr double kSecondsForNews = 0.25;
+    vigil.isDue(0, 0);
+    if (!lane_.segment->hosts().several() || vigil.hasOutlasted(kSecondsForNews))
+      throw Error(*gone);
   };
   return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkRanks};
 }

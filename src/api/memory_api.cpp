@@ -23,7 +23,7 @@ hcommResult_t hcommMemFree(void* ptr) {
 
 hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
                                       hcommWindow_t* window, int flags) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     required(window, "window");
     if (flags != HCOMM_WIN_DEFAULT && flags != HCOMM_WIN_COLL_SYMMETRIC) {
       fail(hcommInvalidArgument, "flags is {}, but must be 0 or HCOMM_WIN_COLL_SYMMETRIC", flags);

@@ -4,6 +4,13 @@
 #include <system_error>
 
 namespace hcomm {
+namespace {
+
+constexpr std::string_view kAborted = "the communicator was aborted";
+
+}  // namespace
+
+Error Error::aborted() noexcept { return literal(hcommInvalidUsage, kAborted.data()); }
 
 Error::Error(hcommResult_t result, const std::string& message) : result_(result) {
   const auto text = std::make_shared<const std::string>(message);
@@ -13,6 +20,9 @@ Error::Error(hcommResult_t result, const std::string& message) : result_(result)
 Error Error::asPeersSeeIt(int rank) const { return asPeersSeeIt(fmt::format("rank {}", rank)); }
 
 Error Error::asPeersSeeIt(std::string_view nameOfRank) const {
+  if (what() == kAborted) {
+    return {hcommRemoteError, fmt::format("{} aborted the communicator", nameOfRank)};
+  }
   if (result_ == hcommInvalidUsage || result_ == hcommTimeout || result_ == hcommRemoteError) {
     return *this;
   }

@@ -24,6 +24,9 @@ class Error : public std::exception {
     return {result, std::shared_ptr<const char>(std::shared_ptr<void>(), message)};
   }
 
+  // Of a wait that this rank's own abort has ended.
+  static Error aborted() noexcept;
+
   const char* what() const noexcept override { return message_.get(); }
 
   hcommResult_t result() const { return result_; }

@@ -44,6 +44,13 @@ struct Lane {
         [&](int peer) { return segment->member(peer).writing.load(std::memory_order_acquire); });
   }
 
+  void shutOutPuts() const {
+    shutOutWriters([&](int peer) {
+      return segment->member(peer).puttingTo.load(std::memory_order_acquire) ==
+             segment->rank() + 1U;
+    });
+  }
+
   // Once this rank has failed or left: returns when those peers can no longer write to its memory.
   void shutOutWriters(const std::function<bool(int peer)>& isWriting,
                       transport::Clock::time_point deadline =

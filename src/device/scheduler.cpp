@@ -13,7 +13,7 @@ std::shared_ptr<Stream> Scheduler::createStream() {
   const std::lock_guard guard(mutex_);
   auto streams = std::make_shared<Streams>(streams_ ? *streams_ : Streams());
   streams->push_back(stream);
-  if (!streams_) startWorker();
+  if (!streams_) startThread(&Scheduler::work);
   streams_ = std::move(streams);
   return stream;
 }
@@ -25,9 +25,10 @@ void Scheduler::forget(const Stream& stream) {
   streams_ = std::move(streams);
 }
 
-void Scheduler::startWorker() {
+void Scheduler::startThread(void (Scheduler::*body)()) {
+  notePass();
   const SignalsBlocked blocked;
-  std::thread worker([this] { work(); });
+  std::thread worker(body, this);
   pthread_setname_np(worker.native_handle(), "hcomm-worker");
   worker.detach();
 }
@@ -36,6 +37,7 @@ void Scheduler::rouseWorker() {
   rousings_.fetch_add(1, std::memory_order_seq_cst);
   if (!asleep_.load(std::memory_order_seq_cst)) return;
   const std::lock_guard guard(mutex_);
+  notePass();
   asleep_.store(false, std::memory_order_relaxed);
   roused_.notify_one();
 }
@@ -46,7 +48,32 @@ void Scheduler::handOver(const std::optional<Stream::Holdup>& holdup) {
   if (holdup && holdup->stall.flag != nullptr && !holdup->stall.partial) return;
   rouseWorker();
   roused_.notify_one();  // Ends a nap. One that is missed costs only the rest of the nap.
+  // The worker may be in a host function that is waiting for this very caller.
+  constexpr auto kHeldUp = std::chrono::milliseconds(50);
+  if (transport::Clock::now() - latestPass_.load(std::memory_order_relaxed) > kHeldUp) {
+    startThread(&Scheduler::standIn);
+  }
   std::this_thread::yield();
+}
+
+void Scheduler::standIn() {
+  const uint64_t passes = passesOfWorker_.load(std::memory_order_relaxed);
+  transport::Waiter waiter;
+  while (passesOfWorker_.load(std::memory_order_relaxed) == passes && driveOrPause(waiter)) {
+  }
+}
+
+// Returns false, at once, if no stream needs a driver.
+bool Scheduler::driveOrPause(transport::Waiter& waiter) {
+  notePass();
+  const uint64_t rousings = rousings_.load(std::memory_order_relaxed);
+  auto holdup = driveAll({.inspect = true});
+  if (!holdup) return false;
+  holdup->stall.style.crowded = true;  // The worker shares its core with the application.
+  holdup->stall.partial = true;
+  holdup->stall.otherProgress += rousings;
+  waiter.pause(holdup->stall);
+  return true;
 }
 
 std::optional<Stream::Holdup> Scheduler::driveAll(const Drive& how) {
@@ -81,12 +108,9 @@ void Scheduler::work() {
       seen = rousings;
       naps = 0;
     }
-    if (auto holdup = driveAll({.inspect = true})) {
-      holdup->stall.style.crowded = true;  // The worker shares its core with the application.
-      holdup->stall.partial = true;
-      holdup->stall.otherProgress += seen;
-      waiter.pause(holdup->stall);
-    } else if (++naps < kNapsBeforeSleep) {
+    passesOfWorker_.fetch_add(1, std::memory_order_relaxed);
+    if (driveOrPause(waiter)) continue;
+    if (++naps < kNapsBeforeSleep) {
       waiter = {};
       std::unique_lock lock(mutex_);
       roused_.wait_for(lock, kNap);

@@ -39,8 +39,11 @@ class Scheduler {
  private:
   using Streams = std::vector<std::shared_ptr<Stream>>;
 
-  void startWorker();
+  void startThread(void (Scheduler::*body)());
   [[noreturn]] void work();
+  void standIn();
+  bool driveOrPause(transport::Waiter& waiter);
+  void notePass() { latestPass_.store(transport::Clock::now(), std::memory_order_relaxed); }
   void sleepUnlessRousedSince(uint64_t rousings);
 
   std::mutex mutex_;
@@ -52,6 +55,9 @@ class Scheduler {
   // sequentially consistent, so one sees the other. A rousing publishes what called for it.
   std::atomic<uint64_t> rousings_ = 0;
   std::atomic<bool> asleep_ = false;
+  // These only tell whether the worker is held up, so they are relaxed.
+  std::atomic<transport::Clock::time_point> latestPass_{transport::Clock::now()};
+  std::atomic<uint64_t> passesOfWorker_ = 0;
 };
 
 // Waiter::pause() for a thread that may have other streams to drive meanwhile. `ownStreams` of the

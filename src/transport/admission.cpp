@@ -67,20 +67,24 @@ bool introduce(Link& link, const Seat& seat, const Watch& watch) {
          proofBy(Prover::kHub, seat.place, hello, challenge);
 }
 
-// Gives nothing if the hub is not listening yet, or has stopped, or is another meeting's.
-std::optional<Link> tryToJoin(BootstrapWaiter& waiter, const Seat& seat,
-                              Clock::time_point deadline) {
+// Fails if the hub is not listening yet, or has stopped, or is another meeting's. If it throws, the
+// link stays in `links`, because the hub may have admitted this rank and must then hear why.
+bool tryToJoin(BootstrapWaiter& waiter, const Seat& seat, std::deque<Link>& links,
+               Clock::time_point deadline) {
   std::optional<FileDescriptor> socket = tryToConnect(waiter, seat, deadline);
-  if (!socket) return std::nullopt;
-  Link link(waiter, seat, *std::move(socket), seat.firstIsHub ? 0 : Link::kUnknownRank, true);
+  if (!socket) return false;
+  Link& link = links.emplace_back(waiter, seat, *std::move(socket),
+                                  seat.firstIsHub ? 0 : Link::kUnknownRank, true);
   const Watch& watch = waiter.patience().checkRanks;
   try {
-    if (!introduce(link, seat, watch)) return std::nullopt;
-    link.rename(std::atoi(link.receive(watch).bytes.c_str()));
+    if (introduce(link, seat, watch)) {
+      link.rename(std::atoi(link.receive(watch).bytes.c_str()));
+      return true;
+    }
   } catch (const Link::Closed&) {
-    return std::nullopt;
   }
-  return link;
+  links.pop_back();
+  return false;
 }
 
 // Becomes the hub and returns true once all have come, or returns false once it has been admitted.
@@ -93,10 +97,7 @@ bool listenOrJoin(BootstrapWaiter& waiter, const Seat& seat, std::deque<Link>& l
       admitRanks(waiter, seat, *std::move(listener), links, deadline, refusal);
       return true;
     }
-    if (std::optional<Link> link = tryToJoin(waiter, seat, deadline)) {
-      links.push_back(*std::move(link));
-      return false;
-    }
+    if (tryToJoin(waiter, seat, links, deadline)) return false;
     const Clock::duration pause = 1ms + (Clock::now() - start) / 16;
     waiter.sleepFor(std::min<Clock::duration>(pause, 100ms), waiter.patience().checkRanks);
   } while (Clock::now() < deadline);

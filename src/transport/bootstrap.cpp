@@ -10,6 +10,7 @@ namespace hcomm::transport {
 struct Bootstrap::Links {
   BootstrapWaiter waiter;
   bool atHub = true;
+  Clock::time_point latestKeepAlive = Clock::now();
   std::deque<Link> all;  // At the hub, one per peer. Elsewhere, the one to the hub.
 };
 
@@ -54,6 +55,14 @@ void Bootstrap::requireLinksOpen() const {
   for (Link& link : links_.all) link.requireOpen();
 }
 
+// The hub waits for each rank in turn. The others must outlast that, or they would blame the hub.
+void Bootstrap::keepMembersWaiting() const {
+  const std::chrono::duration<double> interval(links_.waiter.patience().timeoutSeconds / 4);
+  if (interval.count() == 0 || Clock::now() - links_.latestKeepAlive < interval) return;
+  links_.latestKeepAlive = Clock::now();
+  for (Link& link : links_.all) link.postKeepAlive();
+}
+
 std::string Bootstrap::allGatherBytes(const std::string& own) {
   const size_t each = own.size();
   if (!links_.atHub) {
@@ -63,7 +72,10 @@ std::string Bootstrap::allGatherBytes(const std::string& own) {
   std::string all(each * seat_.ranks, '\0');
   all.replace(seat_.rank * each, each, own);
   // The rank that is awaited may itself be waiting for one that has died.
-  const Watch others = [this] { requireLinksOpen(); };
+  const Watch others = [this] {
+    requireLinksOpen();
+    keepMembersWaiting();
+  };
   for (Link& link : links_.all) {
     all.replace(link.peer() * each, each, receiveExactly(link, each, others));
   }
@@ -85,15 +97,16 @@ FileDescriptor Bootstrap::broadcast(int source, int file) {
     hub.send({});
     return received;
   }
+  const Watch keepAlive = [this] { keepMembersWaiting(); };
   if (seat_.rank != source) {
-    received = std::ranges::find(links_.all, source, &Link::peer)->receive().file;
+    received = std::ranges::find(links_.all, source, &Link::peer)->receive(keepAlive).file;
     file = received.get();
   }
   for (Link& link : links_.all) {
     if (link.peer() != source) link.send({}, file);
   }
   for (Link& link : links_.all) {
-    if (link.peer() != source) link.receive();
+    if (link.peer() != source) link.receive(keepAlive);
   }
   return received;
 }

@@ -57,6 +57,7 @@ class Bootstrap {
 
   Bootstrap(const Seat& seat, Links& links) : seat_(seat), links_(links) {}
   void requireLinksOpen() const;
+  void keepMembersWaiting() const;
 
   const Seat& seat_;
   Links& links_;

@@ -33,13 +33,20 @@ std::vector<std::filesystem::path> groupFolders(const std::string& controller) {
   return folders;
 }
 
+// The program's own locale may take a space for part of a number.
+std::ifstream openNumbers(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  file.imbue(std::locale::classic());
+  return file;
+}
+
 // 0 if there is no quota, which version 1 writes as -1, and version 2 as "max".
 double coresAllowedBy(const std::filesystem::path& folder) {
   double quota = 0;
   double period = 0;
-  if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
-    std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder / "cpu.cfs_period_us") >> period;
+  if (!(openNumbers(folder / "cpu.max") >> quota >> period)) {
+    openNumbers(folder / "cpu.cfs_quota_us") >> quota;
+    openNumbers(folder / "cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? quota / period : 0;
 }
@@ -51,7 +58,7 @@ uint64_t cgroupMemoryLimit() {
   uint64_t limit = UINT64_MAX;
   for (const std::filesystem::path& folder : groupFolders("memory")) {
     for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      if (uint64_t bytes = 0; std::ifstream(folder / file) >> bytes) limit = std::min(limit, bytes);
+      if (uint64_t bytes = 0; openNumbers(folder / file) >> bytes) limit = std::min(limit, bytes);
     }
   }
   return limit;

@@ -3,11 +3,6 @@
 #include "transport/network/network.h"
 
 namespace hcomm::transport {
-namespace {
-
-Error abortedHere() { return Error::literal(hcommInvalidUsage, "the communicator was aborted"); }
-
-}  // namespace
 
 Health::Health(const Segment& segment, const Log& log, double timeoutSeconds)
     : segment_(segment),
@@ -34,13 +29,12 @@ void Health::noteDroppedCall() noexcept {
 }
 
 void Health::requireNotAborted() const {
-  if (aborted_.load(std::memory_order_relaxed)) throw abortedHere();
+  if (aborted_.load(std::memory_order_relaxed)) throw Error::aborted();
 }
 
 void Health::abort() {
   aborted_.store(true, std::memory_order_relaxed);
-  stickOnce(abortedHere(), Error{hcommRemoteError,
-                                 fmt::format("rank {} aborted the communicator", segment_.rank())});
+  stickOnce(Error::aborted(), Error::aborted().asPeersSeeIt(segment_.rank()));
 }
 
 void Health::close() {
@@ -71,14 +65,17 @@ void Health::requireNoNews() const {
 }
 
 std::optional<Error> Health::death(std::span<const int> peers) const {
+  std::optional<int> dead;
   for (const int peer : peers) {
-    if (segment_.hasDied(peer)) {
-      return Error(
-          hcommRemoteError,
-          fmt::format("rank {} died, or exited without destroying the communicator", peer));
-    }
+    if (!segment_.hasDied(peer)) continue;
+    // One that failed before it went may have exited because of another's death.
+    const bool failedFirst = segment_.hasFailed(peer);
+    if (!dead || !failedFirst) dead = peer;
+    if (!failedFirst) break;
   }
-  return std::nullopt;
+  if (!dead) return std::nullopt;
+  return Error(hcommRemoteError,
+               fmt::format("rank {} died, or exited without destroying the communicator", *dead));
 }
 
 std::optional<Error> Health::departure(std::span<const int> peers) const {
@@ -94,6 +91,7 @@ std::optional<Error> Health::departure(std::span<const int> peers) const {
 }
 
 std::optional<Error> Health::obstacle(std::span<const int> peers) const {
+  if (checkParent_) checkParent_();
   const std::optional<Error> gone = departure(peers);
   // Read second: a rank that fails and then goes has published why, and that is the better answer.
   const std::optional<Error> published = news();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -53,6 +54,9 @@ class Health {
   std::optional<Error> departure(std::span<const int> peers) const;
   std::optional<Error> death(std::span<const int> peers) const;
 
+  // For a new communicator, before other threads know of it: its waits also end if `check` throws.
+  void heedParent(std::function<void()> check) { checkParent_ = std::move(check); }
+
   double timeoutSeconds() const { return timeoutSeconds_.load(std::memory_order_relaxed); }
   void setTimeout(double seconds) { timeoutSeconds_.store(seconds, std::memory_order_relaxed); }
 
@@ -64,6 +68,7 @@ class Health {
   const Log& log_;
   const Error outOfMemoryForPeers_;     // Made in advance.
   std::atomic<double> timeoutSeconds_;  // Relaxed: it publishes nothing.
+  std::function<void()> checkParent_;
   std::mutex sticking_;
   std::optional<Error> stuck_;
   std::atomic<bool> aborted_ = false;  // Relaxed: it publishes nothing.

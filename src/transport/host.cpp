@@ -28,6 +28,7 @@ namespace {
 std::optional<uint64_t> readNumber(const std::filesystem::path& path, std::string_view label = {}) {
   const StdioGuard stdio;
   std::ifstream file(path);
+  file.imbue(std::locale::classic());
   for (std::string word; !label.empty() && file >> word && word != label;) {
   }
   uint64_t number = 0;

@@ -91,7 +91,9 @@ void Link::requireOpen() {
 Message Link::receive(const Watch& watch) {
   Message message;
   Frame frame{};
-  read({reinterpret_cast<char*>(&frame), sizeof frame}, message.file, watch);
+  do {
+    read({reinterpret_cast<char*>(&frame), sizeof frame}, message.file, watch);
+  } while (frame.result == hcommInProgress && frame.bytes == 0);
   if (frame.bytes > kLongestMessage || frame.result < 0 || frame.result >= hcommNumResults) {
     fail(hcommRemoteError, "{} sent a malformed message", peerName());
   }

@@ -31,6 +31,9 @@ class Link {
   // For short messages: does what it can without waiting, and ignores a peer that has gone.
   void post(std::string_view bytes, hcommResult_t result = hcommSuccess);
 
+  // Starts the timeout of the peer's wait for a message again.
+  void postKeepAlive() { post({}, hcommInProgress); }
+
   // The same without a frame, for the handshake.
   template <class T>
   void postRaw(const T& value) {

@@ -17,9 +17,9 @@ namespace hcomm::transport {
 // Short enough that an abort returns within a second.
 inline constexpr std::chrono::milliseconds kPatienceWithWriters{800};
 
-// Waits for each living peer of which `isWriting` is true. If one is still writing at the deadline,
-// this cancels its write to private memory and returns false, and the caller must detach its
-// windows.
+// Cancels the writes to private memory of each living peer of which `isWriting` is true, and waits
+// for it. If one is still writing at the deadline, this returns false, and the caller must detach
+// its windows.
 bool awaitWriters(const Segment& segment, const std::function<bool(int peer)>& isWriting,
                   Clock::time_point deadline);
 

@@ -242,7 +242,7 @@ bool Segment::writePeer(int peer, uint64_t to, std::span<const std::byte> from) 
   const std::lock_guard guard(writingPeer_);
   iovec& remote = member(rank()).privateWrite;
   for (uint64_t done = 0; done < from.size();) {
-    const iovec local{const_cast<std::byte*>(&from[done]), from.size() - done};
+    const iovec local{const_cast<std::byte*>(&from[done]), std::min(from.size() - done, 4 * kMiB)};
     remote.iov_base = toPointer<void>(to + done);
     std::atomic_ref(remote.iov_len).store(local.iov_len, std::memory_order_relaxed);
     std::atomic_thread_fence(std::memory_order_seq_cst);

@@ -87,8 +87,16 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
   window->ownPlace = number << kOffsetBits | (window->parts[seat.rank].data() - base);
   const std::scoped_lock guard(perProcess<AllWindows>().mutex, mutex_);
   if (!window->allocation->isShared(*window->file)) throw detached();
+  noteExposed(*window);
   windows_.emplace(number, std::move(window));
   return number;
+}
+
+void Windows::noteExposed(const Window& window) {
+  std::erase_if(exposures_, [&](const Exposure& earlier) {
+    return earlier.allocation.expired() || contains(window.own, earlier.range);
+  });
+  exposures_.push_back({window.allocation, window.file, window.own});
 }
 
 uint64_t Windows::addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
@@ -128,12 +136,14 @@ void Windows::clear() {
 void Windows::detach() const {
   auto& all = perProcess<AllWindows>();
   const std::scoped_lock guard(all.mutex, mutex_);
-  for (const auto& [number, window] : windows_) {
-    if (!window->allocation) continue;
+  for (const Exposure& exposure : exposures_) {
+    const auto allocation = exposure.allocation.lock();
+    const auto file = exposure.file.lock();
+    if (!allocation || !file) continue;
     for (const Windows* other : all.members) {
-      if (other != this) other->failIfSharing(*window->file);
+      if (other != this) other->failIfSharing(*file);
     }
-    window->allocation->detach(*window->file, window->own);
+    allocation->detach(*file, exposure.range);
   }
 }
 

@@ -60,8 +60,9 @@ class Windows {
   void remove(uint64_t number);
   void clear();
 
-  // Takes this rank's memory out of every window, so that the peers' writes no longer reach it.
-  // Other communicators with windows in the same allocations fail, as theirs stop working too.
+  // Takes this rank's memory out of every window that it has had, so that the peers' writes no
+  // longer reach it. Other communicators with windows in the same allocations fail, as theirs stop
+  // working too.
   void detach() const;
 
   std::shared_ptr<const Window> find(uint64_t number) const;
@@ -72,11 +73,20 @@ class Windows {
   std::optional<int> ownerOf(const void* address) const;
 
  private:
+  // Memory of this rank that the peers have mapped. They may keep it after this rank deregisters.
+  struct Exposure {
+    std::weak_ptr<Allocation> allocation;
+    std::weak_ptr<const FileDescriptor> file;
+    std::span<const std::byte> range;
+  };
+
+  void noteExposed(const Window& window);
   void failIfSharing(const FileDescriptor& file) const;
 
   Health& health_;
   mutable std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<const Window>> windows_;
+  std::vector<Exposure> exposures_;
   uint64_t registered_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "ops/selection.h"
 #include "support/inside.h"
+#include "support/sandbox.h"
 #include "support/trial.h"
 
 namespace hcomm::test {
@@ -16,6 +17,12 @@ class Collectives : public testing::TestWithParam<std::tuple<const char*, int>> 
 };
 
 using CollectivesAtFullSize = Collectives;
+
+// Ranks that have a core each choose other algorithms and chunks, and wait differently.
+class CollectivesOnOwnCores : public Collectives {
+  const PretendManyCores cores_;
+};
+using CollectivesOnOwnCoresAtFullSize = CollectivesOnOwnCores;
 
 // The counts of float32 up to `most` at which this communicator changes its Plan, or its Plan's
 // chunk loop takes a second or third turn. They are found by asking, so they follow any retuning.
@@ -135,17 +142,36 @@ TEST_P(Collectives, BarrierHoldsEveryRankUntilAllHaveReachedIt) {
   });
 }
 
-TEST_P(CollectivesAtFullSize, MatchTheReferenceAroundEveryThresholdAndChunkBoundary) {
+TEST_P(CollectivesOnOwnCores, MatchTheReferenceAroundEverySmallThresholdAndChunkBoundary) {
   for (const bool inWindows : {false, true}) {
-    runRanks({.ranks = ranks(), .engine = engine()}, [&](Rank& self) {
+    runRanks({.ranks = ranks(), .engine = engine(), .stagingBytes = 32 * kKiB}, [&](Rank& self) {
+      ASSERT_FALSE(inside(self).planner().tuning().machine.crowded);
+      std::set<std::string> seen;
+      sweepEdges(self, {engine(), 80 * kKiB, inWindows}, seen);
+      EXPECT_THAT(seen, testing::IsSupersetOf({"INLINE", "ONE_SHOT", "TWO_SHOT"}));
+    });
+  }
+}
+
+void sweepAtFullSize(int ranks, const char* engine) {
+  for (const bool inWindows : {false, true}) {
+    runRanks({.ranks = ranks, .engine = engine}, [&](Rank& self) {
       const ops::Tuning& tuning = inside(self).planner().tuning();
       const uint64_t highest = std::max({tuning.streamedFrom, tuning.directFrom * self.ranks,
                                          tuning.singleCopyTo * std::min(self.ranks, 4)});
       std::set<std::string> seen;
-      sweepEdges(self, {engine(), highest + 64 * kKiB, inWindows}, seen);
+      sweepEdges(self, {engine, highest + 64 * kKiB, inWindows}, seen);
       EXPECT_EQ(seen.contains("DIRECT"), inWindows && self.ranks > 1);
     });
   }
+}
+
+TEST_P(CollectivesAtFullSize, MatchTheReferenceAroundEveryThresholdAndChunkBoundary) {
+  sweepAtFullSize(ranks(), engine());
+}
+
+TEST_P(CollectivesOnOwnCoresAtFullSize, MatchTheReferenceAroundEveryThresholdAndChunkBoundary) {
+  sweepAtFullSize(ranks(), engine());
 }
 
 std::string nameOfCase(const testing::TestParamInfo<Collectives::ParamType>& info) {
@@ -157,6 +183,13 @@ const auto kEveryEngineAndSize =
 
 INSTANTIATE_TEST_SUITE_P(Quick, Collectives, kEveryEngineAndSize, nameOfCase);
 INSTANTIATE_TEST_SUITE_P(Long, CollectivesAtFullSize, kEveryEngineAndSize, nameOfCase);
+
+const auto kEveryEngineAndAFewRanks =
+    testing::Combine(testing::ValuesIn(kEngines), testing::Values(3, 4));
+
+INSTANTIATE_TEST_SUITE_P(Quick, CollectivesOnOwnCores, kEveryEngineAndAFewRanks, nameOfCase);
+INSTANTIATE_TEST_SUITE_P(Long, CollectivesOnOwnCoresAtFullSize, kEveryEngineAndAFewRanks,
+                         nameOfCase);
 
 }  // namespace
 }  // namespace hcomm::test

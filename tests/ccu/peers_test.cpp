@@ -10,6 +10,7 @@
 #include "kernels.h"
 #include "support/reference.h"
 #include "support/sandbox.h"
+#include "support/write_trap.h"
 
 namespace hcomm::test {
 namespace {
@@ -318,6 +319,37 @@ TEST(Tokens, KeepPeersOutOnceAReleaseOrAnAbortHasReturned) {
       std::ranges::fill(arena.words(), 2);
       stopped.awaitArrivals(1);
       EXPECT_EQ(std::ranges::count(arena.words(), 2), arena.words().size());
+    });
+  }
+}
+
+TEST(Tokens, KeepAFrozenWriterOutOnceAnAbortHasReturned) {
+  for (const bool inWindow : {true, false}) {
+    WriteTrap trap;
+    runRanks({}, [&](Rank& self) {
+      constexpr size_t kBytes = 64 * kKiB;
+      void* start = nullptr;
+      hcommWindow_t window = nullptr;
+      ASSERT_OK(hcommMemAlloc(&start, kBytes));
+      if (inWindow) ASSERT_OK(hcommCommWindowRegister(self.comm, start, kBytes, &window, 0));
+      const std::span memory(static_cast<std::byte*>(start), kBytes);
+      const Granted own(self, memory), theirs = grantedBy(self, 1, own);
+      if (self.rank == 1) {
+        trap.awaitFrozen();
+        EXPECT_OK(hcommCommAbort(std::exchange(self.comm, nullptr)));
+        return trap.expectNoLateWrite(memory);
+      }
+      if (inWindow) ASSERT_OK(hcommGetPeerDevicePointer(window, 0, 1, &start));
+      inWindow ? trap.setOnPages({static_cast<std::byte*>(start), kBytes}) : trap.setOnSystemCall();
+      Channel channel = channelTo(self, 1);
+      const Kernel kernel(self, [&] {
+        const Event done;
+        Write(channel, theirs.at<RemoteAddr>(), own.at(), kBytes, done);
+        EventWait(done);
+        NotifyWait(channel, 0);
+      });
+      EXPECT_FAILS(launch(kernel), HCOMM_CCU_E_REMOTE, "rank 1 aborted");
+      trap.noteWriterDone();
     });
   }
 }

@@ -78,6 +78,40 @@ TEST(Initialisation, NamesTheFirstToArriveIfItDies) {
   });
 }
 
+TEST(Initialisation, OfAShrinkNamesAMemberThatAbortsTheParent) {
+  const Latch ended;
+  runRanks({.ranks = 4}, [&](Rank& self) {
+    static const int excluded = 3;
+    if (self.rank >= 2) return ended.awaitArrivals(2);
+    const std::jthread aborter([rank = self.rank, comm = self.comm] {
+      std::this_thread::sleep_for(500ms);
+      if (rank == 0) EXPECT_OK(hcommCommAbort(comm));
+    });
+    hcommComm_t child = nullptr;
+    EXPECT_FAILS(hcommCommShrink(self.comm, &excluded, 1, &child, nullptr, HCOMM_SHRINK_DEFAULT),
+                 self.rank == 0 ? hcommInvalidUsage : hcommRemoteError,
+                 self.rank == 0 ? "was aborted" : "rank 0 of the parent communicator aborted");
+    if (self.rank == 0) self.comm = nullptr;
+    ended.arrive();
+  });
+}
+
+TEST(Initialisation, OfAShrinkNamesTheDeadRankAndNotOneThatGaveUpAndExited) {
+  const Latch gaveUp;
+  runRanks({.ranks = 4, .killed = {2}}, [&](Rank& self) {
+    static const int excluded = 3;
+    if (self.rank == 2) raise(SIGKILL);
+    if (self.rank == 3) return;
+    if (self.rank == 1) gaveUp.awaitArrivals(1), std::this_thread::sleep_for(50ms);
+    hcommComm_t child = nullptr;
+    EXPECT_FAILS(hcommCommShrink(self.comm, &excluded, 1, &child, nullptr, HCOMM_SHRINK_DEFAULT),
+                 hcommRemoteError, "rank 2 died");
+    gaveUp.arrive();
+    std::fflush(nullptr);
+    _exit(HasFailure() ? 1 : 0);
+  });
+}
+
 TEST(Initialisation, TellsAllWhenTwoClaimOneRank) {
   const hcommUniqueId id = newId();
   runProcesses({.ranks = 3}, [&](int process) {

@@ -273,13 +273,7 @@ void killAtRandom(int kills) {
       const hcommUniqueId id = newId();
       runProcesses(job, [&](int rank) {
         const bool doomed = std::ranges::count(job.killed, rank) != 0;
-        if (doomed) {
-          sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
-          const itimerspec when{.it_value = {0, moment.count()}};
-          timer_t timer{};
-          ASSERT_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
-          ASSERT_EQ(timer_settime(timer, 0, &when, nullptr), 0);
-        }
+        if (doomed) dieAfter(moment);
         Rank self{rank, job.ranks, nullptr};
         hcommResult_t result = join(self, id, job);
         void* memory = nullptr;

@@ -23,6 +23,15 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+// By SIGKILL, whatever the process is doing then.
+inline void dieAfter(std::chrono::nanoseconds delay) {
+  sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
+  const itimerspec when{.it_value = {delay / 1s, (delay % 1s).count()}};
+  timer_t timer{};
+  ASSERT_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+  ASSERT_EQ(timer_settime(timer, 0, &when, nullptr), 0);
+}
+
 inline hcommResult_t sum(const Rank& self, size_t count, hcommStream_t stream = nullptr) {
   std::vector<float> values(count, 1);
   const hcommResult_t queued =

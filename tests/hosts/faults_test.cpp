@@ -1,11 +1,15 @@
 // Starting across hosts, and what must go right when that or a host goes wrong.
 #include <dlfcn.h>
+#include <netinet/in.h>
 #include <unistd.h>
+
+#include <fstream>
 
 #include "faults/fault_test.h"
 #include "hcomm/moe.h"
 #include "support/cluster.h"
 #include "support/sandbox.h"
+#include "transport/hello.h"
 
 namespace hcomm::test {
 namespace {
@@ -102,6 +106,92 @@ TEST_F(HostFaults, ARankWithTheWrongSecretGetsNothing) {
   });
 }
 
+TEST_F(HostFaults, ACommIdWaitsForItsNameToAppear) {
+  const Cluster cluster({0, 1});
+  runProcesses({}, [&](int rank) {
+    launch(cluster, rank, "leader.test:7000/a secret of some length");
+    mountEmpty("/etc", false);
+    std::ofstream("/etc/nsswitch.conf") << "hosts: files\n";
+    setenv("HCOMM_TIMEOUT", "0.1", 1);
+    Rank self{rank, 2, nullptr};
+    EXPECT_FAILS(hcommCommInitFromEnv(&self.comm), hcommTimeout,
+                 R"(cannot find the host "leader.test")", "HCOMM_COMM_ID");
+
+    setenv("HCOMM_TIMEOUT", "60", 1);
+    const std::jthread dns([] {
+      std::this_thread::sleep_for(100ms);
+      std::ofstream("/etc/hosts") << Cluster::addressOf(1) << " leader.test\n";
+    });
+    ASSERT_OK(hcommCommInitFromEnv(&self.comm));
+    EXPECT_OK(sum(self, 1));
+    EXPECT_OK(hcommCommDestroy(self.comm));
+  });
+}
+
+// Holds the port for one connection, answers it with zeros, and returns what it was sent.
+std::string impersonateTheHub() {
+  const transport::FileDescriptor listener(socket(AF_INET, SOCK_STREAM, 0));
+  const int yes = 1;
+  setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(7000)};
+  EXPECT_EQ(bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+  EXPECT_EQ(listen(listener.get(), 1), 0);
+  const transport::FileDescriptor connection(accept(listener.get(), nullptr, nullptr));
+  const std::array<char, 64> zeros{};
+  send(connection.get(), zeros.data(), zeros.size(), MSG_NOSIGNAL);
+  std::string heard;
+  for (char letter = 0; read(connection.get(), &letter, 1) == 1;) heard += letter;
+  return heard;
+}
+
+TEST_F(HostFaults, WhateverHoldsThePortLearnsNoSecretAndIsNotTakenForTheHub) {
+  const Cluster cluster({0, 1});
+  runProcesses({}, [&](int rank) {
+    launch(cluster, rank, kCommId);
+    if (rank == 1) {
+      // A secret, or anything else that could be replayed, would be the same both times.
+      const std::string first = impersonateTheHub(), second = impersonateTheHub();
+      ASSERT_GE(first.size(), sizeof(transport::Hello));
+      constexpr size_t kFixedFrom = offsetof(transport::Hello, version);
+      for (size_t at = 0; at + 8 <= first.size(); at += 8) {
+        if (at >= kFixedFrom && at < sizeof(transport::Hello)) continue;
+        EXPECT_THAT(second, testing::Not(testing::HasSubstr(first.substr(at, 8)))) << at;
+      }
+    }
+    Rank self{rank, 2, nullptr};
+    ASSERT_OK(hcommCommInitFromEnv(&self.comm));
+    EXPECT_OK(sum(self, 1));
+    EXPECT_OK(hcommCommDestroy(self.comm));
+  });
+}
+
+TEST_F(HostFaults, UcxTakesNoStandardDescriptor) {
+  const Cluster cluster({0, 1});
+  runProcesses({}, [&](int rank) {
+    launch(cluster, rank, kCommId);
+    Rank self{rank, 2, nullptr};
+    const auto use = [&] {
+      ASSERT_OK(hcommCommInitFromEnv(&self.comm));
+      EXPECT_OK(sum(self, 1000000));
+    };
+    EXPECT_THAT(standardDescriptorsTakenBy(use), testing::IsEmpty());
+    EXPECT_OK(hcommCommDestroy(self.comm));
+  });
+}
+
+TEST_F(HostFaults, UcxAcceptsEverySettingThatItIsGiven) {
+  const Cluster cluster({0, 1});
+  runProcesses({}, [&](int rank) {
+    launch(cluster, rank, kCommId);
+    testing::internal::CaptureStderr();
+    Rank self{rank, 2, nullptr};
+    EXPECT_OK(hcommCommInitFromEnv(&self.comm));
+    EXPECT_OK(sum(self, 100000));
+    EXPECT_OK(hcommCommDestroy(self.comm));
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  });
+}
+
 TEST_F(HostFaults, WithoutTheModuleOnOneHostEveryRankSaysWhatToInstall) {
   const Cluster cluster({0, 1, 0});
   runProcesses({.ranks = 3}, [&](int rank) {
@@ -194,6 +284,38 @@ TEST_F(HostFaults, ATimeoutNamesTheAbsentRankAndNotThoseWhoWaitForIt) {
     EXPECT_FAILS(sum(self, 100), hcommTimeout, "for rank 3;");
     latch.arrive();
   });
+}
+
+// A rank stops after it has made the call, so that only its part as a gateway is missing.
+TEST_F(HostFaults, ATimeoutNamesAStoppedGatewayAndNotTheRanksBehindIt) {
+  const Cluster cluster({0, 0, 1, 1});
+  for (const int stopped : {0, 3}) {
+    const Latch isStopped, timedOut;
+    runRanks(Job{.killed = {stopped}}.on(cluster), [&](Rank& self) {
+      ASSERT_OK(sum(self, 1));
+      if (self.rank == stopped) {
+        hcommStream_t stream = nullptr;
+        ASSERT_OK(hcommStreamCreate(&stream));
+        ASSERT_OK(hcommBarrier(self.comm, stream));
+        ASSERT_EQ(hcommStreamQuery(stream), hcommInProgress);
+        if (const pid_t parent = getpid(); fork() == 0) {
+          kill(parent, SIGSTOP);
+          std::this_thread::sleep_for(50ms);
+          isStopped.arrive();
+          timedOut.awaitArrivals(3);
+          _exit(kill(parent, SIGKILL));
+        }
+        pause();
+      }
+      isStopped.awaitArrivals(1);
+      ASSERT_OK(hcommCommSetTimeout(self.comm, 1.5));
+      hcommResult_t result = hcommSuccess;
+      while (result == hcommSuccess) result = hcommBarrier(self.comm, nullptr);
+      EXPECT_FAILS(result, hcommTimeout,
+                   "for rank " + std::to_string(stopped) + " (not responding");
+      timedOut.arrive();
+    });
+  }
 }
 
 TEST_F(HostFaults, TwoShrinksCanMeetAtOneRanksAddress) {

@@ -5,6 +5,7 @@
 
 #include "faults/fault_test.h"
 #include "kernel/numbers.h"
+#include "support/write_trap.h"
 
 namespace hcomm::test {
 namespace {
@@ -161,6 +162,18 @@ TEST(Launches, KeepAStreamsOrderAndCanBeCaptured) {
   EXPECT_FAILS(hcommStreamSynchronize(stream), hcommInvalidUsage, "broken");
 }
 
+TEST(Launches, AreNeverRunByAQuery) {
+  const Stream stream;
+  for (int launch = 0; launch < 100; ++launch) {
+    std::thread::id runner;
+    Launch({.stream = stream}, [&] { runner = std::this_thread::get_id(); });
+    while (hcommStreamQuery(stream) == hcommInProgress) {
+    }
+    ASSERT_THAT(runner,
+                testing::Not(testing::AnyOf(std::thread::id(), std::this_thread::get_id())));
+  }
+}
+
 TEST(Launches, RefuseBadArguments) {
   const auto never = [] { ADD_FAILURE(); };
   EXPECT_FAILS(resultOf({.blocks = 0}, never), hcommInvalidArgument, "1 to 48");
@@ -191,6 +204,7 @@ class Shared {
   LaunchConfig launch(int blocks) const {
     return {.name = "talk", .blocks = blocks, .comm = comm_, .windows = {window_}};
   }
+  std::span<std::byte> own() { return {memory_.data(), memory_.size()}; }
   auto flagOf(int rank) const { return WindowOf<Flag>(window_, rank)[GetBlockIdx()]; }
   auto numberOf(int rank) const { return WindowOf<int>(window_, rank)[1024 + GetBlockIdx()]; }
 
@@ -311,6 +325,24 @@ TEST(KernelPeers, WaitsEndAtAnAbort) {
                  self.rank == 0 ? hcommInvalidUsage : hcommRemoteError, "aborted");
     aborter.join();
     if (self.rank == 0) self.comm = nullptr;
+  });
+}
+
+TEST(KernelPeers, ThatAreFrozenCannotWriteOnceALaunchHasFailed) {
+  const WriteTrap trap;
+  runRanks({}, [&](Rank& self) {
+    Shared shared(self);
+    const std::jthread impatient([&] {
+      trap.awaitFrozen();
+      EXPECT_OK(hcommCommSetTimeout(self.comm, 0.01));
+    });
+    const auto writeLate = [&] {
+      const auto theirs = shared.numberOf(0);
+      trap.freeze();
+      theirs.SetValue(0, 1);
+    };
+    EXPECT_EQ(waitInVain(self, shared, writeLate), hcommTimeout);
+    self.rank == 0 ? trap.expectNoLateWrite(shared.own()) : trap.noteWriterDone();
   });
 }
 

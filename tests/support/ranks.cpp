@@ -33,6 +33,8 @@ using Clock = std::chrono::steady_clock;
   _exit(result.total_part_count() > inherited ? 1 : 0);
 }
 
+}  // namespace
+
 hcommUniqueId idFor(const Job& job) {
   if (job.cluster == nullptr) return newId();
   hcommUniqueId id{};
@@ -41,8 +43,6 @@ hcommUniqueId idFor(const Job& job) {
   unsetenv("HCOMM_SOCKET_IFNAME");
   return id;
 }
-
-}  // namespace
 
 Job Job::on(const Cluster& hosts) const {
   Job placed = *this;
@@ -133,7 +133,7 @@ Latch::Latch()
 
 Latch::~Latch() { munmap(count_, sizeof *count_); }
 
-void Latch::arrive() const { ++*count_; }
+void Latch::arrive(int count) const { *count_ += count; }
 
 int Latch::arrivals() const { return *count_; }
 

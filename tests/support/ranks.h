@@ -68,6 +68,8 @@ void runProcesses(const Job& job, const std::function<void(int rank)>& body);
 void runRanks(const Job& job, const std::function<void(Rank&)>& body);
 
 hcommUniqueId newId();
+// One that the ranks can reach from their hosts.
+hcommUniqueId idFor(const Job& job);
 
 uint64_t peakResidentBytes();
 
@@ -93,7 +95,7 @@ class Latch {
   Latch& operator=(const Latch&) = delete;
   ~Latch();
 
-  void arrive() const;
+  void arrive(int count = 1) const;
   int arrivals() const;
   void awaitArrivals(int count) const;
 

@@ -1,5 +1,6 @@
 #include "support/sandbox.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <gtest/gtest.h>
 #include <linux/filter.h>
@@ -7,14 +8,22 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <vector>
 
 namespace hcomm::test {
+namespace {
+
+bool pretendsManyCores = false;
+
+}  // namespace
 
 bool mayUnshare(int kinds) {
   const pid_t child = fork();
@@ -57,8 +66,36 @@ void lowerLimit(int resource, rlim_t value) {
   ASSERT_EQ(setrlimit(resource, &limit), 0);
 }
 
+std::vector<int> standardDescriptorsTakenBy(const std::function<void()>& body) {
+  std::array<int, 3> saved{};
+  for (int standard = 0; standard < 3; ++standard) {
+    saved[standard] = fcntl(standard, F_DUPFD_CLOEXEC, 3);
+    close(standard);
+  }
+  body();
+  std::vector<int> taken;
+  for (int standard = 0; standard < 3; ++standard) {
+    if (fcntl(standard, F_GETFD) >= 0) taken.push_back(standard);
+    dup2(saved[standard], standard);
+    close(saved[standard]);
+  }
+  return taken;
+}
+
+PretendManyCores::PretendManyCores() { pretendsManyCores = true; }
+
+PretendManyCores::~PretendManyCores() { pretendsManyCores = false; }
+
 size_t countEntries(const char* directory) {
   return std::distance(std::filesystem::directory_iterator(directory), {});
 }
 
 }  // namespace hcomm::test
+
+// Takes the place of the C library's.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int sched_getaffinity(pid_t thread, size_t bytes, cpu_set_t* cores) noexcept {
+  std::memset(cores, hcomm::test::pretendsManyCores ? 0xff : 0, bytes);
+  if (hcomm::test::pretendsManyCores) return 0;
+  return syscall(SYS_sched_getaffinity, thread, bytes, cores) < 0 ? -1 : 0;
+}

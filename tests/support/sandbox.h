@@ -4,7 +4,9 @@
 #include <sys/resource.h>
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
+#include <vector>
 
 namespace hcomm::test {
 
@@ -20,6 +22,18 @@ void becomeNobody();
 void denySystemCalls(std::initializer_list<long> numbers);
 
 void lowerLimit(int resource, rlim_t value);
+
+// Runs `body` with descriptors 0, 1 and 2 closed, and returns those that are open at its end.
+std::vector<int> standardDescriptorsTakenBy(const std::function<void()>& body);
+
+// While it lasts, this process and its children seem to the library to have a core for every rank.
+class PretendManyCores {
+ public:
+  PretendManyCores();
+  PretendManyCores(const PretendManyCores&) = delete;
+  PretendManyCores& operator=(const PretendManyCores&) = delete;
+  ~PretendManyCores();
+};
 
 size_t countEntries(const char* directory);
 

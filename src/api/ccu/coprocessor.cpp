@@ -52,12 +52,13 @@ std::shared_ptr<CcuInstance> Coprocessor::remove(hcommCcuIns_t instance) {
   return held(instance).remove();
 }
 
-void Coprocessor::trace(std::string_view kernel, Track::Time start) {
+void Coprocessor::trace(std::string_view kernel, Track::Time start) noexcept try {
   constexpr int kRow = 2;
   if (trace_ == nullptr) return;
   const std::lock_guard guard(mutex_);
   if (!track_) track_.emplace(*trace_, kRow, "CCU kernels");
   track_->call({kernel, "CCU", "user's kernel", start, true});
+} catch (const std::bad_alloc&) {  // The launch must end all the same.
 }
 
 void Coprocessor::quiesce() {

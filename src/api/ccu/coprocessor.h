@@ -29,7 +29,7 @@ class Coprocessor {
   void noteFinished() { unfinished_.fetch_sub(1, std::memory_order_release); }
   bool idle() const { return unfinished_.load(std::memory_order_acquire) == 0; }
   [[nodiscard]] auto running() { return std::shared_lock(running_); }
-  void trace(std::string_view kernel, Track::Time start);
+  void trace(std::string_view kernel, Track::Time start) noexcept;
 
   // After an error has stuck: returns once no kernel of any rank will touch this rank's memory.
   void quiesce();

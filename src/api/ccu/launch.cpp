@@ -1,4 +1,5 @@
 // A launch of a user's kernel, as an operation and as the work that a stream runs.
+#include "api/boundary.h"
 #include "api/ccu/coprocessor.h"
 #include "api/ccu/kernel.h"
 #include "api/communicator.h"
@@ -88,6 +89,7 @@ class KernelLaunch final : public Operation {
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
     list.push_back(communicator_->handle());
   }
+  void noteDropped() const noexcept override { communicator_->lane().health.noteDroppedCall(); }
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     return std::make_shared<KernelRun>(*communicator_, kernel_.lock(), arguments_,
                                        shared_from_this());
@@ -106,7 +108,8 @@ void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint
   Communicator& communicator = *kernel->communicator();
   communicator.lane().health.require();
   if (!isBlocking(stream)) {
-    return issue(std::make_shared<KernelLaunch>(kernel, arguments), stream);
+    return communicating(communicator.handle(),
+                         [&] { issue(std::make_shared<KernelLaunch>(kernel, arguments), stream); });
   }
   // A blocking launch allocates nothing, and holds the handle only to take its turn.
   KernelRun run = [&] {

@@ -87,7 +87,7 @@ hcommResult_t hcommAllReduceAddRmsNorm(const void* input, void* residual, const 
                                        void* output, size_t tokens, size_t hidden, float epsilon,
                                        hcommDataType_t type, hcommComm_t comm,
                                        hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     const DataType element = checkedFloatType(type);
     size_t count = 0;
     if (__builtin_mul_overflow(tokens, hidden, &count) || count > Signature::kMaxCount) {

@@ -11,6 +11,7 @@ namespace hcomm::api {
 class KernelOperation : public Operation {
  public:
   void listCommunicators(std::vector<hcommComm_t>& list) const final;
+  void noteDropped() const noexcept final;
   std::shared_ptr<device::Work> launch(bool fromGraph) final;
 
  protected:

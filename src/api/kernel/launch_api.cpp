@@ -92,8 +92,8 @@ hcommResult_t hcommKernelLaunch(const hcommKernel_t* kernel, hcommStream_t strea
   return guarded(__func__, [&] {
     checkKernel(required(kernel, "kernel"));
     if (vector::Core::current() != nullptr) fail(hcommInvalidUsage, "a kernel cannot launch one");
-    auto operation = std::make_shared<UserKernel>(*kernel);
-    kernel->comm != nullptr ? issue(std::move(operation), stream)
-                            : issueUngrouped(std::move(operation), stream);
+    if (kernel->comm == nullptr)
+      return issueUngrouped(std::make_shared<UserKernel>(*kernel), stream);
+    communicating(kernel->comm, [&] { issue(std::make_shared<UserKernel>(*kernel), stream); });
   });
 }

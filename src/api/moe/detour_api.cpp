@@ -113,7 +113,7 @@ using namespace hcomm::api;
 hcommResult_t hcommAlltoAllDetour(const void* send, void* recv, size_t countPerMember,
                                   hcommDataType_t type, const int* members, int memberCount,
                                   hcommComm_t comm, hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     issueDetour<Collective::kAlltoAllDetour>({send, recv, countPerMember, type}, hcommSum, members,
                                              memberCount, comm, stream);
   });
@@ -122,7 +122,7 @@ hcommResult_t hcommAlltoAllDetour(const void* send, void* recv, size_t countPerM
 hcommResult_t hcommReduceScatterDetour(const void* send, void* recv, size_t recvcount,
                                        hcommDataType_t type, hcommRedOp_t op, const int* members,
                                        int memberCount, hcommComm_t comm, hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     issueDetour<Collective::kReduceScatterDetour>({send, recv, recvcount, type}, op, members,
                                                   memberCount, comm, stream);
   });

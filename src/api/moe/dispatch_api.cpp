@@ -45,7 +45,7 @@ hcommResult_t hcommDispatch(const hcommDispatchConfig_t* config, const void* x, 
                             int tokens, void* rows, float* scales, size_t capacity,
                             size_t* expertCounts, hcommRouting_t* routing, hcommComm_t comm,
                             hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     required(routing, "routing") = nullptr;
     requireSize(required(config, "config"), "config", "HCOMM_DISPATCH_CONFIG_INITIALIZER");
     const Communicators::Held held(comm);

@@ -36,22 +36,38 @@ void Errand::retire() {
 }
 
 std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
-  for (;;) {
-    const auto held = lock();
+  try {
+    if (const auto stall = takeSteps(drive)) return stall;
+  } catch (const Error&) {
+    if (drive.briefOnly) return transport::kLocalStall;  // What follows may have to wait.
+    abandon();
+    retire();  // After the error has stuck, so that whoever sees the courier idle sees it too.
+    throw;
+  }
+  retire();
+  return std::nullopt;
+}
+
+// A query waits for no lock, and takes few steps, since those may also move others' large messages.
+std::optional<transport::Stall> Errand::takeSteps(const device::Drive& drive) {
+  constexpr int kMostStepsOfQuery = 8;
+  for (int steps = 0;;) {
+    std::unique_lock held(courier_.mutex_, std::defer_lock);
+    if (!drive.briefOnly) {
+      held.lock();
+    } else if (++steps > kMostStepsOfQuery || !held.try_lock()) {
+      return transport::kLocalStall;
+    }
     try {
       lane().health.require();
       if (track() != nullptr && !started_) started_ = track()->restart();
       const Outcome outcome = stepOrSettle(drive);
-      if (outcome.finished) break;
+      if (outcome.finished) return std::nullopt;
       if (outcome.stall) return outcome.stall;
     } catch (...) {
-      const Error stuck = lane().health.stick(currentError());
-      retire();  // Second, so that whoever sees the courier idle sees the error too.
-      throw Error(stuck);
+      throw lane().health.stick(currentError());
     }
   }
-  retire();
-  return std::nullopt;
 }
 
 Outcome Errand::stepOrSettle(const device::Drive& drive) {

@@ -66,6 +66,9 @@ class Errand : public device::Work {
   virtual std::vector<int> awaited() const = 0;
   virtual std::string describe() const = 0;
 
+  // Without the lock, once it has failed.
+  virtual void abandon() const {}
+
   [[nodiscard]] std::unique_lock<std::mutex> lock() const { return courier_.lock(); }
   device::Lane& lane() const { return courier_.lane_; }
   transport::Mailboxes& mailboxes() const { return courier_.mailboxes_; }
@@ -77,6 +80,7 @@ class Errand : public device::Work {
   void noteFinished(Route route) const;
 
  private:
+  std::optional<transport::Stall> takeSteps(const device::Drive& drive);
   Outcome stepOrSettle(const device::Drive& drive);
   Outcome settle(bool inspect);
   void traceAs(EngineKind engine, std::string_view algorithm) const;

@@ -69,6 +69,7 @@ class SignalErrand final : public Errand {
   Outcome step() override;
   std::vector<int> awaited() const override;
   std::string describe() const override;
+  void abandon() const override { lane().shutOutPuts(); }
 
   std::vector<hcommWaitSignalDesc_t> waits_;  // Those that have not been met.
 };

@@ -100,7 +100,7 @@ hcommResult_t hcommSignal(int peer, int sigIdx, int ctx, unsigned int flags, hco
 
 hcommResult_t hcommWaitSignal(int nDesc, const hcommWaitSignalDesc_t* descs, hcommComm_t comm,
                               hcommStream_t stream) {
-  return guarded(__func__, [&] {
+  return guarded(__func__, comm, [&] {
     std::shared_ptr<Communicator> communicator = Communicators::share(comm);
     if (nDesc < 0) fail(hcommInvalidArgument, "nDesc is {}", nDesc);
     if (nDesc > 0) required(descs, "descs");

@@ -25,7 +25,7 @@ thread_local Group group;
 // Launches the operations in the order issued, and has those of each stream progress together.
 // Every handle is held throughout, so that nothing starts unless all can, and so that a stream has
 // its work in the order of the communicators' turns.
-void launchTogether(std::span<const Issued> all, bool fromGraph) {
+void launchTogether(std::span<const Issued> all, bool fromGraph) try {
   std::shared_ptr<device::Work> blocking;
   {
     std::vector<hcommComm_t> communicators;
@@ -60,6 +60,9 @@ void launchTogether(std::span<const Issued> all, bool fromGraph) {
     if (!works.back().empty()) blocking = device::inParallel(std::move(works.back()));
   }
   if (blocking) device::driveToEnd(*blocking);
+} catch (const std::bad_alloc&) {
+  for (const Issued& issued : all) issued.operation->noteDropped();
+  throw;
 }
 
 void holdMeetings(const decltype(Group::meetings)& meetings) {

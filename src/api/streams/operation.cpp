@@ -13,6 +13,10 @@ class Composite final : public Operation {
     for (const auto& part : parts_) part->listCommunicators(list);
   }
 
+  void noteDropped() const noexcept override {
+    for (const auto& part : parts_) part->noteDropped();
+  }
+
   std::shared_ptr<device::Work> launch(bool fromGraph) override {
     device::Works works;
     works.reserve(parts_.size());

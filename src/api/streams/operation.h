@@ -19,6 +19,9 @@ class Operation : public std::enable_shared_from_this<Operation> {
 
   virtual void listCommunicators(std::vector<hcommComm_t>& /*list*/) const {}
 
+  // Memory ran out before it could be launched. It fails every communicator that it involves.
+  virtual void noteDropped() const noexcept {}
+
   // Gives it its place in its communicator's order, so the work must be run.
   virtual std::shared_ptr<device::Work> launch(bool fromGraph) = 0;
 

@@ -30,6 +30,7 @@ class Collectives final : public Operation {
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
     list.push_back(communicator->handle());
   }
+  void noteDropped() const noexcept override { communicator->lane().health.noteDroppedCall(); }
   std::shared_ptr<device::Work> launch(bool fromGraph) override;
 
   std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
@@ -92,7 +93,10 @@ class Run final : public device::Work {
     uint64_t bytes = 0;
     for (const auto& recorded : operation_->calls) {
       if (recorded->route.algorithm == Algorithm::kDirect) return false;
-      bytes += recorded->call.bytes * communicator_.self().ranks;
+      // A batch has a row in its table for each block.
+      const uint64_t blocks =
+          std::max<uint64_t>(communicator_.self().ranks, recorded->table.size());
+      bytes += recorded->call.bytes * blocks;
     }
     return bytes <= device::kMostBriefBytes && ticket_.isUp();
   }

@@ -1,6 +1,7 @@
 // A call that is kept as its checked arguments, and becomes work only when it is launched.
 #pragma once
 
+#include "api/boundary.h"
 #include "api/communicator.h"
 #include "api/streams/issue.h"
 #include "device/scheduler.h"
@@ -18,6 +19,7 @@ class DeferredRequest final : public Operation {
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
     if (AnyWork::kTakesTurn) list.push_back(communicator_->handle());
   }
+  void noteDropped() const noexcept override { communicator_->lane().health.noteDroppedCall(); }
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     return std::make_shared<AnyWork>(communicator_, request_);
   }
@@ -36,13 +38,16 @@ template <class AnyWork, class Request>
 void issueRequest(std::shared_ptr<Communicator> communicator, Request request,
                   hcommStream_t stream) {
   communicator->lane().health.require();
-  if (isBlocking(stream)) {
-    AnyWork work(std::move(communicator), std::move(request));
-    return device::driveToEnd(work);
-  }
-  auto deferred = std::make_shared<DeferredRequest<AnyWork, Request>>(std::move(communicator),
-                                                                      std::move(request));
-  AnyWork::kTakesTurn ? issueHeld(std::move(deferred), stream) : issue(std::move(deferred), stream);
+  communicating(communicator->handle(), [&] {
+    if (isBlocking(stream)) {
+      AnyWork work(std::move(communicator), std::move(request));
+      return device::driveToEnd(work);
+    }
+    auto deferred = std::make_shared<DeferredRequest<AnyWork, Request>>(std::move(communicator),
+                                                                        std::move(request));
+    AnyWork::kTakesTurn ? issueHeld(std::move(deferred), stream)
+                        : issue(std::move(deferred), stream);
+  });
 }
 
 }  // namespace hcomm::api

@@ -72,37 +72,46 @@ void Network::connect(Bootstrap& bootstrap) {
   const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
   own.resize(std::ranges::max(lengths));
   const std::string all = bootstrap.allGatherBytes(own);
-  const Patience patience = bootstrap.patienceForSideWaits();
+  std::vector<std::exception_ptr> refusals(segment_.ranks());
   const auto greet = [&](int peer) {
-    wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
-    send(peer, {});
+    try {
+      wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
+      send(peer, {});
+    } catch (const std::runtime_error&) {
+      refusals[peer] = std::current_exception();
+    }
   };
   for (const int peer : distant_) {
     if (peer > segment_.rank()) greet(peer);
   }
-  for (const int peer : distant_) {
-    awaitGreeting(peer, patience);
-    if (peer < segment_.rank()) greet(peer);
-  }
-}
+  std::vector<int> unheard = distant_;
+  const auto hearGreetings = [&] {
+    drive();
+    std::erase_if(unheard, [&](int peer) {
+      if (refusals[peer] || depot_.standingOf(peer).delivered == 0) return false;
+      if (peer < segment_.rank()) greet(peer);
+      return !refusals[peer];
+    });
+  };
 
-void Network::awaitGreeting(int peer, const Patience& patience) {
   // A peer may have given up because a third rank died. The bootstrap then soon tells which.
   constexpr double kSecondsToHearWhy = 2;
-  const Depot::Standing& standing = depot_.standingOf(peer);
+  const Patience patience = bootstrap.patienceForSideWaits();
   Vigil vigil;
-  for (Waiter waiter; drive(), standing.delivered == 0;) {
+  for (Waiter waiter; hearGreetings(), !unheard.empty();) {
     if (!waiter.pause({.style = {.crowded = true}, .otherProgress = movements_})) continue;
     patience.check();
-    vigil.isDue(standing.gone ? 1 : 0, 0);
-    if (standing.gone && vigil.hasOutlasted(kSecondsToHearWhy)) {
-      fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
-           segment_.seat().nameOf(peer));
-    }
-    if (!standing.gone && vigil.hasOutlasted(patience.timeoutSeconds)) {
+    const auto lost = std::ranges::find_if(
+        unheard, [&](int peer) { return refusals[peer] || depot_.standingOf(peer).gone; });
+    vigil.isDue(lost != unheard.end() ? 1 : 0, 0);
+    if (lost == unheard.end() && vigil.hasOutlasted(patience.timeoutSeconds)) {
       fail(hcommTimeout, "no word over UCX from {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES",
-           segment_.seat().nameOf(peer), patience.timeoutSeconds);
+           segment_.seat().nameOf(unheard), patience.timeoutSeconds);
     }
+    if (lost == unheard.end() || !vigil.hasOutlasted(kSecondsToHearWhy)) continue;
+    if (refusals[*lost]) std::rethrow_exception(refusals[*lost]);
+    fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
+         segment_.seat().nameOf(*lost));
   }
 }
 
@@ -116,7 +125,9 @@ void Network::serve() {
       continue;
     }
     std::unique_lock lock(mutex_);
+    const uint64_t before = movements_;
     drive();
+    if (movements_ != before) continue;  // Lost peers are buried only once nothing moves.
     pollfd wanted{.fd = wire_->arm(), .events = POLLIN};
     lock.unlock();
     if (wanted.fd >= 0) poll(&wanted, 1, kLongestSleepMilliseconds);

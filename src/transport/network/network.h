@@ -59,7 +59,6 @@ class Network {
 
  private:
   void connect(Bootstrap& bootstrap);
-  void awaitGreeting(int peer, const Patience& patience);
   void serve();
 
   // With the lock held.

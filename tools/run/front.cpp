@@ -10,13 +10,6 @@
 namespace hcomm::run {
 namespace {
 
-// Were a standard stream closed, one of our pipes would take its number.
-void fillClosedStreams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) check(open("/dev/null", O_RDWR), "cannot open /dev/null");
-  }
-}
-
 int forwardSignalsUntilExit(pid_t keeper, const SignalQueue& signals) {
   int waitStatus = 0;
   while (check(waitpid(keeper, &waitStatus, WNOHANG), "cannot wait for the job") == 0) {
@@ -29,7 +22,6 @@ int forwardSignalsUntilExit(pid_t keeper, const SignalQueue& signals) {
 }  // namespace
 
 int launch(const Job& job) {
-  fillClosedStreams();
   const SignalQueue signals;
   const ProcessTree tree;  // Inherits the ranks if the keeper is killed.
   const pid_t front = getpid();

@@ -7,11 +7,19 @@
 #include <sstream>
 
 #include "front.h"
+#include "posix.h"
 
 namespace hcomm::run {
 namespace {
 
 constexpr int kBadUsage = 2;
+
+// Were a standard stream closed, one of our pipes or of hwloc's files would take its number.
+void fillClosedStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) check(open("/dev/null", O_RDWR), "cannot open /dev/null");
+  }
+}
 
 std::string randomJobId() {
   std::random_device entropy;
@@ -64,6 +72,7 @@ int runCommandLine(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
+    hcomm::run::fillClosedStreams();
     return hcomm::run::runCommandLine(argc, argv);
   } catch (const std::exception& error) {
     return hcomm::run::report({hcomm::run::kLauncherFailed, error.what()});

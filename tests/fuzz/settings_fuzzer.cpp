@@ -22,6 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const char* variable = kVariables[data[0] % kVariables.size()];
   setenv("HCOMM_RANK", "0", 1);
   setenv("HCOMM_NRANKS", "4", 1);
+  setenv("HCOMM_JOB_ID", "fuzz", 1);
   setenv(variable, std::string(data + 1, data + size).c_str(), 1);
   bool sound = false;
   try {

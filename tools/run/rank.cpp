@@ -47,6 +47,8 @@ Failure becomeRank(const Job& job, int rank, const Streams& streams) try {
   exportVariable("HCOMM_RANK", std::to_string(rank));
   exportVariable("HCOMM_NRANKS", std::to_string(job.nranks));
   exportVariable("HCOMM_JOB_ID", job.id);
+  // A rank in a user namespace sees another number, and socket names are made from this one.
+  exportVariable("HCOMM_RUN_UID", std::to_string(geteuid()));
   if (!job.cpusOfRank.empty()) bindThisProcess(job.cpusOfRank[rank]);
 
   std::vector<char*> arguments;

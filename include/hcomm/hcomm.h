@@ -206,7 +206,8 @@ hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* 
 hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int excludedCount,
                               hcommComm_t* newcomm, const hcommConfig_t* config, int flags);
 
-/* Returns once this rank's queued calls have finished, with the error that stuck, if any. */
+/* Returns once this rank's queued calls have finished, with the error that stuck, if any. NULL is
+ * ignored. */
 hcommResult_t hcommCommFinalize(hcommComm_t comm);
 
 /* Finishes this rank's queued calls and frees the handle. It does not wait for other ranks, and
@@ -260,12 +261,13 @@ hcommResult_t hcommMemFree(void* ptr);
 
 /* Collective and blocking. Lets the ranks read and write each other's `ptr` directly, which makes
  * large calls faster. Memory that hcommMemAlloc did not provide is accepted and gains nothing, as
- * is any memory of a communicator on several hosts. */
+ * is any memory of a communicator on several hosts. A rank's part may have 0 bytes. With a NULL
+ * `ptr` and any other size, the call does nothing but set `window` to NULL. */
 hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
                                       hcommWindow_t* window, int flags);
 
 /* Finishes this rank's queued calls, and unmaps the window here. It does not wait for other ranks.
- */
+ * A NULL window is ignored. */
 hcommResult_t hcommCommWindowDeregister(hcommComm_t comm, hcommWindow_t window);
 
 /* Where byte `offset` of `peer`'s part of the window is mapped in this process. The communicator
@@ -358,7 +360,8 @@ hcommResult_t hcommGraphDestroy(hcommGraph_t graph);
  * progress independently, except that a communicator's collectives keep their order. Initialising,
  * splitting, shrinking and registering windows can be grouped too, so one thread can be many ranks.
  * Their handles are written by hcommGroupEnd. Copies, callbacks, events and graph launches ignore
- * groups. */
+ * groups. A call that is refused is left out, and the others still run. A group makes none of its
+ * streams wait for another. */
 hcommResult_t hcommGroupStart(void);
 hcommResult_t hcommGroupEnd(void);
 

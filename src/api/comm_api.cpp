@@ -133,6 +133,7 @@ hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int exclude
 
 hcommResult_t hcommCommFinalize(hcommComm_t comm) {
   return guarded(__func__, [&] {
+    if (comm == nullptr) return;
     const Communicators::Held held(comm);
     held->drain();
     held->lane().health.require();

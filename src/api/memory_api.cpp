@@ -28,14 +28,21 @@ hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
     if (flags != HCOMM_WIN_DEFAULT && flags != HCOMM_WIN_COLL_SYMMETRIC) {
       fail(hcommInvalidArgument, "flags is {}, but must be 0 or HCOMM_WIN_COLL_SYMMETRIC", flags);
     }
-    const Bytes memory = checkedBuffer(ptr, bytes, DataType::kUint8, "ptr");
     Communicators::share(comm);
+    // As in NCCL. But a part of 0 bytes, which hcommMemAlloc gives as NULL, is part of a window.
+    if (ptr == nullptr && bytes != 0) {
+      *window = nullptr;
+      return;
+    }
+    const Bytes memory = checkedBuffer(ptr, bytes, DataType::kUint8, "ptr");
     meet(comm, [=] { *window = Communicators::Held(comm)->registerWindow(memory); });
   });
 }
 
 hcommResult_t hcommCommWindowDeregister(hcommComm_t comm, hcommWindow_t window) {
-  return guarded(__func__, [&] { Communicators::Held(comm)->deregisterWindow(window); });
+  return guarded(__func__, [&] {
+    if (window != nullptr) Communicators::Held(comm)->deregisterWindow(window);
+  });
 }
 
 hcommResult_t hcommGetPeerDevicePointer(hcommWindow_t window, size_t offset, int peer, void** ptr) {

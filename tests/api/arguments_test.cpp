@@ -119,7 +119,8 @@ TEST(Arguments, BadQueriesAndMemoryAreRefused) {
     EXPECT_REFUSED(hcommCommCount(comm, nullptr), "nranks is NULL");
     EXPECT_REFUSED(hcommMemFree(data), "hcommMemAlloc");
     EXPECT_REFUSED(hcommCommWindowRegister(comm, data, 4, &window, 8), "flags is 8");
-    EXPECT_REFUSED(hcommCommWindowRegister(comm, nullptr, 4, &window, 0), "ptr is NULL");
+    EXPECT_REFUSED(hcommCommWindowRegister(comm, data, 4, nullptr, 0), "window is NULL");
+    EXPECT_REFUSED(hcommCommWindowRegister(comm, data, SIZE_MAX, &window, 0), "overflow");
   });
 }
 

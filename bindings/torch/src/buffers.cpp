@@ -7,6 +7,8 @@
 
 #include <cstring>
 
+#include "allocation.h"
+
 namespace hcomm::pytorch {
 namespace {
 
@@ -59,10 +61,27 @@ void copy(at::Tensor& to, const at::Tensor& from) {
   }
 }
 
+at::Tensor tensorOn(at::Storage storage, caffe2::TypeMeta type) {
+  return at::detail::make_tensor<c10::TensorImpl>(std::move(storage),
+                                                  c10::DispatchKeySet(c10::DispatchKey::CPU), type);
+}
+
+// The same elements, through a storage of its own that nobody can resize. It owns no memory.
+at::Tensor aliasOf(const at::Tensor& tensor) {
+  const at::Storage& storage = tensor.storage();
+  at::DataPtr data(const_cast<void*>(storage.data()), at::kCPU);
+  at::Tensor alias =
+      tensorOn({at::Storage::use_byte_size_t(), storage.nbytes(), std::move(data)}, tensor.dtype());
+  alias.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
+                                                     tensor.storage_offset());
+  alias._set_conj(tensor.is_conj());
+  alias._set_neg(tensor.is_neg());
+  return alias;
+}
+
 // A contiguous tensor of `like`'s shape and type, at an offset in `storage`.
 at::Tensor viewLike(const at::Tensor& like, const at::Storage& storage, size_t offset) {
-  auto view = at::detail::make_tensor<c10::TensorImpl>(
-      at::Storage(storage), c10::DispatchKeySet(c10::DispatchKey::CPU), like.dtype());
+  at::Tensor view = tensorOn(storage, like.dtype());
   view.unsafeGetTensorImpl()->set_sizes_contiguous(like.sizes());
   view.unsafeGetTensorImpl()->set_storage_offset(offset / like.element_size());
   return view;
@@ -72,14 +91,25 @@ at::Tensor viewLike(const at::Tensor& like, const at::Storage& storage, size_t o
 
 Bytes Buffers::read(at::TensorList tensors, Bytes output, std::optional<ptrdiff_t> inPlace) {
   const std::optional<Bytes> own = ownMemory(tensors, false);
+  hold(tensors);
   if (!own || (overlap(*own, output) && own->data() - output.data() != inPlace))
     return stage(tensors, true, false);
-  kept_.append(tensors.begin(), tensors.end());
   return *own;
+}
+
+void Buffers::hold(at::TensorList tensors) {
+  for (const at::Tensor& tensor : tensors) {
+    if (tensor.numel() != 0) storages_.push_back(tensor.storage());
+  }
+}
+
+void Buffers::shareAllocations() {
+  for (const at::Storage& storage : storages_) allocations_.push_back(shareAllocation(storage));
 }
 
 Bytes Buffers::addOutput(at::TensorList tensors, bool isRead) {
   const std::optional<Bytes> own = ownMemory(tensors, true);
+  hold(tensors);
   addResults(tensors);
   return own ? *own : stage(tensors, isRead, true);
 }
@@ -93,7 +123,8 @@ Bytes Buffers::stage(at::TensorList tensors, bool isRead, bool isWritten) {
     if (tensor.numel() == 0) continue;
     TORCH_CHECK_VALUE(!isWritten || at::has_internal_overlap(tensor) != at::MemOverlap::Yes,
                       "hcomm: an output's elements share memory, as after expand(); use clone()");
-    const Copy both{tensor, viewLike(tensor, staging, offset)};
+    if (isWritten) tensor.mutable_data_ptr();  // Ends lazy sharing, which the alias cannot do.
+    const Copy both{aliasOf(tensor), viewLike(tensor, staging, offset)};
     if (isRead) copiesIn_.push_back(both);
     if (isWritten) copiesOut_.push_back(both);
     offset += tensor.nbytes();

@@ -71,6 +71,7 @@ c10::intrusive_ptr<QueuedCall> QueuedCall::start(std::shared_ptr<Communicator> c
                                                  const Call& call, Buffers buffers, Issue issue,
                                                  std::unique_ptr<int> source) {
   Notifier::instance();  // Now, while a failure to start its thread can be thrown.
+  buffers.shareAllocations();
   auto queued = c10::make_intrusive<QueuedCall>(std::move(communicator), call, std::move(buffers));
   queued->source_ = std::move(source);
   queued->self_ = queued;

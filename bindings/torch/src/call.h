@@ -36,7 +36,7 @@ hcommResult_t issueEach(const auto& parts, auto issuePart) {
 void runInline(Communicator& communicator, const Call& call, Buffers& buffers, Issue issue);
 
 // A call on a stream. It *ends* in a callback of that stream, on whichever thread is driving it,
-// where little is allowed. It is then *settled*: its error is fetched, its tensors are let go and
+// where little is allowed. It is then *settled*: its error is fetched, its memory is let go and
 // its future is completed. A thread that is waiting for it does that, or else the notifier.
 class QueuedCall final : public c10d::Work {
  public:

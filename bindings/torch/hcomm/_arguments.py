@@ -2,6 +2,7 @@
 
 import torch
 import torch.distributed as dist
+from torch.autograd import forward_ad
 
 
 def resolve(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
@@ -29,6 +30,15 @@ def require(
         raise ValueError(
             f"hcomm: {name} requires a gradient, which this operator cannot give; "
             "use torch.no_grad() or detach()"
+        )
+    require_no_tangent(name, tensor)
+
+
+def require_no_tangent(name: str, tensor: torch.Tensor) -> None:
+    if forward_ad.unpack_dual(tensor).tangent is not None:  # type: ignore[no-untyped-call]
+        raise ValueError(
+            f"hcomm: {name} has a forward-mode tangent, which this operator cannot carry; "
+            "use detach()"
         )
 
 

@@ -1,12 +1,13 @@
 """Windows, the all-reduce operators, the detours and the counters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 import torch
 import torch.distributed as dist
 
 from hcomm import _C
-from hcomm._arguments import resolve
+from hcomm._arguments import require_no_tangent, resolve
 
 
 def zeros(
@@ -28,7 +29,8 @@ def zeros(
 def all_reduce(tensor: torch.Tensor, group: dist.ProcessGroup | None = None) -> None:
     """Sums the tensor over the ranks in place, like ``dist.all_reduce`` but with less overhead.
 
-    Under ``torch.compile`` it is the operator ``torch.ops.hcomm.all_reduce_``.
+    A gradient passes through it unchanged, as after a row-parallel layer. Under ``torch.compile``
+    it is the operator ``torch.ops.hcomm.all_reduce_``.
     """
     if torch.compiler.is_compiling():
         torch.ops.hcomm.all_reduce_(tensor, resolve(group).group_name)
@@ -50,7 +52,8 @@ def all_reduce_add_rms_norm(
 
     The first two are ``[..., hidden]`` and the weight is ``[hidden]``, all float32, float16 or
     bfloat16. The residual must be the same on every rank. Each line is computed in float32 and
-    rounded once. Under ``torch.compile`` it is the operator
+    rounded once. The gradients are those of these two lines, with the other ranks' tensors as
+    constants. Under ``torch.compile`` it is the operator
     ``torch.ops.hcomm.all_reduce_add_rms_norm_``.
     """
     name = resolve(group).group_name
@@ -58,6 +61,41 @@ def all_reduce_add_rms_norm(
         torch.ops.hcomm.all_reduce_add_rms_norm_(tensor, residual, weight, eps, name)
     else:
         _C.all_reduce_add_rms_norm(tensor, residual, weight, eps, name)
+
+
+class _WriteWithoutGradient(torch.autograd.Function):
+    """Refuses in the backward pass, so that a program which makes none needs no ``no_grad``."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, output: torch.Tensor, _input: torch.Tensor, write: Callable[[], None]
+    ) -> torch.Tensor:
+        write()
+        ctx.mark_dirty(output)
+        return output
+
+    @staticmethod
+    def backward(_ctx: Any, *_gradients: Any) -> NoReturn:
+        raise RuntimeError("hcomm: a detour cannot give a gradient for its input; use detach()")
+
+
+def _detour(
+    run: Callable[..., None],
+    output: torch.Tensor,
+    input: torch.Tensor,
+    members: Sequence[int],
+    group: dist.ProcessGroup,
+    *options: object,
+) -> None:
+    def write() -> None:
+        run(output, input, list(members), *options, group.group_name)
+
+    require_no_tangent("output", output)
+    require_no_tangent("input", input)
+    if input.requires_grad and torch.is_grad_enabled() and group.rank() in members:
+        _WriteWithoutGradient.apply(output, input, write)
+    else:
+        write()
 
 
 def all_to_all_detour(
@@ -69,9 +107,9 @@ def all_to_all_detour(
     """``all_to_all_single`` among ``members``, over every path that the group's topology has.
 
     Chunk i of both tensors belongs to ``members[i]``. The other ranks are relays: they need not
-    call, and nothing happens if they do.
+    call, and nothing happens if they do. A backward pass to the input is an error.
     """
-    _C.all_to_all_detour(output, input, list(members), resolve(group).group_name)
+    _detour(_C.all_to_all_detour, output, input, members, resolve(group))
 
 
 def reduce_scatter_detour(
@@ -84,9 +122,10 @@ def reduce_scatter_detour(
     """``reduce_scatter_single`` among ``members``, over every path that the group's topology has.
 
     Chunk i of the input goes to ``members[i]``, and the reduction folds in the list's order. The
-    other ranks are relays: they need not call, and nothing happens if they do.
+    other ranks are relays: they need not call, and nothing happens if they do. A backward pass to
+    the input is an error.
     """
-    _C.reduce_scatter_detour(output, input, list(members), op, resolve(group).group_name)
+    _detour(_C.reduce_scatter_detour, output, input, members, resolve(group), op)
 
 
 def counter(name: str, group: dist.ProcessGroup | None = None) -> int:

@@ -10,6 +10,10 @@
 namespace hcomm::pytorch {
 
 // A synchronous call has finished when it returns, and gives no Work, as with NCCL.
+//
+// Autograd is told of a write by the same calls as on Gloo. Telling it of more would break
+// programs: a version counter covers every view of a buffer, so a receive into one part would fail
+// a backward pass that saved another.
 class Backend final : public c10d::Backend {
  public:
   using Tensors = std::vector<at::Tensor>;

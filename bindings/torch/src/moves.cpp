@@ -1,4 +1,5 @@
 // The backend's collectives that only move data.
+#include "autograd.h"
 #include "backend.h"
 
 namespace hcomm::pytorch {
@@ -32,6 +33,7 @@ Backend::Result Backend::allGatherEach(const Call& call, c10::ArrayRef<Pair> pai
     const Bytes send = buffers.read(input, recv, blocks.byteOffset(rank_));
     parts.push_back({send.data(), recv.data(), std::move(blocks)});
   }
+  for (const Pair& pair : pairs) markOverwritten(pair.output);
   return submit(call, buffers, [&](hcommStream_t stream) {
     return issueEach(parts, [&](const Part& part) {
       const auto& [send, recv, blocks] = part;
@@ -87,6 +89,7 @@ Backend::Result Backend::gatherTo(const c10d::GatherOptions& options, const Pair
     recv = buffers.write(pair.output);
   }
   const Bytes send = buffers.read(input, recv, recv.size() / size_ * root);
+  if (rank_ == root) markOverwritten(pair.output);
   return submit(describe("hcomm:gather", OpType::GATHER, options), buffers, [&](auto stream) {
     return hcommGather(send.data(), recv.data(), elements.countOf(input.numel()), elements.type,
                        root, comm_, stream);
@@ -130,6 +133,7 @@ Backend::Result Backend::exchangeUnevenly(const Call& call, const Pair& pair,
   Buffers buffers;
   const Bytes recv = buffers.write(pair.output);
   const Bytes send = buffers.read(pair.input, recv, std::nullopt);
+  if (call.type == OpType::ALLTOALL) markOverwritten(pair.output);
   return submit(call, buffers, [&](hcommStream_t stream) {
     return hcommAlltoAllv(send.data(), sent.counts(), sent.offsets(), recv.data(),
                           received.counts(), received.offsets(), sent.type(), comm_, stream);

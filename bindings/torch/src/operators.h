@@ -12,7 +12,8 @@ namespace hcomm::pytorch {
 at::Tensor zerosInWindow(const std::vector<int64_t>& shape, at::ScalarType scalar,
                          const std::string& group);
 
-// These two are also torch.ops.hcomm.all_reduce_ and all_reduce_add_rms_norm_.
+// These two are also torch.ops.hcomm.all_reduce_ and all_reduce_add_rms_norm_. Their gradients are
+// those of this rank's results by this rank's arguments, so the sum passes a gradient on unchanged.
 void allReduce(const at::Tensor& tensor, const std::string& group);
 void allReduceAddRmsNorm(const at::Tensor& tensor, const at::Tensor& residual,
                          const at::Tensor& weight, double epsilon, const std::string& group);

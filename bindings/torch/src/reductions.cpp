@@ -1,4 +1,5 @@
 // The backend's collectives that reduce.
+#include "autograd.h"
 #include "backend.h"
 
 namespace hcomm::pytorch {
@@ -20,6 +21,7 @@ Backend::Result Backend::allReduceEach(const Call& call, at::TensorList tensors,
     parts.push_back({buffers.update(tensor).data(), elements.countOf(tensor.numel()), elements.type,
                      Reduction(*communicator_, op, tensor.scalar_type())});
   }
+  if (call.type == OpType::ALLREDUCE_COALESCED) markModified(tensors);
   return submit(call, buffers, [&](hcommStream_t stream) {
     return issueEach(parts, [&](const Part& part) {
       return hcommAllReduce(part.data, part.data, part.count, part.type, part.reduction.op(), comm_,
@@ -77,6 +79,7 @@ Backend::Result Backend::reduceScatterEach(const Call& call, c10::ArrayRef<Pair>
     parts.push_back(
         {send.data(), recv.data(), std::move(blocks), Reduction(*communicator_, op, scalar)});
   }
+  for (const Pair& pair : pairs) markOverwritten(pair.output);
   return submit(call, buffers, [&](hcommStream_t stream) {
     return issueEach(parts, [&](const Part& part) {
       const auto& [send, recv, blocks, reduction] = part;

@@ -44,6 +44,15 @@ def test_a_call_returns_at_once_and_can_be_polled(signals):
     assert work.result()[0] is tensor
 
 
+@pytest.mark.parametrize("count", [1, 1 << 20])
+@on_ranks(2)
+def test_polling_and_timed_waits_finish_calls_that_a_query_leaves_to_the_worker(count):
+    for finish in (lambda w: eventually(w.is_completed), lambda w: w.wait(timedelta(seconds=60))):
+        for tensor in (torch.ones(count), torch.ones(2 * count)[::2]):
+            finish(dist.all_reduce(tensor, async_op=True))
+            assert tensor.eq(2).all()
+
+
 @on_ranks(2)
 def test_a_dropped_call_progresses_alone_and_owns_its_tensor_until_it_ends(signals):
     tensor = torch.ones(1000, 1000).t()

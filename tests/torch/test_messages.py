@@ -102,3 +102,19 @@ def test_destroying_a_group_fails_its_unmatched_receives():
     dist.destroy_process_group()
     with pytest.raises(dist.DistBackendError, match="aborted"):
         work.wait()
+
+
+@on_ranks(2)
+def test_destroying_a_group_finishes_a_receive_whose_message_has_come(signals):
+    count = 1 << 17  # More than a query moves.
+    for turn in range(10):
+        group, tensor = dist.new_group(), torch.full([count], 7.0 * dist.get_rank())
+        if dist.get_rank() == 1:
+            work = dist.isend(tensor, 0, group)
+            signals.give(f"sent {turn}")
+        else:
+            signals.take(f"sent {turn}")
+            work = dist.irecv(tensor, 1, group)
+            dist.destroy_process_group(group)
+        work.wait()
+        assert tensor.eq(7).all()

@@ -3,7 +3,6 @@
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
-#include <thread>
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
 #include "notifier.h"
@@ -21,22 +20,6 @@ std::exception_ptr exceptionFrom(Action action) noexcept {
   }
 }
 
-// Returns whether the event came in time. Each query also drives the streams.
-bool pollFor(hcommEvent_t event, Timeout limit) {
-  using namespace std::chrono_literals;
-  const auto start = std::chrono::steady_clock::now();
-  while (hcommEventQuery(event) == hcommInProgress) {
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (std::chrono::floor<Timeout>(waited) >= limit) return false;
-    if (waited < 1ms) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 5ms));
-    }
-  }
-  return true;
-}
-
 // Only the communicator has a timeout, whose passing names the absent ranks. A shorter one would
 // also fail a receive that has long been waiting, so it is set only once this call is overdue.
 void runWithOwnTimeout(Communicator& communicator, Timeout limit, Issue issue) {
@@ -49,7 +32,7 @@ void runWithOwnTimeout(Communicator& communicator, Timeout limit, Issue issue) {
 
   const auto error = exceptionFrom([&] { communicator.check(issue(ticket->stream)); });
   check(hcommEventRecord(ticket->event, ticket->stream));
-  if (!pollFor(ticket->event, limit)) apply(limit);
+  if (!ticket->endsWithin(limit)) apply(limit);
   const hcommResult_t result = hcommEventSynchronize(ticket->event);
   if (error) std::rethrow_exception(error);
   communicator.check(result);
@@ -181,7 +164,7 @@ bool QueuedCall::wait(Timeout timeout) {
   const Timeout limit = timeout > Timeout::zero() ? timeout : timeout_;
   attend([&](const Ticket& ticket) {
     if (limit > Timeout::zero()) {
-      pollFor(ticket.event, limit);
+      ticket.endsWithin(limit);
     } else {
       hcommEventSynchronize(ticket.event);
     }

@@ -8,6 +8,9 @@
 namespace hcomm::pytorch {
 namespace {
 
+// For hcomm's worker thread to end a call that needs nothing more from the peers.
+constexpr Timeout kGraceBeforeAbort{1000};
+
 struct Directory {
   std::mutex mutex;
   std::map<std::string, std::weak_ptr<Communicator>> byName;
@@ -56,12 +59,14 @@ std::shared_ptr<Communicator> Communicator::find(const std::string& groupName) {
 }
 
 void Communicator::abortAllBusy() {
+  const auto deadline = std::chrono::steady_clock::now() + kGraceBeforeAbort;
   const std::lock_guard guard(directory().mutex);
   for (const auto& [name, entry] : directory().byName) {
     const auto communicator = entry.lock();
     if (!communicator) continue;
     for (const auto& ticket : communicator->tickets_.outstanding()) {
-      if (hcommEventQuery(ticket->event) != hcommInProgress) continue;
+      const auto left = deadline - std::chrono::steady_clock::now();
+      if (ticket->endsWithin(std::chrono::ceil<Timeout>(left))) continue;
       communicator->abort();
       hcommEventSynchronize(ticket->event);
     }
@@ -94,7 +99,7 @@ void Communicator::shutdown() {
   }
   for (const auto& ticket : tickets) {
     if (ticket->lane != Lane::kReceive) continue;
-    if (hcommEventQuery(ticket->event) == hcommInProgress) abort();
+    if (!ticket->endsWithin(kGraceBeforeAbort)) abort();
   }
   end(Ending::kDestroyed);
 }

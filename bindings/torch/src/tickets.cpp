@@ -1,5 +1,8 @@
 #include "tickets.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "communicator.h"
 
 namespace hcomm::pytorch {
@@ -15,6 +18,21 @@ hcommStream_t createStream() {
 }
 
 }  // namespace
+
+bool Ticket::endsWithin(std::chrono::milliseconds limit) const {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  while (hcommEventQuery(event) == hcommInProgress) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (std::chrono::floor<std::chrono::milliseconds>(waited) >= limit) return false;
+    if (waited < 1ms) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 5ms));
+    }
+  }
+  return true;
+}
 
 Tickets::~Tickets() {
   if (collectives_ != nullptr) hcommStreamDestroy(collectives_);

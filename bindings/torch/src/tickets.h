@@ -4,6 +4,7 @@
 #include <hcomm/hcomm.h>
 
 #include <atomic>
+#include <chrono>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -21,6 +22,10 @@ struct Ticket {
   Lane lane;
   hcommStream_t stream = nullptr;
   hcommEvent_t event = nullptr;  // Recorded after everything else that the call queues.
+
+  // Polls the event. A query advances only small transfers, and leaves the rest to hcomm's worker
+  // thread. That includes the callback which ends every call, so one query never finishes a call.
+  bool endsWithin(std::chrono::milliseconds limit) const;
 };
 
 // Any thread may call any of it. It must outlive its tickets.

@@ -3,7 +3,7 @@ function(add_mpi_layer name mpi)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   file(GLOB sources CONFIGURE_DEPENDS ${here}/*.cpp)
   add_library(${name} SHARED ${sources})
-  target_link_libraries(${name} PRIVATE hcomm ${mpi})
+  target_link_libraries(${name} PRIVATE hcomm ${mpi} ${CMAKE_DL_LIBS})
   target_compile_definitions(${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
   # nodelete: MPI keeps pointers to the layer's callbacks.

@@ -1,7 +1,7 @@
-// The C entry points that take the place of MPI's, which stay within reach as PMPI_.
+// The C entry points of the collectives. Each passes on a call that hcomm doesn't take.
 #include "collectives.h"
+#include "next.h"
 #include "offer.h"
-#include "twins.h"
 
 using namespace hcomm::mpi;
 
@@ -10,7 +10,8 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
   const Outcome outcome = offer(Collective::kAllreduce, comm, [&] {
     return allreduce(sendbuf, {recvbuf, count, datatype}, op, comm);
   });
-  return outcome ? *outcome : PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Allreduce)(sendbuf, recvbuf, count, datatype, op, comm);
 }
 
 int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
@@ -19,7 +20,8 @@ int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, voi
     return allgather({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
   return outcome ? *outcome
-                 : PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+                 : HCOMM_NEXT(MPI_Allgather)(sendbuf, sendcount, sendtype, recvbuf, recvcount,
+                                             recvtype, comm);
 }
 
 int MPI_Reduce_scatter(const void* sendbuf, void* recvbuf, const int* recvcounts,
@@ -27,7 +29,8 @@ int MPI_Reduce_scatter(const void* sendbuf, void* recvbuf, const int* recvcounts
   const Outcome outcome = offer(Collective::kReduceScatter, comm, [&] {
     return reduceScatter(sendbuf, recvbuf, recvcounts, datatype, op, comm);
   });
-  return outcome ? *outcome : PMPI_Reduce_scatter(sendbuf, recvbuf, recvcounts, datatype, op, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Reduce_scatter)(sendbuf, recvbuf, recvcounts, datatype, op, comm);
 }
 
 int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount,
@@ -36,7 +39,8 @@ int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount,
     return reduceScatterBlock(sendbuf, {recvbuf, recvcount, datatype}, op, comm);
   });
   return outcome ? *outcome
-                 : PMPI_Reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm);
+                 : HCOMM_NEXT(MPI_Reduce_scatter_block)(sendbuf, recvbuf, recvcount, datatype, op,
+                                                        comm);
 }
 
 int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
@@ -45,7 +49,8 @@ int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void
     return alltoall({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
   return outcome ? *outcome
-                 : PMPI_Alltoall(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+                 : HCOMM_NEXT(MPI_Alltoall)(sendbuf, sendcount, sendtype, recvbuf, recvcount,
+                                            recvtype, comm);
 }
 
 int MPI_Alltoallv(const void* sendbuf, const int* sendcounts, const int* sdispls,
@@ -56,15 +61,15 @@ int MPI_Alltoallv(const void* sendbuf, const int* sendcounts, const int* sdispls
                      {recvbuf, recvcounts, rdispls, recvtype}, comm);
   });
   return outcome ? *outcome
-                 : PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts,
-                                  rdispls, recvtype, comm);
+                 : HCOMM_NEXT(MPI_Alltoallv)(sendbuf, sendcounts, sdispls, sendtype, recvbuf,
+                                             recvcounts, rdispls, recvtype, comm);
 }
 
 int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
   const Outcome outcome = offer(Collective::kBcast, comm, [&] {
     return bcast({buffer, count, datatype}, root, comm);
   });
-  return outcome ? *outcome : PMPI_Bcast(buffer, count, datatype, root, comm);
+  return outcome ? *outcome : HCOMM_NEXT(MPI_Bcast)(buffer, count, datatype, root, comm);
 }
 
 int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
@@ -72,22 +77,11 @@ int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datat
   const Outcome outcome = offer(Collective::kReduce, comm, [&] {
     return reduce(sendbuf, {recvbuf, count, datatype}, op, root, comm);
   });
-  return outcome ? *outcome : PMPI_Reduce(sendbuf, recvbuf, count, datatype, op, root, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Reduce)(sendbuf, recvbuf, count, datatype, op, root, comm);
 }
 
 int MPI_Barrier(MPI_Comm comm) {
   const Outcome outcome = offer(Collective::kBarrier, comm, [&] { return barrier(comm); });
-  return outcome ? *outcome : PMPI_Barrier(comm);
+  return outcome ? *outcome : HCOMM_NEXT(MPI_Barrier)(comm);
 }
-
-int MPI_Comm_free(MPI_Comm* comm) {
-  const Parting parting(comm);
-  return PMPI_Comm_free(comm);
-}
-
-int MPI_Comm_disconnect(MPI_Comm* comm) {
-  const Parting parting(comm);
-  return PMPI_Comm_disconnect(comm);
-}
-
-int MPI_Finalize() { return finalize(); }

@@ -3,7 +3,8 @@
 // Every rank must choose alike, so the choice rests only on what MPI makes the same on all of them:
 // the communicator, a reduction's type and operator, and the number of bytes in a type signature.
 // A rank whose arguments are invalid leaves its call for MPI to refuse. It has told its peers
-// nothing, and so may try again.
+// nothing, and so may try again. Where MPI may let a rank leave early, the ranks also agree on
+// whether all of them have come: see arrivals.h.
 #pragma once
 
 #include "arguments.h"

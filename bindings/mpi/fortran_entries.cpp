@@ -5,7 +5,11 @@
 // same, except that the second may leave out `error`.
 #include <mpi.h>
 
+#include "next.h"
+
 // NOLINTBEGIN(readability-identifier-naming): these are the names that Fortran compilers make.
+
+using namespace hcomm::mpi;
 
 namespace {
 
@@ -15,12 +19,15 @@ void answer(MPI_Fint* error, int code) {
   if (error != nullptr) *error = code;
 }
 
-void release(int (*end)(MPI_Comm*), MPI_Fint* comm, MPI_Fint* error) {
+template <int (*kEnd)(MPI_Comm*)>
+void releaseInC(MPI_Fint* comm, MPI_Fint* error) {
   auto handle = PMPI_Comm_f2c(*comm);
-  const int code = end(&handle);
+  const int code = kEnd(&handle);
   if (code == MPI_SUCCESS) *comm = PMPI_Comm_c2f(handle);
   answer(error, code);
 }
+
+void finalizeInC(MPI_Fint* error) { answer(error, MPI_Finalize()); }
 
 }  // namespace
 
@@ -30,15 +37,29 @@ void mpi_barrier_f08_(Integer comm, MPI_Fint* error) {
   answer(error, MPI_Barrier(PMPI_Comm_f2c(*comm)));
 }
 
-void mpi_comm_free_f08_(MPI_Fint* comm, MPI_Fint* error) { release(MPI_Comm_free, comm, error); }
-
-void mpi_comm_disconnect_f08_(MPI_Fint* comm, MPI_Fint* error) {
-  release(MPI_Comm_disconnect, comm, error);
+// These go on to a PMPI tool's or MPI's own, and the layer sees them when they reach C. MPI's are
+// out of reach only if its Fortran library was loaded with RTLD_LOCAL.
+void mpi_comm_free_f08_(MPI_Fint* comm, MPI_Fint* error) {
+  findNext(__func__, releaseInC<MPI_Comm_free>)(comm, error);
 }
 
-void mpi_finalize_f08_(MPI_Fint* error) { answer(error, MPI_Finalize()); }
+void mpi_comm_disconnect_f08_(MPI_Fint* comm, MPI_Fint* error) {
+  findNext(__func__, releaseInC<MPI_Comm_disconnect>)(comm, error);
+}
+
+void mpi_finalize_f08_(MPI_Fint* error) { findNext(__func__, finalizeInC)(error); }
 
 #ifdef OPEN_MPI  // MPICH's other Fortran calls come through the C entry points.
+
+void mpi_comm_free_(MPI_Fint* comm, MPI_Fint* error) {
+  findNext(__func__, releaseInC<MPI_Comm_free>)(comm, error);
+}
+
+void mpi_comm_disconnect_(MPI_Fint* comm, MPI_Fint* error) {
+  findNext(__func__, releaseInC<MPI_Comm_disconnect>)(comm, error);
+}
+
+void mpi_finalize_(MPI_Fint* error) { findNext(__func__, finalizeInC)(error); }
 
 // The variables whose addresses are Fortran's MPI_IN_PLACE and MPI_BOTTOM.
 [[gnu::weak]] extern MPI_Fint mpi_fortran_in_place_, mpi_fortran_bottom_;
@@ -108,9 +129,6 @@ void mpi_bcast_f08_(void* buffer, Integer count, Integer type, Integer root, Int
 [[gnu::alias("mpi_alltoallv_f08_")]] decltype(mpi_alltoallv_f08_) mpi_alltoallv_;
 [[gnu::alias("mpi_bcast_f08_")]] decltype(mpi_bcast_f08_) mpi_bcast_;
 [[gnu::alias("mpi_barrier_f08_")]] decltype(mpi_barrier_f08_) mpi_barrier_;
-[[gnu::alias("mpi_comm_free_f08_")]] decltype(mpi_comm_free_f08_) mpi_comm_free_;
-[[gnu::alias("mpi_comm_disconnect_f08_")]] decltype(mpi_comm_disconnect_f08_) mpi_comm_disconnect_;
-[[gnu::alias("mpi_finalize_f08_")]] decltype(mpi_finalize_f08_) mpi_finalize_;
 
 #endif
 

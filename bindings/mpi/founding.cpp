@@ -1,15 +1,13 @@
 #include "founding.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
-#include <fstream>
-#include <sstream>
+#include <string>
 
+#include "ballot.h"
+#include "gpu_support.h"
 #include "report.h"
+#include "settings.h"
 
 namespace hcomm::mpi {
 namespace {
@@ -20,55 +18,18 @@ constexpr double kSecondsToJoin = 10;
 // Such a rank would do the same at every new communicator. It orders nothing, so is relaxed.
 std::atomic<bool> waitedInVain = false;
 
-// Ranks can meet in hcomm if they have one kernel, network namespace and user. MPI's idea of a host
-// knows nothing of the last two. The name tells apart machines that were cloned while running.
-std::optional<uint64_t> whereabouts() {
-  std::string boot;
-  struct stat network {};
-  char name[256] = "";
-  if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> boot) ||
-      stat("/proc/thread-self/ns/net", &network) != 0 || gethostname(name, sizeof name - 1) != 0) {
-    return std::nullopt;
+// Says why, if this process must stay with MPI.
+bool settingsAllowHcomm() {
+  if (!timeoutSeconds()) {
+    warnOfFallback("HCOMM_TIMEOUT must be a number of seconds, or 0 for no limit");
+  } else if (!maxWaitSeconds()) {
+    warnOfFallback("HCOMM_MPI_MAX_WAIT must be a number of seconds");
+  } else if (const char* const sign = signOfGpuSupport()) {
+    warnOfFallback((std::string("its GPU support is on, according to ") + sign).c_str());
+  } else {
+    return true;
   }
-  std::ostringstream all;
-  all << boot << ' ' << network.st_ino << ' ' << geteuid() << ' ' << name;
-  return std::hash<std::string>()(all.str());
-}
-
-// HCOMM_TIMEOUT, whose default here is MPI's: no limit. Nothing if it is not a number of seconds.
-std::optional<double> timeoutSeconds() {
-  const char* const setting = std::getenv("HCOMM_TIMEOUT");
-  std::istringstream text(setting == nullptr ? "" : setting);
-  text.imbue(std::locale::classic());
-  double seconds = 0;
-  if ((text >> std::ws).eof()) return seconds;
-  if (text >> seconds && seconds >= 0 && (text >> std::ws).eof()) return seconds;
-  warnOfFallback("HCOMM_TIMEOUT must be a number of seconds, or 0 for no limit");
-  return std::nullopt;
-}
-
-// Leaves only the bits that are set on every rank.
-template <class Ballot>
-bool intersect(Ballot& ballot, MPI_Comm comm) {
-  return PMPI_Allreduce(MPI_IN_PLACE, &ballot, sizeof ballot, MPI_BYTE, MPI_BAND, comm) ==
-         MPI_SUCCESS;
-}
-
-// Rank 0's id, if all are willing and in one place.
-std::optional<hcommUniqueId> agreeToMeet(MPI_Comm comm, int rank, bool willing) {
-  // A bit in which two places differ ends up clear in both `place` and its complement.
-  struct {
-    uint64_t place = 0, complement = 0;
-    hcommUniqueId id;
-  } ballot{};
-  std::ranges::fill(ballot.id.internal, '\xff');
-  const std::optional<uint64_t> place = whereabouts();
-  if (willing && place && (rank != 0 || hcommGetUniqueId(&ballot.id) == hcommSuccess)) {
-    ballot.place = *place;
-    ballot.complement = ~*place;
-  }
-  if (!intersect(ballot, comm) || ballot.place != ~ballot.complement) return std::nullopt;
-  return ballot.id;
+  return false;
 }
 
 std::unique_ptr<Twin> join(MPI_Comm comm, const hcommUniqueId& id, int rank, int ranks,
@@ -89,18 +50,14 @@ std::unique_ptr<Twin> join(MPI_Comm comm, const hcommUniqueId& id, int rank, int
 
 }  // namespace
 
-std::unique_ptr<Twin> foundTwin(MPI_Comm comm, bool willing) {
-  int joinsTwoGroups = 0, rank = 0, ranks = 0;
-  require(PMPI_Comm_test_inter(comm, &joinsTwoGroups));
-  require(PMPI_Comm_rank(comm, &rank));
-  require(PMPI_Comm_size(comm, &ranks));
-  if (joinsTwoGroups != 0 || ranks == 1 || ranks > HCOMM_MAX_RANKS) return nullptr;
-
-  const std::optional<double> timeout = timeoutSeconds();
+std::unique_ptr<Twin> foundTwin(MPI_Comm comm, int rank, int ranks, bool willing) {
+  hcommUniqueId own{};
+  willing = willing && settingsAllowHcomm() && !waitedInVain.load(std::memory_order_relaxed) &&
+            (rank != 0 || hcommGetUniqueId(&own) == hcommSuccess);
   const std::optional<hcommUniqueId> id =
-      agreeToMeet(comm, rank, willing && timeout && !waitedInVain.load(std::memory_order_relaxed));
+      agreeToMeet(comm, rank, willing ? whereabouts() : std::nullopt, own);
   if (!id) return nullptr;
-  std::unique_ptr<Twin> twin = join(comm, *id, rank, ranks, *timeout);
+  std::unique_ptr<Twin> twin = join(comm, *id, rank, ranks, timeoutSeconds().value_or(0));
   bool joined = twin != nullptr;
   return intersect(joined, comm) && joined ? std::move(twin) : nullptr;
 }

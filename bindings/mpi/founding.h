@@ -8,6 +8,6 @@
 namespace hcomm::mpi {
 
 // Collective. Gives every rank a Twin, or none of them, as when one isn't `willing`.
-std::unique_ptr<Twin> foundTwin(MPI_Comm comm, bool willing);
+std::unique_ptr<Twin> foundTwin(MPI_Comm comm, int rank, int ranks, bool willing);
 
 }  // namespace hcomm::mpi

@@ -1,5 +1,6 @@
 // MPI 4's large-count entry points. One rank may call these while another calls the usual ones.
 #include "collectives.h"
+#include "next.h"
 #include "offer.h"
 
 #if MPI_VERSION >= 4
@@ -11,7 +12,8 @@ int MPI_Allreduce_c(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Dat
   const Outcome outcome = offer(Collective::kAllreduce, comm, [&] {
     return allreduce(sendbuf, {recvbuf, count, datatype}, op, comm);
   });
-  return outcome ? *outcome : PMPI_Allreduce_c(sendbuf, recvbuf, count, datatype, op, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Allreduce_c)(sendbuf, recvbuf, count, datatype, op, comm);
 }
 
 int MPI_Allgather_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
@@ -19,9 +21,9 @@ int MPI_Allgather_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendt
   const Outcome outcome = offer(Collective::kAllgather, comm, [&] {
     return allgather({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
-  return outcome
-             ? *outcome
-             : PMPI_Allgather_c(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Allgather_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount,
+                                               recvtype, comm);
 }
 
 int MPI_Reduce_scatter_c(const void* sendbuf, void* recvbuf, const MPI_Count* recvcounts,
@@ -29,8 +31,9 @@ int MPI_Reduce_scatter_c(const void* sendbuf, void* recvbuf, const MPI_Count* re
   const Outcome outcome = offer(Collective::kReduceScatter, comm, [&] {
     return reduceScatter(sendbuf, recvbuf, recvcounts, datatype, op, comm);
   });
-  return outcome ? *outcome
-                 : PMPI_Reduce_scatter_c(sendbuf, recvbuf, recvcounts, datatype, op, comm);
+  return outcome
+             ? *outcome
+             : HCOMM_NEXT(MPI_Reduce_scatter_c)(sendbuf, recvbuf, recvcounts, datatype, op, comm);
 }
 
 int MPI_Reduce_scatter_block_c(const void* sendbuf, void* recvbuf, MPI_Count recvcount,
@@ -39,7 +42,8 @@ int MPI_Reduce_scatter_block_c(const void* sendbuf, void* recvbuf, MPI_Count rec
     return reduceScatterBlock(sendbuf, {recvbuf, recvcount, datatype}, op, comm);
   });
   return outcome ? *outcome
-                 : PMPI_Reduce_scatter_block_c(sendbuf, recvbuf, recvcount, datatype, op, comm);
+                 : HCOMM_NEXT(MPI_Reduce_scatter_block_c)(sendbuf, recvbuf, recvcount, datatype, op,
+                                                          comm);
 }
 
 int MPI_Alltoall_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
@@ -47,9 +51,9 @@ int MPI_Alltoall_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendty
   const Outcome outcome = offer(Collective::kAlltoall, comm, [&] {
     return alltoall({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
-  return outcome
-             ? *outcome
-             : PMPI_Alltoall_c(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Alltoall_c)(sendbuf, sendcount, sendtype, recvbuf, recvcount,
+                                              recvtype, comm);
 }
 
 int MPI_Alltoallv_c(const void* sendbuf, const MPI_Count* sendcounts, const MPI_Aint* sdispls,
@@ -60,15 +64,15 @@ int MPI_Alltoallv_c(const void* sendbuf, const MPI_Count* sendcounts, const MPI_
                      {recvbuf, recvcounts, rdispls, recvtype}, comm);
   });
   return outcome ? *outcome
-                 : PMPI_Alltoallv_c(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts,
-                                    rdispls, recvtype, comm);
+                 : HCOMM_NEXT(MPI_Alltoallv_c)(sendbuf, sendcounts, sdispls, sendtype, recvbuf,
+                                               recvcounts, rdispls, recvtype, comm);
 }
 
 int MPI_Bcast_c(void* buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm) {
   const Outcome outcome = offer(Collective::kBcast, comm, [&] {
     return bcast({buffer, count, datatype}, root, comm);
   });
-  return outcome ? *outcome : PMPI_Bcast_c(buffer, count, datatype, root, comm);
+  return outcome ? *outcome : HCOMM_NEXT(MPI_Bcast_c)(buffer, count, datatype, root, comm);
 }
 
 int MPI_Reduce_c(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
@@ -76,7 +80,8 @@ int MPI_Reduce_c(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Dataty
   const Outcome outcome = offer(Collective::kReduce, comm, [&] {
     return reduce(sendbuf, {recvbuf, count, datatype}, op, root, comm);
   });
-  return outcome ? *outcome : PMPI_Reduce_c(sendbuf, recvbuf, count, datatype, op, root, comm);
+  return outcome ? *outcome
+                 : HCOMM_NEXT(MPI_Reduce_c)(sendbuf, recvbuf, count, datatype, op, root, comm);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "keyval.h"
 #include "predefined.h"
 
 namespace hcomm::mpi {
@@ -110,6 +111,10 @@ class Recipe {
   std::vector<MPI_Datatype> types_;
 };
 
+constinit Keyval orderKey([](int* key) {
+  return PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, key, nullptr);
+});
+
 // For a type that spans just as many bytes as it holds, which may yet be in another order. The
 // answer is kept on the type, and so goes when its handle does.
 bool isOrdered(MPI_Datatype type) {
@@ -117,12 +122,7 @@ bool isOrdered(MPI_Datatype type) {
   if (envelope.isPredefined()) return true;
   if (envelope.largeCounts != 0) return false;
 
-  static const int key = [] {
-    int made = MPI_KEYVAL_INVALID;
-    require(
-        PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &made, nullptr));
-    return made;
-  }();
+  const int key = orderKey.get();
   void* answer = nullptr;
   int found = 0;
   require(PMPI_Type_get_attr(type, key, &answer, &found));
@@ -134,6 +134,8 @@ bool isOrdered(MPI_Datatype type) {
 }
 
 }  // namespace
+
+void forgetLayouts() { orderKey.forget(); }
 
 Layout Layout::of(MPI_Datatype type) {
   if (const int size = plainSizeOf(type)) return {type, size, size, 0, true};

@@ -22,6 +22,9 @@ struct Layout {
   bool ordered;       // An element's bytes follow each other without a gap, in the type's order.
 };
 
+// MPI has shut down, and what the layer kept on its datatypes has gone.
+void forgetLayouts();
+
 // Elements in the program's memory. Addresses are numbers, because they may start at MPI_BOTTOM.
 struct Elements {
   Elements(const void* start, int64_t many, const Layout& each)

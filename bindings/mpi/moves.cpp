@@ -1,4 +1,6 @@
 // The collectives that only move bytes, and the barrier.
+#include <algorithm>
+
 #include "collectives.h"
 #include "twins.h"
 
@@ -42,12 +44,16 @@ Outcome alltoall(Buffer send, Buffer recv, MPI_Comm comm) {
   });
 }
 
-// No rank knows the others' counts, so size can play no part in the choice.
+// No rank knows the others' counts, so size can play no part in the choice. A rank that has
+// nothing to receive from some peer needn't wait for it in MPI.
 Outcome alltoallv(const Buffers& send, const Buffers& recv, MPI_Comm comm) {
-  Twin* const twin = twinOf(comm);
-  if (twin == nullptr) return kLeftToMpi;
+  CommState* const state = existingStateOf(comm);
+  if (state == nullptr) return kLeftToMpi;
+  const int ranks = state->ranks();
   const Blocks output(recv), input = send.start == MPI_IN_PLACE ? output : Blocks(send);
-  if (!input.isValid(twin->ranks()) || !output.isValid(twin->ranks())) return kLeftToMpi;
+  if (!input.isValid(ranks) || !output.isValid(ranks)) return kLeftToMpi;
+  Twin* const twin = state->twinIfAllArrive(std::max(input.bytes(ranks), output.bytes(ranks)));
+  if (twin == nullptr) return kLeftToMpi;
   return twin->run([&](Staging& staging, hcommComm_t handle) {
     const Listing& from = staging.inputs(input);
     const Listing& to = staging.outputs(output);
@@ -58,8 +64,11 @@ Outcome alltoallv(const Buffers& send, const Buffers& recv, MPI_Comm comm) {
 
 Outcome bcast(Buffer buffer, int root, MPI_Comm comm) {
   const Elements all(buffer);
-  Twin* const twin = buffer.count > 0 && all.bytes() > kMostEagerBytes ? twinOf(comm) : nullptr;
-  if (twin == nullptr || root < 0 || root >= twin->ranks() || !all.isValid()) return kLeftToMpi;
+  CommState* const state =
+      buffer.count > 0 && all.bytes() > kMostEagerBytes ? existingStateOf(comm) : nullptr;
+  if (state == nullptr || root < 0 || root >= state->ranks() || !all.isValid()) return kLeftToMpi;
+  Twin* const twin = state->twinIfAllArrive(all.bytes());
+  if (twin == nullptr) return kLeftToMpi;
   return twin->run([&](Staging& staging, hcommComm_t handle) {
     // In place, the root's buffer is only read.
     std::byte* const bytes =

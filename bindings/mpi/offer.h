@@ -9,18 +9,22 @@
 
 namespace hcomm::mpi {
 
+template <std::invocable Work>
+Outcome withoutExceptions(MPI_Comm comm, Work work) noexcept {
+  try {
+    return work();
+  } catch (const MpiError& error) {
+    return error.code;
+  } catch (const std::bad_alloc&) {
+    PMPI_Comm_call_errhandler(comm, MPI_ERR_NO_MEM);
+    return MPI_ERR_NO_MEM;
+  }
+}
+
 // After a failure the call is not passed on to MPI, because the peers may be waiting in hcomm.
 template <std::invocable Take>
 Outcome offer(Collective collective, MPI_Comm comm, Take take) noexcept {
-  Outcome outcome;
-  try {
-    outcome = take();
-  } catch (const MpiError& error) {
-    outcome = error.code;
-  } catch (const std::bad_alloc&) {
-    PMPI_Comm_call_errhandler(comm, MPI_ERR_NO_MEM);
-    outcome = MPI_ERR_NO_MEM;
-  }
+  const Outcome outcome = withoutExceptions(comm, take);
   countCall(collective, outcome.has_value());
   return outcome;
 }

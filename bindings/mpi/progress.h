@@ -24,22 +24,25 @@ class Progress {
     PMPI_Request_free(&endless_);
   }
 
+  void poll() {
+    if (endless_ == MPI_REQUEST_NULL) {
+      PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
+                          [](void*) { return MPI_SUCCESS; }, [](void*, int) { return MPI_SUCCESS; },
+                          nullptr, &endless_);
+    }
+    int done = 0;
+    PMPI_Test(&endless_, &done, MPI_STATUS_IGNORE);
+  }
+
  private:
   // MPI doesn't tell whether it had work, and a peer may need an answer at any moment. So the wait
   // never sleeps, just as MPI's own wouldn't.
-  static int poll(void* self) {
-    MPI_Request& endless = static_cast<Progress*>(self)->endless_;
-    if (endless == MPI_REQUEST_NULL) {
-      PMPI_Grequest_start([](void*, MPI_Status*) { return MPI_SUCCESS; },
-                          [](void*) { return MPI_SUCCESS; }, [](void*, int) { return MPI_SUCCESS; },
-                          nullptr, &endless);
-    }
-    int done = 0;
-    PMPI_Test(&endless, &done, MPI_STATUS_IGNORE);
+  static int hook(void* self) {
+    static_cast<Progress*>(self)->poll();
     return 1;
   }
 
-  hcommProgressHook_t other_{poll, this};  // Whichever hook the thread doesn't have.
+  hcommProgressHook_t other_{hook, this};  // Whichever hook the thread doesn't have.
   MPI_Request endless_ = MPI_REQUEST_NULL;
 };
 

@@ -35,6 +35,38 @@ std::byte* blockFor(const Elements& output, bool overOthersInput, Staging& stagi
   return overOthersInput ? staging.standInFor(output) : staging.output(output);
 }
 
+// Timing decides who runs a Reduce, and must not change its result. MPI folds floats in an order of
+// its own, and treats NaN otherwise in Min and Max. Open MPI's vector code saturates narrow sums,
+// and MPICH 4.0 compares unsigned numbers as signed.
+bool matchesMpi(const Reduction& reduction, int ranks) {
+  const bool compares = reduction.op == hcommMin || reduction.op == hcommMax;
+  switch (reduction.type) {
+    case hcommFloat32:
+    case hcommFloat64: return ranks == 2 && !compares;
+    case hcommInt8:
+    case hcommInt16: return reduction.op != hcommSum;
+    case hcommUint8:
+    case hcommUint16: return reduction.op != hcommSum && !compares;
+    case hcommUint32:
+    case hcommUint64: return !compares;
+    default: return true;
+  }
+}
+
+// The elements in all of a Reduce_scatter's blocks. Nothing if one is invalid, or is empty, because
+// MPI may let its owner leave before the others have come.
+std::optional<int64_t> totalOfFilledBlocks(Integers counts, MPI_Comm comm) {
+  if (counts.isNull() || comm == MPI_COMM_NULL) return std::nullopt;
+  int ranks = 0;
+  require(PMPI_Comm_size(comm, &ranks));
+  int64_t total = 0;
+  for (int peer = 0; peer < ranks; ++peer) {
+    if (counts[peer] <= 0) return std::nullopt;
+    total += counts[peer];
+  }
+  return total;
+}
+
 }  // namespace
 
 Outcome allreduce(const void* send, Buffer recv, MPI_Op op, MPI_Comm comm) {
@@ -53,10 +85,13 @@ Outcome reduce(const void* send, Buffer recv, MPI_Op op, int root, MPI_Comm comm
   const std::optional<Reduction> how = reductionOf(recv.type, op);
   if (!how || recv.count <= 0) return kLeftToMpi;
   const Elements output(recv), input = inputOf(send, output, recv.count);
-  Twin* const twin = input.bytes() > kMostEagerBytes ? twinOf(comm) : nullptr;
-  if (twin == nullptr || root < 0 || root >= twin->ranks() || !input.isValid()) return kLeftToMpi;
-  const bool atRoot = twin->rank() == root;
+  CommState* const state = input.bytes() > kMostEagerBytes ? existingStateOf(comm) : nullptr;
+  if (state == nullptr || root < 0 || root >= state->ranks() || !input.isValid()) return kLeftToMpi;
+  const bool atRoot = state->rank() == root;
   if (atRoot ? !output.isValid() : send == MPI_IN_PLACE) return kLeftToMpi;
+  if (!matchesMpi(*how, state->ranks())) return kLeftToMpi;
+  Twin* const twin = state->twinIfAllArrive(input.bytes());
+  if (twin == nullptr) return kLeftToMpi;
   return twin->run([&](Staging& staging, hcommComm_t handle) {
     return hcommReduce(operandOf(input, *how, staging), atRoot ? staging.output(output) : nullptr,
                        recv.count * how->lanes, how->type, how->op, root, handle, nullptr);
@@ -79,15 +114,13 @@ Outcome reduceScatterBlock(const void* send, Buffer recv, MPI_Op op, MPI_Comm co
 Outcome reduceScatter(const void* send, void* recv, Integers counts, MPI_Datatype type, MPI_Op op,
                       MPI_Comm comm) {
   const std::optional<Reduction> how = reductionOf(type, op);
-  Twin* const twin = how && !counts.isNull() ? twinOf(comm) : nullptr;
+  if (!how) return kLeftToMpi;
+  const std::optional<int64_t> total = totalOfFilledBlocks(counts, comm);
+  if (!total) return kLeftToMpi;
+  Twin* const twin = twinOf(comm);
   if (twin == nullptr) return kLeftToMpi;
-  int64_t total = 0;
-  for (int peer = 0; peer < twin->ranks(); ++peer) {
-    if (counts[peer] < 0) return kLeftToMpi;
-    total += counts[peer];
-  }
-  const Elements output({recv, counts[twin->rank()], type}), input = inputOf(send, output, total);
-  if (total == 0 || !input.isValid() || !output.isValid()) return kLeftToMpi;
+  const Elements output({recv, counts[twin->rank()], type}), input = inputOf(send, output, *total);
+  if (!input.isValid() || !output.isValid()) return kLeftToMpi;
   return twin->run([&](Staging& staging, hcommComm_t handle) {
     const Listing& blocks = staging.consecutive(counts, how->lanes);
     return hcommReduceScatterv(operandOf(input, *how, staging), blocks.counts.data(),

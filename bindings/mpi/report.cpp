@@ -5,9 +5,10 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 #include <sstream>
 #include <string>
+
+#include "settings.h"
 
 namespace hcomm::mpi {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::array kNames{"Allreduce", "Allgather", "Reduce_scatter", "Reduce_
                             "Alltoall",  "Alltoallv", "Bcast",          "Reduce",
                             "Barrier"};
 
-// Relaxed: they are read in MPI_Finalize, which the program orders after its other calls.
+// Relaxed: they are read when MPI ends, which the program orders after its other calls.
 using Count = std::atomic<uint64_t>;
 struct Tally {
   Count taken, all;
@@ -24,13 +25,9 @@ struct Tally {
 constinit std::array<Tally, kNames.size()> calls{};
 constinit std::array<Count, 2> communicators{};
 
-// A variable's value, without the spaces around it.
-std::string settingOf(const char* variable) {
-  const char* const text = std::getenv(variable);
-  std::string word;
-  std::istringstream(text == nullptr ? "" : text) >> word;
-  return word;
-}
+void increment(Count& count) { count.fetch_add(1, std::memory_order_relaxed); }
+
+}  // namespace
 
 bool isReporting() {
   static const bool reporting = [] {
@@ -42,10 +39,6 @@ bool isReporting() {
   }();
   return reporting;
 }
-
-void increment(Count& count) { count.fetch_add(1, std::memory_order_relaxed); }
-
-}  // namespace
 
 void countCall(Collective collective, bool taken) {
   if (!isReporting()) return;

@@ -19,7 +19,8 @@ enum class Collective : uint8_t {
 
 enum class Event : uint8_t { kMade, kFreed };
 
-// These do nothing without HCOMM_MPI_REPORT.
+// Whether HCOMM_MPI_REPORT is on. The next three do nothing without it.
+bool isReporting();
 void countCall(Collective collective, bool taken);
 void countCommunicator(Event event);
 void printReport(int rank);

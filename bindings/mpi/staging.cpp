@@ -17,6 +17,12 @@ bool Blocks::isValid(int ranks) const {
   return true;
 }
 
+size_t Blocks::bytes(int ranks) const {
+  size_t total = 0;
+  for (int peer = 0; peer < ranks; ++peer) total += given.counts[peer] * origin.layout.size;
+  return total;
+}
+
 std::byte* Staging::Scratch::reserve(size_t bytes) {
   if (bytes > capacity_) {
     *this = {};

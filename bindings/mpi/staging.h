@@ -27,6 +27,7 @@ struct Blocks {
     return origin.slice(given.displacements[peer], given.counts[peer]);
   }
   bool isValid(int ranks) const;
+  size_t bytes(int ranks) const;
 
   Buffers given;
   Elements origin;

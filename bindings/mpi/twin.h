@@ -25,6 +25,7 @@ class Twin {
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
+  bool hasFailed() const { return handle_ == nullptr; }
 
   // Returns MPI's code for the call. The peers are in hcomm by now, so there is no way back to MPI.
   // hcomm refuses overlapping and misaligned buffers before they can tell, and then gets copies.

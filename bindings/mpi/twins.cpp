@@ -1,18 +1,16 @@
 #include "twins.h"
 
-#include <list>
+#include <memory>
 #include <mutex>
+#include <unordered_map>
 
-#include "founding.h"
+#include "keyval.h"
 #include "report.h"
 
 namespace hcomm::mpi {
 namespace {
 
-// Each holds a descriptor and megabytes, and MPI lets a program have thousands of communicators.
-constexpr size_t kMostTwins = 64;
-
-// Owns the Twins. It is never destroyed, because programs call MPI from atexit too.
+// Owns the states. It is never destroyed, because programs call MPI from atexit too.
 class Keeper {
  public:
   static Keeper& instance() {
@@ -20,73 +18,91 @@ class Keeper {
     return keeper;
   }
 
-  Twin* found(MPI_Comm comm) {
-    std::unique_ptr<Twin> twin = foundTwin(comm, hasRoom());
-    if (!twin) return nullptr;
-    countCommunicator(Event::kMade);
+  CommState* create(MPI_Comm comm) {
+    int joinsTwoGroups = 0, rank = 0, ranks = 0;
+    require(PMPI_Comm_test_inter(comm, &joinsTwoGroups));
+    require(PMPI_Comm_rank(comm, &rank));
+    require(PMPI_Comm_size(comm, &ranks));
+    if (joinsTwoGroups != 0 || ranks == 1 || ranks > HCOMM_MAX_RANKS) return nullptr;
+    auto owned = std::make_unique<CommState>(comm, rank, ranks);
+    CommState* const state = owned.get();
     const std::lock_guard guard(mutex_);
-    return twins_.emplace_back(std::move(twin)).get();
+    states_.emplace(state, std::move(owned));
+    return state;
   }
 
-  void destroy(const Twin* twin) {
-    if (twin == nullptr) return;
-    countCommunicator(Event::kFreed);
+  void destroy(const CommState* state) {
     const std::lock_guard guard(mutex_);
-    twins_.remove_if([&](const auto& each) { return each.get() == twin; });
+    states_.erase(state);
   }
 
   void destroyAll() {
     const std::lock_guard guard(mutex_);
-    twins_.clear();
+    states_.clear();
   }
 
  private:
-  bool hasRoom() {
-    const std::lock_guard guard(mutex_);
-    return twins_.size() < kMostTwins;
-  }
-
   std::mutex mutex_;
-  std::list<std::unique_ptr<Twin>> twins_;
+  std::unordered_map<const CommState*, std::unique_ptr<CommState>> states_;
 };
 
 // MPI_COMM_WORLD's answer is no attribute, which spares the commonest calls a search. The program
 // orders its collectives on a communicator, and with them the uses of this.
-constinit std::optional<Twin*> worldTwin;
+constinit std::optional<CommState*> worldState;
 
 constinit thread_local const Parting* innermostParting = nullptr;
 
-// The attribute is the Twin, or null for a communicator that is left to MPI. A duplicate doesn't
+// The attribute is the state, or null for a communicator that can have no Twin. A duplicate doesn't
 // inherit it, because threads may use the two at once.
-int twinKey() {
-  static const int key = [] {
-    const auto destroy = [](MPI_Comm, int, void* twin, void*) {
-      Keeper::instance().destroy(static_cast<Twin*>(twin));
-      return MPI_SUCCESS;
-    };
-    int made = MPI_KEYVAL_INVALID;
-    require(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, destroy, &made, nullptr));
-    return made;
-  }();
-  return key;
+constinit Keyval stateKey([](int* key) {
+  const auto destroy = [](MPI_Comm, int, void* attribute, void*) {
+    const auto* const state = static_cast<CommState*>(attribute);
+    if (state != nullptr && state->hasTwin()) countCommunicator(Event::kFreed);
+    Keeper::instance().destroy(state);
+    return MPI_SUCCESS;
+  };
+  return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, destroy, key, nullptr);
+});
+
+// Nothing if the layer has yet to see the communicator.
+std::optional<CommState*> lookUp(MPI_Comm comm) {
+  if (comm == MPI_COMM_WORLD) return worldState;
+  if (comm == MPI_COMM_NULL || comm == MPI_COMM_SELF || Parting::includes(comm)) return nullptr;
+  void* state = nullptr;
+  int known = 0;
+  require(PMPI_Comm_get_attr(comm, stateKey.get(), &state, &known));
+  if (known == 0) return std::nullopt;
+  return static_cast<CommState*>(state);
 }
 
 }  // namespace
 
-Twin* twinOf(MPI_Comm comm) {
+CommState* stateOf(MPI_Comm comm) {
+  if (const std::optional<CommState*> known = lookUp(comm)) return *known;
+  CommState* const state = Keeper::instance().create(comm);
   if (comm == MPI_COMM_WORLD) {
-    if (!worldTwin) worldTwin = Keeper::instance().found(comm);
-    return *worldTwin;
+    worldState = state;
+  } else {
+    require(PMPI_Comm_set_attr(comm, stateKey.get(), state));
   }
-  if (comm == MPI_COMM_NULL || comm == MPI_COMM_SELF || Parting::includes(comm)) return nullptr;
-  void* twin = nullptr;
-  int known = 0;
-  require(PMPI_Comm_get_attr(comm, twinKey(), &twin, &known));
-  if (known == 0) {
-    twin = Keeper::instance().found(comm);
-    require(PMPI_Comm_set_attr(comm, twinKey(), twin));
-  }
-  return static_cast<Twin*>(twin);
+  return state;
+}
+
+Twin* twinOf(MPI_Comm comm) {
+  CommState* const state = stateOf(comm);
+  return state == nullptr ? nullptr : state->twin();
+}
+
+CommState* existingStateOf(MPI_Comm comm) { return lookUp(comm).value_or(nullptr); }
+
+void destroyWorldState() {
+  Keeper::instance().destroy(worldState.value_or(nullptr));
+  worldState = nullptr;
+}
+
+void destroyAllStates() {
+  Keeper::instance().destroyAll();
+  stateKey.forget();
 }
 
 Parting::Parting(const MPI_Comm* comm)
@@ -100,19 +116,6 @@ bool Parting::includes(MPI_Comm comm) {
   const Parting* each = innermostParting;
   while (each != nullptr && each->comm_ != comm) each = each->outer_;
   return each != nullptr;
-}
-
-int finalize() {
-  int running = 0, over = 0, rank = 0;
-  PMPI_Initialized(&running);
-  PMPI_Finalized(&over);
-  if (running == 0 || over != 0) return PMPI_Finalize();
-  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  const int result = PMPI_Finalize();
-  worldTwin = nullptr;
-  Keeper::instance().destroyAll();
-  printReport(rank);
-  return result;
 }
 
 }  // namespace hcomm::mpi

@@ -1,12 +1,23 @@
-// Which MPI communicator has which Twin, and for how long.
+// Which MPI communicator has which state and Twin, and for how long.
 #pragma once
 
-#include "twin.h"
+#include "comm_state.h"
 
 namespace hcomm::mpi {
 
-// Null if the communicator is left to MPI. The first call on a communicator is collective.
+// Null if the communicator is left to MPI. A first call waits for all its ranks, so these are only
+// for where MPI needs all of them too.
+CommState* stateOf(MPI_Comm comm);
 Twin* twinOf(MPI_Comm comm);
+
+// For the other collectives. It never waits, and is null until one of those has been called.
+CommState* existingStateOf(MPI_Comm comm);
+
+// After MPI_Finalize. A session's communicators may still be in use.
+void destroyWorldState();
+
+// After MPI has shut down altogether.
+void destroyAllStates();
 
 // Around MPI_Comm_free and MPI_Comm_disconnect. The program's own attribute callbacks may still
 // call collectives on `comm`, and those are left to MPI.
@@ -23,8 +34,5 @@ class Parting {
   MPI_Comm comm_;
   const Parting* outer_;
 };
-
-// MPI_Finalize. The Twins outlast MPI's own part, whose callbacks may call collectives.
-int finalize();
 
 }  // namespace hcomm::mpi

@@ -9,15 +9,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define EXPECT(condition) expect(condition, #condition, __LINE__)
+#include "expect.h"
 
 static int rank, handled;
-
-static void expect(bool holds, const char* text, int line) {
-  if (holds) return;
-  fprintf(stderr, "rank %d, line %d: expected %s\n", rank, line, text);
-  MPI_Abort(MPI_COMM_WORLD, 1);
-}
 
 static void countError(MPI_Comm* comm, int* code, ...) {
   (void)comm, (void)code;
@@ -33,21 +27,6 @@ static MPI_Comm fresh(void) {
   MPI_Errhandler_free(&handler);
   handled = 0;
   return comm;
-}
-
-static bool sums(MPI_Comm comm) {
-  int sum = rank + 1;
-  return MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS && sum == 3;
-}
-
-/* Each of hcomm's communicators maps a segment. */
-static int segments(void) {
-  int count = 0;
-  char line[512];
-  FILE* maps = fopen("/proc/self/maps", "r");
-  while (fgets(line, sizeof line, maps) != NULL) count += strstr(line, "memfd:hcomm") != NULL;
-  fclose(maps);
-  return count;
 }
 
 static void expectServedBy(bool hcomm) {
@@ -100,6 +79,7 @@ static void testWantOfMemoryReachesThePeer(void) {
   MPI_Datatype repeated;
   MPI_Type_create_resized(MPI_BYTE, 0, 0, &repeated);
   MPI_Type_commit(&repeated);
+  setenv("HCOMM_MPI_MAX_WAIT", "60", 1);
   MPI_Comm comm = fresh();
   EXPECT(sums(comm));
   struct rlimit usual;
@@ -132,31 +112,32 @@ static void testAbsentRank(void) {
 }
 
 /* MPI still reaches a rank that has moved, through the memory that they share. */
-static void testElsewhere(int kind) {
+static bool testElsewhere(int kind) {
   expectServedBy(true);
   int moved =
       rank == 0 || (unshare(kind) == 0 && (kind != CLONE_NEWUTS || sethostname("other", 5) == 0));
   PMPI_Allreduce(MPI_IN_PLACE, &moved, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-  if (moved) {
-    expectServedBy(false);
-  } else {
-    puts("skipped: namespaces are not permitted");
-  }
+  if (moved) expectServedBy(false);
+  return moved;
 }
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  bool ran = true;
   if (argc > 1) {
-    testElsewhere(strcmp(argv[1], "host") == 0 ? CLONE_NEWUTS : CLONE_NEWNET);
+    ran = testElsewhere(strcmp(argv[1], "host") == 0 ? CLONE_NEWUTS : CLONE_NEWNET);
   } else {
     expectFallbackIfOneSets("HCOMM_BUFFSIZE", "64K");
     expectFallbackIfOneSets("HCOMM_TIMEOUT", "soon");
+    expectFallbackIfOneSets("HCOMM_MPI_MAX_WAIT", "-1");
     testOwnHookSurvives();
     testMismatchFailsEveryLaterCall();
     testTimeoutIsObeyed();
     testWantOfMemoryReachesThePeer();
     testAbsentRank();
   }
-  return MPI_Finalize();
+  EXPECT(MPI_Finalize() == MPI_SUCCESS);
+  if (!ran) puts("skipped: namespaces are not permitted");
+  return ran ? 0 : kSkipped;
 }

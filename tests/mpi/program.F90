@@ -48,7 +48,7 @@ program collectives
   call MPI_Alltoallv(send, counts, starts, MPI_DOUBLE_PRECISION, recv, counts, starts, &
                      MPI_DOUBLE_PRECISION, comm, e)
   write (unit, *) recv
-  call MPI_Reduce(send, recv, n, MPI_DOUBLE_PRECISION, MPI_MAX, 1, comm, e)
+  call MPI_Reduce(send, recv, n, MPI_DOUBLE_PRECISION, MPI_SUM, 1, comm, e)
   if (rank == 1) write (unit, *) recv
 
   call MPI_Get_address(whole, address(1), e)

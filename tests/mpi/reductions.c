@@ -29,10 +29,13 @@ static void reduceEveryWay(MPI_Comm comm, bool taken, int count, bool inPlace) {
   const int root = count % size;
 #endif
   const size_t block = count * sizeof(double), bytes = 2 * block * size;
-  int counts[MOST_RANKS], total = 0;
-  for (int peer = 0; peer < size; ++peer) total += counts[peer] = (peer + count) % 3 * count;
+  int counts[MOST_RANKS], sparse[MOST_RANKS];
+  for (int peer = 0; peer < size; ++peer) {
+    counts[peer] = (1 + (peer + count) % 2) * count;
+    sparse[peer] = peer == root ? 0 : counts[peer];
+  }
 
-  for (int way = 0; way < 4; ++way) {
+  for (int way = 0; way < 5; ++way) {
     char *input = numbers(bytes, kFloat, 8, true), *recv = numbers(bytes, kFloat, 8, true);
     const void* send = inPlace ? MPI_IN_PLACE : input;
     size_t defined = bytes; /* In place, a scatter may leave anything beyond its result. */
@@ -40,7 +43,7 @@ static void reduceEveryWay(MPI_Comm comm, bool taken, int count, bool inPlace) {
       MPI_Allreduce(send, recv, count, MPI_DOUBLE, MPI_SUM, comm);
       called(kAllreduce, taken && count > 0);
     } else if (way == 1) {
-      MPI_Reduce(rank == root ? send : input, rank == root ? recv : NULL, count, MPI_DOUBLE,
+      MPI_Reduce(rank == root ? send : input, rank == root ? recv : NULL, count, MPI_INT64_T,
                  MPI_MAX, root, comm);
       called(kReduce, taken && block > EAGER_BYTES);
     } else if (way == 2) {
@@ -48,9 +51,10 @@ static void reduceEveryWay(MPI_Comm comm, bool taken, int count, bool inPlace) {
       called(kReduceScatterBlock, taken && count > 0);
       if (inPlace) defined = block;
     } else {
-      MPI_Reduce_scatter(send, recv, counts, MPI_DOUBLE, MPI_SUM, comm);
-      called(kReduceScatter, taken && total > 0);
-      if (inPlace) defined = counts[rank] * sizeof(double);
+      const int* blocks = way == 3 ? counts : sparse;
+      MPI_Reduce_scatter(send, recv, blocks, MPI_DOUBLE, MPI_SUM, comm);
+      called(kReduceScatter, taken && count > 0 && way == 3);
+      if (inPlace) defined = blocks[rank] * sizeof(double);
     }
     record(inPlace ? "reduction in place" : "reduction", way, recv, defined);
     record("its input", way, input, bytes);
@@ -105,6 +109,20 @@ static void reduceWith(struct Type type, MPI_Op op, bool taken) {
   free(recv);
 }
 
+/* Timing decides who runs a Reduce, so it is taken only if MPI would give the same bits. */
+static void reduceToRoot(MPI_Datatype type, enum Kind kind, MPI_Op op, bool taken) {
+  enum { kCount = 300 };
+  int size = 0;
+  MPI_Type_size(type, &size);
+  const size_t bytes = (size_t)kCount * size;
+  char *send = numbers(bytes, kind, size, true), *recv = noise(bytes);
+  MPI_Reduce(send, recv, kCount, type, op, 0, MPI_COMM_WORLD);
+  called(kReduce, taken);
+  if (rankIn(MPI_COMM_WORLD) == 0) record("reduction to the root", size, recv, bytes);
+  free(send);
+  free(recv);
+}
+
 void testEveryOperator(void) {
   const struct Type integers[] = {
       {MPI_SIGNED_CHAR, kInteger, true, 1}, {MPI_UINT8_T, kInteger, false, 1},
@@ -131,6 +149,13 @@ void testEveryOperator(void) {
   reduceWith((struct Type){MPI_C_DOUBLE_COMPLEX, kFloat, true, 2}, MPI_SUM, true);
   reduceWith((struct Type){MPI_C_DOUBLE_COMPLEX, kFloat, true, 2}, MPI_PROD, false);
   reduceWith((struct Type){MPI_2INT, kInteger, true, 2}, MPI_MAXLOC, false);
+
+  reduceToRoot(MPI_DOUBLE, kFloat, MPI_SUM, sizeOf(MPI_COMM_WORLD) == 2);
+  reduceToRoot(MPI_FLOAT, kFloat, MPI_MAX, false);
+  reduceToRoot(MPI_INT, kInteger, MPI_SUM, true);
+  reduceToRoot(MPI_SHORT, kInteger, MPI_SUM, false);
+  reduceToRoot(MPI_SHORT, kInteger, MPI_MIN, true);
+  reduceToRoot(MPI_UNSIGNED, kInteger, MPI_MAX, false);
 
   MPI_Datatype pair;
   MPI_Type_contiguous(2, MPI_UNSIGNED, &pair);

@@ -1,0 +1,46 @@
+// What the layer keeps for an MPI communicator that might have a Twin.
+#pragma once
+
+#include <memory>
+
+#include "arrivals.h"
+#include "twin.h"
+
+namespace hcomm::mpi {
+
+class CommState {
+ public:
+  // Collective, but cheap: the Twin comes with the first call that can use it.
+  CommState(MPI_Comm comm, int rank, int ranks)
+      : comm_(comm), rank_(rank), ranks_(ranks), arrivals_(comm, rank, ranks) {}
+  CommState(const CommState&) = delete;
+  CommState& operator=(const CommState&) = delete;
+  ~CommState();
+
+  int rank() const { return rank_; }
+  int ranks() const { return ranks_; }
+  bool hasTwin() const { return twin_ != nullptr; }
+
+  // Null if the communicator is left to MPI. The first call waits for all the ranks.
+  Twin* twin() {
+    if (!decided_) [[unlikely]] {
+      decide();
+    }
+    return twin_.get();
+  }
+
+  // For a call that MPI might let some rank leave before all have entered it. Null if the call is
+  // left to MPI. `bytes` is how much this rank moves.
+  Twin* twinIfAllArrive(size_t bytes);
+
+ private:
+  void decide();
+
+  MPI_Comm comm_;
+  int rank_, ranks_;
+  Arrivals arrivals_;
+  bool decided_ = false;
+  std::unique_ptr<Twin> twin_;
+};
+
+}  // namespace hcomm::mpi

@@ -8,13 +8,19 @@ function(add_c_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
+function(add_c_library name)
+  add_library(${name} SHARED ${ARGN})
+  add_dependencies(mpi-tests ${name})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 function(add_mpi_test name)
   add_test(NAME mpi.${name} COMMAND ${ARGN})
-  set_tests_properties(mpi.${name} PROPERTIES TIMEOUT 120 SKIP_REGULAR_EXPRESSION "skipped: ")
+  set_tests_properties(mpi.${name} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
 endfunction()
 
 function(skip_mpi_test name reason)
-  add_mpi_test(${name} ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  add_mpi_test(${name} sh -c [[echo "skipped: $0" && exit 77]] "${reason}")
 endfunction()
 
 find_package(Threads REQUIRED)
@@ -27,23 +33,75 @@ if(NOT TARGET hcomm_mpi OR NOT HCOMM_MPIRUN OR HCOMM_SANITIZE)
   return()
 endif()
 
+# Only its name matters, which is that of one of UCX's modules.
+file(CONFIGURE OUTPUT empty.c CONTENT "typedef int Nothing;\n")
+add_c_library(hcomm-gpu-module ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+set_target_properties(hcomm-gpu-module PROPERTIES OUTPUT_NAME uct_rocm EXPORT_COMPILE_COMMANDS OFF)
+
 # Tests `layer` with the MPI `flavour`, whose library is the target `mpi`. The launcher comes last.
 function(test_layer flavour layer mpi fortran)
   set(compare ${CMAKE_CURRENT_SOURCE_DIR}/compare.sh $<TARGET_FILE:${layer}> ${ARGN})
   set(plain hcomm-${flavour}-plain)
-  add_c_program(${plain} buffers.c communicators.c harness.c moves.c reductions.c)
+  add_c_program(${plain} buffers.c communicators.c early.c harness.c moves.c reductions.c)
   target_link_libraries(${plain} PRIVATE ${mpi})
   # MPICH never yields its core, so every call is slow once there are more ranks than cores.
   set(ranks $<IF:$<STREQUAL:${flavour},mpich>,2,3>)
-  foreach(part calls communicators threads)
+  foreach(part calls communicators early threads)
     add_mpi_test(${flavour}.${part} ${compare} -n ${ranks} -- $<TARGET_FILE:${plain}> ${part})
   endforeach()
+  set_tests_properties(mpi.${flavour}.early PROPERTIES ENVIRONMENT
+    "OMPI_MCA_coll_tuned_use_dynamic_rules=1;OMPI_MCA_coll_tuned_bcast_algorithm=1")
   foreach(part calls communicators)
     add_mpi_test(${flavour}.${part}.long ${compare} -n 5 -- $<TARGET_FILE:${plain}> ${part})
   endforeach()
   add_mpi_test(${flavour}.huge.long ${compare} -n 2 -- $<TARGET_FILE:${plain}> huge)
   set_tests_properties(mpi.${flavour}.calls.long mpi.${flavour}.communicators.long
                        mpi.${flavour}.huge.long PROPERTIES LABELS long TIMEOUT 900)
+
+  set(tool hcomm-${flavour}-tool)
+  add_c_library(${tool} tool.c)
+  target_link_libraries(${tool} PRIVATE ${mpi})
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/compare.sh)
+  set(tool-first ${script} $<TARGET_FILE:${tool}>:$<TARGET_FILE:${layer}> ${ARGN} -n 2 --)
+  set(tool-last ${script} $<TARGET_FILE:${layer}>:$<TARGET_FILE:${tool}> ${ARGN} -n 2 --)
+  foreach(order tool-first tool-last)
+    add_mpi_test(${flavour}.${order} ${${order}} $<TARGET_FILE:${plain}> lifetimes)
+  endforeach()
+
+  set(counter hcomm-${flavour}-bcast-counter)
+  set(arrivals hcomm-${flavour}-arrivals)
+  add_c_library(${counter} bcast_counter.c)
+  target_link_libraries(${counter} PRIVATE ${mpi})
+  add_c_program(${arrivals} arrivals.c)
+  target_link_libraries(${arrivals} PRIVATE ${layer} ${counter} ${mpi})
+  add_mpi_test(${flavour}.arrivals ${ARGN} -n 2 $<TARGET_FILE:${arrivals}>)
+  if(flavour STREQUAL openmpi)
+    add_mpi_test(${flavour}.arrivals.three ${ARGN} -n 3 $<TARGET_FILE:${arrivals}>)
+  endif()
+  add_mpi_test(${flavour}.other-ipc ${ARGN} -n 2 $<TARGET_FILE:${arrivals}> ipc)
+
+  set(gpu hcomm-${flavour}-gpu)
+  add_c_program(${gpu} gpu.c)
+  set_target_properties(${gpu} PROPERTIES ENABLE_EXPORTS ON)
+  target_link_libraries(${gpu} PRIVATE ${layer} ${mpi} ${CMAKE_DL_LIBS})
+  add_mpi_test(${flavour}.gpu ${ARGN} -n 2 $<TARGET_FILE:${gpu}> $<TARGET_FILE:hcomm-gpu-module>)
+
+  set(first hcomm-${flavour}-first-call)
+  add_c_program(${first} first_call.c)
+  set_target_properties(${first} PROPERTIES ENABLE_EXPORTS ON)
+  target_link_libraries(${first} PRIVATE ${layer} ${mpi} ${CMAKE_DL_LIBS})
+  add_mpi_test(${flavour}.first-call ${ARGN} -n 2 $<TARGET_FILE:${first}>)
+
+  # Open MPI 4 has no sessions. MPICH 4.0 has, but crashes if it starts again after it has ended.
+  if(flavour STREQUAL mpich)
+    set(sessions hcomm-${flavour}-sessions)
+    add_c_program(${sessions} sessions.c)
+    target_link_libraries(${sessions} PRIVATE ${layer} ${mpi})
+    set_target_properties(${sessions} PROPERTIES EXPORT_COMPILE_COMMANDS ON)  # For the linter.
+    foreach(steps ABab IAaF AIFa)
+      add_mpi_test(${flavour}.sessions.${steps} ${ARGN} -n 2 $<TARGET_FILE:${sessions}> ${steps})
+    endforeach()
+  endif()
 
   set(faults hcomm-${flavour}-faults)
   add_c_program(${faults} faults.c)
@@ -68,6 +126,9 @@ function(test_layer flavour layer mpi fortran)
     add_custom_target(${flavour}-${standard} ALL DEPENDS ${program})
     add_dependencies(mpi-tests ${flavour}-${standard})
     add_mpi_test(${flavour}.${standard} ${compare} -n 2 -- ${program})
+    foreach(order tool-first tool-last)
+      add_mpi_test(${flavour}.${standard}.${order} ${${order}} ${program})
+    endforeach()
   endforeach()
 endfunction()
 
@@ -98,6 +159,10 @@ if(HCOMM_MPI_FLAVOUR STREQUAL openmpi)
     skip_mpi_test(mpich "mpich and libmpich-dev are not installed")
   endif()
 endif()
+
+add_mpi_test(mpich5.long ${CMAKE_CURRENT_SOURCE_DIR}/sessions.sh ${CMAKE_CURRENT_BINARY_DIR}/mpich5
+             $<TARGET_FILE:hcomm> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${HCOMM_MPICH_FLAGS})
+set_tests_properties(mpi.mpich5.long PROPERTIES LABELS long TIMEOUT 900)
 
 # Debian's mpi4py is for the system's Python and for Open MPI.
 execute_process(COMMAND /usr/bin/python3 -c "import mpi4py" RESULT_VARIABLE failed ERROR_QUIET)

@@ -102,6 +102,16 @@ void testCommunicators(void) {
   testCollectiveInCallback();
 }
 
+/* The calls that end a communicator, which a PMPI tool may stand in front of. */
+void testLifetimes(void) {
+  testCollectiveInCallback();
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  recordSum("before being disconnected", comm, true);
+  MPI_Comm_disconnect(&comm);
+  lived(1, 1);
+}
+
 /* Rank 1 reaches each barrier only if rank 0's MPI goes on working while rank 0 waits there. It
  * starts late, so that rank 0 is deep in its wait. */
 void testProgress(void) {

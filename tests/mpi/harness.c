@@ -113,6 +113,10 @@ int main(int argc, char** argv) {
     testProgress();
   } else if (strcmp(part, "communicators") == 0) {
     testCommunicators();
+  } else if (strcmp(part, "lifetimes") == 0) {
+    testLifetimes();
+  } else if (strcmp(part, "early") == 0) {
+    testLeavingEarly();
   } else if (strcmp(part, "threads") == 0 && level == MPI_THREAD_MULTIPLE) {
     testThreads();
   } else if (strcmp(part, "huge") == 0) {

@@ -44,6 +44,8 @@ void testMoves(MPI_Comm comm, bool taken);
 void testDatatypes(void);
 void testBuffers(void);
 void testCommunicators(void);
+void testLifetimes(void);
+void testLeavingEarly(void);
 void testProgress(void);
 void testThreads(void);
 void testHugeTypes(void);

@@ -27,7 +27,7 @@ Arrivals::Arrivals(MPI_Comm comm, int rank, int ranks)
 // The counter only grows. Each call has the values from `start` to `full`, and any higher one means
 // that it was closed: had it been full, no rank would have gone on to the next call while another
 // was still looking. The counter publishes nothing but itself, so every access is relaxed.
-bool Arrivals::allArrive(size_t bytes) {
+bool Arrivals::allArrive(size_t bytes, bool willing) {
   constexpr auto kRelaxed = std::memory_order_relaxed;
   const uint64_t values = ranks_ + 1, offset = calls_++ * values;
   if (!counter_ || offset + values >= SharedCounter::kRange) return false;
@@ -35,12 +35,12 @@ bool Arrivals::allArrive(size_t bytes) {
   if (word == nullptr) return false;
   const uint64_t start = counter_->first() + offset, full = start + ranks_, closed = full + 1;
 
-  uint64_t seen = start, counted = start + 1;
-  while (!word->compare_exchange_weak(seen, counted, kRelaxed)) {
+  uint64_t seen = start, counted = 0;
+  do {
     if (seen >= closed) return false;
-    counted = std::max(seen, start) + 1;
-  }
-  if (counted == full) return true;
+    counted = willing ? std::max(seen, start) + 1 : closed;
+  } while (!word->compare_exchange_weak(seen, counted, kRelaxed));
+  if (counted >= full) return willing;
 
   Progress progress;
   const auto arrived = std::chrono::steady_clock::now();

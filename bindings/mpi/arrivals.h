@@ -23,8 +23,13 @@ class Arrivals {
 
   // Every rank asks once for each such call, with the number of bytes that it moves there. After a
   // yes, it may ask again only once it knows that every peer has had that answer too. A rank may
-  // stop asking for good, and its peers then get no.
-  bool allArrive(size_t bytes);
+  // stop asking for good, and its peers then get no. So do all if one is not `willing`.
+  bool allArrive(size_t bytes, bool willing);
+
+  // After a failed call, a peer may still be looking at the counter.
+  void keepCounterOutOfUse() {
+    if (counter_) counter_->neverReturn();
+  }
 
  private:
   std::unique_ptr<SharedCounter> counter_;

@@ -16,7 +16,9 @@ constinit std::atomic<int> liveTwins = 0;  // Relaxed: it orders nothing.
 }  // namespace
 
 CommState::~CommState() {
-  if (hasTwin()) liveTwins.fetch_sub(1, std::memory_order_relaxed);
+  if (!hasTwin()) return;
+  liveTwins.fetch_sub(1, std::memory_order_relaxed);
+  if (twin_->hasFailed()) arrivals_.keepCounterOutOfUse();
 }
 
 void CommState::decide() {
@@ -29,9 +31,9 @@ void CommState::decide() {
 
 // A rank gets through a call in hcomm only if all have entered it, as Arrivals requires. One whose
 // call failed can't know that, and so stops asking.
-Twin* CommState::twinIfAllArrive(size_t bytes) {
+Twin* CommState::twinIfAllArrive(size_t bytes, bool willing) {
   if (decided_ && (!hasTwin() || twin_->hasFailed())) return nullptr;
-  return arrivals_.allArrive(bytes) ? twin() : nullptr;
+  return arrivals_.allArrive(bytes, willing) ? twin() : nullptr;
 }
 
 }  // namespace hcomm::mpi

@@ -30,8 +30,8 @@ class CommState {
   }
 
   // For a call that MPI might let some rank leave before all have entered it. Null if the call is
-  // left to MPI. `bytes` is how much this rank moves.
-  Twin* twinIfAllArrive(size_t bytes);
+  // left to MPI. `bytes` is how much this rank moves. One that is not `willing` leaves it to MPI.
+  Twin* twinIfAllArrive(size_t bytes, bool willing = true);
 
  private:
   void decide();

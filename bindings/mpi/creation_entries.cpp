@@ -3,6 +3,7 @@
 // kinds do so at their first call that needs every rank.
 //
 // As in lifetime_entries.cpp, a call is passed on, and may come through both of its names.
+#include "lifetime.h"
 #include "next.h"
 #include "offer.h"
 #include "twins.h"
@@ -19,12 +20,26 @@ int prepareIfMade(int result, const MPI_Comm* made) {
   return withoutExceptions(*made, prepare).value_or(result);
 }
 
-const MPI_Comm kWorldComm = MPI_COMM_WORLD;  // NOLINT(misc-misplaced-const): it is a handle.
+int startWorld(const auto& call, auto... arguments) {
+  const auto locked = lockLifetime();
+  MPI_Comm world = MPI_COMM_WORLD;
+  return prepareIfMade(call(arguments...), &world);
+}
 
 }  // namespace
 }  // namespace hcomm::mpi
 
 using namespace hcomm::mpi;
+
+int MPI_Init(int* argc, char*** argv) { return startWorld(HCOMM_NEXT(MPI_Init), argc, argv); }
+int PMPI_Init(int* argc, char*** argv) { return startWorld(HCOMM_NEXT(PMPI_Init), argc, argv); }
+
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  return startWorld(HCOMM_NEXT(MPI_Init_thread), argc, argv, required, provided);
+}
+int PMPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  return startWorld(HCOMM_NEXT(PMPI_Init_thread), argc, argv, required, provided);
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own.
 #define HCOMM_WATCH(name, made, parameters, arguments)                            \
@@ -34,9 +49,6 @@ using namespace hcomm::mpi;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the MPIs differ in them.
 // clang-format off
-HCOMM_WATCH(MPI_Init, &kWorldComm, (int* argc, char*** argv), (argc, argv))
-HCOMM_WATCH(MPI_Init_thread, &kWorldComm, (int* argc, char*** argv, int required, int* provided),
-            (argc, argv, required, provided))
 HCOMM_WATCH(MPI_Comm_dup, made, (MPI_Comm comm, MPI_Comm* made), (comm, made))
 HCOMM_WATCH(MPI_Comm_create, made, (MPI_Comm comm, MPI_Group group, MPI_Comm* made),
             (comm, group, made))

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "layout.h"
+#include "lifetime.h"
 #include "next.h"
 #include "report.h"
 #include "twins.h"
@@ -25,6 +26,8 @@ class Lifetime {
     static Lifetime& lifetime = *new Lifetime;
     return lifetime;
   }
+
+  std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
   // The Twins outlast MPI's own part, whose callbacks may call collectives.
   int finalize(int (*call)()) {
@@ -98,6 +101,9 @@ int endCommunicator(int (*call)(MPI_Comm*), MPI_Comm* comm) {
 }
 
 }  // namespace
+
+std::unique_lock<std::recursive_mutex> lockLifetime() { return Lifetime::instance().lock(); }
+
 }  // namespace hcomm::mpi
 
 using namespace hcomm::mpi;

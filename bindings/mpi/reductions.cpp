@@ -1,5 +1,7 @@
 // The collectives that reduce.
 #include <algorithm>
+#include <cfenv>
+#include <limits>
 
 #include "collectives.h"
 #include "predefined.h"
@@ -53,6 +55,16 @@ bool matchesMpi(const Reduction& reduction, int ranks) {
   }
 }
 
+bool isFloat(const Reduction& reduction) {
+  return reduction.type == hcommFloat32 || reduction.type == hcommFloat64;
+}
+
+// MPI's operators obey the thread's rounding and flush-to-zero modes, and hcomm's don't.
+bool hasDefaultFloatMode() {
+  const volatile float least = std::numeric_limits<float>::denorm_min();
+  return std::fegetround() == FE_TONEAREST && least + least != 0;
+}
+
 // The elements in all of a Reduce_scatter's blocks. Nothing if one is invalid, or is empty, because
 // MPI may let its owner leave before the others have come.
 std::optional<int64_t> totalOfFilledBlocks(Integers counts, MPI_Comm comm) {
@@ -90,7 +102,7 @@ Outcome reduce(const void* send, Buffer recv, MPI_Op op, int root, MPI_Comm comm
   const bool atRoot = state->rank() == root;
   if (atRoot ? !output.isValid() : send == MPI_IN_PLACE) return kLeftToMpi;
   if (!matchesMpi(*how, state->ranks())) return kLeftToMpi;
-  Twin* const twin = state->twinIfAllArrive(input.bytes());
+  Twin* const twin = state->twinIfAllArrive(input.bytes(), !isFloat(*how) || hasDefaultFloatMode());
   if (twin == nullptr) return kLeftToMpi;
   return twin->run([&](Staging& staging, hcommComm_t handle) {
     return hcommReduce(operandOf(input, *how, staging), atRoot ? staging.output(output) : nullptr,

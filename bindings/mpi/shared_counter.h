@@ -33,6 +33,9 @@ class SharedCounter {
   // The range starts here, and the counter starts here or below.
   uint64_t first() const { return loan_.first; }
 
+  // Keeps its slot from being lent again.
+  void neverReturn() { lender_ = false; }
+
   // Null if the system refuses.
   std::atomic<uint64_t>* get();
 

@@ -12,7 +12,7 @@ bool Blocks::isValid(int ranks) const {
     return false;
   }
   for (int peer = 0; peer < ranks; ++peer) {
-    if (!origin.slice(0, given.counts[peer]).isValid()) return false;
+    if (!(*this)[peer].isValid()) return false;
   }
   return true;
 }

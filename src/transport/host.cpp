@@ -1,5 +1,6 @@
 #include "transport/host.h"
 
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -17,6 +18,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/scope_exit.h"
 #include "core/stdio_guard.h"
 #include "core/units.h"
 #include "transport/cgroup.h"
@@ -49,9 +51,15 @@ std::optional<uint64_t> cacheBytes(uint64_t level) {
 
 }  // namespace
 
-uint64_t privateCacheBytes() { return cacheBytes(2).value_or(kMiB); }
+uint64_t privateCacheBytes() {
+  static const uint64_t bytes = cacheBytes(2).value_or(kMiB);
+  return bytes;
+}
 
-uint64_t sharedCacheBytes() { return cacheBytes(3).value_or(16 * kMiB); }
+uint64_t sharedCacheBytes() {
+  static const uint64_t bytes = cacheBytes(3).value_or(16 * kMiB);
+  return bytes;
+}
 
 cpu_set_t allowedCores() {
   cpu_set_t cores;
@@ -127,8 +135,12 @@ int readProcess(pid_t process, std::byte* to, uint64_t from, uint64_t bytes) {
 bool singleCopyPays() {
   constexpr size_t kBytes = 256 * kKiB;
   constexpr int kTrials = 4;
-  std::vector<std::byte> memory(2 * kBytes);
-  std::byte* const from = memory.data();
+  // Taking the pages one fault at a time would cost more than the timing.
+  void* const memory = mmap(nullptr, 2 * kBytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  const ScopeExit unmapped([&] { munmap(memory, 2 * kBytes); });
+  auto* const from = static_cast<std::byte*>(memory);
   std::byte* const to = from + kBytes;
   const auto bestTime = [](auto copy) {
     auto best = std::chrono::steady_clock::duration::max();

@@ -1,5 +1,6 @@
 /* Ranks that reach their broadcasts at about the moment when a peer gives up waiting must still
  * agree on who runs each one. */
+#include <fenv.h>
 #include <sched.h>
 
 #include "expect.h"
@@ -73,6 +74,17 @@ static void testEveryWayToMakeOne(void) {
   EXPECT(mappingsOf("SYSV") == mappings);
 }
 
+/* hcomm would round to nearest, so it must leave this sum to MPI although all ranks are there. */
+static void testReduceObeysTheRoundingMode(void) {
+  float values[kInts], sums[kInts];
+  for (int index = 0; index < kInts; ++index) values[index] = rank == 0 ? 1 : 1e-20F;
+  fesetround(FE_UPWARD);
+  EXPECT(MPI_Reduce(values, sums, kInts, MPI_FLOAT, MPI_SUM, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+  fesetround(FE_TONEAREST);
+  EXPECT(rank != 0 || sums[0] > 1);
+  expectFirstBroadcastTaken(MPI_COMM_WORLD, true);
+}
+
 /* The ranks have no counter in common, but hcomm still takes the calls that need none. */
 static bool testOtherIpcNamespace(void) {
   int moved = rank == 0 || unshare(CLONE_NEWIPC) == 0;
@@ -97,6 +109,7 @@ int main(int argc, char** argv) {
     ran = testOtherIpcNamespace();
   } else {
     testEveryWayToMakeOne();
+    testReduceObeysTheRoundingMode();
     testRace();
   }
   MPI_Finalize();

@@ -9,7 +9,6 @@
 
 #include "core/per_process.h"
 #include "core/signals_blocked.h"
-#include "transport/health.h"
 #include "transport/network/module.h"
 
 namespace hcomm::transport {
@@ -50,14 +49,16 @@ Network::Network(const Segment& segment, Bootstrap& bootstrap)
   }
   try {
     wire_ = openWire(segment.ranks(), depot_);
+    startServer();  // It answers the peers while this thread waits in the bootstrap.
     connect(bootstrap);
+    OpenNetworks::add(this);
   } catch (const std::runtime_error& error) {
+    stopServer();
     fail(hcommSystemError, "{}; check UCX_TLS and UCX_NET_DEVICES", error.what());
+  } catch (...) {
+    stopServer();
+    throw;
   }
-  const SignalsBlocked blocked;
-  server_ = std::thread([this] { serve(); });
-  pthread_setname_np(server_.native_handle(), "hcomm-network");
-  OpenNetworks::add(this);
 }
 
 Network::~Network() {
@@ -65,54 +66,17 @@ Network::~Network() {
   leave();
 }
 
-// Of each pair, the lower rank connects and greets first, and the higher only once it has heard
-// that. When both connect at once and one dies, UCX can abort the other.
-void Network::connect(Bootstrap& bootstrap) {
-  std::string own = wire_->address();
-  const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
-  own.resize(std::ranges::max(lengths));
-  const std::string all = bootstrap.allGatherBytes(own);
-  std::vector<std::exception_ptr> refusals(segment_.ranks());
-  const auto greet = [&](int peer) {
-    try {
-      wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
-      send(peer, {});
-    } catch (const std::runtime_error&) {
-      refusals[peer] = std::current_exception();
-    }
-  };
-  for (const int peer : distant_) {
-    if (peer > segment_.rank()) greet(peer);
-  }
-  std::vector<int> unheard = distant_;
-  const auto hearGreetings = [&] {
-    drive();
-    std::erase_if(unheard, [&](int peer) {
-      if (refusals[peer] || depot_.standingOf(peer).delivered == 0) return false;
-      if (peer < segment_.rank()) greet(peer);
-      return !refusals[peer];
-    });
-  };
+void Network::startServer() {
+  const SignalsBlocked blocked;
+  server_ = std::thread([this] { serve(); });
+  pthread_setname_np(server_.native_handle(), "hcomm-network");
+}
 
-  // A peer may have given up because a third rank died. The bootstrap then soon tells which.
-  constexpr double kSecondsToHearWhy = 2;
-  const Patience patience = bootstrap.patienceForSideWaits();
-  Vigil vigil;
-  for (Waiter waiter; hearGreetings(), !unheard.empty();) {
-    if (!waiter.pause({.style = {.crowded = true}, .otherProgress = movements_})) continue;
-    patience.check();
-    const auto lost = std::ranges::find_if(
-        unheard, [&](int peer) { return refusals[peer] || depot_.standingOf(peer).gone; });
-    vigil.isDue(lost != unheard.end() ? 1 : 0, 0);
-    if (lost == unheard.end() && vigil.hasOutlasted(patience.timeoutSeconds)) {
-      fail(hcommTimeout, "no word over UCX from {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES",
-           segment_.seat().nameOf(unheard), patience.timeoutSeconds);
-    }
-    if (lost == unheard.end() || !vigil.hasOutlasted(kSecondsToHearWhy)) continue;
-    if (refusals[*lost]) std::rethrow_exception(refusals[*lost]);
-    fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
-         segment_.seat().nameOf(*lost));
-  }
+void Network::stopServer() {
+  if (!server_.joinable()) return;
+  stopping_.store(true, std::memory_order_relaxed);
+  wire_->wake();
+  server_.join();
 }
 
 // While others drive, it only looks now and then whether they still do. Sleeping on the wire
@@ -266,10 +230,7 @@ uint64_t Network::bytesSent() {
 // Closing a connection can discard what its peer has yet to read, so this waits for the answers.
 void Network::leave(Parcel::Kind how) {
   std::call_once(left_, [&] {
-    stopping_.store(true, std::memory_order_relaxed);
-    wire_->wake();
-    server_.join();
-
+    stopServer();
     const std::lock_guard guard(mutex_);
     const bool failed = segment_.member(segment_.rank()).failed.load(std::memory_order_relaxed);
     const Clock::time_point deadline =

@@ -59,6 +59,10 @@ class Network {
 
  private:
   void connect(Bootstrap& bootstrap);
+  void awaitPeers(std::vector<int> peers, const std::function<bool(int peer)>& isReady,
+                  const Patience& patience);
+  void startServer();
+  void stopServer();
   void serve();
 
   // With the lock held.

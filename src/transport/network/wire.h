@@ -36,7 +36,9 @@ class Wire {
   virtual ~Wire() = default;
 
   virtual std::string address() const = 0;
+  // Of two ranks, one must be connected before the other begins, and both before either sends.
   virtual void connect(int peer, std::string_view address) = 0;
+  virtual bool isConnected(int peer) const = 0;
 
   // `label` and `ranges` must last until sent(). A message to an unconnected peer is dropped.
   virtual void send(int peer, std::string_view label, std::span<const iovec> ranges,

@@ -54,6 +54,8 @@ class UcxWire final : public Wire {
     ucp_config_t* config = nullptr;
     require(ucp_config_read(nullptr, nullptr, &config), "read its settings");
     preferForTcp(config, "TX_SEG_SIZE", "64k");  // The default is a system call for every 8 KiB.
+    // Otherwise making an endpoint already sends a message. See connect().
+    ucp_config_modify(config, "RESOLVE_REMOTE_EP_ID", "off");
     const ucp_params_t features{.field_mask = UCP_PARAM_FIELD_FEATURES,
                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
     ucp_context_h context = nullptr;
@@ -101,6 +103,9 @@ class UcxWire final : public Wire {
     return copy;
   }
 
+  // An endpoint's first message starts a handshake. UCX 1.13 aborts the process if its reply is
+  // still waiting for a TCP connection when the peer dies. So the connection comes first, and a
+  // flush tells when it is there.
   void connect(int peer, std::string_view address) override {
     peers_[peer] = {&listener_, peer};
     const ucp_ep_params_t parameters{
@@ -109,9 +114,23 @@ class UcxWire final : public Wire {
         .address = reinterpret_cast<const ucp_address_t*>(address.data()),
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = {onError, &peers_[peer]}};
-    require(ucp_ep_create(worker_.get(), &parameters, &peers_[peer].endpoint),
-            "connect to rank " + std::to_string(peer));
+    const std::string attempt = "connect to rank " + std::to_string(peer);
+    require(ucp_ep_create(worker_.get(), &parameters, &peers_[peer].endpoint), attempt);
+
+    ucp_request_param_t flush{
+        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+        .user_data = &peers_[peer]};
+    flush.cb.send = [](void* request, ucs_status_t status, void* flushed) {
+      ucp_request_free(request);
+      static_cast<Peer*>(flushed)->connected = status == UCS_OK;
+    };
+    void* const request = ucp_ep_flush_nbx(peers_[peer].endpoint, &flush);
+    if (UCS_PTR_IS_PTR(request)) return;
+    require(UCS_PTR_STATUS(request), attempt);
+    peers_[peer].connected = true;
   }
+
+  bool isConnected(int peer) const override { return peers_[peer].connected; }
 
   void send(int peer, std::string_view label, std::span<const iovec> ranges,
             uint64_t ticket) override {
@@ -138,6 +157,7 @@ class UcxWire final : public Wire {
     Listener* listener = nullptr;
     int rank = 0;
     ucp_ep_h endpoint = nullptr;
+    bool connected = false;
   };
 
   // A send, or the receipt of a message whose data UCX fetches only when it has a place for it.

@@ -1,0 +1,90 @@
+// How a Network connects to the ranks on other hosts.
+#include <algorithm>
+#include <exception>
+
+#include "transport/health.h"
+#include "transport/network/network.h"
+
+namespace hcomm::transport {
+
+// UCX can abort a process whose peer dies while both are doing something for the first time. So of
+// each pair, the lower rank connects, then the higher, and then they greet in the same order.
+void Network::connect(Bootstrap& bootstrap) {
+  std::string own = [this] {
+    const std::lock_guard guard(mutex_);
+    return wire_->address();
+  }();
+  const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
+  own.resize(std::ranges::max(lengths));
+  const std::string all = bootstrap.allGatherBytes(own);
+  const Patience patience = bootstrap.patienceForSideWaits();
+
+  const auto firstHigher = std::ranges::upper_bound(distant_, segment_.rank());
+  const std::vector lower(distant_.begin(), firstHigher), higher(firstHigher, distant_.end());
+  std::vector<bool> begun(segment_.ranks());
+  const auto connectTo = [&](int peer) {
+    if (!begun[peer]) {
+      wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
+    }
+    begun[peer] = true;
+    return wire_->isConnected(peer);
+  };
+  for (const std::vector<int>& peers : {higher, lower}) {
+    awaitPeers(peers, connectTo, patience);
+    bootstrap.allGather(0);
+  }
+
+  {
+    const std::lock_guard guard(mutex_);
+    for (const int peer : higher) send(peer, {});
+  }
+  const auto hearGreeting = [&](int peer) {
+    if (depot_.standingOf(peer).delivered == 0) return false;
+    if (peer < segment_.rank()) send(peer, {});
+    return true;
+  };
+  awaitPeers(distant_, hearGreeting, patience);
+}
+
+// `isReady` is called with the lock held, until it returns true or throws.
+void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int peer)>& isReady,
+                         const Patience& patience) {
+  std::optional<int> lost;
+  std::exception_ptr refusal;
+  const auto poll = [&](int peer) {
+    if (lost) return false;
+    try {
+      if (isReady(peer)) return true;
+    } catch (const std::runtime_error&) {
+      refusal = std::current_exception();
+    }
+    if (refusal || depot_.standingOf(peer).gone) lost = peer;
+    return false;
+  };
+
+  // A peer may have given up because a third rank died. The bootstrap then soon tells which.
+  constexpr double kSecondsToHearWhy = 2;
+  Vigil vigil;
+  for (Waiter waiter;;) {
+    std::unique_lock lock(mutex_);
+    drive();
+    std::erase_if(peers, poll);
+    if (peers.empty()) return;
+    const Stall stall{.style = {.crowded = true}, .otherProgress = movements_};
+    lock.unlock();
+
+    if (!waiter.pause(stall)) continue;
+    patience.check();
+    vigil.isDue(lost ? 1 : 0, 0);
+    if (!vigil.hasOutlasted(lost ? kSecondsToHearWhy : patience.timeoutSeconds)) continue;
+    if (refusal) std::rethrow_exception(refusal);
+    if (lost) {
+      fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
+           segment_.seat().nameOf(*lost));
+    }
+    fail(hcommTimeout, "no word over UCX from {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES",
+         segment_.seat().nameOf(peers), patience.timeoutSeconds);
+  }
+}
+
+}  // namespace hcomm::transport

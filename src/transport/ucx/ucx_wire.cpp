@@ -54,6 +54,9 @@ class UcxWire final : public Wire {
     ucp_config_t* config = nullptr;
     require(ucp_config_read(nullptr, nullptr, &config), "read its settings");
     preferForTcp(config, "TX_SEG_SIZE", "64k");  // The default is a system call for every 8 KiB.
+    // A blocking connect heeds no timeout or abort. And if the peer dies just after it, UCX frees
+    // the endpoint while it is still in use.
+    preferForTcp(config, "CONN_NB", "y");
     // Otherwise making an endpoint already sends a message. See connect().
     ucp_config_modify(config, "RESOLVE_REMOTE_EP_ID", "off");
     const ucp_params_t features{.field_mask = UCP_PARAM_FIELD_FEATURES,

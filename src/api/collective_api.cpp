@@ -3,11 +3,15 @@
 #include "api/communicator.h"
 #include "api/streams/issue.h"
 #include "api/streams/queued_calls.h"
+#include "core/sized_struct.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
 
 namespace {
+
+constexpr SizedStruct<hcommExchange_t> kExchangeStruct{64, HCOMM_EXCHANGE_INITIALIZER,
+                                                       "HCOMM_EXCHANGE_INITIALIZER"};
 
 void defer(Communicator& communicator, const Call& call, hcommStream_t stream) {
   issueHeld(deferCollective(communicator, call), stream);
@@ -138,13 +142,10 @@ hcommResult_t hcommBatchAlltoAllv(const hcommExchange_t* exchanges, size_t count
     if (checkedCount(count, "count") != 0) required(exchanges, "exchanges");
     TableWriter& table = held->tableWriter();
     table.begin(Collective::kBatchAlltoAllv);
-    // The caller's struct may be a later, longer one than ours, so its size is the array's stride.
-    for (const hcommExchange_t* each = exchanges; count > 0; --count) {
-      requireSize(*each, "an exchange", "HCOMM_EXCHANGE_INITIALIZER");
-      table.add(Blocks::listed(each->send, each->sendcounts, each->sdispls),
-                Blocks::listed(each->recv, each->recvcounts, each->rdispls),
-                checkedType(each->type));
-      each = toPointer<const hcommExchange_t>(toWord(each) + each->size);
+    for (size_t index = 0; index < count; ++index) {
+      const hcommExchange_t each = kExchangeStruct.readAt(exchanges, index, "an exchange");
+      table.add(Blocks::listed(each.send, each.sendcounts, each.sdispls),
+                Blocks::listed(each.recv, each.recvcounts, each.rdispls), checkedType(each.type));
     }
     issueCall(*held, table.finish(DataType::kUint8), stream);
   });

@@ -1,6 +1,7 @@
 #include "core/config.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +11,7 @@
 
 #include "core/error.h"
 #include "core/quote.h"
+#include "core/sized_struct.h"
 #include "core/topology_file.h"
 
 namespace hcomm {
@@ -19,6 +21,8 @@ constexpr uint64_t kLeastStaging = 4 * kKiB;
 constexpr uint64_t kMostStaging = kGiB;
 constexpr uint64_t kMostHandOff = 1024 * kGiB;
 constexpr double kUnsetTimeout = -1;
+constexpr SizedStruct<hcommConfig_t> kConfigStruct{112, HCOMM_CONFIG_INITIALIZER,
+                                                   "HCOMM_CONFIG_INITIALIZER"};
 
 std::string_view withoutSpaces(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
@@ -149,9 +153,8 @@ void Setting::refuse(std::string_view accepted) const {
 }
 
 Config loadConfig(const hcommConfig_t* given, const Config* parent) {
-  static constexpr hcommConfig_t kUnset = HCOMM_CONFIG_INITIALIZER;
-  const hcommConfig_t& fields = given != nullptr ? *given : kUnset;
-  requireSize(fields, "config", "HCOMM_CONFIG_INITIALIZER");
+  const hcommConfig_t fields =
+      given != nullptr ? kConfigStruct.read(given, "config") : kConfigStruct.defaults;
   // Numeric fields go through the same parsers as the variables, and get the same messages.
   const std::string staging = fields.buffSize != 0 ? fmt::to_string(fields.buffSize) : "";
   const std::string timeout = fields.timeout != kUnsetTimeout ? fmt::to_string(fields.timeout) : "";

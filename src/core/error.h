@@ -54,17 +54,6 @@ template <class... Args>
 // A SystemError that says what was attempted and what `errno` was.
 [[noreturn]] void failSystem(const std::string& attempt, int errorNumber);
 
-// Checks a struct of the C API that begins with its size. It may be a later, longer version.
-template <class Struct>
-void requireSize(const Struct& given, const char* name, const char* initializer) {
-  constexpr size_t kMostPlausible = 4096;
-  if (given.size < sizeof given || given.size > kMostPlausible ||
-      given.size % alignof(Struct) != 0) {
-    fail(hcommInvalidArgument, "the size field of {} is {}; start from {}", name, given.size,
-         initializer);
-  }
-}
-
 // The exception being handled, whatever its type, as an Error.
 Error currentError() noexcept;
 

@@ -3,6 +3,7 @@
 #include "api/ccu/instance.h"
 #include "api/communicator.h"
 #include "core/quote.h"
+#include "core/sized_struct.h"
 #include "device/ccu/disassembler.h"
 #include "engines/ccu/ccu_engine.h"
 
@@ -19,24 +20,22 @@ constexpr ccu::PerResource<uint32_t hcommCcuResDesc_t::*> kDescFields{
      &hcommCcuResDesc_t::events, &hcommCcuResDesc_t::buffers, &hcommCcuResDesc_t::loopEngines,
      &hcommCcuResDesc_t::missions, &hcommCcuResDesc_t::cascCounters, &hcommCcuResDesc_t::channels}};
 
-template <class Desc>
-Desc& checkedDesc(Desc* desc, const char* name) {
-  requireSize(given(desc, name), name, "HCOMM_CCU_RES_DESC_INITIALIZER");
-  return *desc;
-}
+constexpr SizedStruct<hcommCcuResDesc_t> kDescStruct{48, HCOMM_CCU_RES_DESC_INITIALIZER,
+                                                     "HCOMM_CCU_RES_DESC_INITIALIZER"};
 
-void fill(hcommCcuResDesc_t& desc, int die, const ccu::Amounts& amounts) {
+hcommCcuResDesc_t toDesc(int die, const ccu::Amounts& amounts) {
+  hcommCcuResDesc_t desc = kDescStruct.defaults;
   desc.die = die;
   for (size_t kind = 0; kind < amounts.size(); ++kind) desc.*kDescFields[kind] = amounts[kind];
+  return desc;
 }
 
 CcuInstance::Needs sumOf(const hcommCcuResDesc_t* descs, size_t count) {
   if (count == 0) ccu::refuse(HCOMM_CCU_E_PARA, "an instance needs a descriptor");
-  const size_t stride = checkedDesc(descs, "descs").size;  // They may be of a later version.
+  given(descs, "descs");
   CcuInstance::Needs needs;
   for (size_t index = 0; index < count; ++index) {
-    const auto& desc =
-        checkedDesc(toPointer<const hcommCcuResDesc_t>(toWord(descs) + index * stride), "descs");
+    const hcommCcuResDesc_t desc = kDescStruct.readAt(descs, index, "descs");
     const int die =
         checkedRange<int>(desc.die, HCOMM_CCU_ANY_DIE, ccu::kDies - 1, "a descriptor's die");
     std::optional<ccu::Amounts>& sum = die == HCOMM_CCU_ANY_DIE ? needs.back() : needs[die];
@@ -116,10 +115,11 @@ hcommCcuResult_t hcommCcuKernelQueryResReq(hcommComm_t comm, hcommCcuKernelFn_t 
                                            const void* arg, hcommCcuResDesc_t* needs) {
   return guardedCcu(__func__, [&] {
     CcuSession::requireNone();
-    checkedDesc(needs, "needs");
+    kDescStruct.requireSize(&given(needs, "needs"), "needs");
     const CcuDraft draft = CcuSession::record(*found(comm), "dry run", function, arg);
-    fill(*needs, draft.die().value_or(HCOMM_CCU_ANY_DIE), draft.recording.needs);
-    needs->channels = draft.channels.size();
+    hcommCcuResDesc_t desc = toDesc(draft.die().value_or(HCOMM_CCU_ANY_DIE), draft.recording.needs);
+    desc.channels = draft.channels.size();
+    kDescStruct.write(needs, desc, "needs");
   });
 }
 
@@ -127,8 +127,10 @@ hcommCcuResult_t hcommCcuQueryRemainResDesc(hcommComm_t comm, int die,
                                             hcommCcuResDesc_t* remaining) {
   return guardedCcu(__func__, [&] {
     ccu::Die& asked = ccu::Die::number(checkedRange<int>(die, 0, ccu::kDies - 1, "die"));
-    fill(checkedDesc(remaining, "remaining"), die,
-         asked.longestRuns(found(comm)->config().ccu.resources));
+    given(remaining, "remaining");
+    kDescStruct.write(remaining,
+                      toDesc(die, asked.longestRuns(found(comm)->config().ccu.resources)),
+                      "remaining");
   });
 }
 

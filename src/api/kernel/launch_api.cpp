@@ -6,12 +6,16 @@
 #include "api/streams/issue.h"
 #include "api/window.h"
 #include "core/quote.h"
+#include "core/sized_struct.h"
 #include "device/vector/core.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
 
 namespace {
+
+constexpr SizedStruct<hcommKernel_t> kKernelStruct{80, HCOMM_KERNEL_INITIALIZER,
+                                                   "HCOMM_KERNEL_INITIALIZER"};
 
 std::string describeUserKernel(Signature signature, const vector::Particulars& particulars) {
   const auto& [numbers, name] = particulars;
@@ -26,7 +30,6 @@ bool areAllLaunchesChecked() {
 }
 
 void checkKernel(const hcommKernel_t& given) {
-  requireSize(given, "the kernel", "HCOMM_KERNEL_INITIALIZER");
   required(given.name, "the kernel's name");
   required(given.function, "the kernel's function");
   checkedBuffer(given.arguments, checkedCount(given.argumentBytes, "argumentBytes"),
@@ -90,10 +93,10 @@ class UserKernel final : public KernelOperation {
 
 hcommResult_t hcommKernelLaunch(const hcommKernel_t* kernel, hcommStream_t stream) {
   return guarded(__func__, [&] {
-    checkKernel(required(kernel, "kernel"));
+    const hcommKernel_t given = kKernelStruct.read(&required(kernel, "kernel"), "the kernel");
+    checkKernel(given);
     if (vector::Core::current() != nullptr) fail(hcommInvalidUsage, "a kernel cannot launch one");
-    if (kernel->comm == nullptr)
-      return issueUngrouped(std::make_shared<UserKernel>(*kernel), stream);
-    communicating(kernel->comm, [&] { issue(std::make_shared<UserKernel>(*kernel), stream); });
+    if (given.comm == nullptr) return issueUngrouped(std::make_shared<UserKernel>(given), stream);
+    communicating(given.comm, [&] { issue(std::make_shared<UserKernel>(given), stream); });
   });
 }

@@ -3,6 +3,7 @@
 #include "api/moe/afd.h"
 #include "api/moe/buffers.h"
 #include "api/streams/request.h"
+#include "core/sized_struct.h"
 
 namespace hcomm::api {
 namespace {
@@ -85,8 +86,11 @@ void issueAfd(AfdRequest request, hcommStream_t stream) {
   communicator->lane().health.require();  // A queued call may have been out of order.
 }
 
-hcommAfdConfig_t checkedConfig(const hcommAfdConfig_t& config, int ranks) {
-  requireSize(config, "config", "HCOMM_AFD_CONFIG_INITIALIZER");
+constexpr SizedStruct<hcommAfdConfig_t> kAfdConfigStruct{40, HCOMM_AFD_CONFIG_INITIALIZER,
+                                                         "HCOMM_AFD_CONFIG_INITIALIZER"};
+
+hcommAfdConfig_t checkedConfig(const hcommAfdConfig_t* given, int ranks) {
+  const hcommAfdConfig_t config = kAfdConfigStruct.read(&required(given, "config"), "config");
   if (config.expertRanks < 1 || config.expertRanks > ranks / 2) {
     fail(hcommInvalidArgument,
          "expertRanks is {}, but must be at least 1, and at most half of the {} ranks",
@@ -120,7 +124,7 @@ hcommResult_t hcommAfdCreate(hcommAfd_t* afd, hcommComm_t comm, const hcommAfdCo
   return guarded(__func__, [&] {
     required(afd, "afd");
     const hcommAfdConfig_t checked =
-        checkedConfig(required(config, "config"), Communicators::share(comm)->self().ranks);
+        checkedConfig(config, Communicators::share(comm)->self().ranks);
     meet(comm,
          [=] { *afd = Afds::add(std::make_shared<Afd>(*Communicators::Held(comm), checked)); });
   });

@@ -2,6 +2,7 @@
 #include "api/boundary.h"
 #include "api/moe/buffers.h"
 #include "api/moe/routed_calls.h"
+#include "core/sized_struct.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -9,6 +10,8 @@ using namespace hcomm::api;
 namespace {
 
 constexpr int kMostExperts = 1 << 20;
+constexpr SizedStruct<hcommDispatchConfig_t> kDispatchConfigStruct{
+    32, HCOMM_DISPATCH_CONFIG_INITIALIZER, "HCOMM_DISPATCH_CONFIG_INITIALIZER"};
 
 ops::RowFormat checkedFormat(const hcommDispatchConfig_t& config, const ops::Tuning& tuning) {
   if (config.quant < hcommQuantNone || config.quant > hcommQuantFloat8e4m3) {
@@ -47,14 +50,15 @@ hcommResult_t hcommDispatch(const hcommDispatchConfig_t* config, const void* x, 
                             hcommStream_t stream) {
   return guarded(__func__, comm, [&] {
     required(routing, "routing") = nullptr;
-    requireSize(required(config, "config"), "config", "HCOMM_DISPATCH_CONFIG_INITIALIZER");
+    const hcommDispatchConfig_t fields =
+        kDispatchConfigStruct.read(&required(config, "config"), "config");
     const Communicators::Held held(comm);
     const int ranks = held->self().ranks;
-    const ops::RowFormat format = checkedFormat(*config, held->planner().tuning());
-    const uint64_t experts = checkedExperts(config->experts, ranks);
+    const ops::RowFormat format = checkedFormat(fields, held->planner().tuning());
+    const uint64_t experts = checkedExperts(fields.experts, ranks);
     const auto record = std::make_shared<RoutingRecord>(
         RoutingRecord{comm, checkedRange(tokens, 0, INT_MAX, "tokens"),
-                      checkedRange(config->topk, 1, ops::kMostTopk, "topk")});
+                      checkedRange(fields.topk, 1, ops::kMostTopk, "topk")});
     const uint64_t scalesPerRow =
         format.isQuantised() ? format.quantised().scalesBytes() / sizeof(float) : 0;
     DispatchRequest request{

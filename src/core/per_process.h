@@ -21,6 +21,7 @@ T& perProcess() {
   struct Instance {
     uint32_t depth = forkDepth;
     T value;
+    const Instance* abandoned = nullptr;  // So that leak checkers can still reach it.
   };
   // Release publishes the constructed instance to every thread that acquires the pointer.
   static constinit std::atomic<Instance*> current = nullptr;
@@ -28,6 +29,7 @@ T& perProcess() {
   if (instance == nullptr || instance->depth != forkDepth) [[unlikely]] {
     countForks();
     auto made = std::make_unique<Instance>();
+    made->abandoned = instance;
     if (current.compare_exchange_strong(instance, made.get(), std::memory_order_acq_rel)) {
       instance = made.release();
     }

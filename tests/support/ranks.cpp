@@ -13,12 +13,15 @@
 #include <thread>
 
 #include "support/cluster.h"
+#include "support/leaks.h"
 
 namespace hcomm::test {
 namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+
+constexpr int kSkippedExitCode = 77;
 
 [[noreturn]] void becomeRank(int rank, const std::function<void(int)>& body) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -29,8 +32,21 @@ using Clock = std::chrono::steady_clock;
     SCOPED_TRACE("on rank " + std::to_string(rank));
     EXPECT_NO_THROW(body(rank));
   }
+  bool failed = hasLeaked();  // A rank must not run its parent's exit handlers, which would check.
+  bool skipped = false;
+  for (int part = inherited; part < result.total_part_count(); ++part) {
+    failed |= result.GetTestPartResult(part).failed();
+    skipped |= result.GetTestPartResult(part).skipped();
+  }
   std::fflush(nullptr);
-  _exit(result.total_part_count() > inherited ? 1 : 0);
+  _exit(failed ? EXIT_FAILURE : skipped ? kSkippedExitCode : EXIT_SUCCESS);
+}
+
+void judgeEnd(const Job& job, int rank, int status) {
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kSkippedExitCode) {
+    GTEST_SKIP() << "rank " << rank << " skipped it, for the reason that it printed";
+  }
+  EXPECT_EQ(status, std::ranges::count(job.killed, rank) != 0 ? SIGKILL : 0) << "rank " << rank;
 }
 
 }  // namespace
@@ -109,7 +125,7 @@ void runProcesses(const Job& job, const std::function<void(int rank)>& body) {
       if (Clock::now() > deadline) kill(child, SIGTERM), kill(child, SIGCONT);
       int status = 0;
       if (waitpid(child, &status, WNOHANG) != child) return false;
-      EXPECT_EQ(status, std::ranges::count(job.killed, rank) != 0 ? SIGKILL : 0) << "rank " << rank;
+      judgeEnd(job, rank, status);
       return true;
     });
   }

@@ -63,7 +63,8 @@ struct Rank {
   hcommComm_t comm;  // A body that ends the communicator itself sets this to null.
 };
 
-// Both fail the test if any rank fails an assertion, ends unexpectedly or takes too long.
+// Both fail the test if any rank fails an assertion, ends unexpectedly, takes too long or, under
+// LeakSanitizer, leaks. Otherwise they skip it if any rank skips.
 void runProcesses(const Job& job, const std::function<void(int rank)>& body);
 void runRanks(const Job& job, const std::function<void(Rank&)>& body);
 

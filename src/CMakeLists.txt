@@ -2,8 +2,24 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-set(Boost_USE_STATIC_LIBS ON)  # So that users need no Boost at run time.
-find_package(Boost 1.74 REQUIRED COMPONENTS context)
+if(POLICY CMP0167)  # CMake 3.30 leaves it to Boost's own package.
+  cmake_policy(SET CMP0167 NEW)
+endif()
+
+# With a static Boost.Context, users need no Boost at run time. Some distributions have none.
+function(find_boost_context)
+  if(NOT DEFINED Boost_USE_STATIC_LIBS)
+    set(Boost_USE_STATIC_LIBS ON)
+    find_package(Boost 1.74 QUIET COMPONENTS context)
+    if(TARGET Boost::context)  # Boost_FOUND ignores a component that is missing.
+      return()
+    endif()
+    set(Boost_USE_STATIC_LIBS OFF)
+  endif()
+  find_package(Boost 1.74 REQUIRED COMPONENTS context)
+endfunction()
+find_boost_context()
+
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
@@ -20,6 +36,9 @@ add_library(hcomm_objects OBJECT ${sources})
 target_include_directories(hcomm_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_objects PUBLIC hcomm_simd hcomm_vector_units fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                     PRIVATE Boost::context nlohmann_json::nlohmann_json spdlog::spdlog)
+
+# From fmt 12.2, fmt/core.h gives fmt::format only if asked. Older ones parse faster than format.h.
+target_compile_definitions(hcomm_objects PUBLIC FMT_DEPRECATED_HEAVY_CORE)
 
 # The data goes through hcomm_simd. Here the compiler would only merge neighbouring fields into wide
 # loads, which stall on the narrow stores just before them.

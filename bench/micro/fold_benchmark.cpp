@@ -59,29 +59,30 @@ void fold(benchmark::State& state, DataType type, ReduceOp op) {
   state.SetBytesProcessed(state.iterations() * bytes * (sources + outputs));
 }
 
-void oneShape(benchmark::internal::Benchmark* family) {
+// Google Benchmark's releases have different names for a family's type.
+constexpr auto kOneShape = [](auto* family) {
   family->ArgNames({"bytes", "sources", "outputs", "streamed"})->Args({kMedium, 4, 1, 0});
-}
+};
 
-void everyShape(benchmark::internal::Benchmark* family) {
+constexpr auto kEveryShape = [](auto* family) {
   family->ArgNames({"bytes", "sources", "outputs", "streamed"})
       ->ArgsProduct({{kTiny, kSmall, kMedium}, {2}, {1, 2}, {0}})
       ->ArgsProduct({{kTiny, kSmall, kMedium}, {4, 8}, {1}, {0}})
       ->ArgsProduct({{kLarge}, {2, 4, 8}, {1}, {0, 1}});
-}
+};
 
-BENCHMARK_CAPTURE(fold, float32_sum, kFloat32, kSum)->Apply(everyShape);
-BENCHMARK_CAPTURE(fold, bfloat16_sum, kBfloat16, kSum)->Apply(everyShape);
-BENCHMARK_CAPTURE(fold, float16_sum, kFloat16, kSum)->Apply(everyShape);
-BENCHMARK_CAPTURE(fold, float32_avg, kFloat32, kAvg)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, float32_max, kFloat32, kMax)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, float32_premulsum, kFloat32, kPreMulSum)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, float64_sum, kFloat64, kSum)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, float8e4m3_sum, kFloat8e4m3, kSum)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, int8_prod, kInt8, kProd)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, int32_sum, kInt32, kSum)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, int32_avg, kInt32, kAvg)->Apply(oneShape);
-BENCHMARK_CAPTURE(fold, int64_avg, kInt64, kAvg)->Apply(oneShape);
+BENCHMARK_CAPTURE(fold, float32_sum, kFloat32, kSum)->Apply(kEveryShape);
+BENCHMARK_CAPTURE(fold, bfloat16_sum, kBfloat16, kSum)->Apply(kEveryShape);
+BENCHMARK_CAPTURE(fold, float16_sum, kFloat16, kSum)->Apply(kEveryShape);
+BENCHMARK_CAPTURE(fold, float32_avg, kFloat32, kAvg)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, float32_max, kFloat32, kMax)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, float32_premulsum, kFloat32, kPreMulSum)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, float64_sum, kFloat64, kSum)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, float8e4m3_sum, kFloat8e4m3, kSum)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, int8_prod, kInt8, kProd)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, int32_sum, kInt32, kSum)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, int32_avg, kInt32, kAvg)->Apply(kOneShape);
+BENCHMARK_CAPTURE(fold, int64_avg, kInt64, kAvg)->Apply(kOneShape);
 
 void streamCopy(benchmark::State& state) {
   const size_t bytes = state.range(0);

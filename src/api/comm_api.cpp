@@ -1,5 +1,6 @@
 // C entry points: making, asking about and ending communicators.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/boundary.h"
 #include "api/communicator.h"

@@ -1,5 +1,6 @@
 // The calls of a Communicator for which its ranks, or some of them, meet over sockets again.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

@@ -80,6 +80,9 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
   bool parse_error(size_t lettersRead, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
     // "[id] parse error at ...: syntax error while ... - CAUSE; last read: 'RAW BYTES'..."
+    // From 3.12 on, the parser words this case as advice to programmers.
+    if (stream_.view().empty()) source_.refuse(0, "unexpected end of input");
+
     std::string_view cause = error.what();
     cause = cause.substr(0, std::min(cause.find("; last read"), cause.find(" parsing '")));
     const size_t dash = cause.find(" - ");

@@ -1,6 +1,7 @@
 #include "transport/flight_recorder.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,5 +1,6 @@
 // Collectives and messages between hosts.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <numeric>

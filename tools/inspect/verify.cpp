@@ -1,5 +1,6 @@
 // hcomm-inspect verify: checks the Plans of the whole matrix, or of a part of it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <memory>
 

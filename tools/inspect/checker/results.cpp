@@ -1,6 +1,7 @@
 #include "checker/results.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

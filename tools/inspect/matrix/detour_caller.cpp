@@ -1,6 +1,7 @@
 #include "matrix/detour_caller.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "matrix/caller.h"
 #include "matrix/placement.h"

@@ -1,5 +1,6 @@
 // hcomm-inspect config: the settings that a communicator would have here, and what it would choose.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "commands.h"
 #include "core/quote.h"

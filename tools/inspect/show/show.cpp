@@ -1,5 +1,6 @@
 // hcomm-inspect show: runs one collective, and prints what one rank made of it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "commands.h"
 #include "device/ccu/disassembler.h"

@@ -1,4 +1,8 @@
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+# Asking for 3.4 would refuse Eigen 5, and 3.4's package mishandles a range of major versions.
+find_package(Eigen3 REQUIRED NO_MODULE)
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "hcomm needs Eigen 3.4 or later, but found ${Eigen3_VERSION} in ${Eigen3_DIR}")
+endif()
 find_package(hwy REQUIRED)
 
 add_library(hcomm_vector_units STATIC arithmetic.cpp cast.cpp mmad.cpp product.cpp)

@@ -18,7 +18,8 @@ check() {
   xargs --null --no-run-if-empty "$@" || failed+=("$name")
 }
 
-tracked() { git ls-files -z -- "$@"; }
+# The copy of a release stays as it was released.
+tracked() { git ls-files -z -- "$@" ':!tests/compat/0.1.0'; }
 
 # Debian 12 has no ruff, so both tools come from PyPI, into the build directory.
 require_python_linters() {

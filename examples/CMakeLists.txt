@@ -32,6 +32,8 @@ if(HCOMM_MPIRUN)
   set_tests_properties(example.02_mpi_window PROPERTIES TIMEOUT 60
                        PASS_REGULAR_EXPRESSION "rank 3: the sums run from 10 to 10\n"
                        FAIL_REGULAR_EXPRESSION "hcomm[A-Z]")
+else()
+  add_skipped_test(example.02_mpi_window "it needs Open MPI or MPICH")
 endif()
 
 # The first example under the other launchers, held to this host's loopback.
@@ -44,7 +46,11 @@ function(add_launcher_test name)
 endfunction()
 if(HCOMM_OPENMPI_RUN)
   add_launcher_test(under_open_mpi ${HCOMM_OPENMPI_RUN} ${HCOMM_OPENMPI_FLAGS})
+else()
+  add_skipped_test(example.under_open_mpi "it needs mpirun.openmpi")
 endif()
 if(HCOMM_MPICH_RUN)
   add_launcher_test(under_mpich ${HCOMM_MPICH_RUN} ${HCOMM_MPICH_FLAGS})
+else()
+  add_skipped_test(example.under_mpich "it needs mpirun.mpich")
 endif()

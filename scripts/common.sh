@@ -6,6 +6,8 @@ has() { command -v "$1" >/dev/null; }
 
 SOURCE_DIR=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD_DIR=$SOURCE_DIR/build
+# shellcheck disable=SC2034
+REPORTS_DIR=$BUILD_DIR/reports # The tests leave their JUnit reports here.
 BUILD_PACKAGES=(g++ cmake libboost-dev libspdlog-dev libhwy-dev libcli11-dev nlohmann-json3-dev
   libhwloc-dev libgtest-dev libgmock-dev libbenchmark-dev pkg-config libboost-context-dev
   libeigen3-dev)
@@ -74,4 +76,21 @@ configure() {
 # Builds the named targets.
 build() {
   cmake --build "$BUILD_DIR" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@" >&2
+}
+
+# Arguments go to ctest.
+run_ctest() { ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error "$@"; }
+
+# Prints the name of a program that makes conda environments, or fails if there is none.
+find_conda() {
+  local conda
+  for conda in micromamba mamba conda; do
+    has $conda && echo $conda && return
+  done
+  return 1
+}
+
+# create_conda_environment CONDA PREFIX PACKAGE...
+create_conda_environment() {
+  "$1" create --yes --quiet --prefix "$2" --override-channels --channel conda-forge "${@:3}" >&2
 }

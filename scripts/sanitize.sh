@@ -30,6 +30,7 @@ esac
 
 require_packages "${BUILD_PACKAGES[@]}"
 BUILD_DIR=$BUILD_DIR/$1
+reports=$REPORTS_DIR/$1
 configure -DHCOMM_SANITIZE="$sanitizers" -DHCOMM_BUILD_BENCH=OFF -DHCOMM_WITH_UCX=OFF \
   -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON
 build "${programs[@]}"
@@ -41,7 +42,8 @@ run() {
   local program status=0
   for program; do
     # GCC 12's runtimes cannot cope with the wider address randomisation of recent kernels.
-    setarch --addr-no-randomize "$BUILD_DIR/$program" --gtest_brief=1 --gtest_filter="$filter" ||
+    setarch --addr-no-randomize "$BUILD_DIR/$program" --gtest_brief=1 --gtest_filter="$filter" \
+      --gtest_output="xml:$reports/$program.xml" ||
       { say "failed: $program" && status=1; }
   done
   return $status

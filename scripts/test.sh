@@ -18,4 +18,5 @@ esac
 require_packages "${BUILD_PACKAGES[@]}" "${NETWORK_PACKAGES[@]}"
 configure -DHCOMM_BUILD_TESTS=ON
 build all
-exec ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error "$selection" '^long$'
+mkdir -p "$REPORTS_DIR"
+run_ctest --output-junit "$REPORTS_DIR/ctest.xml" "$selection" '^long$'

@@ -6,40 +6,18 @@ and each finding is traced back to the line that it came from.
 """
 
 import argparse
-import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+
+from units import Unit, read_units
 
 ROOT = Path(__file__).resolve().parent.parent
 # The recorded flags may be GCC's.
 EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-fno-caret-diagnostics"]
-
-
-@dataclass
-class Unit:
-    file: Path
-    sources: list[Path]
-    directory: str
-    flags: list[str]
-
-
-def read_units(build: Path) -> list[Unit]:
-    units = []
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"])
-        names = [entry["file"]]
-        if file.parent.name == "Unity":
-            names = re.findall(r'^#include "(.+)"$', file.read_text(), re.MULTILINE)
-        words = shlex.split(entry["command"])
-        sources = [Path(name).resolve() for name in names]
-        units.append(Unit(file, sources, entry["directory"], words[1 : words.index("-o")]))
-    return units
 
 
 def unit_outside_the_build(source: Path) -> Unit:

@@ -26,13 +26,11 @@ fetch_torch() {
   local conda
   say "found no PyTorch $TORCH_VERSION or later; HCOMM_PYTHON can name a Python that has it"
   rm -rf -- "$WORK/env"
-  for conda in micromamba mamba conda; do
-    has $conda || continue
+  if conda=$(find_conda); then
     say "fetching conda-forge's pytorch-cpu into $WORK/env: 350 MB, and 2 GB unpacked"
-    $conda create --yes --quiet --prefix "$WORK/env" --override-channels --channel conda-forge \
-      "pytorch-cpu=$TORCH_VERSION" numpy pip >&2
+    create_conda_environment "$conda" "$WORK/env" "pytorch-cpu=$TORCH_VERSION" numpy pip
     return
-  done
+  fi
   say "fetching pip's torch into $WORK/env: several GB, if that is a build for CUDA"
   require_packages python3-venv python3-dev
   python3 -m venv "$WORK/env"
@@ -95,7 +93,8 @@ run_tests() {
     shift
   fi
   install_package
-  exec "$PYTHON" -m pytest -o "cache_dir=$STATE/pytest" -m "$selection" "$@"
+  exec "$PYTHON" -m pytest -o "cache_dir=$STATE/pytest" -m "$selection" \
+    --junit-xml="$REPORTS_DIR/pytest.xml" "$@"
 }
 
 run_linters() {

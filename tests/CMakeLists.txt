@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_subdirectory(compat)
 add_subdirectory(cpp)
 add_subdirectory(device/simd)
 add_subdirectory(fuzz)
@@ -10,37 +11,29 @@ if(HCOMM_BUILD_TOOLS)
   add_subdirectory(launchers)
   add_subdirectory(ops)
   add_subdirectory(tools)
+else()
+  add_skipped_test(tools "HCOMM_BUILD_TOOLS is off")
 endif()
 
-add_library(hcomm_test_support STATIC support/cluster.cpp support/ranks.cpp support/sandbox.cpp
-                                      support/trial.cpp support/write_trap.cpp)
+add_library(hcomm_test_support STATIC support/cluster.cpp support/leaks.cpp support/ranks.cpp
+                                      support/sandbox.cpp support/trial.cpp support/write_trap.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
 if(TARGET hcomm_ucx)
   add_dependencies(hcomm_test_support hcomm_ucx)
 endif()
 
-# Makes one program of the tests in some folders, and two ctest entries: the suites whose names
-# start with "Long" get the label `long`. scripts/sanitize.sh lists those that it runs.
+# Makes one program of the tests in some folders. scripts/sanitize.sh lists those that it runs.
 add_custom_target(library-tests)
 function(add_library_tests name program)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${program} ${sources})
   add_dependencies(library-tests ${program})
   target_link_libraries(${program} PRIVATE hcomm_test_support nlohmann_json::nlohmann_json)
   target_compile_options(${program} PRIVATE -Wno-dangling-else)
-  if(NOT HCOMM_SANITIZE)  # Optimising assertions takes longer than running them.
-    target_compile_options(${program} PRIVATE -O1)
-  endif()
-
-  add_test(NAME ${name} COMMAND ${program} --gtest_filter=-Long* --gtest_brief=1)
-  add_test(NAME ${name}.long COMMAND ${program} --gtest_filter=Long*)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
-  set_tests_properties(${name}.long PROPERTIES LABELS long TIMEOUT 7200)
+  limit_optimisation(${program} -O1)
+  add_google_tests(${name} ${program} 900)
 endfunction()
 
 add_library_tests(library hcomm-test api core device engines faults transport)

@@ -7,7 +7,4 @@ add_dependencies(hcomm-ops-test hcomm-inspect)
 # The time goes in the checker, which keeps the build's own optimisation.
 target_compile_options(hcomm-ops-test PRIVATE -O0)
 
-add_test(NAME plans COMMAND hcomm-ops-test --gtest_filter=-Long* --gtest_brief=1)
-add_test(NAME plans.long COMMAND hcomm-ops-test --gtest_filter=Long*)
-set_tests_properties(plans PROPERTIES TIMEOUT 900)
-set_tests_properties(plans.long PROPERTIES LABELS long TIMEOUT 7200)
+add_google_tests(plans hcomm-ops-test 900)

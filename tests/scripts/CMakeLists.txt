@@ -1,6 +1,11 @@
-# The system's Python comes first, because that is the one that python3-matplotlib serves.
-find_program(HCOMM_SCRIPTS_PYTHON python3 HINTS /usr/bin)
-if(HCOMM_SCRIPTS_PYTHON AND HCOMM_BUILD_TOOLS AND HCOMM_BUILD_BENCH)
-  add_test(NAME plot COMMAND ${HCOMM_SCRIPTS_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/plot_test.py)
-  set_tests_properties(plot PROPERTIES TIMEOUT 120 ENVIRONMENT HCOMM_BUILD_DIR=${PROJECT_BINARY_DIR})
+add_python_test(guards guards_test.py CMAKE=${CMAKE_COMMAND} CTEST=${CMAKE_CTEST_COMMAND}
+                CXX=${CMAKE_CXX_COMPILER})
+
+if(HCOMM_BUILD_TOOLS AND HCOMM_BUILD_BENCH)
+  add_python_test(plot plot_test.py HCOMM_BUILD_DIR=${PROJECT_BINARY_DIR})
+else()
+  add_skipped_test(plot "it needs the tools and the benchmarks")
 endif()
+
+add_test(NAME current-libraries COMMAND ${PROJECT_SOURCE_DIR}/scripts/current-libraries.sh)
+set_tests_properties(current-libraries PROPERTIES LABELS long TIMEOUT 7200 SKIP_RETURN_CODE 77)

@@ -11,6 +11,8 @@ function(add_exports_test library list)
   if(TARGET ${library})
     add_structure_test(exports.${library} ${here}/symbols.sh exported ${here}/symbols/${list}
                        $<TARGET_FILE:${library}> ${ARGN})
+  else()
+    add_skipped_test(structure.exports.${library} "this build has no ${library}")
   endif()
 endfunction()
 

@@ -8,4 +8,4 @@ add_executable(hcomm-simd-test dispatch_test.cpp harness.cpp layout_test.cpp num
                                quantise_test.cpp reference_test.cpp)
 target_link_libraries(hcomm-simd-test
                       PRIVATE hcomm_simd hcomm_test_reference hwy::hwy GTest::gtest_main)
-add_test(NAME simd COMMAND hcomm-simd-test)
+add_google_tests(simd hcomm-simd-test 900)

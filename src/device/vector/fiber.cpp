@@ -3,7 +3,7 @@
 #include <cxxabi.h>
 #include <sys/mman.h>
 
-#include <boost/context/fiber.hpp>
+#include <boost/context/continuation.hpp>
 #include <cerrno>
 #include <utility>
 
@@ -64,14 +64,24 @@ class MappedStack {
 
 }  // namespace
 
+// It doesn't use context::fiber, which in recent releases restores the exceptions in hand by
+// itself, to the thread on which the fiber last ran. Ours move between threads.
 struct Fiber::State {
   // The fiber, or whoever resumed it.
   struct Party {
-    context::fiber suspended;
+    context::continuation suspended;
     const void* stackBottom = nullptr;
     size_t stackBytes = 0;
     void* forTsan = nullptr;
   };
+
+  static void* noteDeparture(const Party& to) {
+    void* frames = nullptr;
+    if (__sanitizer_start_switch_fiber != nullptr) {
+      __sanitizer_start_switch_fiber(&frames, to.stackBottom, to.stackBytes);
+    }
+    return frames;
+  }
 
   static void noteArrival(void* frames, Party& from) {
     if (__sanitizer_finish_switch_fiber == nullptr) return;
@@ -80,11 +90,8 @@ struct Fiber::State {
 
   // Returns when `other` switches back.
   static void switchTo(Party& other) {
-    void* frames = nullptr;
-    if (__sanitizer_start_switch_fiber != nullptr) {
-      __sanitizer_start_switch_fiber(&frames, other.stackBottom, other.stackBytes);
-    }
-    context::fiber target = std::move(other.suspended);
+    void* const frames = noteDeparture(other);
+    context::continuation target = std::move(other.suspended);
     if (other.forTsan != nullptr) __tsan_switch_to_fiber(other.forTsan, 0);
     other.suspended = std::move(target).resume();
     noteArrival(frames, other);
@@ -106,12 +113,16 @@ Fiber::Fiber(std::function<void()> body) : state_(std::make_unique<State>()) {
   inside.stackBottom = stack.bottom();
   inside.stackBytes = MappedStack::kBytes;
   if (__tsan_create_fiber != nullptr) inside.forTsan = __tsan_create_fiber(0);
-  const auto forever = [this, body = std::move(body)](context::fiber&& first) -> context::fiber {
+  const auto forever =
+      [this, body = std::move(body)](context::continuation&& first) -> context::continuation {
     state_->outside.suspended = std::move(first);
     State::noteArrival(nullptr, state_->outside);
+    suspend();  // Back to the constructor.
     for (;;) body();
   };
-  inside.suspended = context::fiber(std::allocator_arg, stack, forever);
+  void* const frames = State::noteDeparture(inside);
+  inside.suspended = context::callcc(std::allocator_arg, stack, forever);
+  State::noteArrival(frames, inside);
 }
 
 Fiber::~Fiber() = default;

@@ -104,8 +104,8 @@ TEST(Launch, ToleratesClosedStreamsAndAnIgnoredSigchld) {
 TEST(Launch, NamesWhatIsWrongWithTheCommandLine) {
   const std::pair<Words, const char*> cases[] = {
       {{HCOMM_RUN, "true"}, "--nranks is required"},
-      {{HCOMM_RUN, "-n", "0", "true"}, "1 to 384"},
-      {{HCOMM_RUN, "-n", "385", "true"}, "1 to 384"},
+      {{HCOMM_RUN, "-n", "0", "true"}, "Value 0 not in range .?1 (to|-) 384"},
+      {{HCOMM_RUN, "-n", "385", "true"}, "Value 385 not in range .?1 (to|-) 384"},
       {{HCOMM_RUN, "-n", "two", "true"}, "two"},
       {{HCOMM_RUN, "-n", "2"}, "PROGRAM is required"},
       {{HCOMM_RUN, "-n", "2", "--bogus", "true"}, "unknown option --bogus"},
@@ -113,7 +113,7 @@ TEST(Launch, NamesWhatIsWrongWithTheCommandLine) {
   for (const auto& [command, cause] : cases) {
     const Outcome outcome = outcomeOf(command);
     EXPECT_EQ(outcome.status, 2) << cause;
-    EXPECT_THAT(outcome.errors, HasSubstr(cause));
+    EXPECT_THAT(outcome.errors, testing::ContainsRegex(cause));  // CLI11's releases differ.
   }
 }
 

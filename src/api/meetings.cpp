@@ -3,22 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "api/communicator.h"
 #include "api/objects.h"
 #include "api/window.h"
 
 namespace hcomm::api {
-namespace {
-
-std::vector<int> allOf(int ranks) {
-  std::vector<int> all(ranks);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
-
-}  // namespace
 
 // Setting things up is no traffic of the user's, so where a link is missing it goes by socket.
 void Communicator::allGather(Collective name, Bytes own, void* all) {
@@ -30,7 +20,7 @@ void Communicator::allGather(Collective name, Bytes own, void* all) {
   }
   try {
     lane_.health.require();
-    const std::vector<int> everyone = allOf(self_.ranks);
+    const std::vector<int> everyone = lane_.segment->allRanks();
     transport::Bootstrap::hold(seatAmong(everyone, std::string(trafficOf(name).name)),
                                patienceFor(everyone, true), [&](transport::Bootstrap& bootstrap) {
                                  const std::string bytes = bootstrap.allGatherBytes(
@@ -67,17 +57,16 @@ transport::Seat Communicator::seatAmong(std::span<const int> members, const std:
 // shrink.
 transport::Patience Communicator::patienceFor(std::vector<int> members, bool heedFailures) {
   auto checkRanks = [this, heedFailures, members = std::move(members),
-                     vigil = transport::Vigil()]() mutable {
+                     deadline = transport::Clock::time_point::max()]() mutable {
     const std::optional<Error> gone = lane_.health.departure(members);
     // Read second: a rank that fails and then goes has published why.
     const auto hasFailed = [this](int member) { return lane_.segment->hasFailed(member); };
     if (heedFailures && std::ranges::any_of(members, hasFailed)) lane_.health.requireNoNews();
     if (!gone) return;
     // It may have gone because of a death whose news is still on its way from another host.
-    constexpr double kSecondsForNews = 0.25;
-    vigil.isDue(0, 0);
-    if (!lane_.segment->hosts().several() || vigil.hasOutlasted(kSecondsForNews))
-      throw Error(*gone);
+    const transport::Clock::time_point now = transport::Clock::now();
+    deadline = std::min(deadline, now + std::chrono::milliseconds(250));
+    if (!lane_.segment->hosts().several() || now >= deadline) throw Error(*gone);
   };
   return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkRanks};
 }
@@ -101,7 +90,7 @@ hcommWindow_t Communicator::registerWindow(Bytes memory) {
       allGather(Collective::kWindowRegister,
                 shareable ? transport::Windows::offer(memory) : transport::Windows::Offer());
   try {
-    const std::vector<int> all = allOf(self_.ranks);
+    const std::vector<int> all = lane_.segment->allRanks();
     const uint64_t number =
         lane_.windows.add(memory, offers, seatAmong(all, "window"), patienceFor(all, true));
     // Nobody uses the window until everybody has mapped it.
@@ -115,7 +104,7 @@ hcommWindow_t Communicator::registerWindow(Bytes memory) {
 
 uint64_t Communicator::addMirroredWindow(uint64_t mostPartBytes,
                                          std::span<const uint64_t> usedBytes) {
-  std::vector<int> mates = allOf(self_.ranks);
+  std::vector<int> mates = lane_.segment->allRanks();
   std::erase_if(mates, [&](int rank) { return lane_.segment->isDistant(rank); });
   return lane_.windows.addMirrored(mostPartBytes, usedBytes, self_.rank, seatAmong(mates, "mirror"),
                                    patienceFor(mates, true));
@@ -134,7 +123,7 @@ hcommComm_t Communicator::split(int color, int key, const Config& config) {
   };
   const std::vector<Wish> wishes = allGather(Collective::kSplit, Wish{color, key});
   if (color == HCOMM_SPLIT_NOCOLOR) return nullptr;
-  std::vector<int> members = allOf(self_.ranks);
+  std::vector<int> members = lane_.segment->allRanks();
   std::erase_if(members, [&](int rank) { return wishes[rank].color != color; });
   std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
   return joinChild(members, "split", config, true);
@@ -142,7 +131,7 @@ hcommComm_t Communicator::split(int color, int key, const Config& config) {
 
 hcommComm_t Communicator::shrink(std::span<const int> excluded, const Config& config) {
   drain();
-  std::vector<int> members = allOf(self_.ranks);
+  std::vector<int> members = lane_.segment->allRanks();
   std::erase_if(members, [&](int rank) { return std::ranges::count(excluded, rank) != 0; });
   return joinChild(members, "shrink", config, false);
 }

@@ -75,30 +75,4 @@ class Health {
   std::atomic<bool> failed_ = false;   // Its release publishes `stuck_`, which never changes again.
 };
 
-// The clock of one long wait, which starts again whenever there has been progress.
-class Vigil {
- public:
-  // Whether to look for obstacles now. Each awaited peer costs a system call, so with many the
-  // looks are spread out.
-  bool isDue(uint64_t progress, size_t peers) {
-    const Clock::time_point now = Clock::now();
-    if (progress != progress_) {
-      progress_ = progress;
-      since_ = next_ = now;
-    }
-    if (now < next_) return false;
-    next_ = now + peers * std::chrono::microseconds(500);
-    return true;
-  }
-
-  bool hasOutlasted(double timeoutSeconds) const {
-    return timeoutSeconds > 0 &&
-           Clock::now() - since_ >= std::chrono::duration<double>(timeoutSeconds);
-  }
-
- private:
-  std::optional<uint64_t> progress_;
-  Clock::time_point since_, next_;
-};
-
 }  // namespace hcomm::transport

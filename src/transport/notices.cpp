@@ -32,17 +32,21 @@ std::vector<int> Notices::debtors() const {
 
 void Notices::inspect() {
   health_.require();
-  if (!vigil_.isDue(waitsEnded_, debts_.size())) return;
   const std::vector<int> peers = debtors();
-  std::optional<Error> obstacle = health_.obstacle(peers);
-  for (size_t index = 0; index < peers.size() && !obstacle; ++index)
-    obstacle = hindrance_(peers[index]);
-  // A peer may have done its part just before it went.
-  if (stall_.flag->load(std::memory_order_acquire) != stall_.seen || debtors() != peers) return;
-  if (obstacle) throw Error(*obstacle);
-  if (!vigil_.hasOutlasted(health_.timeoutSeconds())) return;
-  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}; {}", segment_.rank(),
-       health_.timeoutSeconds(), signature_.describe(), awaited_, segment_.recentCalls(awaited_));
+  const auto isStillBlocked = [&] {
+    return stall_.flag->load(std::memory_order_acquire) == stall_.seen && debtors() == peers;
+  };
+  const auto describeTimeout = [&](double seconds) {
+    return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}; {}", segment_.rank(),
+                       seconds, signature_.describe(), awaited_, segment_.recentCalls(awaited_));
+  };
+  const auto findError = [&] {
+    std::optional<Error> error = health_.obstacle(peers);
+    for (size_t index = 0; index < peers.size() && !error; ++index)
+      error = hindrance_(peers[index]);
+    return error;
+  };
+  timer_.check({waitsEnded_, peers, isStillBlocked, describeTimeout, findError});
 }
 
 void Notices::failMismatch(int peer, Signature theirs) const {

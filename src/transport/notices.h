@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "transport/health.h"
+#include "transport/wait_timer.h"
 
 namespace hcomm::transport {
 
@@ -107,7 +107,7 @@ class Notices {
   uint64_t waitsEnded_ = 0;
   int awaited_ = 0;
   Stall stall_;
-  Vigil vigil_;
+  WaitTimer timer_{segment_, health_};
 };
 
 }  // namespace hcomm::transport

@@ -64,43 +64,32 @@ void Rounds::gauge() {
 void Rounds::inspect() {
   health_.require();
   const std::vector<int> before = absent();
-  if (!vigil_.isDue(mine_, before.size())) return;
-
-  if (network_ != nullptr) {
-    // News comes straight, and so can overtake a last flag that is still on its way by a gateway.
-    constexpr double kLongWaitSeconds = 0.1;
-    if (!vigil_.hasOutlasted(kLongWaitSeconds)) return;
-    lookForMismatch();
-  }
-
-  const std::optional<Error> obstacle =
-      network_ != nullptr ? obstacleAcrossHosts(before) : health_.obstacle(before);
-  if (before.empty() || absent() != before) return;
-  if (obstacle) throw Error(*obstacle);
-  const double timeout = health_.timeoutSeconds();
-  if (network_ != nullptr && !hasProbed(timeout)) return;
-  if (vigil_.hasOutlasted(timeout)) failTimeout(before);
+  timer_.check({.progress = mine_,
+                .peers = before,
+                .isStillBlocked = [&] { return !before.empty() && absent() == before; },
+                .describeTimeout = [&](double seconds) { return describeTimeout(before, seconds); },
+                .findError =
+                    [&] {
+                      return network_ != nullptr ? obstacleAcrossHosts(before)
+                                                 : health_.obstacle(before);
+                    }});
 }
 
-void Rounds::failTimeout(std::vector<int> late) const {
-  std::string_view why;
-  if (network_ != nullptr) {
-    // Those whom this round waits for may only be waiting in turn, or their flags for a gateway.
-    if (std::vector<int> silent = network_->silentSinceProbe(); !silent.empty()) {
-      late = std::move(silent);
-      why = " (not responding: stopped, or cut off)";
-    } else if (std::vector<int> uncalled = lateAcrossHosts(); !uncalled.empty()) {
-      late = std::move(uncalled);
-    }
+std::string Rounds::describeTimeout(std::vector<int> late, double seconds) const {
+  // Across hosts, the ranks that this round waits for may only be waiting in turn.
+  if (!timer_.silentRanks().empty()) {
+    late = timer_.silentRanks();
+  } else if (std::vector<int> uncalled = lateAcrossHosts(); !uncalled.empty()) {
+    late = std::move(uncalled);
   }
   constexpr size_t kMostListed = 8;
   std::string history;
   for (const int peer : std::span(late).first(std::min(late.size(), kMostListed))) {
     history += "; " + segment_.recentCalls(peer, late.size() == 1 ? 3 : 1);
   }
-  fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}{}; {}", rank_,
-       health_.timeoutSeconds(), signature_.describe(), fmt::format("{}", fmt::join(late, ", ")),
-       why, history, segment_.recentCalls(rank_));
+  return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}; {}", rank_, seconds,
+                     signature_.describe(), fmt::join(late, ", "), history,
+                     segment_.recentCalls(rank_));
 }
 
 std::vector<int> Rounds::absent() const {

@@ -8,8 +8,8 @@
 #include "core/prefetch.h"
 #include "core/signature.h"
 #include "transport/distance.h"
-#include "transport/health.h"
 #include "transport/segment.h"
+#include "transport/wait_timer.h"
 
 namespace hcomm::transport {
 
@@ -167,9 +167,8 @@ class Rounds {
   void forwardHeader(std::span<const int> gateways) const;
   bool arrivedAcrossHosts();
   std::vector<int> absentAcrossHosts() const;
-  std::optional<Error> obstacleAcrossHosts(std::span<const int> absent) const;
+  std::optional<Error> obstacleAcrossHosts(std::span<const int> absent);
   void lookForMismatch();
-  bool hasProbed(double timeoutSeconds);
   std::vector<int> lateAcrossHosts() const;
 
   void reserve(uint64_t stageBytes);
@@ -182,7 +181,7 @@ class Rounds {
   void checkPulls();
   std::vector<int> absent() const;
 
-  [[noreturn]] void failTimeout(std::vector<int> late) const;
+  std::string describeTimeout(std::vector<int> late, double seconds) const;
   [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
 
   const Segment& segment_;
@@ -207,7 +206,7 @@ class Rounds {
   uint64_t reserved_ = 0;
 
   Stall stall_;
-  Vigil vigil_;
+  WaitTimer timer_{segment_, health_};
   Distance distance_;
 
   Network* const network_;  // The rest matters only if there is one.
@@ -215,8 +214,6 @@ class Rounds {
   plan::Round everyone_;
   uint64_t ticket_ = 0;     // The network's, just after the latest signal.
   uint64_t announced_ = 0;  // The latest flag that was given to every host during a long wait.
-  uint64_t probed_ = 0;     // The latest flag whose wait was long enough to probe the ranks.
-  Clock::time_point probedAt_;
 };
 
 }  // namespace hcomm::transport

@@ -49,7 +49,12 @@ std::vector<int> Rounds::absentAcrossHosts() const {
   return peers;
 }
 
-std::optional<Error> Rounds::obstacleAcrossHosts(std::span<const int> absent) const {
+std::optional<Error> Rounds::obstacleAcrossHosts(std::span<const int> absent) {
+  // An error comes directly, and so can overtake a last flag that is still on its way by a gateway.
+  constexpr double kLongWaitSeconds = 0.1;
+  if (!timer_.hasLasted(kLongWaitSeconds)) return std::nullopt;
+  lookForMismatch();
+
   // A distant rank's flag cannot come without its gateway, which is the first suspect unless it has
   // delivered all that that rank sent. Sending needs no gateway here.
   const Hosts& hosts = segment_.hosts();
@@ -67,18 +72,6 @@ std::optional<Error> Rounds::obstacleAcrossHosts(std::span<const int> absent) co
   // One that left may have done so because of a death that this round doesn't wait for.
   suspects.insert(suspects.end(), everyone_.hear.begin(), everyone_.hear.end());
   return health_.obstacle(suspects);
-}
-
-// Shortly before a wait times out, it asks every rank for a sign of life. Returns whether they have
-// had time to give one.
-bool Rounds::hasProbed(double timeoutSeconds) {
-  constexpr std::chrono::milliseconds kLeastToAnswer{250};
-  if (!vigil_.hasOutlasted(std::max(timeoutSeconds - 1, timeoutSeconds / 2))) return false;
-  if (std::exchange(probed_, mine_) != mine_) {
-    network_->probe();
-    probedAt_ = Clock::now();
-  }
-  return Clock::now() - probedAt_ >= kLeastToAnswer;
 }
 
 // Those who have not made the call. By now the others have shown their headers.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/topology.h"
@@ -146,6 +147,12 @@ void Segment::publishFailure(const Error& error) const noexcept {
     if (network_) network_->tellOfFailure(error);
   } catch (const std::bad_alloc&) {  // Other hosts then find out when this rank leaves.
   }
+}
+
+std::vector<int> Segment::allRanks() const {
+  std::vector<int> all(ranks());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 void Segment::leave() const {

@@ -41,6 +41,7 @@ class Segment {
 
   const Seat& seat() const { return seat_; }
   int rank() const { return seat_.rank; }
+  std::vector<int> allRanks() const;
   int ranks() const { return seat_.ranks; }
   const Terms& terms() const { return terms_; }
   const Layout& layout() const { return layout_; }

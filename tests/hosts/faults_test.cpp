@@ -311,8 +311,8 @@ TEST_F(HostFaults, ATimeoutNamesAStoppedGatewayAndNotTheRanksBehindIt) {
       ASSERT_OK(hcommCommSetTimeout(self.comm, 1.5));
       hcommResult_t result = hcommSuccess;
       while (result == hcommSuccess) result = hcommBarrier(self.comm, nullptr);
-      EXPECT_FAILS(result, hcommTimeout,
-                   "for rank " + std::to_string(stopped) + " (not responding");
+      EXPECT_FAILS(result, hcommTimeout, "no answer from rank " + std::to_string(stopped) + ",",
+                   "for rank " + std::to_string(stopped) + ";");
       timedOut.arrive();
     });
   }

@@ -88,12 +88,16 @@ std::optional<transport::Stall> CcuKernel::stallUnless(bool ended) {
 }
 
 void CcuKernel::inspect(const ccu::Mission::Wait& wait) {
-  if (!vigil_.isDue(stops_, wait.peer ? 1 : lane_.segment->ranks())) return;
-  const std::optional<Error> obstacle = obstacleTo(wait);
-  // A rank may do its part and go.
-  if (wait.stall.flag->load(std::memory_order_acquire) != wait.stall.seen) return;
-  if (obstacle) fail(obstacle->result(), "{}; {}", obstacle->what(), mission_.describe());
-  requireInTime();
+  const std::vector<int> peers = wait.peer ? std::vector{*wait.peer} : lane_.segment->allRanks();
+  const auto isStillBlocked = [&] {
+    return wait.stall.flag->load(std::memory_order_acquire) == wait.stall.seen;
+  };
+  const auto findError = [&]() -> std::optional<Error> {
+    const std::optional<Error> error = obstacleTo(wait);
+    if (!error) return std::nullopt;
+    return Error(error->result(), fmt::format("{}; {}", error->what(), mission_.describe()));
+  };
+  if (timer_.check({stops_, peers, isStillBlocked, nullptr, findError})) requireInTime();
 }
 
 // Any rank may add to a counter, so a wait for one is in vain once a peer has died or all have

@@ -45,7 +45,7 @@ class CcuKernel {
   std::array<uint64_t, kCounterNames.size()> reported_{};  // To the communicator's counters.
   ccu::Mission mission_;
   transport::Clock::time_point started_;
-  transport::Vigil vigil_;
+  transport::WaitTimer timer_{*lane_.segment, lane_.health};
   uint64_t stops_ = 0;  // How often the mission has yielded or been launched.
 };
 

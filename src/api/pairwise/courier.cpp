@@ -78,7 +78,7 @@ Outcome Errand::stepOrSettle(const device::Drive& drive) {
   transport::Network* network = lane().segment->network();
   if (!outcome.finished || network == nullptr) return outcome;
   ticket_ = network->nextTicket();
-  vigil_ = {};
+  timer_ = {*lane().segment, lane().health};
   return {};
 }
 
@@ -86,13 +86,11 @@ Outcome Errand::stepOrSettle(const device::Drive& drive) {
 Outcome Errand::settle(bool inspect) {
   transport::Network& network = *lane().segment->network();
   if (network.hasSent(awaited(), *ticket_)) return {.finished = true};
-  if (inspect && vigil_.isDue(0, 1)) {
-    lane().health.requireNoNews();
-    if (vigil_.hasOutlasted(lane().health.timeoutSeconds())) {
-      fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) for the network to take {}",
-           lane().segment->rank(), lane().health.timeoutSeconds(), describe());
-    }
-  }
+  const auto describeTimeout = [&](double seconds) {
+    return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) for the network to take {}",
+                       lane().segment->rank(), seconds, describe());
+  };
+  if (inspect) timer_.check({.describeTimeout = describeTimeout});
   return {.stall = transport::Stall{.style = lane().segment->terms().style,
                                     .otherProgress = network.progress()}};
 }
@@ -111,22 +109,19 @@ void Errand::traceAs(EngineKind engine, std::string_view algorithm) const {
 }
 
 Outcome Errand::inspect(const transport::Stall& stall) {
-  const transport::Health& health = lane().health;
   const std::vector<int> peers = awaited();
-  if (!vigil_.isDue(stall.progress(), peers.size())) return {.stall = stall};
-  const std::optional<Error> obstacle = health.obstacle(peers);
-  // A peer may have done its part just before it went.
-  const Outcome again = step();
-  if (!again.stall || again.stall->progress() != stall.progress()) return again;
-  if (awaited() != peers) return again;
-  if (obstacle) throw Error(*obstacle);
-  if (vigil_.hasOutlasted(health.timeoutSeconds())) {
+  Outcome outcome{.stall = stall};
+  const auto isStillBlocked = [&] {
+    outcome = step();
+    return outcome.stall && outcome.stall->progress() == stall.progress() && awaited() == peers;
+  };
+  const auto describeTimeout = [&](double seconds) {
     const transport::Segment& segment = *lane().segment;
-    fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) in {}; {}", segment.rank(),
-         health.timeoutSeconds(), describe(),
-         segment.recentCalls(peers.empty() ? segment.rank() : peers.front()));
-  }
-  return again;
+    return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {}; {}", segment.rank(), seconds,
+                       describe(), segment.recentCalls(peers.empty() ? segment.rank() : peers[0]));
+  };
+  timer_.check({stall.progress(), peers, isStillBlocked, describeTimeout});
+  return outcome;
 }
 
 }  // namespace hcomm::api

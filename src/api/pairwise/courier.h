@@ -89,7 +89,7 @@ class Errand : public device::Work {
 
   const std::shared_ptr<Communicator> communicator_;
   Courier& courier_;
-  transport::Vigil vigil_;
+  transport::WaitTimer timer_{*lane().segment, lane().health};
   std::optional<Track::Time> started_;  // Only if it is traced.
   std::optional<uint64_t> ticket_;      // The network's, once only sending is left.
   bool retired_ = false;

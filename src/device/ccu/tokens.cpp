@@ -64,20 +64,21 @@ void Tokens::release(uint64_t token) {
 
 void Tokens::awaitVisitors(size_t index) const {
   const transport::Segment& segment = *lane_.segment;
-  transport::Vigil vigil;
-  for (transport::Waiter waiter; port().isVisited(index);) {
-    if (!waiter.pause(transport::kLocalStall) || !vigil.isDue(0, segment.ranks())) continue;
-    lane_.health.require();  // Not a peer's failure: that may be the visitor's, on its way out.
-    for (int peer = 0; peer < segment.ranks(); ++peer) {
-      // Read second: during the pause, the visitor may have finished and exited.
-      if (segment.hasDied(peer) && port().otherVisitors[index].load() != 0) {
-        throw lane_.health.departure({&peer, 1}).value();
-      }
-    }
-    if (vigil.hasOutlasted(lane_.health.timeoutSeconds())) {
-      fail(hcommTimeout, "rank {} waited {} s (HCOMM_TIMEOUT) for a CCU kernel to leave its memory",
-           segment.rank(), lane_.health.timeoutSeconds());
-    }
+  const std::vector<int> peers = segment.allRanks();
+  const auto describeTimeout = [&](double seconds) {
+    return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) for a CCU kernel to leave its memory",
+                       segment.rank(), seconds);
+  };
+  // A peer's failure is no reason to stop: that may be the visitor, on its way out.
+  const auto findError = [&] {
+    lane_.health.require();
+    return port().otherVisitors[index].load() != 0 ? lane_.health.death(peers) : std::nullopt;
+  };
+  const auto isStillBlocked = [&] { return port().isVisited(index); };
+  transport::WaitTimer timer(segment, lane_.health);
+  for (transport::Waiter waiter; isStillBlocked();) {
+    if (!waiter.pause(transport::kLocalStall)) continue;
+    timer.check({0, peers, isStillBlocked, describeTimeout, findError});
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "device/vector/fault.h"
@@ -48,10 +47,9 @@ bool Peers::meetAtOnce() {
 
 // No rank can finish before the last meeting, so one that has gone while blocks run went too soon.
 void Peers::lookForDepartures() const {
-  std::vector<int> all(ranks());
-  std::iota(all.begin(), all.end(), 0);
-  if (const std::optional<Error> obstacle = lane_.health.obstacle(all))
-    lane_.health.stick(*obstacle);
+  if (const auto error = lane_.health.obstacle(lane_.segment->allRanks())) {
+    lane_.health.stick(*error);
+  }
 }
 
 // The word after the particulars. The meeting's flag publishes it.
@@ -135,20 +133,19 @@ void Peers::inspectFlags(std::span<Core* const> waiting, uint64_t progress) {
     const int peer = core->pause().peer;
     if (std::ranges::find(awaited, peer) == awaited.end()) awaited.push_back(peer);
   }
-  if (!vigil_.isDue(progress, awaited.size())) return;
-
-  const std::optional<Error> obstacle = lane_.health.obstacle(awaited);
-  if (std::ranges::any_of(waiting, [](Core* core) { return core->pause().hasSignal(); })) return;
-  if (obstacle) throw Error(*obstacle);
-  if (!vigil_.hasOutlasted(lane_.health.timeoutSeconds())) return;
-
-  const Pause& pause = waiting.front()->pause();
-  const bool signalled = pause.seen >> 32 == pause.awaited >> 32;
-  fail(hcommTimeout, "{}: waited {} s (HCOMM_TIMEOUT) for rank {} to signal {}, and saw {}; {}",
-       waiting.front()->whereabouts(), lane_.health.timeoutSeconds(), pause.peer,
-       static_cast<uint32_t>(pause.awaited),
-       signalled ? std::to_string(static_cast<uint32_t>(pause.seen)) : "no signal",
-       lane_.segment->recentCalls(pause.peer));
+  const auto isStillBlocked = [&] {
+    return std::ranges::none_of(waiting, [](Core* core) { return core->pause().hasSignal(); });
+  };
+  const auto describeTimeout = [&](double seconds) {
+    const Pause& pause = waiting.front()->pause();
+    const bool signalled = pause.seen >> 32 == pause.awaited >> 32;
+    return fmt::format("{}: waited {} s (HCOMM_TIMEOUT) for rank {} to signal {}, and saw {}; {}",
+                       waiting.front()->whereabouts(), seconds, pause.peer,
+                       static_cast<uint32_t>(pause.awaited),
+                       signalled ? std::to_string(static_cast<uint32_t>(pause.seen)) : "no signal",
+                       lane_.segment->recentCalls(pause.peer));
+  };
+  timer_.check({progress, awaited, isStillBlocked, describeTimeout});
 }
 
 // The handshake of Rounds::beginWriting(), made each time that blocks run, so that a rank which is

@@ -78,7 +78,7 @@ class Peers {
   bool met_ = false;
   bool meeting_ = false;
   uint64_t meetings_ = 0;  // The launch's magic, and how many it has begun.
-  transport::Vigil vigil_;
+  transport::WaitTimer timer_{*lane_.segment, lane_.health};
 };
 
 }  // namespace hcomm::vector

@@ -43,7 +43,7 @@ struct OpenNetworks {
 }  // namespace
 
 Network::Network(const Segment& segment, Bootstrap& bootstrap)
-    : segment_(segment), depot_(segment), drafts_(segment.ranks()), signsAtProbe_(segment.ranks()) {
+    : segment_(segment), depot_(segment), drafts_(segment.ranks()) {
   for (int peer = 0; peer < segment.ranks(); ++peer) {
     if (segment.isDistant(peer)) distant_.push_back(peer);
   }
@@ -202,17 +202,19 @@ uint64_t Network::signsOfLife(int peer) const {
                                   : segment_.member(peer).heartbeat.load(std::memory_order_relaxed);
 }
 
-void Network::probe() {
+std::vector<uint64_t> Network::probe() {
   const std::lock_guard guard(mutex_);
-  for (int peer = 0; peer < segment_.ranks(); ++peer) signsAtProbe_[peer] = signsOfLife(peer);
+  std::vector<uint64_t> signs(segment_.ranks());
+  for (int peer = 0; peer < segment_.ranks(); ++peer) signs[peer] = signsOfLife(peer);
   for (const int peer : distant_) send(peer, {.kind = Parcel::Kind::kPing});
+  return signs;
 }
 
-std::vector<int> Network::silentSinceProbe() {
+std::vector<int> Network::silentSince(std::span<const uint64_t> signs) {
   std::vector<int> silent;
   std::unique_lock lock(mutex_);
   for (int peer = 0; peer < segment_.ranks(); ++peer) {
-    if (peer != segment_.rank() && signsOfLife(peer) == signsAtProbe_[peer] &&
+    if (peer != segment_.rank() && signsOfLife(peer) == signs[peer] &&
         !depot_.standingOf(peer).gone) {
       silent.push_back(peer);
     }

@@ -48,9 +48,10 @@ class Network {
   Depot::Standing standingOf(int peer);
 
   // Asks every rank for a sign of life, which its network's thread gives even outside a call.
-  void probe();
-  // Those who have given none since, although they have not gone.
-  std::vector<int> silentSinceProbe();
+  // Returns how many each has given so far.
+  std::vector<uint64_t> probe();
+  // The ranks that have given none since, although they have not gone.
+  std::vector<int> silentSince(std::span<const uint64_t> signs);
 
   // Tells the peers, gives them a moment to take what is under way, and then does nothing more.
   void leave(Parcel::Kind how = Parcel::Kind::kLeaving);
@@ -80,7 +81,6 @@ class Network {
   std::unique_ptr<Wire> wire_;  // Null once this rank has left.
   std::vector<Parcel> drafts_;  // By peer: what has been shipped, but not sent.
   uint64_t movements_ = 0;
-  std::vector<uint64_t> signsAtProbe_;  // By rank.
 
   std::once_flag left_;
   // Both are only hints to the thread, and so are relaxed.

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "transport/health.h"
+#include "transport/bootstrap_waiter.h"
 #include "transport/network/network.h"
 
 namespace hcomm::transport {
@@ -63,8 +63,8 @@ void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int pe
   };
 
   // A peer may have given up because a third rank died. The bootstrap then soon tells which.
-  constexpr double kSecondsToHearWhy = 2;
-  Vigil vigil;
+  constexpr auto kTimeToHearWhy = std::chrono::seconds(2);
+  Clock::time_point deadline = BootstrapWaiter(patience).deadline();
   for (Waiter waiter;;) {
     std::unique_lock lock(mutex_);
     drive();
@@ -75,8 +75,8 @@ void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int pe
 
     if (!waiter.pause(stall)) continue;
     patience.check();
-    vigil.isDue(lost ? 1 : 0, 0);
-    if (!vigil.hasOutlasted(lost ? kSecondsToHearWhy : patience.timeoutSeconds)) continue;
+    if (lost) deadline = std::min(deadline, Clock::now() + kTimeToHearWhy);
+    if (Clock::now() < deadline) continue;
     if (refusal) std::rethrow_exception(refusal);
     if (lost) {
       fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",

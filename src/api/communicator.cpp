@@ -4,6 +4,7 @@
 #include "api/moe/workbench.h"
 #include "api/objects.h"
 #include "api/tracer.h"
+#include "device/runner.h"
 #include "device/scheduler.h"
 
 namespace hcomm::api {
@@ -73,10 +74,11 @@ Route Communicator::submitAgain(const Call& call, device::Queue& queue) {
 }
 
 Route Communicator::restart(const Call& call) {
-  for (;;) {
-    const Route route = submitAgain(call, inlineQueue_);
-    if (!lane_.rounds.restartWith()) return route;
-  }
+  Route route;
+  const auto resubmit = [&](device::Queue& queue) { route = submitAgain(call, queue); };
+  device::Runner runner(lane_.collective);
+  device::driveToEnd([&](bool inspect) { return runner.advance(lane_, inspect, resubmit); });
+  return route;
 }
 
 void Communicator::trace(const Call& call, std::string_view engine,

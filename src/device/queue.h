@@ -64,6 +64,17 @@ class InlineQueue final : public Queue {
   Lane& lane_;
 };
 
+// The same for a Plan of one rank, which never waits and needs no turn.
+class LocalQueue final : public Queue {
+ public:
+  explicit LocalQueue(Counters& counters) : Queue(counters) {}
+
+  bool ring(const Descriptor& descriptor) override {
+    counters().add(Counter::kDoorbells);
+    return descriptor.unit->start(descriptor, {});
+  }
+};
+
 // The descriptors of a call that will run later, on a stream, and perhaps many times, in a graph.
 // Their doorbells are rung when they do.
 class Backlog final : public Queue {

@@ -87,14 +87,19 @@ void driveUntil(std::predicate auto done) {
   }
 }
 
-// Runs work that is on no stream, on this thread.
+// Calls `advance` on this thread until it returns no stall.
+void driveToEnd(std::invocable<bool> auto advance) {
+  transport::Waiter waiter;
+  for (bool inspect = false; const auto stall = advance(inspect);) {
+    inspect = pauseAndHelp(waiter, *stall);
+  }
+}
+
+// The same for work that is on no stream.
 template <std::derived_from<Work> AnyWork>
 void driveToEnd(AnyWork& work) {
   work.publish();
-  transport::Waiter waiter;
-  for (bool inspect = false; const auto stall = work.advance({inspect});) {
-    inspect = pauseAndHelp(waiter, *stall);
-  }
+  driveToEnd([&](bool inspect) { return work.advance({inspect}); });
 }
 
 }  // namespace hcomm::device

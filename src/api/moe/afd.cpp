@@ -113,7 +113,7 @@ void Afd::openWays() {
         std::move(way == kOut ? pair.first : pair.second),
         transport::Notices(*lane_.segment, lane_.health, windowBytes(),
                            [this](int peer) { return closure(peer); }),
-        Runner(lane_.pairwise)});
+        device::Runner(lane_.pairwise)});
   }
 }
 
@@ -168,8 +168,9 @@ void Afd::begin(Way way, uint64_t trip, Buffers buffers) {
   }
   lane_.segment->member(rank_).recorder.noteMicroBatch(own.signature);
   const bool sends = isExpert() == (way == kBack);
-  own.runner.begin(*own.engine, launchOf(own.plan, own.signature, sends ? hull : Bytes(),
-                                         sends ? Bytes() : hull, own.table));
+  own.engine->submit(
+      launchOf(own.plan, own.signature, sends ? hull : Bytes(), sends ? Bytes() : hull, own.table),
+      own.runner.begin());
 }
 
 bool Afd::advance(Way way) {

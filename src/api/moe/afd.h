@@ -5,8 +5,9 @@
 #include <memory>
 
 #include "api/communicator.h"
-#include "api/moe/runner.h"
+#include "api/moe/table_launch.h"
 #include "api/objects.h"
+#include "device/runner.h"
 #include "hcomm/moe.h"
 #include "ops/moe/afd.h"
 
@@ -61,7 +62,7 @@ class Afd {
     plan::Plan plan;
     std::unique_ptr<engines::Engine> engine;
     transport::Notices notices;
-    Runner runner;
+    device::Runner runner;
     ops::Table table;
     uint64_t enrolled = 0, finished = 0;
   };

@@ -18,20 +18,28 @@ std::optional<transport::Stall> Procedure::advance(const device::Drive& drive) {
 std::optional<transport::Stall> Procedure::runLaunches(bool inspect) {
   if (launches_ == 0) communicator_->beginTurn(call_);
   try {
-    while (launches_ == 0 ||
-           (paired_ ? bench_.runner.advance(bench_.notices) : bench_.runner.advance(lane_))) {
+    do {
+      if (launches_ != 0) {
+        if (const auto stall = advanceLaunch(inspect)) return stall;
+      }
       lane_.rounds.close();
-      if (beginNext()) continue;
-      communicator_->endTurn(call_, {communicator_->planner().usualEngine(), Algorithm::kOneShot});
-      return std::nullopt;
-    }
+    } while (beginNext());
+    communicator_->endTurn(call_, {communicator_->planner().usualEngine(), Algorithm::kOneShot});
   } catch (const Error& error) {
     if (error.result() != hcommInvalidArgument) throw;
     refusal_ = error;
-    return std::nullopt;
   }
-  if (inspect) paired_ ? bench_.notices.inspect() : lane_.rounds.inspect();
-  return paired_ ? bench_.notices.stall() : lane_.rounds.stall();
+  return std::nullopt;
+}
+
+std::optional<transport::Stall> Procedure::advanceLaunch(bool inspect) {
+  if (!paired_) {
+    return bench_.runner.advance(
+        lane_, inspect, [&](device::Queue& queue) { communicator_->submitAgain(gather_, queue); });
+  }
+  if (bench_.runner.advance(bench_.notices)) return std::nullopt;
+  if (inspect) bench_.notices.inspect();
+  return bench_.notices.stall();
 }
 
 void Procedure::begin(plan::Launch launch) {
@@ -39,22 +47,16 @@ void Procedure::begin(plan::Launch launch) {
   begin(*planner.engine(planner.usualEngine()), launch);
 }
 
-// All ranks choose the same algorithm, as the sizes are equal and no buffer is in a window. So the
-// call never has to start again, as long as it avoids SINGLE_COPY, which the kernel may refuse.
 void Procedure::beginGather(Bytes own, void* all) {
-  const Call call = gatherFor(call_.signature.collective(), own, all, self());
-  Planner& planner = communicator_->planner();
-  Prepared prepared = planner.prepareUncached(call, {});
-  if (prepared.route.algorithm == Algorithm::kSingleCopy) {
-    prepared = planner.prepareUncached(call, Algorithm::kOneShot);
-  }
+  gather_ = gatherFor(call_.signature.collective(), own, all, self());
+  const Prepared prepared = communicator_->planner().prepareUncached(gather_, {});
   begin(*prepared.engine, prepared.launch);
 }
 
 void Procedure::begin(engines::Engine& engine, plan::Launch launch) {
   launch.continues = launches_++ != 0;
   paired_ = launch.plan->paired;
-  bench_.runner.begin(engine, launch);
+  engine.submit(launch, bench_.runner.begin());
 }
 
 }  // namespace hcomm::api

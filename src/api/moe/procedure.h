@@ -32,12 +32,14 @@ class Procedure : public device::Work {
 
  private:
   std::optional<transport::Stall> runLaunches(bool inspect);
+  std::optional<transport::Stall> advanceLaunch(bool inspect);
   void begin(engines::Engine& engine, plan::Launch launch);
 
   const std::shared_ptr<Communicator> communicator_;
   device::Lane& lane_;
   Workbench& bench_;
   const Call call_;  // Only its signature.
+  Call gather_;      // The latest AllGather, which is the only kind of launch that can restart.
   device::Turns::Ticket ticket_;
   int launches_ = 0;
   bool paired_ = false;

@@ -5,7 +5,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "api/moe/runner.h"
+#include "api/moe/table_launch.h"
+#include "device/runner.h"
 #include "ops/moe/detour.h"
 #include "ops/moe/itinerary.h"
 
@@ -15,7 +16,7 @@ namespace hcomm::api {
 struct Workbench {
   explicit Workbench(device::Lane& lane);
 
-  Runner runner;
+  device::Runner runner;
   ops::Table table;
 
   ops::Itinerary itinerary;

@@ -7,7 +7,7 @@
 namespace hcomm::api {
 
 Copier::Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments)
-    : Queue(instruments),
+    : queue_(instruments),
       instruments_(instruments),
       plain_(ops::copyPlan(false)),
       streamed_(ops::copyPlan(true)),
@@ -29,12 +29,7 @@ void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t 
   if (instruments_.track != nullptr) [[unlikely]] {
     instruments_.track->restart();
   }
-  engine_->submit(launch, *this);
-}
-
-bool Copier::ring(const device::Descriptor& descriptor) {
-  counters().add(Counter::kDoorbells);
-  return descriptor.unit->start(descriptor, {});
+  engine_->submit(launch, queue_);
 }
 
 }  // namespace hcomm::api

@@ -9,7 +9,7 @@
 namespace hcomm::api {
 
 // Its Plans never wait, so each is finished when its doorbell returns.
-class Copier final : private device::Queue {
+class Copier {
  public:
   // A long copy goes in pieces of this, so that other transfers and an abort get a turn.
   static constexpr uint64_t kPieceBytes = 4 * kMiB;
@@ -24,8 +24,8 @@ class Copier final : private device::Queue {
 
  private:
   void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes);
-  bool ring(const device::Descriptor& descriptor) override;
 
+  device::LocalQueue queue_;
   Instruments& instruments_;
   const plan::Plan plain_, streamed_;
   std::map<int, plan::Plan> pulls_;

@@ -1,5 +1,7 @@
 #include "api/streams/queued_calls.h"
 
+#include "device/runner.h"
+
 namespace hcomm::api {
 namespace {
 
@@ -102,42 +104,19 @@ class Run final : public device::Work {
   }
 
  private:
-  // A call that had to start again with another algorithm.
-  struct Restart {
-    explicit Restart(Counters& counters) : backlog(counters) {}
-    Route route;
-    device::Backlog backlog;
-  };
-
   std::optional<transport::Stall> advanceCall(const Recorded& recorded, bool inspect) {
-    for (;;) {
-      const device::Backlog& backlog = restart_ ? restart_->backlog : recorded.backlog;
-      if (!running_ && !restart_ && next_ >= published_.load(std::memory_order_relaxed)) {
-        return transport::kLocalStall;
-      }
-      if (!running_ && !restart_ && next_ == 0) communicator_.beginTurn(recorded.call);
-      running_ = !(running_ ? backlog.unit().resume() : backlog.start(next_++, lane_));
-      if (running_) {
-        if (inspect) lane_.rounds.inspect();
-        return lane_.rounds.stall();
-      }
-      if (lane_.rounds.restartWith()) {
-        startAgain(recorded.call);
-      } else if (next_ == backlog.size()) {
-        break;
-      }
+    if (!route_) {
+      route_ = recorded.route;
+      communicator_.beginTurn(recorded.call);
+      runner_.begin(recorded.backlog);
     }
-    communicator_.endTurn(recorded.call, restart_ ? restart_->route : recorded.route);
-    restart_.reset();
-    next_ = 0;
-    return std::nullopt;
-  }
-
-  void startAgain(const Call& call) {
-    Restart& again = restart_.emplace(lane_.collective);
-    again.route = communicator_.submitAgain(call, again.backlog);
-    lane_.collective.add(Counter::kDoorbells, again.backlog.size());
-    next_ = 0;
+    const auto resubmit = [&](device::Queue& queue) {
+      route_ = communicator_.submitAgain(recorded.call, queue);
+    };
+    const auto stall =
+        runner_.advance(lane_, inspect, resubmit, published_.load(std::memory_order_relaxed));
+    if (!stall) communicator_.endTurn(recorded.call, *std::exchange(route_, std::nullopt));
+    return stall;
   }
 
   const std::shared_ptr<const Collectives> operation_;
@@ -148,9 +127,8 @@ class Run final : public device::Work {
   // How many descriptors the device may take. Relaxed: the stream's lock has published them.
   std::atomic<size_t> published_ = 0;
   size_t call_ = 0;
-  size_t next_ = 0;  // The call's next descriptor.
-  bool running_ = false;
-  std::optional<Restart> restart_;
+  std::optional<Route> route_;  // Of the call that has begun, if one has.
+  device::Runner runner_{lane_.collective};
 };
 
 std::shared_ptr<device::Work> Collectives::launch(bool fromGraph) {

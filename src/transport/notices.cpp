@@ -1,5 +1,6 @@
 #include "transport/notices.h"
 
+#include "core/call_args.h"
 #include "transport/network/network.h"
 
 namespace hcomm::transport {
@@ -54,8 +55,7 @@ void Notices::failMismatch(int peer, Signature theirs) const {
     fail(hcommInvalidUsage, "the ranks disagree: ranks {} and {} called {} with different members",
          segment_.rank(), peer, signature_.describe());
   }
-  fail(hcommInvalidUsage, "the ranks disagree: rank {} called {}, but rank {} called {}",
-       segment_.rank(), signature_.describe(), peer, theirs.describe());
+  hcomm::failMismatch(segment_.rank(), signature_.describe(), peer, theirs.describe());
 }
 
 }  // namespace hcomm::transport

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/call_args.h"
+
 namespace hcomm::transport {
 
 Rounds::Rounds(const Segment& segment, const Health& health, bool& pullFailed)
@@ -46,11 +48,9 @@ void Rounds::reserve(uint64_t stageBytes) {
 
 void Rounds::compare(int peer, Signature theirs) {
   if (!signature_.sameCallAs(theirs)) {
-    fail(hcommInvalidUsage,
-         "the ranks disagree: rank {} called {}, but rank {} called {}. All must make the same "
-         "calls in the same order; {}; {}",
-         rank_, signature_.describe(), peer, theirs.describe(), segment_.recentCalls(rank_),
-         segment_.recentCalls(peer));
+    failMismatch(rank_, signature_.describe(), peer, theirs.describe(),
+                 fmt::format(". All must make the same calls in the same order; {}; {}",
+                             segment_.recentCalls(rank_), segment_.recentCalls(peer)));
   }
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/moe/buffers.h"
+#include "core/call_args.h"
 
 namespace hcomm::api {
 
@@ -57,11 +58,8 @@ void Afd::requireAgreement() const {
         nameOf(checkedType(config.sendType)), nameOf(checkedType(config.returnType)));
   };
   const auto configs = communicator_->allGather(Collective::kAfdCreate, config_);
-  for (size_t rank = 1; rank < configs.size(); ++rank) {
-    if (describe(configs[rank]) == describe(configs[0])) continue;
-    fail(hcommInvalidUsage, "the ranks disagree: rank 0 called {}, but rank {} called {}",
-         describe(configs[0]), rank, describe(configs[rank]));
-  }
+  requireSameArgs(
+      shape_.ranks, [&](int rank) { return describe(configs[rank]); }, std::identity());
 }
 
 void Afd::requireLinks() const {

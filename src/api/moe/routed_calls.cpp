@@ -6,6 +6,7 @@
 #include "api/moe/procedure.h"
 #include "api/moe/statements.h"
 #include "api/streams/request.h"
+#include "core/call_args.h"
 
 namespace hcomm::api {
 namespace {
@@ -33,12 +34,9 @@ class RoutedCall : public Procedure {
   }
 
   void requireAgreement() const {
-    const Statement first = statementOf(0);
-    for (int rank = 1; rank < self().ranks; ++rank) {
-      if (statementOf(rank).terms == first.terms) continue;
-      fail(hcommInvalidUsage, "the ranks disagree: rank 0 called {}, but rank {} called {}",
-           first.describe(), rank, statementOf(rank).describe());
-    }
+    requireSameArgs(
+        self().ranks, [&](int rank) { return statementOf(rank).common; },
+        std::mem_fn(&Statement::Common::describe));
   }
 
   void beginItinerary(const ops::ItineraryRecipe& recipe, Bytes input, Bytes output) {
@@ -59,7 +57,7 @@ class RoutedCall : public Procedure {
   Statement own_{};
 };
 
-class DispatchCall final : public RoutedCall<DispatchStatement> {
+class DispatchCall final : public RoutedCall<DispatchCallArgs> {
  public:
   DispatchCall(std::shared_ptr<Communicator> communicator, DispatchRequest request)
       : RoutedCall(std::move(communicator), Collective::kDispatch), request_(std::move(request)) {}
@@ -129,7 +127,7 @@ class DispatchCall final : public RoutedCall<DispatchStatement> {
   std::vector<uint64_t> tokens_;  // By rank.
 };
 
-class CombineCall final : public RoutedCall<CombineStatement> {
+class CombineCall final : public RoutedCall<CombineCallArgs> {
  public:
   CombineCall(std::shared_ptr<Communicator> communicator, CombineRequest request)
       : RoutedCall(std::move(communicator), Collective::kCombine), request_(std::move(request)) {}

@@ -1,4 +1,4 @@
-// What each rank tells the others at the start of a dispatch or a combine. The terms must agree.
+// What each rank tells the others at the start of a dispatch or a combine. `common` must agree.
 #pragma once
 
 #include <fmt/format.h>
@@ -11,40 +11,39 @@
 
 namespace hcomm::api {
 
-struct DispatchStatement {
-  struct Terms {
-    bool operator==(const Terms&) const = default;
+struct DispatchCallArgs {
+  struct Common {
+    bool operator==(const Common&) const = default;
+
+    std::string describe() const {
+      return fmt::format("Dispatch({} experts, hidden {}, top-{}, {}, quantisation {})", experts,
+                         hidden, topk, nameOf(static_cast<DataType>(type)),
+                         kQuantisationNames.at(quantisation));
+    }
 
     uint32_t experts, hidden;
     uint32_t topk;
     uint16_t type, quantisation;
   };
 
-  std::string describe() const {
-    return fmt::format("Dispatch({} experts, hidden {}, top-{}, {}, quantisation {})",
-                       terms.experts, terms.hidden, terms.topk,
-                       nameOf(static_cast<DataType>(terms.type)),
-                       kQuantisationNames.at(terms.quantisation));
-  }
-
-  Terms terms;
+  Common common;
   uint64_t tokens, capacity;
 };
 
-struct CombineStatement {
-  struct Terms {
-    bool operator==(const Terms&) const = default;
+struct CombineCallArgs {
+  struct Common {
+    bool operator==(const Common&) const = default;
+
+    std::string describe() const {
+      return fmt::format("Combine(hidden {}, {}, the routing of call #{})", hidden,
+                         nameOf(static_cast<DataType>(type)), dispatch);
+    }
 
     uint64_t dispatch;
     uint32_t hidden, type;
   };
 
-  std::string describe() const {
-    return fmt::format("Combine(hidden {}, {}, the routing of call #{})", terms.hidden,
-                       nameOf(static_cast<DataType>(terms.type)), terms.dispatch);
-  }
-
-  Terms terms;
+  Common common;
   uint64_t rows;
 };
 

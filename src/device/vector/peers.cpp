@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/call_args.h"
 #include "device/vector/fault.h"
 
 namespace hcomm::vector {
@@ -94,14 +95,14 @@ std::optional<transport::Stall> Peers::awaitMeeting(bool inspect) {
 }
 
 void Peers::compareParticulars() const {
-  for (int peer = 0; peer < ranks(); ++peer) {
-    Particulars theirs;
-    std::memcpy(&theirs, particularsOf(peer), sizeof theirs);
-    if (theirs == kernel_.particulars) continue;
-    fail(hcommInvalidUsage, "the ranks disagree: rank {} called {}, but rank {} called {}", rank(),
-         kernel_.describe(kernel_.signature, kernel_.particulars), peer,
-         kernel_.describe(kernel_.signature, theirs));
-  }
+  const auto argsOf = [&](int peer) {
+    Particulars args;
+    std::memcpy(&args, particularsOf(peer), sizeof args);
+    return args;
+  };
+  requireSameArgs(ranks(), argsOf, [&](const Particulars& args) {
+    return kernel_.describe(kernel_.signature, args);
+  });
 }
 
 transport::Stall Peers::awaitFlags(std::span<Core* const> waiting, uint64_t progress,

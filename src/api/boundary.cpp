@@ -1,8 +1,5 @@
 #include "api/boundary.h"
 
-#include "api/communicator.h"
-#include "api/objects.h"
-
 namespace hcomm::api {
 namespace {
 
@@ -18,11 +15,6 @@ hcommResult_t reportFailure(const char* name) noexcept {
     lastError = "out of memory";  // It fits in the string itself.
   }
   return error.result();
-}
-
-void noteDroppedCall(hcommComm_t comm) noexcept try {
-  Communicators::share(comm)->lane().health.noteDroppedCall();
-} catch (const std::exception&) {  // It is not a live communicator.
 }
 
 const std::string& lastErrorOfThread() { return lastError; }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <concepts>
-#include <new>
 #include <string>
 
+#include "api/dropped_call.h"
 #include "core/error.h"
 
 namespace hcomm::api {
@@ -29,20 +29,7 @@ template <std::invocable Body>
   }
 }
 
-[[gnu::cold]] void noteDroppedCall(hcommComm_t comm) noexcept;
-
-// Runs a call for which the peers will wait. If memory runs out, that fails the communicator, or
-// else they would take this rank's next call for this one.
-[[gnu::always_inline]] inline void communicating(hcommComm_t comm, std::invocable auto body) {
-  try {
-    body();
-  } catch (const std::bad_alloc&) {
-    noteDroppedCall(comm);
-    throw;
-  }
-}
-
-// guarded(), for such a call.
+// guarded(), for a call that the peers wait for.
 [[gnu::always_inline]] inline hcommResult_t guarded(const char* name, hcommComm_t comm,
                                                     std::invocable auto body) noexcept {
   return guarded(

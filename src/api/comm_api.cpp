@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "api/boundary.h"
+#include "api/comm_config.h"
 #include "api/communicator.h"
 #include "api/streams/issue.h"
 #include "core/stdio_guard.h"
@@ -20,13 +21,13 @@ void joinById(hcommComm_t* comm, int nranks, const hcommUniqueId& id, int rank,
   const transport::Seat seat{transport::Rendezvous::fromId(id), checkedRank(rank, nranks, "rank"),
                              nranks};
   meet(nullptr,
-       [comm, seat, config = loadConfig(given)] { *comm = Communicator::join(seat, config); });
+       [comm, seat, config = loadCommConfig(given)] { *comm = Communicator::join(seat, config); });
 }
 
 void joinByLauncher(hcommComm_t* comm, const hcommConfig_t* given) {
   required(comm, "comm");
   const StdioGuard stdio;
-  const Config config = loadConfig(given);  // First, because taking a seat counts.
+  const Config config = loadCommConfig(given);  // First, because taking a seat counts.
   meet(nullptr, [comm, seat = transport::seatFromLauncher(config.timeoutSeconds), config] {
     *comm = Communicator::join(seat, config);
   });
@@ -107,7 +108,7 @@ hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* 
       fail(hcommInvalidArgument, "color is {}, but must be HCOMM_SPLIT_NOCOLOR or at least 0",
            color);
     }
-    const Config settings = loadConfig(config, &Communicators::share(comm)->config());
+    const Config settings = loadCommConfig(config, &Communicators::share(comm)->config());
     meet(comm, [=] { *newcomm = Communicators::Held(comm)->split(color, key, settings); });
   });
 }
@@ -122,7 +123,7 @@ hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int exclude
     }
     const std::shared_ptr<Communicator> parent = Communicators::share(comm);
     const std::vector<int> ranks = checkedExclusions(excluded, excludedCount, parent->self());
-    const Config settings = loadConfig(config, &parent->config());
+    const Config settings = loadCommConfig(config, &parent->config());
     if (flags == HCOMM_SHRINK_ABORT) {
       parent->lane().health.stick(
           {hcommRemoteError,

@@ -12,7 +12,6 @@
 #include "core/error.h"
 #include "core/quote.h"
 #include "core/sized_struct.h"
-#include "core/topology_file.h"
 
 namespace hcomm {
 namespace {
@@ -183,7 +182,7 @@ Config loadConfig(const hcommConfig_t* given, const Config* parent) {
   if (const auto setting = either({}, nullptr, "HCOMM_TRACE")) config.tracePath = setting->text;
   if (const auto setting = either("config.topology", fields.topology, "HCOMM_TOPOLOGY")) {
     config.topologyPath = setting->text;
-    config.topology = std::make_shared<const Topology>(readTopology(config.topologyPath));
+    config.topology = nullptr;
   }
   if (parent == nullptr) config.ccu = loadCcuConfig();
   if (fields.commName != nullptr) config.name = fields.commName;

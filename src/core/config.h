@@ -71,7 +71,7 @@ struct Config {
   std::string tracePath;                     // Empty for no trace.
   std::string name;                          // For the trace.
   std::string topologyPath;                  // Empty for none.
-  std::shared_ptr<const Topology> topology;  // What that file says.
+  std::shared_ptr<const Topology> topology;  // What that file says, once the runtime has read it.
   CcuConfig ccu;
 };
 

@@ -1,4 +1,5 @@
 // C entry points: the CCU's control plane.
+#include "api/ccu/boundary.h"
 #include "api/ccu/coprocessor.h"
 #include "api/ccu/instance.h"
 #include "api/communicator.h"
@@ -213,4 +214,21 @@ hcommCcuResult_t hcommCcuBuiltinDisassemble(hcommComm_t comm, char* text, size_t
     }
     ccu::refuse(HCOMM_CCU_E_NOT_FOUND, "no collective of the communicator has run on the CCU");
   });
+}
+
+const char* hcommCcuGetErrorString(hcommCcuResult_t result) {
+  switch (result) {
+    case HCOMM_CCU_SUCCESS: return "no error";
+    case HCOMM_CCU_E_PARA: return "invalid parameter";
+    case HCOMM_CCU_E_PTR: return "null pointer, or nothing is being recorded";
+    case HCOMM_CCU_E_NOT_FOUND: return "unknown handle";
+    case HCOMM_CCU_E_UNAVAIL: return "a CCU resource is short";
+    case HCOMM_CCU_E_NOT_SUPPORT: return "not supported";
+    case HCOMM_CCU_E_INTERNAL: return "impossible order or nesting of calls";
+    case HCOMM_CCU_E_SYSTEM: return "the operating system refused something";
+    case HCOMM_CCU_E_RUNTIME: return "a kernel faulted, or the communicator was aborted";
+    case HCOMM_CCU_E_REMOTE: return "a peer died, left or failed";
+    case HCOMM_CCU_E_TIMEOUT: return "timed out";
+    default: return "unknown result";
+  }
 }

@@ -5,7 +5,7 @@
 #include <set>
 #include <shared_mutex>
 
-#include "api/ccu/boundary.h"
+#include "api/ccu/handles.h"
 #include "device/ccu/tokens.h"
 
 namespace hcomm::api {

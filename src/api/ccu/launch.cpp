@@ -1,8 +1,8 @@
 // A launch of a user's kernel, as an operation and as the work that a stream runs.
-#include "api/boundary.h"
 #include "api/ccu/coprocessor.h"
 #include "api/ccu/kernel.h"
 #include "api/communicator.h"
+#include "api/dropped_call.h"
 #include "api/streams/issue.h"
 #include "core/scope_exit.h"
 #include "device/scheduler.h"

@@ -1,6 +1,7 @@
 // C entry points: the CCU's language.
 
 #include "api/call.h"
+#include "api/ccu/boundary.h"
 #include "api/ccu/session.h"
 
 using namespace hcomm;

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "api/ccu/boundary.h"
+#include "api/ccu/handles.h"
 #include "engines/ccu/recorder.h"
 #include "hcomm/ccu_record.h"
 

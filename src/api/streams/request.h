@@ -1,8 +1,8 @@
 // A call that is kept as its checked arguments, and becomes work only when it is launched.
 #pragma once
 
-#include "api/boundary.h"
 #include "api/communicator.h"
+#include "api/dropped_call.h"
 #include "api/streams/issue.h"
 #include "device/scheduler.h"
 

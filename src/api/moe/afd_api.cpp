@@ -1,90 +1,13 @@
 // C entry points: a2e and e2a.
 #include "api/boundary.h"
-#include "api/moe/afd.h"
-#include "api/moe/buffers.h"
-#include "api/streams/request.h"
+#include "api/moe/afd_request.h"
+#include "api/streams/issue.h"
 #include "core/sized_struct.h"
 
-namespace hcomm::api {
+using namespace hcomm;
+using namespace hcomm::api;
+
 namespace {
-
-struct AfdRequest {
-  void requireBuffersApart() const {
-    if (!afd->isExpert()) return;
-    requireApart({{"expandX", buffers.rows},
-                  {"expandIds", buffers.ids},
-                  {"expandScales", buffers.scales},
-                  {"attnBatchSizes", buffers.batchSizes},
-                  {"activeMask", buffers.activeMask}});
-  }
-
-  AfdRequest rebound(const Rebinder& rebinder) const {
-    AfdRequest copy = *this;
-    copy.buffers.mostRowBytes = rebinder.roomFor(buffers.rows).value_or(buffers.mostRowBytes);
-    copy.buffers.rows = rebinder(buffers.rows, type);
-    copy.buffers.ids = rebinder(buffers.ids, DataType::kInt32);
-    copy.buffers.scales = rebinder(buffers.scales, DataType::kFloat32);
-    copy.buffers.batchSizes = rebinder(buffers.batchSizes, DataType::kInt32);
-    copy.buffers.activeMask = rebinder(buffers.activeMask);
-    copy.requireBuffersApart();
-    return copy;
-  }
-
-  std::shared_ptr<Afd> afd;
-  Afd::Way way;
-  DataType type;
-  Afd::Buffers buffers;
-};
-
-class AfdErrand final : public Errand {
- public:
-  // Takes its place in the order at once.
-  AfdErrand(std::shared_ptr<Communicator> communicator, AfdRequest request)
-      : Errand(std::move(communicator)), request_(std::move(request)), afd_(*request_.afd) {
-    const auto held = lock();
-    trip_ = afd_.enrol(request_.way);
-  }
-
- private:
-  Outcome step() override {
-    if (!begun_) {
-      if (!afd_.isUp(request_.way, trip_)) return {.stall = transport::kLocalStall};
-      afd_.begin(request_.way, trip_, request_.buffers);
-      begun_ = true;
-    }
-    if (!afd_.advance(request_.way)) return {.stall = afd_.notices(request_.way).stall()};
-    noteFinished({afd_.engine(), Algorithm::kOneShot});
-    return {.finished = true};
-  }
-
-  // Until it has begun it waits only for earlier calls, whose own waits are bounded.
-  Outcome inspect(const transport::Stall& stall) override {
-    if (begun_) afd_.notices(request_.way).inspect();
-    return {.stall = stall};
-  }
-
-  // Its peers would take a buffer that the failed work was to have filled for a result.
-  void heedEarlier(const Error& error) override {
-    if (begun_) return;
-    fail(hcommInvalidUsage, "rank {} left out {}, because earlier work on its stream failed: {}",
-         lane().segment->rank(), describe(), error.what());
-  }
-
-  std::vector<int> awaited() const override { return afd_.peers(); }
-  std::string describe() const override { return request_.way == Afd::kOut ? "A2e" : "E2a"; }
-
-  const AfdRequest request_;
-  Afd& afd_;
-  uint64_t trip_ = 0;
-  bool begun_ = false;
-};
-
-void issueAfd(AfdRequest request, hcommStream_t stream) {
-  request.requireBuffersApart();
-  const std::shared_ptr<Communicator> communicator = request.afd->communicator();
-  issueRequest<AfdErrand>(communicator, std::move(request), stream);
-  communicator->lane().health.require();  // A queued call may have been out of order.
-}
 
 constexpr SizedStruct<hcommAfdConfig_t> kAfdConfigStruct{40, HCOMM_AFD_CONFIG_INITIALIZER,
                                                          "HCOMM_AFD_CONFIG_INITIALIZER"};
@@ -115,10 +38,6 @@ void requireNull(const void* pointer, const char* name, const Afd& afd) {
 }
 
 }  // namespace
-}  // namespace hcomm::api
-
-using namespace hcomm;
-using namespace hcomm::api;
 
 hcommResult_t hcommAfdCreate(hcommAfd_t* afd, hcommComm_t comm, const hcommAfdConfig_t* config) {
   return guarded(__func__, [&] {

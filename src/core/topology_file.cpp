@@ -7,7 +7,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/typed_json.h"
+#include "core/config_json.h"
 
 namespace hcomm {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::string_view kLatencyKey = "latency_microseconds";
 
 class TopologyReader {
  public:
-  explicit TopologyReader(const TypedText& source) : source_(source) {}
+  explicit TopologyReader(const ConfigText& source) : source_(source) {}
 
   Topology read(const JsonValue& root) {
     const auto [ranks, full, links, missing, defaults] =
@@ -137,18 +137,18 @@ class TopologyReader {
     topology.link(a, b, cost);
   }
 
-  const TypedText& source_;
+  const ConfigText& source_;
   int ranks_ = 0;
   Topology named_{0};  // The pairs that the file has named so far, as present or as missing.
 };
 
 }  // namespace
 
-Topology readTopology(const std::string& path) { return parseTopology(readTypedFile(path), path); }
+Topology readTopology(const std::string& path) { return parseTopology(readConfigFile(path), path); }
 
 Topology parseTopology(std::string_view text, std::string_view name) {
-  const TypedText source(text, name);
-  return TopologyReader(source).read(parseTypedJson(source));
+  const ConfigText source(text, name);
+  return TopologyReader(source).read(parseConfigJson(source));
 }
 
 }  // namespace hcomm

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/typed_text.h"
+#include "core/config_text.h"
 
 namespace hcomm {
 
@@ -29,6 +29,6 @@ struct JsonValue {
 std::string excerptOf(std::string_view text);
 
 // Refuses bad syntax, more than 16 levels of nesting and more than a million values.
-JsonValue parseTypedJson(const TypedText& source);
+JsonValue parseConfigJson(const ConfigText& source);
 
 }  // namespace hcomm

@@ -1,4 +1,4 @@
-#include "core/typed_json.h"
+#include "core/config_json.h"
 
 #include <fmt/core.h>
 
@@ -17,7 +17,7 @@ constexpr size_t kMostJsonValues = 1'000'000;
 constexpr size_t kLongestExcerpt = 40;
 
 // Strict JSON in which everything keeps its offset: comments and trailing commas become spaces.
-std::string strictJson(const TypedText& source) {
+std::string strictJson(const ConfigText& source) {
   std::string text = source.text();
   size_t last = 0;  // The last letter that counts, and the one before it.
   char beforeLast = 0;
@@ -45,7 +45,7 @@ std::string strictJson(const TypedText& source) {
 // event says where to look for the token of the next.
 class JsonBuilder final : public nlohmann::json::json_sax_t {
  public:
-  explicit JsonBuilder(const TypedText& source) : source_(source), stream_(strictJson(source)) {}
+  explicit JsonBuilder(const ConfigText& source) : source_(source), stream_(strictJson(source)) {}
 
   JsonValue build() {
     nlohmann::json::sax_parse(stream_, this);
@@ -139,7 +139,7 @@ class JsonBuilder final : public nlohmann::json::json_sax_t {
     return true;
   }
 
-  const TypedText& source_;
+  const ConfigText& source_;
   std::istringstream stream_;
   std::vector<JsonValue> open_{1};  // Unfinished lists and objects, in one that takes the result.
   size_t taken_ = 0;                // The end of the last token.
@@ -160,6 +160,6 @@ std::string JsonValue::describe() const {
   return kind == Kind::kString ? excerptOf(text) : text.substr(0, kLongestExcerpt);
 }
 
-JsonValue parseTypedJson(const TypedText& source) { return JsonBuilder(source).build(); }
+JsonValue parseConfigJson(const ConfigText& source) { return JsonBuilder(source).build(); }
 
 }  // namespace hcomm

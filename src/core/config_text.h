@@ -9,13 +9,13 @@ namespace hcomm {
 
 // The bytes of a regular file. Anything else, and a file of more than 16 MiB, is InvalidArgument.
 // It never waits for a writer.
-std::string readTypedFile(const std::string& path);
+std::string readConfigFile(const std::string& path);
 
-class TypedText {
+class ConfigText {
  public:
   // Takes UTF-8, any other superset of ASCII, or UTF-16, with or without a byte-order mark.
   // `name` is only for messages.
-  TypedText(std::string_view bytes, std::string_view name);
+  ConfigText(std::string_view bytes, std::string_view name);
 
   // Every line ends in "\n", and there is no NUL. What UTF-16 has beyond ASCII has become '?'.
   const std::string& text() const { return text_; }

@@ -1,4 +1,4 @@
-#include "core/typed_text.h"
+#include "core/config_text.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -57,7 +57,7 @@ std::string decodeTyped(std::string_view bytes) {
 
 }  // namespace
 
-std::string readTypedFile(const std::string& path) {
+std::string readConfigFile(const std::string& path) {
   const StdioGuard stdio;
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   const int fd = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -83,7 +83,7 @@ std::string readTypedFile(const std::string& path) {
   return bytes;
 }
 
-TypedText::TypedText(std::string_view bytes, std::string_view name) : name_(name) {
+ConfigText::ConfigText(std::string_view bytes, std::string_view name) : name_(name) {
   requireTypedSize(name, bytes.size());
   char previous = 0;
   for (const char letter : decodeTyped(bytes)) {
@@ -93,7 +93,7 @@ TypedText::TypedText(std::string_view bytes, std::string_view name) : name_(name
   }
 }
 
-void TypedText::refuse(size_t offset, std::string_view cause) const {
+void ConfigText::refuse(size_t offset, std::string_view cause) const {
   const std::string_view before = std::string_view(text_).substr(0, offset);
   const std::string_view line = before.substr(before.rfind('\n') + 1);  // npos + 1 is 0.
   const auto beginsLetter = [](char byte) { return (byte & 0xc0) != 0x80; };

@@ -36,7 +36,7 @@ function(add_library_tests name program)
   add_google_tests(${name} ${program} 900)
 endfunction()
 
-add_library_tests(library hcomm-test api core device engines faults transport)
+add_library_tests(library hcomm-test api core device engines faults topology transport)
 add_library_tests(allocation hcomm-allocation-test allocation)  # It replaces operator new.
 add_library_tests(ccu hcomm-ccu-test ccu)
 add_library_tests(kernel hcomm-kernel-test kernel)

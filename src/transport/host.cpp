@@ -21,7 +21,7 @@
 #include "core/scope_exit.h"
 #include "core/stdio_guard.h"
 #include "core/units.h"
-#include "transport/cgroup.h"
+#include "topology/cgroup.h"
 
 namespace hcomm::transport {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "core/error.h"
 #include "core/topology.h"
+#include "topology/cgroup.h"
 #include "transport/census.h"
-#include "transport/cgroup.h"
 #include "transport/host.h"
 #include "transport/network/network.h"
 

@@ -7,11 +7,12 @@ cd -- "$1"
 
 # What each part may include besides itself and the system's headers.
 declare -A may_include=(
-  [src/api]="include/hcomm src/ops src/engines src/device src/transport src/core"
+  [src/api]="include/hcomm src/ops src/engines src/device src/transport src/topology src/core"
   [src/ops]="src/core"
-  [src/engines]="include/hcomm src/device src/transport src/core"
-  [src/device]="include/hcomm src/transport src/core"
-  [src/transport]="include/hcomm src/core"
+  [src/engines]="include/hcomm src/device src/transport src/topology src/core"
+  [src/device]="include/hcomm src/transport src/topology src/core"
+  [src/transport]="include/hcomm src/topology src/core"
+  [src/topology]="src/core"
   [src/core]="include/hcomm"
   [bindings/mpi]="include/hcomm"
   [bindings/torch]="include/hcomm"

@@ -1,4 +1,4 @@
-#include "transport/cgroup.h"
+#include "topology/cgroup.h"
 
 #include <sys/stat.h>
 
@@ -11,7 +11,7 @@
 
 #include "core/stdio_guard.h"
 
-namespace hcomm::transport {
+namespace hcomm {
 namespace {
 
 // The folders of this process's groups that may hold a controller's limits, innermost first.
@@ -88,4 +88,4 @@ bool exceedsQuota(std::span<const CpuQuotas> processes) {
   return false;
 }
 
-}  // namespace hcomm::transport
+}  // namespace hcomm

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-namespace hcomm::transport {
+namespace hcomm {
 
 // The tightest of its own group's and of those above it, or UINT64_MAX.
 uint64_t cgroupMemoryLimit();
@@ -22,4 +22,4 @@ CpuQuotas cgroupCpuQuotas();
 // Whether some quota is shared by more of these processes than it gives cores.
 bool exceedsQuota(std::span<const CpuQuotas> processes);
 
-}  // namespace hcomm::transport
+}  // namespace hcomm

@@ -1,5 +1,5 @@
 // CPU quotas, which count as cores.
-#include "transport/cgroup.h"
+#include "topology/cgroup.h"
 
 #include <sched.h>
 #include <sys/mount.h>
@@ -13,7 +13,6 @@
 namespace hcomm::test {
 namespace {
 
-using transport::CpuQuotas;
 using Files = std::vector<std::pair<std::string, std::string>>;
 
 // Gives the process a /proc/self/cgroup, and these files under /sys/fs/cgroup.
@@ -58,7 +57,7 @@ TEST_F(Quotas, AreFoundInEitherVersionInsideAndOutsideAContainer) {
     runProcesses({.ranks = 1}, [&](int /*process*/) {
       pretendCgroups(each.membership, each.files);
       std::vector<double> found;
-      for (const transport::CpuQuota& quota : transport::cgroupCpuQuotas()) {
+      for (const CpuQuota& quota : transport::cgroupCpuQuotas()) {
         if (quota.group != 0) found.push_back(quota.cores);
       }
       EXPECT_EQ(found, each.cores);
@@ -84,9 +83,9 @@ TEST(QuotasOfSeveralGroups, AreSharedOnlyByTheirOwnProcesses) {
   const auto in = [](uint64_t container, double podCores) {
     return CpuQuotas{{{container, 1}, {99, podCores}}};
   };
-  EXPECT_FALSE(transport::exceedsQuota(std::array{in(1, 2), in(2, 2), CpuQuotas{}}));
-  EXPECT_TRUE(transport::exceedsQuota(std::array{in(1, 2), in(1, 2)}));
-  EXPECT_TRUE(transport::exceedsQuota(std::array{in(1, 1.5), in(2, 1.5)}));
+  EXPECT_FALSE(exceedsQuota(std::array{in(1, 2), in(2, 2), CpuQuotas{}}));
+  EXPECT_TRUE(exceedsQuota(std::array{in(1, 2), in(1, 2)}));
+  EXPECT_TRUE(exceedsQuota(std::array{in(1, 1.5), in(2, 1.5)}));
 }
 
 }  // namespace

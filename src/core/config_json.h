@@ -1,8 +1,9 @@
-// JSON as people type it, with comments and trailing commas, parsed so that each value keeps its
-// place for messages.
+// Parses hand-written JSON, which may have comments and trailing commas. Each value keeps its
+// position in the text, for error messages.
 #pragma once
 
 #include <cstdint>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -11,18 +12,14 @@
 namespace hcomm {
 
 struct JsonValue {
-  enum class Kind : uint8_t { kNull, kBoolean, kNumber, kString, kList, kObject };
-
-  Kind kind = Kind::kNull;
-  uint32_t offset = 0;     // In the text.
-  uint32_t keyOffset = 0;  // With `key`, for a member of an object.
+  nlohmann::json json;     // For a list or an object, an empty one: the contents are in `items`.
+  uint32_t offset = 0;     // Where the value starts in the text.
+  uint32_t keyOffset = 0;  // Where `key` starts, for a member of an object.
   std::string key{};
-  std::string text{};  // A string's content, or how any other scalar is written.
-  double number = 0;
-  std::vector<JsonValue> items{};  // Or members, in the order typed. Keys may repeat.
+  std::vector<JsonValue> items{};  // In the order of the text. An object's keys may repeat.
 
-  // For "expected a list, found ...".
-  std::string describe() const;
+  // The words that complete a message such as "expected a list, found ...".
+  std::string describe(const ConfigText& source) const;
 };
 
 // The start of `text`, quoted for a message.

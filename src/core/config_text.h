@@ -1,4 +1,4 @@
-// The text of a file that a person typed, however the editor saved it.
+// The text of a hand-written configuration file, with errors that name a line and a column.
 #pragma once
 
 #include <cstddef>
@@ -7,8 +7,8 @@
 
 namespace hcomm {
 
-// The bytes of a regular file. Anything else, and a file of more than 16 MiB, is InvalidArgument.
-// It never waits for a writer.
+// The bytes of a regular file of at most 16 MiB. Anything else is InvalidArgument. It never waits
+// for the writer of a pipe.
 std::string readConfigFile(const std::string& path);
 
 class ConfigText {
@@ -17,10 +17,10 @@ class ConfigText {
   // `name` is only for messages.
   ConfigText(std::string_view bytes, std::string_view name);
 
-  // Every line ends in "\n", and there is no NUL. What UTF-16 has beyond ASCII has become '?'.
+  // Every line ends in "\n", and there is no NUL and no byte-order mark.
   const std::string& text() const { return text_; }
 
-  // InvalidArgument, with the name, and the line and column of `offset`.
+  // Throws InvalidArgument, with the name, and the line and column of `offset`.
   [[noreturn]] void refuse(size_t offset, std::string_view cause) const;
 
  private:

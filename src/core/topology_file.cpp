@@ -24,8 +24,8 @@ class TopologyReader {
         membersOf<5>(root, {"ranks", "fully_connected", "links", "missing_links", "defaults"});
     if (ranks == nullptr) source_.refuse(root.offset, R"(the key "ranks" is missing)");
     ranks_ = wholeNumber(*ranks, "a number of ranks", 1, HCOMM_MAX_RANKS);
-    if (full != nullptr && full->kind != Kind::kBoolean) expected("true or false", *full);
-    const bool isFull = full != nullptr && full->text == "true";
+    if (full != nullptr && !full->json.is_boolean()) expected("true or false", *full);
+    const bool isFull = full != nullptr && full->json.get<bool>();
     if (!isFull && missing != nullptr) {
       source_.refuse(missing->keyOffset, R"("missing_links" needs "fully_connected": true)");
     }
@@ -51,17 +51,16 @@ class TopologyReader {
   }
 
  private:
-  using Kind = JsonValue::Kind;
-
   [[noreturn]] void expected(std::string_view what, const JsonValue& found) const {
-    source_.refuse(found.offset, fmt::format("expected {}, found {}", what, found.describe()));
+    source_.refuse(found.offset,
+                   fmt::format("expected {}, found {}", what, found.describe(source_)));
   }
 
-  // The member for each of `keys`, or null. The object may have no others.
+  // Returns the object's member for each of `keys`, or null. Any other key is an error.
   template <size_t N>
   std::array<const JsonValue*, N> membersOf(const JsonValue& object,
                                             const std::array<std::string_view, N>& keys) const {
-    if (object.kind != Kind::kObject) expected("an object", object);
+    if (!object.json.is_object()) expected("an object", object);
     std::array<const JsonValue*, N> members{};
     for (const JsonValue& member : object.items) {
       const size_t index = std::ranges::find(keys, member.key) - keys.begin();
@@ -78,38 +77,43 @@ class TopologyReader {
 
   std::span<const JsonValue> itemsOf(const JsonValue* list) const {
     if (list == nullptr) return {};
-    if (list->kind != Kind::kList) expected("a list of links", *list);
+    if (!list->json.is_array()) expected("a list of links", *list);
     return list->items;
   }
 
+  // NaN for a value of another type, which every check below refuses.
+  static double numberOf(const JsonValue& value) {
+    return value.json.is_number() ? value.json.get<double>() : NAN;
+  }
+
   int wholeNumber(const JsonValue& value, std::string_view what, int least, int most) const {
-    if (value.kind != Kind::kNumber || value.number < least || value.number > most ||
-        value.number != std::floor(value.number)) {
+    const double number = numberOf(value);
+    if (number < least || number > most || number != std::floor(number)) {
       expected(fmt::format("{} from {} to {}", what, least, most), value);
     }
-    return static_cast<int>(value.number);
+    return static_cast<int>(number);
   }
 
   LinkCost costOf(const JsonValue* bandwidth, const JsonValue* latency, LinkCost cost) const {
     if (bandwidth != nullptr) {
-      cost.bytesPerSecond = bandwidth->number * 1e9;
-      if (bandwidth->kind != Kind::kNumber || bandwidth->number <= 0 ||
-          !std::isnormal(*cost.bytesPerSecond)) {
+      cost.bytesPerSecond = numberOf(*bandwidth) * 1e9;
+      if (*cost.bytesPerSecond <= 0 || !std::isnormal(*cost.bytesPerSecond)) {
         expected("a positive, finite bandwidth", *bandwidth);
       }
     }
     if (latency != nullptr) {
-      if (latency->kind != Kind::kNumber || latency->number < 0) {
+      const double microseconds = numberOf(*latency);
+      if (std::isnan(microseconds) || microseconds < 0) {
         expected("a latency of 0 or more", *latency);
       }
-      cost.latencySeconds = latency->number / 1e6;
+      cost.latencySeconds = microseconds / 1e6;
     }
     return cost;
   }
 
-  // A file may name each pair once.
+  // Reads a pair of ranks and records it, since a file may name each pair only once.
   std::pair<int, int> claimPair(const JsonValue& pair) {
-    if (pair.kind != Kind::kList || pair.items.size() != 2) {
+    if (!pair.json.is_array() || pair.items.size() != 2) {
       expected("a pair of ranks such as [0, 1]", pair);
     }
     const int a = wholeNumber(pair.items[0], "a rank", 0, ranks_ - 1);
@@ -126,7 +130,7 @@ class TopologyReader {
 
   void addLink(const JsonValue& link, LinkCost cost, Topology& topology) {
     const JsonValue* pair = &link;
-    if (link.kind == Kind::kObject) {
+    if (link.json.is_object()) {
       const auto [between, bandwidth, latency] =
           membersOf<3>(link, {"between", kBandwidthKey, kLatencyKey});
       if (between == nullptr) source_.refuse(link.offset, R"(the key "between" is missing)");

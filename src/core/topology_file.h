@@ -1,4 +1,4 @@
-// Reads a topology from the JSON that people type.
+// Reads a topology from a hand-written JSON file.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace hcomm {
 
-// A mistake is InvalidArgument, with the file, the place and the cause.
+// A mistake is InvalidArgument, with the file, the line, the column and the cause.
 Topology readTopology(const std::string& path);
 
 // The same for a file's content. `name` is only for messages.

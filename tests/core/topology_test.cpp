@@ -98,6 +98,7 @@ TEST(TopologyFile, IsReadHoweverItWasSaved) {
            asUtf16(u"\ufeff" + wide, true),
            asUtf16(wide, false),
            asUtf16(wide, true),
+           asUtf16(u"/* *\U0001f600/ */ // \xd83d\n" + wide.substr(wide.find(u'{')), false),
        }) {
     EXPECT_EQ(parsed(bytes), "2: 0-1") << bytes;
   }
@@ -128,7 +129,9 @@ TEST(TopologyFile, NamesThePlaceAndTheCauseOfAMistake) {
       {R"("links": [], "defaults": {"gigabytes_per_second": 1e305}})", 51, "found 1e305"},
       {R"("links": [], "defaults": {"gigabytes_per_second": "25"}})", 51, R"(found "25")"},
       {R"("links": [], "defaults": {"latency_microseconds": -1}})", 51, "a latency of 0 or more"},
+      {R"("links": [], "defaults": {"latency_microseconds": null}})", 51, "found null"},
       {R"("links": [[0, 1] [1, 2]]})", 18, "unexpected '['; expected ']'"},
+      {R"("links": [[0"1"]]})", 13, "unexpected string literal"},
       {R"("links": [,]})", 11, "unexpected ','"},
       {R"("links": [[0, 1e999]]})", 15, "number overflow"},
       {R"(links: []})", 1, R"(invalid literal, at "links: []}")"},
@@ -152,7 +155,7 @@ TEST(TopologyFile, NamesThePlaceAndTheCauseOfAMistake) {
   EXPECT_THAT(parsed(R"({"ranks": 385})"), HasSubstr("a number of ranks from 1 to 384, found 385"));
 }
 
-TEST(TopologyFile, RefusesTheAbsurd) {
+TEST(TopologyFile, RefusesExcessiveDepthAndSize) {
   EXPECT_THAT(parsed(std::string(100000, '[')), HasSubstr("column 17: nested more than 16 levels"));
   std::string zeros = "[";
   while (zeros.size() < 2 * kMiB) zeros += "0,";

@@ -33,14 +33,14 @@ std::vector<std::filesystem::path> groupFolders(const std::string& controller) {
   return folders;
 }
 
-// The program's own locale may take a space for part of a number.
+// Uses the classic locale, because the program's own may take a space for a thousands separator.
 std::ifstream openNumbers(const std::filesystem::path& path) {
   std::ifstream file(path);
   file.imbue(std::locale::classic());
   return file;
 }
 
-// 0 if there is no quota, which version 1 writes as -1, and version 2 as "max".
+// Returns 0 if there is no quota, which version 1 writes as -1, and version 2 as "max".
 double coresAllowedBy(const std::filesystem::path& folder) {
   double quota = 0;
   double period = 0;

@@ -7,19 +7,20 @@
 
 namespace hcomm {
 
-// The tightest of its own group's and of those above it, or UINT64_MAX.
+// The lowest memory limit of the process's cgroup and its ancestors, or UINT64_MAX if none has one.
 uint64_t cgroupMemoryLimit();
 
 struct CpuQuota {
-  uint64_t group = 0;  // Tells the groups of one host apart. 0 if there is no quota.
+  uint64_t group = 0;  // Identifies the cgroup on its host. 0 marks an unused entry.
   double cores = 0;
 };
-// From the process's own group upwards. A container has its quota, and a pod or a job another.
+// The quotas of the process's cgroup and its ancestors, innermost first. There may be several: for
+// example one for a container, and another for its pod or job.
 using CpuQuotas = std::array<CpuQuota, 4>;
 
 CpuQuotas cgroupCpuQuotas();
 
-// Whether some quota is shared by more of these processes than it gives cores.
+// Whether some quota is shared by more of these processes than it allows cores.
 bool exceedsQuota(std::span<const CpuQuotas> processes);
 
 }  // namespace hcomm

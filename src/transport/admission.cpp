@@ -6,10 +6,11 @@
 #include <cerrno>
 #include <optional>
 
+#include "core/random.h"
 #include "transport/hello.h"
-#include "transport/host.h"
 #include "transport/hub.h"
 #include "transport/layout.h"
+#include "transport/peer_credentials.h"
 #include "transport/socket_address.h"
 
 namespace hcomm::transport {

@@ -9,7 +9,7 @@
 
 #include "core/error.h"
 #include "core/per_process.h"
-#include "transport/host.h"
+#include "topology/memory.h"
 
 namespace hcomm::transport {
 namespace {

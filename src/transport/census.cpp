@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "transport/host.h"
+#include "transport/peer_credentials.h"
 #include "transport/socket_address.h"
 
 namespace hcomm::transport {

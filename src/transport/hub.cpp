@@ -12,9 +12,10 @@
 #include <boost/asio/read.hpp>
 #include <list>
 
+#include "core/random.h"
 #include "transport/hello.h"
-#include "transport/host.h"
 #include "transport/layout.h"
+#include "transport/peer_credentials.h"
 
 namespace hcomm::transport {
 namespace {

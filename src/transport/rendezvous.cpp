@@ -7,8 +7,8 @@
 
 #include "core/error.h"
 #include "core/per_process.h"
+#include "core/random.h"
 #include "core/stdio_guard.h"
-#include "transport/host.h"
 
 namespace hcomm::transport {
 namespace {

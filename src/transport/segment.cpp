@@ -7,10 +7,13 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "core/random.h"
 #include "core/topology.h"
+#include "topology/affinity.h"
+#include "topology/caches.h"
 #include "topology/cgroup.h"
 #include "transport/census.h"
-#include "transport/host.h"
+#include "transport/cma.h"
 #include "transport/network/network.h"
 
 namespace hcomm::transport {
@@ -59,7 +62,7 @@ Terms termsFrom(std::span<const Card> cards, const Hosts& hosts, int rank) {
   return {.engine = std::ranges::min(cards, {}, &Card::engine).engine,
           .privateCacheBytes = cards[0].privateCacheBytes,
           .sharedCacheBytes = cards[0].sharedCacheBytes,
-          .style = {.crowded = hosts.several() || isCrowded(cores),
+          .style = {.crowded = hosts.several() || isOversubscribed(cores),
                     .throttled = exceedsQuota(quotas),
                     .networked = hosts.several()}};
 }
@@ -88,9 +91,11 @@ std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
     const Topology* topology = config.topology.get();
     const uint64_t links =
         topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
+    // All ranks use rank 0's cache sizes, so the others save the time of detecting theirs.
+    const CacheSizes caches = seat.rank == 0 ? cacheSizes() : CacheSizes();
     const std::vector<Card> cards = bootstrap.allGather(
-        Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(), links, config.engine,
-             config.algorithm, allowedCores(), cgroupCpuQuotas()});
+        Card{config.stagingBytes, caches.privateBytes, caches.sharedBytes, links, config.engine,
+             config.algorithm, allowedCpus(), cgroupCpuQuotas()});
     requireSameSettings(cards);
 
     const Layout layout(seat.ranks, config.stagingBytes);

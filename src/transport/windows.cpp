@@ -6,8 +6,8 @@
 
 #include "core/error.h"
 #include "core/per_process.h"
+#include "topology/memory.h"
 #include "transport/health.h"
-#include "transport/host.h"
 
 namespace hcomm::transport {
 namespace {

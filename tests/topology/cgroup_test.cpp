@@ -57,7 +57,7 @@ TEST_F(Quotas, AreFoundInEitherVersionInsideAndOutsideAContainer) {
     runProcesses({.ranks = 1}, [&](int /*process*/) {
       pretendCgroups(each.membership, each.files);
       std::vector<double> found;
-      for (const CpuQuota& quota : transport::cgroupCpuQuotas()) {
+      for (const CpuQuota& quota : cgroupCpuQuotas()) {
         if (quota.group != 0) found.push_back(quota.cores);
       }
       EXPECT_EQ(found, each.cores);

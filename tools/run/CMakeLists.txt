@@ -1,10 +1,10 @@
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+include(${PROJECT_SOURCE_DIR}/cmake/Hwloc.cmake)
 
 add_executable(hcomm-run front.cpp keeper.cpp main.cpp output_tagger.cpp placement.cpp
                          process_tree.cpp rank.cpp signals.cpp)
-# Only the header's limits are needed, so the launcher does not link the library.
-target_include_directories(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(hcomm-run PRIVATE CLI11::CLI11 PkgConfig::hwloc Threads::Threads)
+# The launcher needs only the header's limits and this file, so it does not link the library.
+target_sources(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/src/topology/hardware.cpp)
+target_include_directories(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(hcomm-run PRIVATE CLI11::CLI11 hwloc::hwloc Threads::Threads)

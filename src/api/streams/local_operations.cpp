@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "device/simd/simd.h"
-#include "transport/host.h"
+#include "topology/caches.h"
 
 namespace hcomm::api {
 namespace {
@@ -34,8 +34,7 @@ class CopyOperation final : public Operation {
 
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     const auto copy = [to = to_, from = from_](const device::Drive& /*drive*/) {
-      static const uint64_t streamedFrom = transport::sharedCacheBytes();
-      if (to.size() >= streamedFrom) {
+      if (fillsSharedCache(to.size())) {
         simd::streamCopy(to.data(), from.data(), to.size());
         simd::fenceStreamedStores();
       } else if (!to.empty()) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/random.h"
 #include "device/ccu/errors.h"
-#include "transport/host.h"
 
 namespace hcomm::ccu {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 // Between the tag and the entry's index, it is random, so that a stale token matches no later one.
 uint64_t newToken(size_t index) {
   uint64_t random = 0;
-  transport::fillRandom(std::as_writable_bytes(std::span(&random, 1)));
+  fillRandom(std::as_writable_bytes(std::span(&random, 1)));
   return kTokenTag.pack(kTagOfTokens) | (random & ~kTokenTag.mask()) / kMostTokens * kMostTokens |
          index;
 }

@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "core/per_process.h"
+#include "core/random.h"
 #include "device/vector/crew.h"
-#include "transport/host.h"
+#include "topology/affinity.h"
 
 namespace hcomm::vector {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 struct LoneLaunches {
   LoneLaunches() {
     uint32_t first = 0;
-    transport::fillRandom(std::as_writable_bytes(std::span(&first, 1)));
+    fillRandom(std::as_writable_bytes(std::span(&first, 1)));
     count = first;
   }
 
@@ -31,8 +32,8 @@ uint32_t nextLoneMagic() {
 Grid::Grid(const Kernel& kernel, Peers* peers)
     : kernel_(kernel), peers_(peers), loneMagic_(peers == nullptr ? nextLoneMagic() : 0) {
   if (kernel.blocks == 1) return;
-  allowed_ = transport::allowedCores();
-  threads_ = transport::usableCores(allowed_);
+  allowed_ = allowedCpus();
+  threads_ = usableCpuCount(allowed_);
 }
 
 uint32_t Grid::magic() const { return peers_ != nullptr ? peers_->magic() : loneMagic_; }

@@ -1,0 +1,43 @@
+#include "topology/affinity.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "topology/cgroup.h"
+
+namespace hcomm {
+
+cpu_set_t allowedCpus() {
+  cpu_set_t cpus;
+  // The call fails only on a machine with more CPUs than a cpu_set_t holds. Assume enough there.
+  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) {
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &cpus);
+  }
+  return cpus;
+}
+
+int usableCpuCount(const cpu_set_t& allowed) {
+  static const CpuQuotas quotas = cgroupCpuQuotas();
+  int cpus = CPU_COUNT(&allowed);
+  for (const CpuQuota& quota : quotas) {
+    if (quota.group != 0) cpus = std::min(cpus, static_cast<int>(std::ceil(quota.cores)));
+  }
+  return cpus;
+}
+
+bool isOversubscribed(std::span<const cpu_set_t> allowed) {
+  return std::ranges::any_of(allowed, [&](const cpu_set_t& own) {
+    cpu_set_t shared = own;
+    int sharers = 0;
+    for (const cpu_set_t& other : allowed) {
+      cpu_set_t common;
+      CPU_AND(&common, &own, &other);
+      if (CPU_COUNT(&common) == 0) continue;
+      CPU_OR(&shared, &shared, &other);
+      ++sharers;
+    }
+    return sharers > CPU_COUNT(&shared);
+  });
+}
+
+}  // namespace hcomm

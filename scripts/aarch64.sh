@@ -21,8 +21,8 @@ fetch_sysroot() {
   cd "$state"
   # The run-time packages' names carry versions, which the host's copies give.
   for package in $(dpkg-query --show --showformat='${Package}\n' 'libhwy[0-9]*' 'libfmt[0-9]*' \
-    'libspdlog[0-9]*' 'libboost-context[0-9]*-dev' 'libhwloc[0-9]*') libhwy-dev libgtest-dev \
-    libgmock-dev libhwloc-dev libfmt-dev libspdlog-dev; do
+    'libspdlog[0-9]*' 'libboost-context[0-9]*-dev') libhwy-dev libgtest-dev libgmock-dev \
+    libfmt-dev libspdlog-dev; do
     if is_installed "$package"; then apt-get "${options[@]}" download "$package"; fi
   done
   for package in *.deb; do dpkg-deb --extract "$package" "$sysroot.partial"; done

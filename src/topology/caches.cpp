@@ -1,43 +1,45 @@
 #include "topology/caches.h"
 
-#include <unistd.h>
+#include <fmt/core.h>
 
-#include <atomic>
-#include <system_error>
+#include <fstream>
+#include <optional>
 
-#include "core/scope_exit.h"
 #include "core/stdio_guard.h"
-#include "topology/hardware.h"
+#include "core/units.h"
 
 namespace hcomm {
 namespace {
 
-// The process in which a thread is detecting the caches, or 0. A forked child reads it.
-constinit std::atomic<pid_t> detectingProcess = 0;
-
-CacheSizes detectOrAssumeCacheSizes() {
-  detectingProcess = getpid();
-  const ScopeExit finished([] { detectingProcess = 0; });
+// This reads sysfs itself because hwloc is too slow for a communicator's creation: it opens all of
+// its plugins and then describes every CPU, which took 5 ms on a machine with only two.
+std::optional<uint64_t> readCacheAttribute(int index, const char* name) {
   const StdioGuard stdio;
-  CacheSizes sizes;
-  try {
-    const DetectedCaches detected = detectCaches();
-    if (detected.l2Bytes != 0) sizes.privateBytes = detected.l2Bytes;
-    if (detected.l3Bytes != 0) sizes.sharedBytes = detected.l3Bytes;
-  } catch (const std::system_error&) {
-    return {};  // Wrong sizes cost only speed.
+  std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/{}", index, name));
+  file.imbue(std::locale::classic());
+  uint64_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+std::optional<uint64_t> cacheBytes(uint64_t level) {
+  for (int index = 0;; ++index) {
+    const auto found = readCacheAttribute(index, "level");
+    if (!found) return std::nullopt;
+    if (found != level) continue;
+    if (const auto kibibytes = readCacheAttribute(index, "size")) return *kibibytes * kKiB;
   }
-  return sizes;
 }
 
 }  // namespace
 
-CacheSizes cacheSizes() {
-  // A child that was forked during the detection lacks the thread that would finish it, and would
-  // wait for ever on the static variable below or on hwloc's own lock.
-  if (const pid_t process = detectingProcess; process != 0 && process != getpid()) return {};
-  static const CacheSizes sizes = detectOrAssumeCacheSizes();
-  return sizes;
+uint64_t privateCacheBytes() {
+  static const uint64_t bytes = cacheBytes(2).value_or(kMiB);
+  return bytes;
+}
+
+uint64_t sharedCacheBytes() {
+  static const uint64_t bytes = cacheBytes(3).value_or(16 * kMiB);
+  return bytes;
 }
 
 }  // namespace hcomm

@@ -3,24 +3,12 @@
 
 #include <cstdint>
 
-#include "core/units.h"
-
 namespace hcomm {
 
-// The initial values stand in for a size that cannot be detected.
-struct CacheSizes {
-  uint64_t privateBytes = kMiB;      // One L2.
-  uint64_t sharedBytes = 16 * kMiB;  // One L3.
-};
+// The size of the first CPU's L2, or 1 MiB if the kernel does not say.
+uint64_t privateCacheBytes();
 
-// The first call loads hwloc's topology, which takes milliseconds. Later calls reuse the result, in
-// forked children too.
-CacheSizes cacheSizes();
-
-// Whether this much data would evict everything else from the L3. The answer is no for less than
-// 1 MiB, so that a small copy never waits for hwloc.
-inline bool fillsSharedCache(uint64_t bytes) {
-  return bytes >= kMiB && bytes >= cacheSizes().sharedBytes;
-}
+// The size of the first CPU's L3, or 16 MiB if the kernel does not say.
+uint64_t sharedCacheBytes();
 
 }  // namespace hcomm

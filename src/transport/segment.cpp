@@ -91,10 +91,8 @@ std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
     const Topology* topology = config.topology.get();
     const uint64_t links =
         topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
-    // All ranks use rank 0's cache sizes, so the others save the time of detecting theirs.
-    const CacheSizes caches = seat.rank == 0 ? cacheSizes() : CacheSizes();
     const std::vector<Card> cards = bootstrap.allGather(
-        Card{config.stagingBytes, caches.privateBytes, caches.sharedBytes, links, config.engine,
+        Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(), links, config.engine,
              config.algorithm, allowedCpus(), cgroupCpuQuotas()});
     requireSameSettings(cards);
 

@@ -85,9 +85,7 @@ def test_the_deb():
     build_tools()
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd())
     [package] = Path.cwd().glob("hcomm_*.deb")
-    depends = run("dpkg-deb", "--field", package, "Depends")
-    assert "libhwy" in depends
-    assert "libhwloc" in depends
+    assert "libhwy" in run("dpkg-deb", "--field", package, "Depends")
     output = run("unshare", "--mount", "bash", "-ec", INSTALL_AND_USE, "bash", package)
     assert (output.count("counted 2"), output.count("counted 3")) == (2, 3)
 

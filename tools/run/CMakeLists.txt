@@ -1,10 +1,11 @@
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
-include(${PROJECT_SOURCE_DIR}/cmake/Hwloc.cmake)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 
 add_executable(hcomm-run front.cpp keeper.cpp main.cpp output_tagger.cpp placement.cpp
                          process_tree.cpp rank.cpp signals.cpp)
 # The launcher needs only the header's limits and this file, so it does not link the library.
-target_sources(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/src/topology/hardware.cpp)
+target_sources(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/src/topology/cores.cpp)
 target_include_directories(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(hcomm-run PRIVATE CLI11::CLI11 hwloc::hwloc Threads::Threads)
+target_link_libraries(hcomm-run PRIVATE CLI11::CLI11 PkgConfig::hwloc Threads::Threads)

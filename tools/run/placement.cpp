@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "posix.h"
-#include "topology/hardware.h"
+#include "topology/cores.h"
 
 namespace hcomm::run {
 

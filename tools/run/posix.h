@@ -10,6 +10,7 @@
 
 namespace hcomm::run {
 
+// Returns the result of a system call, or throws `failure` with errno if the result is negative.
 template <class Result>
 Result check(Result result, const char* failure) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), failure);

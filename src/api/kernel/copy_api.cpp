@@ -55,6 +55,7 @@ void copyRows(Core& core, hcommTensor_t toTensor, hcommTensor_t fromTensor,
   if (core.local().holds(to.data())) {
     pipe = core.local().holds(from.data()) ? hcommPipeVector : hcommPipeCopyIn;
   }
+  static const uint64_t streamedFrom = sharedCacheBytes();
   const bool apart = !overlap(to, from);
 
   const size_t bytes = shape.count * shape.elementBytes;
@@ -69,7 +70,7 @@ void copyRows(Core& core, hcommTensor_t toTensor, hcommTensor_t fromTensor,
       std::memmove(rowTo, rowFrom, bytes);
     } else if (pipe == hcommPipeCopyIn && shape.rows == 1) {
       copyIn(core, rowTo, rowFrom, bytes, fromTensor.bytes);
-    } else if (pipe == hcommPipeCopyOut && fillsSharedCache(shape.footprint)) {
+    } else if (pipe == hcommPipeCopyOut && shape.footprint >= streamedFrom) {
       streamOut(core, rowTo, rowFrom, bytes, toTensor.bytes - toOffset);
     } else {
       core.lookahead().inStrips(rowTo, bytes, [&](size_t offset, size_t strip) {

@@ -34,7 +34,8 @@ class CopyOperation final : public Operation {
 
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     const auto copy = [to = to_, from = from_](const device::Drive& /*drive*/) {
-      if (fillsSharedCache(to.size())) {
+      static const uint64_t streamedFrom = sharedCacheBytes();
+      if (to.size() >= streamedFrom) {
         simd::streamCopy(to.data(), from.data(), to.size());
         simd::fenceStreamedStores();
       } else if (!to.empty()) {

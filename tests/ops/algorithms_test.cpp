@@ -1,51 +1,51 @@
 // The library's algorithms pass the checker.
 #include <gtest/gtest.h>
 
-#include "matrix/survey.h"
+#include "matrix/verify_run.h"
 
 namespace hcomm::inspect {
 namespace {
 
-template <class Seat = int>
-Survey expectNoFault(const Selection& selection, const std::vector<Seat>& seatings,
-                     const std::vector<uint64_t>& stagings = usualStagings()) {
-  Survey survey;
-  for (const Seat& seating : seatings) {
-    for (const uint64_t staging : stagings) survey.add(selection, seating, staging);
+template <class Ranks = int>
+VerifyRun expectNoFault(const CaseFilter& filter, const std::vector<Ranks>& rankMaps,
+                        const std::vector<uint64_t>& stagings = defaultStagings()) {
+  VerifyRun verifyRun;
+  for (const Ranks& rankMap : rankMaps) {
+    for (const uint64_t staging : stagings) verifyRun.add(filter, rankMap, staging);
   }
-  for (const Finding& finding : survey.findings) ADD_FAILURE() << finding.describe();
-  EXPECT_GT(survey.totalCalls(), 0);
-  return survey;
+  for (const Finding& finding : verifyRun.findings) ADD_FAILURE() << finding.describe();
+  EXPECT_GT(verifyRun.totalCalls(), 0);
+  return verifyRun;
 }
 
 // A matrix that quietly skipped its Cases would find no fault either.
-void expectEverythingCovered(const Survey& survey) {
+void expectEverythingCovered(const VerifyRun& verifyRun) {
   const size_t onOneHost = kAlgorithmNames.size() - 2;
-  EXPECT_EQ(survey.successions.size(), onOneHost * onOneHost);
-  EXPECT_TRUE(survey.calls.contains({Collective::kBarrier, Algorithm::kBarrier}));
+  EXPECT_EQ(verifyRun.successions.size(), onOneHost * onOneHost);
+  EXPECT_TRUE(verifyRun.calls.contains({Collective::kBarrier, Algorithm::kBarrier}));
   for (size_t index = 1; index < kTraffic.size(); ++index) {
-    EXPECT_TRUE(survey.calls.contains({static_cast<Collective>(index), Algorithm::kOneShot}))
+    EXPECT_TRUE(verifyRun.calls.contains({static_cast<Collective>(index), Algorithm::kOneShot}))
         << kTraffic[index].name;
   }
 }
 
-void expectHostsCovered(const Survey& survey) {
+void expectHostsCovered(const VerifyRun& verifyRun) {
   using enum Collective;
   for (size_t index = 1; index < kTraffic.size(); ++index) {
     const auto each = static_cast<Collective>(index);
     if (each == kAlltoAllDetour || each == kReduceScatterDetour) continue;
-    EXPECT_TRUE(survey.calls.contains({each, Algorithm::kOneShot})) << kTraffic[index].name;
+    EXPECT_TRUE(verifyRun.calls.contains({each, Algorithm::kOneShot})) << kTraffic[index].name;
   }
   for (const Collective each : {kAllReduce, kReduce, kReduceScatter, kAllGather}) {
-    EXPECT_TRUE(survey.calls.contains({each, Algorithm::kRing}));
-    EXPECT_TRUE(survey.calls.contains({each, Algorithm::kInline}));
-    EXPECT_EQ(survey.calls.contains({each, Algorithm::kDoubling}),
+    EXPECT_TRUE(verifyRun.calls.contains({each, Algorithm::kRing}));
+    EXPECT_TRUE(verifyRun.calls.contains({each, Algorithm::kInline}));
+    EXPECT_EQ(verifyRun.calls.contains({each, Algorithm::kDoubling}),
               each == kAllReduce || each == kReduce);
   }
 }
 
 TEST(Algorithms, PassTheQuickMatrixAcrossHosts) {
-  expectHostsCovered(expectNoFault({.quick = true}, usualSeatings(true)));
+  expectHostsCovered(expectNoFault({.quick = true}, defaultRankMaps(true)));
 }
 
 // The widest partials and the factors leave a chunk less than a cache line.
@@ -53,11 +53,11 @@ TEST(Algorithms, FitARingInTheLeastStaging) {
   expectNoFault({.collectives = {Collective::kReduceScatter},
                  .algorithms = {Algorithm::kRing},
                  .counts = {1, 17}},
-                std::vector{Seating(Setting{"--hosts", "8+8"})}, {4 * kKiB});
+                std::vector{RankMap(Setting{"--hosts", "8+8"})}, {4 * kKiB});
 }
 
 TEST(Algorithms, PassTheQuickMatrix) {
-  std::vector<int> rankCounts = usualRanks();
+  std::vector<int> rankCounts = defaultRankCounts();
   // The largest costs more than all the others together, so it gets only the default staging.
   expectNoFault({.quick = true}, {rankCounts.back()}, {Config().stagingBytes});
   rankCounts.pop_back();
@@ -70,11 +70,11 @@ TEST(Algorithms, PassAtGigabyteSizes) {
 }
 
 TEST(LongAlgorithms, PassTheWholeMatrixAcrossHosts) {
-  expectHostsCovered(expectNoFault({}, usualSeatings(false)));
+  expectHostsCovered(expectNoFault({}, defaultRankMaps(false)));
 }
 
 TEST(LongAlgorithms, PassTheWholeMatrix) {
-  expectEverythingCovered(expectNoFault({}, usualRanks()));
+  expectEverythingCovered(expectNoFault({}, defaultRankCounts()));
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 
 #include "checker/checker.h"
 #include "core/plan_builder.h"
-#include "matrix/afd_caller.h"
-#include "matrix/detour_caller.h"
-#include "matrix/routed_caller.h"
+#include "matrix/afd_launch_builder.h"
+#include "matrix/detour_launch_builder.h"
+#include "matrix/routed_launch_builder.h"
 #include "ops/plan_editor.h"
 
 namespace hcomm::inspect {
@@ -17,8 +17,8 @@ using testing::HasSubstr;
 class BrokenSequence : public testing::Test, protected PlanEditor {
  protected:
   // Lets the test change the last of `calls`, which must all pass as they are.
-  void start(const Fabric& fabric, std::vector<Call> calls) {
-    fabric_ = fabric;
+  void start(const SystemModel& system, std::vector<Call> calls) {
+    system_ = system;
     edit(calls.back());
     calls.pop_back();
     earlier_ = std::move(calls);
@@ -27,7 +27,7 @@ class BrokenSequence : public testing::Test, protected PlanEditor {
   }
 
   std::optional<Fault> check() {
-    Checker checker(fabric_);
+    Checker checker(system_);
     for (const Call& call : earlier_) {
       if (std::optional<Fault> fault = checker.check(call)) return fault;
     }
@@ -41,7 +41,7 @@ class BrokenSequence : public testing::Test, protected PlanEditor {
     return fault;
   }
 
-  Fabric fabric_{Topology(1)};
+  SystemModel system_{Topology(1)};
   std::vector<Call> earlier_;
 };
 
@@ -49,11 +49,11 @@ class BrokenSequence : public testing::Test, protected PlanEditor {
 class BrokenDetour : public BrokenSequence {
  protected:
   void start(const std::vector<DetourCase>& cases) {
-    caller_.emplace(Topology::complete(4), 4 * kKiB);
+    builder_.emplace(Topology::complete(4), 4 * kKiB);
     std::vector<Call> calls;
     calls.reserve(cases.size());
-    for (const DetourCase& given : cases) calls.push_back(caller_->make(given));
-    BrokenSequence::start(caller_->fabric(), std::move(calls));
+    for (const DetourCase& given : cases) calls.push_back(builder_->make(given));
+    BrokenSequence::start(builder_->system(), std::move(calls));
   }
 
   void useOneSlot() {
@@ -70,7 +70,7 @@ class BrokenDetour : public BrokenSequence {
   const DetourCase small_{Collective::kAlltoAllDetour, {3, 0}, 30};
   const DetourCase weighted_{
       Collective::kReduceScatterDetour, {3, 0}, 30, DataType::kFloat32, ReduceOp::kPreMulSum};
-  std::optional<DetourCaller> caller_;
+  std::optional<DetourLaunchBuilder> builder_;
 };
 
 TEST_F(BrokenDetour, AMissingAwaitIsARace) {
@@ -121,47 +121,47 @@ TEST_F(BrokenDetour, OneSlotRacesWithACallOfOtherMembers) {
   EXPECT_EQ(fault.sites.at(1).call, 2);
 }
 
-TEST_F(BrokenDetour, ANoticeMustNotChangeUnderAnEarlierCall) {
+TEST_F(BrokenDetour, AFlagMustNotChangeUnderAnEarlierCall) {
   start({small_, small_});
-  const Address notice{Region::kWindow, 0,
-                       RelayLayout(4, 4 * kKiB).cell(3, 0, 3) + RelayLayout::kNoticePitch};
-  insert(0, 0, Post{notice, 3});
+  const Address flag{Region::kWindow, 0,
+                     RelayLayout(4, 4 * kKiB).cell(3, 0, 3) + RelayLayout::kNoticePitch};
+  insert(0, 0, Post{flag, 3});
   expectFault(FaultKind::kRace, "rank 3 awaits and rank 0 posts");
 }
 
 TEST_F(BrokenDetour, CountsMustCarryOverFromCallToCall) {
   start({small_, small_, small_});
   step<Await>(0).count.constant -= 2;
-  expectFault(FaultKind::kWrongNotice, "count 1 was reached by an earlier call");
+  expectFault(FaultKind::kWrongFlag, "count 1 was reached by an earlier call");
 
   start({small_, small_, small_});
   step<Post>(0).count.constant -= 2;
-  expectFault(FaultKind::kWrongNotice, "the count goes from 1 to 1");
+  expectFault(FaultKind::kWrongFlag, "the count goes from 1 to 1");
 
   start({small_});
   step<Await>(3).count = 0;
-  expectFault(FaultKind::kWrongNotice, "count 0 is reached without a Post");
+  expectFault(FaultKind::kWrongFlag, "count 0 is reached without a Post");
 }
 
 TEST_F(BrokenDetour, AnAwaitMustNameItsPoster) {
   start({small_});
   step<Await>(0).peer = 1;
-  expectFault(FaultKind::kWrongNotice, "rank 1 is awaited, but rank 3 posts");
+  expectFault(FaultKind::kWrongFlag, "rank 1 is awaited, but rank 3 posts");
 }
 
-TEST_F(BrokenDetour, DataMustStayOffTheNotices) {
+TEST_F(BrokenDetour, DataMustNotOverwriteAFlag) {
   start({weighted_});
   step<Store>(0).to.offset.constant -= kWord;
-  expectFault(FaultKind::kWrongNotice, "data has been written over it");
+  expectFault(FaultKind::kWrongFlag, "data has been written over it");
 }
 
 TEST_F(BrokenDetour, EveryPathNeedsItsLinks) {
   for (const int cut : {1, 3}) {
     start({small_});
-    fabric_.topology = Topology(4);
+    system_.topology = Topology(4);
     for (int a = 0; a < 4; ++a) {
       for (int b = 0; b < a; ++b) {
-        if (a != cut || b != 0) fabric_.topology.link(a, b);
+        if (a != cut || b != 0) system_.topology.link(a, b);
       }
     }
     EXPECT_EQ(expectFault(FaultKind::kMissingLink, "ranks 0 and").extent.value().owner, cut);
@@ -204,14 +204,15 @@ class BrokenAfd : public BrokenSequence {
     uint64_t out = 0;
     uint64_t back = 0;
     for (const char way : ways) {
-      calls.push_back(way == 'o' ? caller_.a2e(out++, tokens_) : caller_.e2a(back++, tokens_));
+      calls.push_back(way == 'o' ? builder_.a2e(out++, tokens_) : builder_.e2a(back++, tokens_));
     }
-    BrokenSequence::start(caller_.fabric(), std::move(calls));
+    BrokenSequence::start(builder_.system(), std::move(calls));
   }
 
   const ops::AfdShape shape_{3, 1, 4, 2, 20000, 30000, 8};
   const std::vector<uint64_t> tokens_{0, 3, 2};
-  const AfdCaller caller_{shape_, AfdCaller::leastTopology(shape_), Caller(3, 4 * kKiB).tuning()};
+  const AfdLaunchBuilder builder_{shape_, AfdLaunchBuilder::leastTopology(shape_),
+                                  LaunchBuilder(3, 4 * kKiB).tuning()};
 };
 
 TEST_F(BrokenAfd, ASenderBeyondItsDepthOverrunsTheReceiver) {
@@ -252,52 +253,52 @@ TEST_F(BrokenAfd, TheSizesAndTheMaskAreChecked) {
   expectFault(FaultKind::kWrongResult, "found the byte 0, expected the byte 1");
 }
 
-TEST_F(BrokenAfd, ATrayHasBounds) {
+TEST_F(BrokenAfd, AMicroBatchSlotHasBounds) {
   start("oo");
-  fabric_.windowBytes[2] /= 2;
+  system_.windowBytes[2] /= 2;
   expectFault(FaultKind::kOutOfBounds, "rank 2's window");
 }
 
-class BrokenItinerary : public BrokenSequence {
+class BrokenRowSchedule : public BrokenSequence {
  protected:
   void start(Collective collective, Quantisation quantisation = Quantisation::kNone) {
     const RoutedCase given{
         2, 2, {400, DataType::kFloat32, quantisation}, {{1, 0, 1, -1, -1, -1, 0, 1}, {0, 1}}};
     const bool out = collective == Collective::kDispatch;
-    std::vector<Call> calls = out ? caller_.dispatch(given) : caller_.combine(given);
+    std::vector<Call> calls = out ? builder_.dispatch(given) : builder_.combine(given);
     (out ? expectDispatched : expectCombined)(given, calls.back());
     BrokenSequence::start({Topology::complete(2), ordinary_.stageBytes()}, std::move(calls));
   }
 
-  Caller ordinary_{2, 4 * kKiB};
-  RoutedCaller caller_{ordinary_};
+  LaunchBuilder ordinary_{2, 4 * kKiB};
+  RoutedLaunchBuilder builder_{ordinary_};
 };
 
-TEST_F(BrokenItinerary, StagingAfterTheSignalIsARace) {
+TEST_F(BrokenRowSchedule, StagingAfterTheSignalIsARace) {
   start(Collective::kDispatch);
   insert(0, indexOf<Signal>(0) + 1, Copy{stageOf(0), input(), 4, false});
   expectFault(FaultKind::kRace, "rank 0's staging");
 }
 
-TEST_F(BrokenItinerary, StagingHasItsLaunchsBounds) {
+TEST_F(BrokenRowSchedule, StagingHasItsLaunchsBounds) {
   start(Collective::kDispatch);
   call_[0].launch.stageBytes /= 2;
   expectFault(FaultKind::kOutOfBounds, "rank 0's staging");
 
   start(Collective::kDispatch);
-  step<Copy>(1, 2).from.offset.constant += 2 * fabric_.stageBytes;
+  step<Copy>(1, 2).from.offset.constant += 2 * system_.stageBytes;
   expectFault(FaultKind::kOutOfBounds, "there is no rank 2");
 }
 
-TEST_F(BrokenItinerary, ARoundNeedsEveryLinkAndEveryRank) {
+TEST_F(BrokenRowSchedule, ARoundNeedsEveryLinkAndEveryRank) {
   start(Collective::kDispatch);
   call_[1] = {};
   expectFault(FaultKind::kDeadlock, "a round needs every rank");
-  fabric_.topology = Topology(2);
+  system_.topology = Topology(2);
   expectFault(FaultKind::kMissingLink, "between ranks 0 and 1");
 }
 
-TEST_F(BrokenItinerary, AQuantisedRowHasItsFormAndItsSource) {
+TEST_F(BrokenRowSchedule, AQuantisedRowHasItsFormAndItsSource) {
   start(Collective::kDispatch, Quantisation::kInt8);
   plans_[1].type = DataType::kInt32;
   expectFault(FaultKind::kWrongResult, "the type, operator or quantisation is wrong");
@@ -311,7 +312,7 @@ TEST_F(BrokenItinerary, AQuantisedRowHasItsFormAndItsSource) {
   expectFault(FaultKind::kWrongResult, "found byte 404 of the quantised row, expected byte 400");
 }
 
-TEST_F(BrokenItinerary, ABlendHasItsTermsInOrderWithTheirWeights) {
+TEST_F(BrokenRowSchedule, AWeightedSumHasItsTermsInOrderWithTheirWeights) {
   // Rank 1 has one token, whose two terms end its table.
   constexpr size_t kWords = sizeof(Term) / kWord;
   start(Collective::kCombine);

@@ -6,7 +6,7 @@
 
 #include "checker/checker.h"
 #include "core/plan_builder.h"
-#include "matrix/caller.h"
+#include "matrix/launch_builder.h"
 #include "ops/plan_editor.h"
 
 namespace hcomm::inspect {
@@ -26,17 +26,17 @@ class BrokenPlans : public testing::Test, protected PlanEditor {
  protected:
   // Starts from Plans that pass, so that a fault can only come from the test's change.
   void start(const Case& given) {
-    edit(caller_.make(given).value());
-    EXPECT_FALSE(Checker(kRanks, caller_.stageBytes()).check(call_));
+    edit(builder_.make(given).value());
+    EXPECT_FALSE(Checker(kRanks, builder_.stageBytes()).check(call_));
   }
 
   Fault expectFault(FaultKind kind) {
-    Fault fault = Checker(kRanks, caller_.stageBytes()).check(call_).value();
+    Fault fault = Checker(kRanks, builder_.stageBytes()).check(call_).value();
     EXPECT_EQ(fault.kind, kind) << fault.describe();
     return fault;
   }
 
-  Caller caller_{kRanks, 4 * kKiB};
+  LaunchBuilder builder_{kRanks, 4 * kKiB};
 };
 
 TEST_F(BrokenPlans, AMissingWaitIsARace) {
@@ -100,10 +100,10 @@ TEST_F(BrokenPlans, AMissingClosingRoundRacesWithTheUser) {
   EXPECT_THAT(fault.describe(), HasSubstr("rank 0, call 1, the user, just after the call"));
 }
 
-TEST_F(BrokenPlans, CallsThatShareASideRace) {
-  Checker checker(kRanks, caller_.stageBytes(), /*sides=*/1);
-  ASSERT_FALSE(checker.check(caller_.make(kOneShot).value()));
-  const Call next = caller_.make({Collective::kAllReduce, Algorithm::kTwoShot, 100}).value();
+TEST_F(BrokenPlans, CallsThatShareABufferHalfRace) {
+  Checker checker(kRanks, builder_.stageBytes(), /*halves=*/1);
+  ASSERT_FALSE(checker.check(builder_.make(kOneShot).value()));
+  const Call next = builder_.make({Collective::kAllReduce, Algorithm::kTwoShot, 100}).value();
   const Fault fault = checker.check(next).value();
   EXPECT_EQ(fault.kind, FaultKind::kRace);
   EXPECT_EQ(fault.sites.at(0).call, 1);
@@ -163,7 +163,7 @@ TEST_F(BrokenPlans, AMissingCopyLeavesTheOldOutput) {
 
 TEST_F(BrokenPlans, WhatAnEarlierCallStagedIsNotThisCallsData) {
   start(kGather);
-  Checker checker(kRanks, caller_.stageBytes());
+  Checker checker(kRanks, builder_.stageBytes());
   ASSERT_FALSE(checker.check(call_));
   ASSERT_FALSE(checker.check(call_));
   remove<Copy>(0);
@@ -201,7 +201,7 @@ TEST_F(BrokenPlans, ANegativeOffsetIsOutOfBounds) {
 
 TEST_F(BrokenPlans, StagingMustFitTheLayout) {
   start(kOneShot);
-  call_[0].launch.stageBytes = caller_.stageBytes() + 1;
+  call_[0].launch.stageBytes = builder_.stageBytes() + 1;
   EXPECT_THAT(expectFault(FaultKind::kOutOfBounds).detail, HasSubstr("layout"));
 }
 
@@ -231,7 +231,7 @@ TEST_F(BrokenPlans, WritesPeersMustNotBeSetInVain) {
   expectFault(FaultKind::kPeerWrite);
 }
 
-TEST_F(BrokenPlans, APeersBufferNeedsItsPlace) {
+TEST_F(BrokenPlans, APeersBufferNeedsItsWindowOffset) {
   start(kDirect);
   step<Store>(2, 1).value = Value::in(kInputPlace);
   EXPECT_EQ(expectFault(FaultKind::kWrongWord).extent, (Extent{Region::kPayload, 2, 8, 16}));
@@ -280,20 +280,20 @@ constexpr Case kRing{Collective::kReduceScatter, Algorithm::kRing, 16, DataType:
 class BrokenPlansAcrossHosts : public testing::Test, protected PlanEditor {
  protected:
   void start(const Case& given) {
-    edit(caller_.make(given).value());
-    EXPECT_FALSE(Checker(caller_.fabric()).check(call_));
+    edit(builder_.make(given).value());
+    EXPECT_FALSE(Checker(builder_.system()).check(call_));
   }
 
   void expectFault(FaultKind kind, const std::string& words) {
-    const Fault fault = Checker(caller_.fabric()).check(call_).value();
+    const Fault fault = Checker(builder_.system()).check(call_).value();
     EXPECT_EQ(fault.kind, kind) << fault.describe();
     EXPECT_THAT(fault.describe(), HasSubstr(words));
   }
 
-  Caller caller_{Seating(Setting{"--hosts", "2+2"}), 64 * kKiB};
+  LaunchBuilder builder_{RankMap(Setting{"--hosts", "2+2"}), 64 * kKiB};
 };
 
-TEST_F(BrokenPlansAcrossHosts, AMissingShipLeavesTheOtherHostWithout) {
+TEST_F(BrokenPlansAcrossHosts, AMissingPutLeavesTheOtherHostWithoutData) {
   start(kGather);
   remove<Ship>(0);
   expectFault(FaultKind::kWrongResult, "found memory that nothing wrote, expected rank 0's input");
@@ -302,37 +302,37 @@ TEST_F(BrokenPlansAcrossHosts, AMissingShipLeavesTheOtherHostWithout) {
   expectFault(FaultKind::kWrongResult, "rank 0's staging on host 1");
 }
 
-TEST_F(BrokenPlansAcrossHosts, APartialIsShippedWide) {
+TEST_F(BrokenPlansAcrossHosts, APartialIsPutInTheAccumulatorType) {
   start(kDoubling);
   step<Ship>(0).bytes = 200;
   expectFault(FaultKind::kWrongResult, "no Carry of this call has put a partial there");
 }
 
-TEST_F(BrokenPlansAcrossHosts, AShipNeedsItsPeerTold) {
+TEST_F(BrokenPlansAcrossHosts, APutNeedsASignalToItsPeer) {
   start(kDoubling);
   plans_[0].rounds.at(1).tell.clear();
   expectFault(FaultKind::kUntold, "rank 0 ships to rank 2, but its next Signal does not go there");
 }
 
-TEST_F(BrokenPlansAcrossHosts, AWaitNeedsItsHostTold) {
+TEST_F(BrokenPlansAcrossHosts, AWaitNeedsASignalToItsHost) {
   start({Collective::kBarrier, Algorithm::kBarrier});
   plans_[1].rounds = {{.hear = {0, 2, 3}}};
   expectFault(FaultKind::kUntold, "rank 2 waits for rank 1, which does not tell host 1 of round 1");
 }
 
-TEST_F(BrokenPlansAcrossHosts, OnlyAGatewayIsTold) {
+TEST_F(BrokenPlansAcrossHosts, OnlyAGatewayMayBeSignalled) {
   start(kDoubling);
   plans_[0].rounds.at(1).tell = {3};
   expectFault(FaultKind::kMalformed, "no gateway of rank 0");
 }
 
-TEST_F(BrokenPlansAcrossHosts, AWaitThatHearsTooFewIsARace) {
+TEST_F(BrokenPlansAcrossHosts, AWaitForTooFewRanksIsARace) {
   start(kRing);
   plans_[2].rounds.at(1).hear = {1};
   expectFault(FaultKind::kRace, "rank 0 writes and rank 2 reads");
 }
 
-TEST_F(BrokenPlansAcrossHosts, EveryRankMustBeHeardOf) {
+TEST_F(BrokenPlansAcrossHosts, EveryRankMustBeKnownToHaveStarted) {
   start({Collective::kBarrier, Algorithm::kBarrier});
   plans_[1].rounds = {{.tell = {3}, .hear = {0, 2}}};
   expectFault(FaultKind::kUnheard, "rank 1 finishes without having heard that rank 3");

@@ -13,7 +13,7 @@ TEST(Contents, RunsAreRightAndAsLongAsTheyCanBe) {
   std::mt19937 random(1);
   Contents contents;
   std::vector<Content> bytes(kBytes);
-  for (int turn = 0; turn < 2000; ++turn) {
+  for (int iteration = 0; iteration < 2000; ++iteration) {
     const uint64_t address = random() % kBytes;
     const inspect::Run run{Content::users(1, {0, address + random() % 3}),
                            1 + random() % (kBytes - address)};
@@ -26,7 +26,7 @@ TEST(Contents, RunsAreRightAndAsLongAsTheyCanBe) {
       uint64_t end = begin;
       while (end < kBytes && bytes[end] == bytes[begin].after(end - begin)) ++end;
       const auto [first, length] = contents.firstRun({begin, kBytes});
-      ASSERT_TRUE(first == bytes[begin] && length == end - begin) << "turn " << turn;
+      ASSERT_TRUE(first == bytes[begin] && length == end - begin) << "turn " << iteration;
     }
   }
 }

@@ -100,7 +100,7 @@ TEST(Model, ExtrapolatesToWhatItWouldHaveFound) {
        {ordinaryWorkload(cluster, {Collective::kAllReduce, {}, 1}, Algorithm::kTwoShot),
         ordinaryWorkload(cluster, {Collective::kAlltoAllv, {}, 1}, Algorithm::kOneShot),
         detourWorkload(cluster, {Collective::kReduceScatterDetour, {4, 0, 2}})}) {
-    workload.count = 50 * workload.countPerTurn;
+    workload.count = 50 * workload.countPerIteration;
     const Prediction exact = predict(workload, kRound);
     const Prediction quick = predict(workload, kRound, 0);
     ASSERT_TRUE(quick.extrapolated && !exact.extrapolated);

@@ -57,7 +57,7 @@ MATCHER(SoonDisappears, "") {
 }
 
 // Prints three pids: the rank's, its child's, and that of a daemon in a session of its own.
-constexpr const char* kFamily =
+constexpr const char* kProcessTree =
     "echo $$; sleep 60 >&- & echo $!; (setsid sh -c 'echo $$; exec sleep 60 >&-' &); wait";
 
 TEST(Launch, TellsEachRankWhoItIs) {
@@ -269,27 +269,27 @@ TEST(Orphans, NoneAfterSuccess) {
 }
 
 TEST(Orphans, NoneWhenTheLauncherIsKilled) {
-  Process launcher(job(2, kFamily));
-  const Words family = readLines(launcher, 6);
+  Process launcher(job(2, kProcessTree));
+  const Words pids = readLines(launcher, 6);
   kill(launcher.pid(), SIGKILL);
-  EXPECT_THAT(family, Each(SoonDisappears()));
+  EXPECT_THAT(pids, Each(SoonDisappears()));
 }
 
 TEST(Orphans, NoneWhenItsProcessGroupIsKilled) {
   // Tagged lines flow only once the launch is complete.
-  Process launcher(job(2, kFamily, {"--tag-output"}));
-  Words family = readLines(launcher, 6);
-  for (std::string& line : family) line.erase(0, sizeof "[0]");
+  Process launcher(job(2, kProcessTree, {"--tag-output"}));
+  Words pids = readLines(launcher, 6);
+  for (std::string& line : pids) line.erase(0, sizeof "[0]");
   kill(-launcher.pid(), SIGKILL);
-  EXPECT_THAT(family, Each(SoonDisappears()));
+  EXPECT_THAT(pids, Each(SoonDisappears()));
 }
 
-TEST(Orphans, NoneWhenTheKeeperIsKilled) {
-  Process launcher(job(1, std::string("echo $PPID; ") + kFamily));
-  const Words family = readLines(launcher, 4);
-  kill(std::stoi(family[0]), SIGKILL);
+TEST(Orphans, NoneWhenTheSupervisorIsKilled) {
+  Process launcher(job(1, std::string("echo $PPID; ") + kProcessTree));
+  const Words pids = readLines(launcher, 4);
+  kill(std::stoi(pids[0]), SIGKILL);
   EXPECT_EQ(launcher.finish().status, 128 + SIGKILL);
-  EXPECT_THAT(family, Each(SoonDisappears()));
+  EXPECT_THAT(pids, Each(SoonDisappears()));
 }
 
 TEST(Orphans, AnInheritedChildIsLeftAlone) {

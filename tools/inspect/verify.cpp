@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "commands.h"
-#include "matrix/survey.h"
+#include "matrix/verify_run.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -34,7 +34,7 @@ std::vector<Enum> parseNames(std::string_view option, const Words& words,
   });
 }
 
-Selection selectionOf(const Options& options) {
+CaseFilter filterOf(const Options& options) {
   std::array<std::string_view, kTraffic.size()> collectiveNames;
   std::ranges::transform(kTraffic, collectiveNames.begin(), &Traffic::name);
   return {parseNames<Collective>("--collective", options.collectives, collectiveNames),
@@ -45,15 +45,15 @@ Selection selectionOf(const Options& options) {
 }
 
 std::vector<int> ranksOf(const Options& options) {
-  if (options.ranks.empty() && options.hosts.empty()) return usualRanks();
+  if (options.ranks.empty() && options.hosts.empty()) return defaultRankCounts();
   return parseEach("--ranks", options.ranks, [](const Setting& ranks) {
     return static_cast<int>(ranks.asInteger(1, HCOMM_MAX_RANKS));
   });
 }
 
-std::vector<Seating> seatingsOf(const Options& options) {
-  if (options.ranks.empty() && options.hosts.empty()) return usualSeatings(options.quick);
-  return parseEach("--hosts", options.hosts, [](const Setting& hosts) { return Seating(hosts); });
+std::vector<RankMap> rankMapsOf(const Options& options) {
+  if (options.ranks.empty() && options.hosts.empty()) return defaultRankMaps(options.quick);
+  return parseEach("--hosts", options.hosts, [](const Setting& hosts) { return RankMap(hosts); });
 }
 
 std::vector<uint64_t> stagingsOf(const Options& options) {
@@ -62,10 +62,10 @@ std::vector<uint64_t> stagingsOf(const Options& options) {
                      [](const Setting& staging) { return staging.asBytes(4 * kKiB, kGiB); });
   }
   // A large count would take millions of rounds in the least staging.
-  return options.counts.empty() ? usualStagings() : std::vector{Config().stagingBytes};
+  return options.counts.empty() ? defaultStagings() : std::vector{Config().stagingBytes};
 }
 
-void printCalls(const Survey& survey) {
+void printCalls(const VerifyRun& verifyRun) {
   fmt::print("{:<19}", "Calls checked");
   for (const std::string_view name : kAlgorithmNames) fmt::print(" {:>11}", name);
   for (size_t row = 0; row < kTraffic.size(); ++row) {
@@ -73,8 +73,8 @@ void printCalls(const Survey& survey) {
     bool any = false;
     for (size_t column = 0; column < kAlgorithmNames.size(); ++column) {
       const auto entry =
-          survey.calls.find({static_cast<Collective>(row), static_cast<Algorithm>(column)});
-      const bool checked = entry != survey.calls.end();
+          verifyRun.calls.find({static_cast<Collective>(row), static_cast<Algorithm>(column)});
+      const bool checked = entry != verifyRun.calls.end();
       cells += fmt::format(" {:>11}", checked ? fmt::to_string(entry->second) : "-");
       any |= checked;
     }
@@ -84,31 +84,31 @@ void printCalls(const Survey& survey) {
 }
 
 void verify(const Options& options) {
-  const Selection selection = selectionOf(options);
+  const CaseFilter filter = filterOf(options);
   const std::vector<int> rankCounts = ranksOf(options);
-  const std::vector<Seating> seatings = seatingsOf(options);
+  const std::vector<RankMap> rankMaps = rankMapsOf(options);
   const std::vector<uint64_t> stagings = stagingsOf(options);
-  Survey survey;
+  VerifyRun verifyRun;
   for (const int ranks : rankCounts) {
-    for (const uint64_t staging : stagings) survey.add(selection, ranks, staging);
+    for (const uint64_t staging : stagings) verifyRun.add(filter, ranks, staging);
   }
-  Words seatingNames;
-  for (const Seating& seating : seatings) {
-    seatingNames.push_back(seating.name);
-    for (const uint64_t staging : stagings) survey.add(selection, seating, staging);
+  Words rankMapNames;
+  for (const RankMap& rankMap : rankMaps) {
+    rankMapNames.push_back(rankMap.name);
+    for (const uint64_t staging : stagings) verifyRun.add(filter, rankMap, staging);
   }
-  if (survey.calls.empty()) {
+  if (verifyRun.calls.empty()) {
     throw CLI::ValidationError("nothing to check: no chosen algorithm can run any chosen call");
   }
 
-  printCalls(survey);
+  printCalls(verifyRun);
   if (!rankCounts.empty()) fmt::print("Ranks: {}\n", fmt::join(rankCounts, ", "));
-  if (!seatings.empty()) fmt::print("Hosts: {}\n", fmt::join(seatingNames, ", "));
+  if (!rankMaps.empty()) fmt::print("Hosts: {}\n", fmt::join(rankMapNames, ", "));
   fmt::print("Bytes of staging: {}\n", fmt::join(stagings, ", "));
-  fmt::print("Pairs of consecutive algorithms: {}\n", survey.successions.size());
-  for (const Finding& finding : survey.findings) fmt::print("\n{}\n", finding.describe());
-  fmt::print("\nCalls: {}. Faults: {}.\n", survey.totalCalls(), survey.findings.size());
-  if (!survey.findings.empty()) throw CLI::RuntimeError(kFoundFault);
+  fmt::print("Pairs of consecutive algorithms: {}\n", verifyRun.successions.size());
+  for (const Finding& finding : verifyRun.findings) fmt::print("\n{}\n", finding.describe());
+  fmt::print("\nCalls: {}. Faults: {}.\n", verifyRun.totalCalls(), verifyRun.findings.size());
+  if (!verifyRun.findings.empty()) throw CLI::RuntimeError(kFoundFault);
 }
 
 }  // namespace

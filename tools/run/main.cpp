@@ -6,7 +6,7 @@
 #include <random>
 #include <sstream>
 
-#include "front.h"
+#include "launcher.h"
 #include "posix.h"
 
 namespace hcomm::run {

@@ -51,13 +51,13 @@ bool hasChildren() {
 
 ProcessTree::ProcessTree() {
   check(prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot become a subreaper");
-  strangers_ = children();
+  inherited_ = children();
 }
 
 std::vector<pid_t> ProcessTree::children() const {
   if (!hasChildren()) return {};  // The usual case, which needs no scan.
   std::vector<pid_t> children = scanProcesses()[getpid()];
-  for (const pid_t stranger : strangers_) std::erase(children, stranger);
+  for (const pid_t inherited : inherited_) std::erase(children, inherited);
   return children;
 }
 

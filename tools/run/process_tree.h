@@ -25,7 +25,7 @@ class ProcessTree {
  private:
   std::vector<pid_t> children() const;
 
-  std::vector<pid_t> strangers_;
+  std::vector<pid_t> inherited_;
 };
 
 }  // namespace hcomm::run

@@ -40,7 +40,7 @@ void exportVariable(const char* name, const std::string& value) {
 }
 
 // Runs in the child, and returns only on failure. It may allocate: the keeper has one thread yet.
-Failure becomeRank(const Job& job, int rank, const Streams& streams) try {
+Failure execRank(const Job& job, int rank, const Streams& streams) try {
   redirect(STDIN_FILENO, streams.input);
   redirect(STDOUT_FILENO, streams.output);
   redirect(STDERR_FILENO, streams.errors);
@@ -68,23 +68,23 @@ std::variant<pid_t, Failure> startRank(const Job& job, int rank, const SignalQue
                                        OutputTagger& tagger) {
   const Streams streams = openStreams(job, rank, tagger);
   // A successful exec closes this pipe unwritten. That tells it from a program that exits with 127.
-  Pipe complaint = Pipe::open();
-  const pid_t keeper = getpid();
+  Pipe errorPipe = Pipe::open();
+  const pid_t supervisor = getpid();
 
   const pid_t pid = check(fork(), "cannot create a process for a rank");
   if (pid == 0) {
     // The last resort, for when the front and the keeper are killed together.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != keeper) _exit(kLauncherFailed);
-    signals.release();
-    const Failure failure = becomeRank(job, rank, streams);
-    dprintf(complaint.writer.get(), "%.*s", PIPE_BUF, failure.reason.c_str());
+    if (getppid() != supervisor) _exit(kLauncherFailed);
+    signals.restoreMask();
+    const Failure failure = execRank(job, rank, streams);
+    dprintf(errorPipe.writer.get(), "%.*s", PIPE_BUF, failure.reason.c_str());
     _exit(failure.status);
   }
 
-  complaint.writer.close();
+  errorPipe.writer.close();
   std::string reason(PIPE_BUF, '\0');
-  reason.resize(check(read(complaint.reader.get(), reason.data(), reason.size()),
+  reason.resize(check(read(errorPipe.reader.get(), reason.data(), reason.size()),
                       "cannot learn whether a rank has started"));
   if (reason.empty()) return pid;
   int waitStatus = 0;

@@ -34,7 +34,7 @@ std::optional<siginfo_t> SignalQueue::takeBefore(Clock::time_point deadline) con
   return std::nullopt;
 }
 
-void SignalQueue::release() const { pthread_sigmask(SIG_SETMASK, &originalMask_, nullptr); }
+void SignalQueue::restoreMask() const { pthread_sigmask(SIG_SETMASK, &originalMask_, nullptr); }
 
 void relay(const siginfo_t& signal, pid_t to) {
   const bool fromKeyboard =
@@ -42,7 +42,7 @@ void relay(const siginfo_t& signal, pid_t to) {
   sigqueue(to, signal.si_signo, {.sival_int = fromKeyboard});
 }
 
-bool groupHasHad(const siginfo_t& relayed) {
+bool wasSentToGroup(const siginfo_t& relayed) {
   return relayed.si_code == SI_QUEUE && relayed.si_value.sival_int != 0;
 }
 

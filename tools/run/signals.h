@@ -19,7 +19,7 @@ class SignalQueue {
   std::optional<siginfo_t> takeBefore(Clock::time_point deadline) const;
 
   // Gives the calling thread the signal mask that the launcher was started with.
-  void release() const;
+  void restoreMask() const;
 
  private:
   sigset_t queued_{};
@@ -29,6 +29,6 @@ class SignalQueue {
 // The terminal sends Ctrl-C to the whole process group, and many programs take a second one to mean
 // "skip the clean-up". So a relayed signal carries whether the group has had it already.
 void relay(const siginfo_t& signal, pid_t to);
-bool groupHasHad(const siginfo_t& relayed);
+bool wasSentToGroup(const siginfo_t& relayed);
 
 }  // namespace hcomm::run

@@ -8,42 +8,41 @@
 namespace hcomm::inspect {
 
 void Interpreter::run(const plan::Ship& step) {
-  const uint64_t peer = walker_.valueOf(step.peer);
-  if (peer >= scene_.call.size()) {
-    walker_.fail(FaultKind::kOutOfBounds,
+  const uint64_t peer = cursor_.valueOf(step.peer);
+  if (peer >= state_.call.size()) {
+    cursor_.fail(FaultKind::kOutOfBounds,
                  fmt::format("there is no rank {}", static_cast<int64_t>(peer)));
   }
-  shipsTo_ = static_cast<int>(peer);
-  const Hosts& hosts = scene_.fabric.hosts;
-  const uint64_t bytes = walker_.valueOf(step.bytes);
-  if (bytes == 0 || hosts.together(actor_.site.rank, *shipsTo_)) return;
+  putPeer_ = static_cast<int>(peer);
+  const Hosts& hosts = state_.system.hosts;
+  const uint64_t bytes = cursor_.valueOf(step.bytes);
+  if (bytes == 0 || hosts.together(actor_.site.rank, *putPeer_)) return;
   const Extent from = resolve(step.range, bytes);
   requireWellFormed(from.host.has_value(), "only shared memory can be shipped");
   Extent to = from;
-  to.host = hosts.of(*shipsTo_);
-  const auto [reader, writer] = scene_.shipping.ship(actor_, *shipsTo_);
-  memory_.note(reader, Use::kRead, from);
-  memory_.note(writer, Use::kWrite, to);
+  to.host = hosts.of(*putPeer_);
+  const auto [reader, writer] = state_.putTracker.put(actor_, *putPeer_);
+  memory_.recordAccess(reader, AccessKind::kRead, from);
+  memory_.recordAccess(writer, AccessKind::kWrite, to);
   assign(to, runsOf(from));
 }
 
-void Interpreter::postAbroad(Extent notice, uint64_t count) {
-  const Hosts& hosts = scene_.fabric.hosts;
-  if (!shipsTo_)
-    walker_.fail(FaultKind::kUntold, "no Ship has said where the Post is to go", notice);
-  const int peer = *shipsTo_;
+void Interpreter::postToRemoteHost(Extent flag, uint64_t count) {
+  const Hosts& hosts = state_.system.hosts;
+  if (!putPeer_) cursor_.fail(FaultKind::kUntold, "no Ship has said where the Post is to go", flag);
+  const int peer = *putPeer_;
   if (!hosts.together(actor_.site.rank, peer)) {
-    notice.host = hosts.of(peer);
-    Actor writer = scene_.shipping.ship(actor_, peer).writer;
-    scene_.shipping.forward(actor_, peer);
-    memory_.note(writer, Use::kPost, notice);
-    scene_.notices.post(writer, notice, count);
+    flag.host = hosts.of(peer);
+    Actor writer = state_.putTracker.put(actor_, peer).writer;
+    state_.putTracker.sendFlag(actor_, peer);
+    memory_.recordAccess(writer, AccessKind::kPost, flag);
+    state_.postTracker.post(writer, flag, count);
   }
-  scene_.shipping.requireForwarded(actor_);
+  state_.putTracker.requireFlagged(actor_);
 }
 
 void Interpreter::run(const plan::Carry& step) {
-  const uint64_t bytes = walker_.valueOf(step.bytes);
+  const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0) return;
   requireTypeOfCall();
   const size_t partials = step.partials.size();
@@ -51,9 +50,9 @@ void Interpreter::run(const plan::Carry& step) {
                     "two partials can only be folded into a third");
   requireWellFormed(partials + step.sources.size() != 0, "a Carry needs something to fold");
   requireWellFormed(step.finishes || step.outputs.size() == 1, "a partial has one output");
-  requireWellFormed(bytes % sizeOf(walker_.plan().type) == 0, "a source ends inside an element");
+  requireWellFormed(bytes % sizeOf(cursor_.plan().type) == 0, "a source ends inside an element");
 
-  const uint64_t widening = wideningOf(walker_.plan().type);
+  const uint64_t widening = wideningOf(cursor_.plan().type);
   std::vector<Extent> extents;
   for (const plan::Address& partial : step.partials)
     extents.push_back(readElements(partial, bytes * widening));
@@ -76,7 +75,7 @@ void Interpreter::run(const plan::Carry& step) {
       }
     }
     const Content fold = memory_.folds().of(
-        scene_.number, {std::move(operands), {walker_.plan().type, walker_.plan().op}});
+        state_.number, {std::move(operands), {cursor_.plan().type, cursor_.plan().op}});
     const Content partial{Content::Kind::kPartial, fold.call, fold.id, fold.position * widening};
     runs.push_back(step.finishes ? Run{fold, length} : Run{partial, length * widening});
   }
@@ -85,14 +84,14 @@ void Interpreter::run(const plan::Carry& step) {
 
 // `skipped` and the Run count the Plan's type, not the accumulator's.
 Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
-  const DataType type = walker_.plan().type;
+  const DataType type = cursor_.plan().type;
   const uint64_t widening = wideningOf(type);
   Run run = memory_.runAt(partial, skipped * widening);
-  if (run.first.kind != Content::Kind::kPartial || run.first.call != scene_.number) {
-    walker_.fail(FaultKind::kWrongResult, "no Carry of this call has put a partial there", partial);
+  if (run.first.kind != Content::Kind::kPartial || run.first.call != state_.number) {
+    cursor_.fail(FaultKind::kWrongResult, "no Carry of this call has put a partial there", partial);
   }
   if ((run.first.position | run.bytes) % traitsOf(type).accumulatorBytes != 0) {
-    walker_.fail(FaultKind::kMalformed, "a partial starts or ends inside an element", partial);
+    cursor_.fail(FaultKind::kMalformed, "a partial starts or ends inside an element", partial);
   }
   run.first.position /= widening;
   return {run.first, run.bytes / widening};
@@ -100,16 +99,16 @@ Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
 
 // Each source is weighed by its own rank's factor or a Fault, so the Formula needs no weights.
 void Interpreter::requireFactor(const plan::Carry& step, size_t index, Content source) {
-  if (walker_.plan().op != ReduceOp::kPreMulSum) return;
-  if (!step.factors) walker_.fail(FaultKind::kMalformed, "a Carry of a PreMulSum needs factors");
+  if (cursor_.plan().op != ReduceOp::kPreMulSum) return;
+  if (!step.factors) cursor_.fail(FaultKind::kMalformed, "a Carry of a PreMulSum needs factors");
   plan::Address address = *step.factors;
   address.offset.constant += index * kWord;
   const Extent word = read(address, kWord);
   const uint64_t factor = loadWord(word);
   // Anything but an input makes a wrong result, whatever its factor.
-  if (source.kind != Content::Kind::kUsers || source.call != scene_.number) return;
-  if (factor == scene_.call[source.id].table.at(table::kFactor)) return;
-  walker_.fail(FaultKind::kWrongWord, fmt::format("it is not rank {}'s factor", source.id), word);
+  if (source.kind != Content::Kind::kUsers || source.call != state_.number) return;
+  if (factor == state_.call[source.id].table.at(table::kFactor)) return;
+  cursor_.fail(FaultKind::kWrongWord, fmt::format("it is not rank {}'s factor", source.id), word);
 }
 
 }  // namespace hcomm::inspect

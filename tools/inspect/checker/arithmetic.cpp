@@ -6,9 +6,9 @@
 namespace hcomm::inspect {
 
 void Interpreter::run(const plan::Reduce& step) {
-  const uint64_t bytes = walker_.valueOf(step.bytes);
+  const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0) return;
-  const plan::Plan& plan = walker_.plan();
+  const plan::Plan& plan = cursor_.plan();
   requireTypeOfCall();
   requireWellFormed(std::ssize(step.sources) == plan.ranks, "a Reduce needs one source per rank");
   requireWellFormed(step.streamed <= step.outputs.size(),
@@ -17,11 +17,11 @@ void Interpreter::run(const plan::Reduce& step) {
 }
 
 void Interpreter::run(const plan::Blend& step) {
-  const uint64_t bytes = walker_.valueOf(step.bytes);
+  const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0) return;
   std::vector<plan::Address> rows;
-  Formula formula{walker_.plan().type, walker_.plan().op};
-  for (const auto& [row, weight] : walker_.termsOf(step)) {
+  Formula formula{cursor_.plan().type, cursor_.plan().op};
+  for (const auto& [row, weight] : cursor_.termsOf(step)) {
     rows.push_back(row);
     formula.weights.push_back(weight);
   }
@@ -30,33 +30,33 @@ void Interpreter::run(const plan::Blend& step) {
 }
 
 void Interpreter::run(const plan::Quantise& step) {
-  const plan::Plan& plan = walker_.plan();
-  const uint64_t bytes = walker_.valueOf(step.bytes);
+  const plan::Plan& plan = cursor_.plan();
+  const uint64_t bytes = cursor_.valueOf(step.bytes);
   requireWellFormed(plan.quantisation != Quantisation::kNone && bytes != 0,
                     "a Quantise needs a row, and a Plan that names the form");
   const Extent from = readElements(step.from, bytes);
   const Extent to =
       resolve(step.to, QuantisedRow{plan.quantisation, bytes / sizeOf(plan.type)}.bytes());
   if (memory_.overlap(to, from)) {
-    walker_.fail(FaultKind::kOverlap, "a Quantise overwrites its source", to);
+    cursor_.fail(FaultKind::kOverlap, "a Quantise overwrites its source", to);
   }
   Folds::Fold row{
       .formula = {.type = plan.type, .quantisation = plan.quantisation, .rowBytes = bytes}};
   for (const Run& run : runsOf(from)) row.operands.push_back(run.first);
-  write(to, {{memory_.folds().of(scene_.number, std::move(row)), to.bytes()}});
+  write(to, {{memory_.folds().of(state_.number, std::move(row)), to.bytes()}});
 }
 
 // Factors in the headers are their owners' or a Fault, and so need no place in the Formula.
 std::vector<uint64_t> Interpreter::factorsOf(const plan::Reduce& step) {
   std::vector<uint64_t> factors;
-  if (walker_.plan().op != ReduceOp::kPreMulSum) return factors;
-  for (int index = 0; index < walker_.plan().ranks; ++index) {
+  if (cursor_.plan().op != ReduceOp::kPreMulSum) return factors;
+  for (int index = 0; index < cursor_.plan().ranks; ++index) {
     if (step.factors) {
       plan::Address word = *step.factors;
       word.offset.constant += index * kWord;
       factors.push_back(loadWord(read(word, kWord)));
     } else {
-      requireWord(index, plan::kFactorOffset, scene_.call[index].table.at(table::kFactor),
+      requireWord(index, plan::kFactorOffset, state_.call[index].table.at(table::kFactor),
                   "its factor");
     }
   }
@@ -81,7 +81,7 @@ void Interpreter::fold(const std::vector<plan::Address>& sources,
       length = std::min(length, run.bytes);
       part.operands.push_back(run.first);
     }
-    runs.push_back({memory_.folds().of(scene_.number, std::move(part)), length});
+    runs.push_back({memory_.folds().of(state_.number, std::move(part)), length});
   }
   writeFolded(outputs, bytes, runs, extents);
 }
@@ -93,7 +93,7 @@ void Interpreter::writeFolded(const std::vector<plan::Address>& outputs, uint64_
     // A kernel reads an element of every source before it writes that element, and no further.
     for (const Extent& source : sources) {
       if (memory_.overlap(to, source) && memory_.rangeOf(to) != memory_.rangeOf(source)) {
-        walker_.fail(FaultKind::kOverlap, "an output overlaps a source without being it", to);
+        cursor_.fail(FaultKind::kOverlap, "an output overlaps a source without being it", to);
       }
     }
     write(to, runs);
@@ -103,23 +103,23 @@ void Interpreter::writeFolded(const std::vector<plan::Address>& outputs, uint64_
 Run Interpreter::elementsAt(const Extent& source, uint64_t skipped) const {
   const Run run = memory_.runAt(source, skipped);
   const bool isData = run.first.kind == Content::Kind::kUsers;
-  if (isData && (run.first.position - skipped) % sizeOf(walker_.plan().type) != 0) {
-    walker_.fail(FaultKind::kMalformed, "a source starts inside an element", source);
+  if (isData && (run.first.position - skipped) % sizeOf(cursor_.plan().type) != 0) {
+    cursor_.fail(FaultKind::kMalformed, "a source starts inside an element", source);
   }
   if (run.first.kind == Content::Kind::kPartial) {
-    walker_.fail(FaultKind::kWrongResult, "a partial is taken for elements", source);
+    cursor_.fail(FaultKind::kWrongResult, "a partial is taken for elements", source);
   }
   return run;
 }
 
 void Interpreter::requireTypeOfCall() const {
-  const Signature signature = scene_.call[actor_.site.rank].launch.signature;
-  requireWellFormed(walker_.plan().type == signature.type() && walker_.plan().op == signature.op(),
+  const Signature signature = state_.call[actor_.site.rank].launch.signature;
+  requireWellFormed(cursor_.plan().type == signature.type() && cursor_.plan().op == signature.op(),
                     "the Plan's type or operator is not the call's");
 }
 
 Extent Interpreter::readElements(const plan::Address& address, uint64_t bytes) {
-  requireWellFormed(bytes % sizeOf(walker_.plan().type) == 0, "a source ends inside an element");
+  requireWellFormed(bytes % sizeOf(cursor_.plan().type) == 0, "a source ends inside an element");
   requireWellFormed(!isPrivate(address.region), "only a Copy can read a private input");
   return read(address, bytes);
 }

@@ -40,14 +40,15 @@ struct Formula {
   uint64_t rowBytes = 0;
 };
 
-// The order of a fold across hosts: some of a Delivery's sources, and then other hosts' partials.
-struct Grouping {
+// The order of a fold across hosts: some of a ExpectedOutput's sources, and then other hosts'
+// partials.
+struct FoldOrder {
   std::vector<int> sources;
-  std::vector<Grouping> partials;
+  std::vector<FoldOrder> partials;
 };
 
 // One part of a rank's output.
-struct Delivery {
+struct ExpectedOutput {
   enum class Kind : uint8_t {
     kCopy,      // Of its one source.
     kComputed,  // By `formula` from the sources in this order, without the first `value` bytes.
@@ -60,15 +61,15 @@ struct Delivery {
   Kind kind = Kind::kCopy;
   Formula formula;
   uint64_t value = 0;
-  std::optional<Grouping> grouping;  // Instead of the order of `sources`.
+  std::optional<FoldOrder> foldOrder;  // Instead of the order of `sources`.
 };
 
 // A rank has two strands of paired calls. Each runs its own calls in order, and they are ordered
 // against each other only as this says.
 struct Order {
-  static constexpr int kStrands = 2;
+  static constexpr int kTimelines = 2;
 
-  int strand = 0;
+  int timeline = 0;
   uint64_t after = 0;    // How many calls the other strand has finished when this one starts.
   bool answers = false;  // It may load the words that the last of those stored.
 };
@@ -77,19 +78,19 @@ struct RankCall {
   plan::Launch launch;  // Without a Plan, if the rank has no part in a paired call.
   std::vector<uint64_t> table;
   std::vector<Range> sent;  // The parts of the input that some delivery is made from.
-  std::vector<Delivery> deliveries;
+  std::vector<ExpectedOutput> expected;
   Order order;
 };
 
 using Call = std::vector<RankCall>;  // By rank.
 
 // What a sequence of calls runs on.
-struct Fabric {
+struct SystemModel {
   int ranks() const { return topology.ranks(); }
 
   Topology topology;
   uint64_t stageBytes = 0;  // The layout's, for one rank on one side.
-  int sides = 2;
+  int halves = 2;
   // Of paired Plans: from one rank's part of the window to the next, and each part's length.
   uint64_t windowStride = 1;
   std::vector<uint64_t> windowBytes = std::vector<uint64_t>(topology.ranks());

@@ -16,8 +16,8 @@ Round heardBy(const Interpreter& rank) { return rank.actor().clock.heard; }
 Ticks ticksKnownToAll(const std::vector<Interpreter>& ranks) {
   Ticks least = ranks.front().actor().clock.ticks;
   for (const Interpreter& rank : ranks) {
-    for (size_t strand = 0; strand < least.size(); ++strand) {
-      least[strand] = std::min(least[strand], tickOf(rank.actor().clock.ticks, strand));
+    for (size_t timeline = 0; timeline < least.size(); ++timeline) {
+      least[timeline] = std::min(least[timeline], tickOf(rank.actor().clock.ticks, timeline));
     }
   }
   return least;
@@ -51,12 +51,12 @@ void requireRoundsClosed(const Actor& actor) {
 
 }  // namespace
 
-Checker::Checker(Fabric fabric)
-    : fabric_(std::move(fabric)),
-      memory_(fabric_),
-      shipping_(fabric_.ranks()),
-      strands_(fabric_.ranks()),
-      clocks_(fabric_.ranks()) {}
+Checker::Checker(SystemModel system)
+    : system_(std::move(system)),
+      memory_(system_),
+      putTracker_(system_.ranks()),
+      callClocks_(system_.ranks()),
+      clocks_(system_.ranks()) {}
 
 std::optional<Fault> Checker::check(const Call& call) {
   try {
@@ -74,20 +74,20 @@ std::optional<Fault> Checker::check(const Call& call) {
 
 void Checker::run(const Call& call) {
   memory_.open(call, ++number_);
-  requireSoundLaunches(call, number_, fabric_);
-  Signals signals(call, fabric_.hosts, shipping_);
-  const Scene scene{call, number_, fabric_, memory_, notices_, shipping_, signals};
-  isPaired(call) ? runPaired(scene) : runRounds(scene);
+  requireSoundLaunches(call, number_, system_);
+  SignalTracker signalTracker(call, system_.hosts, putTracker_);
+  const CallState state{call, number_, system_, memory_, postTracker_, putTracker_, signalTracker};
+  isPaired(call) ? runPaired(state) : runRounds(state);
 }
 
-void Checker::runRounds(const Scene& scene) {
-  const Call& call = scene.call;
-  memory_.takeNextSide();
+void Checker::runRounds(const CallState& state) {
+  const Call& call = state.call;
+  memory_.takeNextHalf();
   Ranks ranks;
   ranks.reserve(call.size());
   for (int rank = 0; rank < std::ssize(call); ++rank) {
     const Clock clock = startRounds(rank);
-    ranks.emplace_back(scene, rank, clock, number_);
+    ranks.emplace_back(state, rank, clock, number_);
     rewriteBuffers(call, {{rank, number_, {}, "the user, just before the call"}, clock});
   }
 
@@ -99,8 +99,8 @@ void Checker::runRounds(const Scene& scene) {
   for (const Interpreter& rank : ranks) requireRoundsClosed(rank.actor());
   for (const Interpreter& rank : ranks) {
     const auto& [site, clock] = rank.actor();
-    shipping_.requireForwarded(rank.actor());
-    if (fabric_.hosts.several()) scene.signals.requireAllHeard(rank.actor());
+    putTracker_.requireFlagged(rank.actor());
+    if (system_.hosts.several()) state.signalTracker.requireAllHeard(rank.actor());
     rewriteBuffers(call, {{site.rank, number_, {}, "the user, just after the call"}, clock});
     clocks_[site.rank] = clock;
   }
@@ -109,36 +109,36 @@ void Checker::runRounds(const Scene& scene) {
 Clock Checker::startRounds(int rank) const {
   Clock clock = clocks_.at(rank);
   clock.signalled = {number_, 0};
-  if (!fabric_.hosts.several()) return clock;
-  if (clock.ticks.empty()) clock.ticks.resize(fabric_.ranks() * Order::kStrands);
-  clock.strand = rank * Order::kStrands;
-  ++clock.ticks[clock.strand];
+  if (!system_.hosts.several()) return clock;
+  if (clock.ticks.empty()) clock.ticks.resize(system_.ranks() * Order::kTimelines);
+  clock.timeline = rank * Order::kTimelines;
+  ++clock.ticks[clock.timeline];
   return clock;
 }
 
 // Every rank finishes this call before any starts the next. The clocks take nothing from that, so
 // they also stand for the schedules in which a rank is several calls ahead.
-void Checker::runPaired(const Scene& scene) {
+void Checker::runPaired(const CallState& state) {
   Ranks ranks;
-  for (int rank = 0; rank < std::ssize(scene.call); ++rank) {
-    const RankCall& own = scene.call[rank];
+  for (int rank = 0; rank < std::ssize(state.call); ++rank) {
+    const RankCall& own = state.call[rank];
     if (own.launch.plan == nullptr) continue;
-    const Strands::Start start = strands_.start({rank, number_, {}, "the launch"}, own.order);
-    ranks.emplace_back(scene, rank, start.clock, own.order.answers ? start.follows : number_);
+    const CallClocks::Start start = callClocks_.start({rank, number_, {}, "the launch"}, own.order);
+    ranks.emplace_back(state, rank, start.clock, own.order.answers ? start.follows : number_);
   }
 
   uint64_t posts = 0;
   do {
-    posts = notices_.posts();
+    posts = postTracker_.posts();
     advanceAll(ranks);
-  } while (notices_.posts() != posts);
+  } while (postTracker_.posts() != posts);
 
   for (const Interpreter& rank : ranks) {
     rank.requireNotAwaiting();
     Actor ending = rank.actor();
-    shipping_.requireForwarded(ending);
-    shipping_.drainAll(ending);
-    strands_.finish(ending);
+    putTracker_.requireFlagged(ending);
+    putTracker_.drainAll(ending);
+    callClocks_.finish(ending);
   }
 }
 
@@ -161,7 +161,7 @@ bool Checker::releaseWaiters(Ranks& ranks) {
   const Round reached = signalledBy(*std::ranges::min_element(ranks, {}, signalledBy));
   bool released = false;
   for (Interpreter& rank : ranks) released |= rank.release(reached);
-  if (fabric_.hosts.several()) {
+  if (system_.hosts.several()) {
     memory_.forgetBefore(ticksKnownToAll(ranks));
   } else {
     memory_.forgetBefore(heardBy(*std::ranges::min_element(ranks, {}, heardBy)));
@@ -171,14 +171,16 @@ bool Checker::releaseWaiters(Ranks& ranks) {
 
 void Checker::rewriteBuffers(const Call& call, const Actor& user) {
   const int rank = user.site.rank;
-  memory_.note(user, Use::kWrite, {plan::Region::kInput, rank, 0, call[rank].launch.inputBytes});
-  memory_.note(user, Use::kWrite, {plan::Region::kOutput, rank, 0, call[rank].launch.outputBytes});
+  memory_.recordAccess(user, AccessKind::kWrite,
+                       {plan::Region::kInput, rank, 0, call[rank].launch.inputBytes});
+  memory_.recordAccess(user, AccessKind::kWrite,
+                       {plan::Region::kOutput, rank, 0, call[rank].launch.outputBytes});
 }
 
 std::optional<Site> Checker::lastWriterOf(const Call& call, const Extent& extent) const {
   if (isPaired(call)) return memory_.lastWriterOf(extent);
   // The call has run without a Fault, so it depends on no earlier one and runs alike on its own.
-  Checker again(fabric_);
+  Checker again(system_);
   again.number_ = number_ - 1;
   again.memory_.watch(extent);
   again.run(call);

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "checker/call.h"
+#include "checker/call_clocks.h"
 #include "checker/fault.h"
 #include "checker/interpreter.h"
 #include "checker/memory.h"
-#include "checker/notices.h"
-#include "checker/strands.h"
+#include "checker/post_tracker.h"
 
 namespace hcomm::inspect {
 
@@ -17,10 +17,10 @@ namespace hcomm::inspect {
 // report, every schedule computes the same values and takes the same branches.
 class Checker {
  public:
-  explicit Checker(Fabric fabric);
+  explicit Checker(SystemModel system);
   // With every link, and without a window.
-  Checker(int ranks, uint64_t stageBytes, int sides = 2)
-      : Checker({Topology::complete(ranks), stageBytes, sides}) {}
+  Checker(int ranks, uint64_t stageBytes, int halves = 2)
+      : Checker({Topology::complete(ranks), stageBytes, halves}) {}
 
   // Checks the communicator's next call, alone and against those before it. After a Fault, the
   // Checker is of no further use.
@@ -30,19 +30,19 @@ class Checker {
   using Ranks = std::vector<Interpreter>;
 
   void run(const Call& call);
-  void runRounds(const Scene& scene);
+  void runRounds(const CallState& state);
   Clock startRounds(int rank) const;
-  void runPaired(const Scene& scene);
+  void runPaired(const CallState& state);
   void advanceAll(Ranks& ranks);
   bool releaseWaiters(Ranks& ranks);
   void rewriteBuffers(const Call& call, const Actor& user);
   std::optional<Site> lastWriterOf(const Call& call, const Extent& extent) const;
 
-  Fabric fabric_;
+  SystemModel system_;
   Memory memory_;
-  Notices notices_;
-  Shipping shipping_;
-  Strands strands_;
+  PostTracker postTracker_;
+  PutTracker putTracker_;
+  CallClocks callClocks_;
   uint32_t number_ = 0;        // Of the latest call.
   std::vector<Clock> clocks_;  // Each rank's, when its latest call with rounds returned.
 };

@@ -23,7 +23,7 @@ enum class FaultKind : uint8_t {
   kNotRestartable,
   kPeerWrite,
   kWrongResult,
-  kWrongNotice,
+  kWrongFlag,
   kMissingLink,
   kUntold,
   kUnheard,

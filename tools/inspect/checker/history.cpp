@@ -4,7 +4,7 @@
 
 namespace hcomm::inspect {
 
-const Access* History::racing(const Actor& actor, Use use, Range range) const {
+const Access* History::racing(const Actor& actor, AccessKind use, Range range) const {
   const auto among = [&](const std::vector<Access>& accesses) -> const Access* {
     for (const Access& access : accesses) {
       if (!access.range.overlaps(range) || access.happensBefore(actor)) continue;
@@ -16,7 +16,7 @@ const Access* History::racing(const Actor& actor, Use use, Range range) const {
   return write != nullptr || !isWrite(use) ? write : among(reads_);
 }
 
-void History::record(const Actor& actor, Use use, Range range) {
+void History::record(const Actor& actor, AccessKind use, Range range) {
   const Clock& clock = actor.clock;
   // A relay never hears of anything, so paired Plans forget in another way: whatever would race
   // with an access that this write follows and covers also races with this write.
@@ -28,9 +28,9 @@ void History::record(const Actor& actor, Use use, Range range) {
     std::erase_if(reads_, superseded);
     std::erase_if(writes_, superseded);
   }
-  const uint32_t tick = clock.isVector() ? clock.ticks[clock.strand] : 0;
+  const uint32_t tick = clock.isVector() ? clock.ticks[clock.timeline] : 0;
   (isWrite(use) ? writes_ : reads_)
-      .push_back({actor.site, use, range, clock.signalled, clock.strand, tick});
+      .push_back({actor.site, use, range, clock.signalled, clock.timeline, tick});
 }
 
 void History::forgetBefore(Round heardByAll) {
@@ -41,7 +41,7 @@ void History::forgetBefore(Round heardByAll) {
 
 void History::forgetBefore(const Ticks& heardByAll) {
   const auto settled = [&](const Access& access) {
-    return access.tick <= tickOf(heardByAll, access.strand);
+    return access.tick <= tickOf(heardByAll, access.timeline);
   };
   std::erase_if(reads_, settled);
   std::erase_if(writes_, settled);

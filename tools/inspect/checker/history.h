@@ -17,12 +17,12 @@ struct Round {
   auto operator<=>(const Round&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// For each strand of each rank, its last tick that is known to have passed. Shipping adds strands
+// For each strand of each rank, its last tick that is known to have passed. PutTracker adds strands
 // as it goes, and those beyond the end are at 0.
 using Ticks = std::vector<uint32_t>;
 
-inline uint32_t tickOf(const Ticks& ticks, size_t strand) {
-  return strand < ticks.size() ? ticks[strand] : 0;
+inline uint32_t tickOf(const Ticks& ticks, size_t timeline) {
+  return timeline < ticks.size() ? ticks[timeline] : 0;
 }
 
 // Plans with rounds and paired Plans share no memory, so their clocks never meet.
@@ -35,7 +35,7 @@ struct Clock {
   Round heard;      // Its latest Wait saw every peer signal this round.
 
   // An Await, or a Wait across hosts, hears only some peers, which takes a whole vector clock.
-  uint32_t strand = 0;  // This one's index in `ticks`.
+  uint32_t timeline = 0;  // This one's index in `ticks`.
   Ticks ticks;
   bool paired = false;
 };
@@ -45,27 +45,29 @@ struct Actor {
   Clock clock;
 };
 
-enum class Use : uint8_t { kRead, kWrite, kAwait, kPost };
+enum class AccessKind : uint8_t { kRead, kWrite, kAwait, kPost };
 
-constexpr bool isWrite(Use use) { return use == Use::kWrite || use == Use::kPost; }
+constexpr bool isWrite(AccessKind use) {
+  return use == AccessKind::kWrite || use == AccessKind::kPost;
+}
 
 struct Access {
   Site site;
-  Use use;
+  AccessKind use;
   Range range;
   Round signalled;
-  uint32_t strand, tick;
+  uint32_t timeline, tick;
 
   bool happensBefore(const Actor& later) const {
-    if (later.clock.isVector()) return tick <= tickOf(later.clock.ticks, strand);
+    if (later.clock.isVector()) return tick <= tickOf(later.clock.ticks, timeline);
     return site.rank == later.site.rank || signalled < later.clock.heard;
   }
 
   // A notice is there to be polled while it is posted. But a Post of another call would change the
   // signature under its reader.
-  bool tolerates(const Actor& later, Use laterUse) const {
-    const bool polls = (use == Use::kAwait && laterUse == Use::kPost) ||
-                       (use == Use::kPost && laterUse == Use::kAwait);
+  bool tolerates(const Actor& later, AccessKind laterUse) const {
+    const bool polls = (use == AccessKind::kAwait && laterUse == AccessKind::kPost) ||
+                       (use == AccessKind::kPost && laterUse == AccessKind::kAwait);
     return polls && site.call == later.site.call;
   }
 };
@@ -74,8 +76,8 @@ struct Access {
 // old one, and races with it unless it follows it.
 class History {
  public:
-  const Access* racing(const Actor& actor, Use use, Range range) const;
-  void record(const Actor& actor, Use use, Range range);
+  const Access* racing(const Actor& actor, AccessKind use, Range range) const;
+  void record(const Actor& actor, AccessKind use, Range range);
 
   // What every rank has heard of can race no more, so a history is only a round or two long.
   void forgetBefore(Round heardByAll);

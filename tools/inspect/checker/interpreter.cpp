@@ -21,18 +21,18 @@ std::vector<Run> runsOfBytes(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Interpreter::Interpreter(const Scene& scene, int rank, Clock clock, uint32_t wordsFrom)
-    : scene_(scene),
-      memory_(scene.memory),
-      walker_(scene.call[rank], scene.fabric, rank, scene.number),
-      actor_{walker_.site(), std::move(clock)},
+Interpreter::Interpreter(const CallState& state, int rank, Clock clock, uint32_t wordsFrom)
+    : state_(state),
+      memory_(state.memory),
+      cursor_(state.call[rank], state.system, rank, state.number),
+      actor_{cursor_.site(), std::move(clock)},
       wordsFrom_(wordsFrom) {}
 
 void Interpreter::advance() {
   if (awaiting_ != nullptr) run(*awaiting_);
   while (!waiting_ && awaiting_ == nullptr) {
-    const plan::Step* step = walker_.next();
-    actor_.site = walker_.site();
+    const plan::Step* step = cursor_.next();
+    actor_.site = cursor_.site();
     if (step == nullptr) return;
     std::visit([this](const auto& each) { run(each); }, *step);
   }
@@ -40,7 +40,7 @@ void Interpreter::advance() {
 
 bool Interpreter::release(Round reached) {
   if (!waiting_) return false;
-  const bool arrived = scene_.fabric.hosts.several() ? scene_.signals.hear(actor_)
+  const bool arrived = state_.system.hosts.several() ? state_.signalTracker.wait(actor_)
                                                      : actor_.clock.signalled <= reached;
   if (!arrived) return false;
   actor_.clock.heard = actor_.clock.signalled;
@@ -50,82 +50,82 @@ bool Interpreter::release(Round reached) {
 
 void Interpreter::requireNotAwaiting() const {
   if (awaiting_ == nullptr) return;
-  const Extent notice = walker_.locate(awaiting_->notice, plan::kNoticeBytes);
-  walker_.fail(FaultKind::kDeadlock,
+  const Extent flag = cursor_.locate(awaiting_->notice, plan::kNoticeBytes);
+  cursor_.fail(FaultKind::kDeadlock,
                fmt::format("rank {} awaits count {} from rank {}, but the notice stays at {}",
-                           actor_.site.rank, walker_.valueOf(awaiting_->count),
-                           walker_.valueOf(awaiting_->peer), scene_.notices.countAt(notice)),
-               notice);
+                           actor_.site.rank, cursor_.valueOf(awaiting_->count),
+                           cursor_.valueOf(awaiting_->peer), state_.postTracker.countAt(flag)),
+               flag);
 }
 
 void Interpreter::run(const plan::Load& step) {
-  walker_.define(step.result, loadWord(read(step.from, kWord)));
+  cursor_.define(step.result, loadWord(read(step.from, kWord)));
 }
 
 void Interpreter::run(const plan::Store& step) {
-  const Content word = Content::word(scene_.number, walker_.valueOf(step.value));
+  const Content word = Content::word(state_.number, cursor_.valueOf(step.value));
   write(resolve(step.to, kWord), {{word, kWord}});
 }
 
 void Interpreter::run(const plan::Copy& step) {
-  const uint64_t bytes = walker_.valueOf(step.bytes);
+  const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0) return;
   if (step.from.region == Region::kTable) {
-    return write(resolve(step.to, bytes), runsOfBytes(walker_.inTable(step.from.offset, bytes)));
+    return write(resolve(step.to, bytes), runsOfBytes(cursor_.inTable(step.from.offset, bytes)));
   }
   const Extent from = read(step.from, bytes);
   const Extent to = resolve(step.to, bytes);
   if (memory_.overlap(to, from)) {
-    walker_.fail(FaultKind::kOverlap, "a Copy overwrites its source", to);
+    cursor_.fail(FaultKind::kOverlap, "a Copy overwrites its source", to);
   }
   write(to, runsOf(from));
 }
 
 void Interpreter::run(const plan::Signal& /*step*/) {
-  requireWellFormed(!walker_.plan().paired, "a paired Plan has no rounds");
+  requireWellFormed(!cursor_.plan().paired, "a paired Plan has no rounds");
   ++actor_.clock.signalled.number;
-  if (scene_.fabric.hosts.several()) scene_.signals.signal(actor_);
+  if (state_.system.hosts.several()) state_.signalTracker.signal(actor_);
 }
 
 void Interpreter::run(const plan::Wait& /*step*/) {
-  requireWellFormed(!walker_.plan().paired, "a paired Plan has no rounds");
+  requireWellFormed(!cursor_.plan().paired, "a paired Plan has no rounds");
   if (actor_.clock.signalled.number == 0) {
-    walker_.fail(FaultKind::kDeadlock, "the rank waits before it has published its header");
+    cursor_.fail(FaultKind::kDeadlock, "the rank waits before it has published its header");
   }
   waiting_ = true;
 }
 
 void Interpreter::run(const plan::Expect& step) {
-  const uint64_t sent = walker_.valueOf(step.sent);
-  const uint64_t expected = walker_.valueOf(step.expected);
+  const uint64_t sent = cursor_.valueOf(step.sent);
+  const uint64_t expected = cursor_.valueOf(step.expected);
   if (sent == expected) return;
-  walker_.fail(FaultKind::kDisagreement,
+  cursor_.fail(FaultKind::kDisagreement,
                fmt::format("rank {} seems to send {} bytes, but {} are expected", step.peer, sent,
                            expected));
 }
 
 void Interpreter::run(const plan::Post& step) {
-  const Extent notice = resolveNotice(step.notice);
-  if (scene_.fabric.hosts.several()) postAbroad(notice, walker_.valueOf(step.count));
-  memory_.note(actor_, Use::kPost, notice);
-  scene_.notices.post(actor_, notice, walker_.valueOf(step.count));
+  const Extent flag = resolveFlag(step.notice);
+  if (state_.system.hosts.several()) postToRemoteHost(flag, cursor_.valueOf(step.count));
+  memory_.recordAccess(actor_, AccessKind::kPost, flag);
+  state_.postTracker.post(actor_, flag, cursor_.valueOf(step.count));
 }
 
 void Interpreter::run(const plan::Await& step) {
-  const Extent notice = resolveNotice(step.notice);
-  const bool reached =
-      scene_.notices.await(actor_, notice, walker_.valueOf(step.peer), walker_.valueOf(step.count));
+  const Extent flag = resolveFlag(step.notice);
+  const bool reached = state_.postTracker.await(actor_, flag, cursor_.valueOf(step.peer),
+                                                cursor_.valueOf(step.count));
   awaiting_ = reached ? nullptr : &step;
-  if (reached) memory_.note(actor_, Use::kAwait, notice);
+  if (reached) memory_.recordAccess(actor_, AccessKind::kAwait, flag);
 }
 
 Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   requireWellFormed(address.region != Region::kRemoteInput, "only a message has a remote input");
-  const Extent extent = walker_.locate(address, bytes);
+  const Extent extent = cursor_.locate(address, bytes);
   requirePeersLeftAlone(actor_, extent);
 
   // An engine finds a peer's buffer through that peer's payload, which is an access in itself.
-  const auto& arguments = scene_.call[extent.owner].launch.arguments;
+  const auto& arguments = state_.call[extent.owner].launch.arguments;
   if (address.region == Region::kPeerInput) {
     requireWord(extent.owner, 0, arguments[plan::kInputPlace], "its input's place");
   } else if (address.region == Region::kPeerOutput) {
@@ -133,25 +133,26 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   } else if (address.region == Region::kPrivateInput) {
     requireWord(extent.owner, 0, arguments[plan::kInput], "its input's address");
   }
-  requireReachable(scene_.call, scene_.fabric, actor_.site, extent);
+  requireReachable(state_.call, state_.system, actor_.site, extent);
   return extent;
 }
 
-// Notices keeps the counts, so the Memory has nothing there unless some other step has written it.
-Extent Interpreter::resolveNotice(const plan::Address& address) {
-  const Extent notice = resolve(address, plan::kNoticeBytes);
-  requireWellFormed(notice.region == Region::kWindow && notice.begin % kWord == 0,
+// PostTracker keeps the counts, so the Memory has nothing there unless some other step has written
+// it.
+Extent Interpreter::resolveFlag(const plan::Address& address) {
+  const Extent flag = resolve(address, plan::kNoticeBytes);
+  requireWellFormed(flag.region == Region::kWindow && flag.begin % kWord == 0,
                     "a notice must be whole words of the window");
-  const Run run = memory_.runAt(notice);
-  if (run.first != Content() || run.bytes != notice.bytes()) {
-    walker_.fail(FaultKind::kWrongNotice, "data has been written over it", notice);
+  const Run run = memory_.runAt(flag);
+  if (run.first != Content() || run.bytes != flag.bytes()) {
+    cursor_.fail(FaultKind::kWrongFlag, "data has been written over it", flag);
   }
-  return notice;
+  return flag;
 }
 
 Extent Interpreter::read(const plan::Address& address, uint64_t bytes) {
   const Extent from = resolve(address, bytes);
-  memory_.note(actor_, Use::kRead, from);
+  memory_.recordAccess(actor_, AccessKind::kRead, from);
   return from;
 }
 
@@ -165,9 +166,9 @@ std::vector<Run> Interpreter::runsOf(const Extent& extent) const {
 
 void Interpreter::write(const Extent& to, const std::vector<Run>& runs) {
   if (to.region == Region::kInput || to.region == Region::kOutput) {
-    requireWritable(scene_.call, actor_, to, memory_.rangeOf(to));
+    requireWritable(state_.call, actor_, to, memory_.rangeOf(to));
   }
-  memory_.note(actor_, Use::kWrite, to);
+  memory_.recordAccess(actor_, AccessKind::kWrite, to);
   assign(to, runs);
 }
 
@@ -182,7 +183,7 @@ void Interpreter::assign(const Extent& to, const std::vector<Run>& runs) {
 uint64_t Interpreter::loadWord(const Extent& from) {
   const Run run = memory_.runAt(from);
   if (run.bytes != kWord || run.first != Content::word(wordsFrom_, run.first.id)) {
-    walker_.fail(FaultKind::kWrongWord,
+    cursor_.fail(FaultKind::kWrongWord,
                  fmt::format("no Store of call {} has put a word there", wordsFrom_), from);
   }
   return run.first.id;
@@ -192,12 +193,12 @@ void Interpreter::requireWord(int owner, uint64_t offset, uint64_t expected,
                               std::string_view meaning) {
   const Extent word = read({Region::kPayload, owner, offset}, kWord);
   if (loadWord(word) == expected) return;
-  walker_.fail(FaultKind::kWrongWord, fmt::format("rank {} has not published {}", owner, meaning),
+  cursor_.fail(FaultKind::kWrongWord, fmt::format("rank {} has not published {}", owner, meaning),
                word);
 }
 
 void Interpreter::requireWellFormed(bool holds, const char* detail) const {
-  if (!holds) walker_.fail(FaultKind::kMalformed, detail);
+  if (!holds) cursor_.fail(FaultKind::kMalformed, detail);
 }
 
 }  // namespace hcomm::inspect

@@ -5,28 +5,28 @@
 #include <vector>
 
 #include "checker/memory.h"
-#include "checker/notices.h"
-#include "checker/signals.h"
-#include "checker/walker.h"
+#include "checker/plan_cursor.h"
+#include "checker/post_tracker.h"
+#include "checker/signal_tracker.h"
 
 namespace hcomm::inspect {
 
 // What the ranks of one call share.
-struct Scene {
+struct CallState {
   const Call& call;
   uint32_t number;
-  const Fabric& fabric;
+  const SystemModel& system;
   Memory& memory;
-  Notices& notices;
-  Shipping& shipping;
-  Signals& signals;
+  PostTracker& postTracker;
+  PutTracker& putTracker;
+  SignalTracker& signalTracker;
 };
 
 // Stored words have their real values. Data has only its provenance.
 class Interpreter {
  public:
   // The words that the rank loads must have been stored in call `wordsFrom`.
-  Interpreter(const Scene& scene, int rank, Clock clock, uint32_t wordsFrom);
+  Interpreter(const CallState& state, int rank, Clock clock, uint32_t wordsFrom);
 
   // Runs until a Wait, an Await that must wait, or the Plan's end. Throws a Fault.
   void advance();
@@ -49,7 +49,7 @@ class Interpreter {
   void run(const plan::Expect& step);
   void run(const plan::Post& step);
   void run(const plan::Await& step);
-  // The Walker keeps these to itself.
+  // The PlanCursor keeps these to itself.
   void run(const plan::Compute& /*step*/) {}
   void run(const plan::Loop& /*step*/) {}
   void run(const plan::EndLoop& /*step*/) {}
@@ -70,12 +70,12 @@ class Interpreter {
   // In across_hosts.cpp.
   void run(const plan::Ship& step);
   void run(const plan::Carry& step);
-  void postAbroad(Extent notice, uint64_t count);
+  void postToRemoteHost(Extent flag, uint64_t count);
   Run partialAt(const Extent& partial, uint64_t skipped) const;
   void requireFactor(const plan::Carry& step, size_t index, Content source);
 
   Extent resolve(const plan::Address& address, uint64_t bytes);
-  Extent resolveNotice(const plan::Address& address);
+  Extent resolveFlag(const plan::Address& address);
   Extent read(const plan::Address& address, uint64_t bytes);
   std::vector<Run> runsOf(const Extent& extent) const;
   void write(const Extent& to, const std::vector<Run>& runs);
@@ -84,14 +84,14 @@ class Interpreter {
   void requireWord(int owner, uint64_t offset, uint64_t expected, std::string_view meaning);
   void requireWellFormed(bool holds, const char* detail) const;
 
-  const Scene& scene_;
+  const CallState& state_;
   Memory& memory_;
-  Walker walker_;
+  PlanCursor cursor_;
   Actor actor_;
   uint32_t wordsFrom_;
   bool waiting_ = false;
   const plan::Await* awaiting_ = nullptr;
-  std::optional<int> shipsTo_;  // The latest Ship's peer.
+  std::optional<int> putPeer_;  // The latest Ship's peer.
 };
 
 }  // namespace hcomm::inspect

@@ -9,11 +9,11 @@ namespace hcomm::inspect {
 
 using plan::Region;
 
-Memory::Memory(const Fabric& fabric)
-    : ranks_(fabric.ranks()),
-      sides_(fabric.sides),
-      hosts_(std::max(fabric.hosts.count(), 1)),
-      spaces_((1 + (2 * sides_ + 1) * hosts_) * ranks_) {}
+Memory::Memory(const SystemModel& system)
+    : ranks_(system.ranks()),
+      halves_(system.halves),
+      hosts_(std::max(system.hosts.count(), 1)),
+      spaces_((1 + (2 * halves_ + 1) * hosts_) * ranks_) {}
 
 void Memory::open(const Call& call, uint32_t number) {
   call_ = &call;
@@ -47,15 +47,15 @@ Range Memory::rangeOf(const Extent& extent) const {
 }
 
 size_t Memory::indexOf(const Extent& extent) const {
-  const int group = extent.region == Region::kPayload  ? 1 + 2 * side_
-                    : extent.region == Region::kStage  ? 2 + 2 * side_
-                    : extent.region == Region::kWindow ? 1 + 2 * sides_
+  const int group = extent.region == Region::kPayload  ? 1 + 2 * half_
+                    : extent.region == Region::kStage  ? 2 + 2 * half_
+                    : extent.region == Region::kWindow ? 1 + 2 * halves_
                                                        : 0;
   const int copy = group == 0 ? 0 : 1 + (group - 1) * hosts_ + extent.host.value_or(0);
   return copy * ranks_ + extent.owner;
 }
 
-void Memory::note(const Actor& actor, Use use, const Extent& extent) {
+void Memory::recordAccess(const Actor& actor, AccessKind use, const Extent& extent) {
   History& history = spaces_[indexOf(extent)].history;
   const Range range = rangeOf(extent);
   if (const Access* other = history.racing(actor, use, range)) {

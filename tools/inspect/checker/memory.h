@@ -13,15 +13,15 @@ namespace hcomm::inspect {
 
 class Memory {
  public:
-  explicit Memory(const Fabric& fabric);
+  explicit Memory(const SystemModel& system);
 
   // Moves to new user buffers, which have no past: every access to the old ones has been ordered
   // before the user's own. The window and the sides of the segment keep theirs.
   void open(const Call& call, uint32_t number);
-  void takeNextSide() { side_ = (side_ + 1) % sides_; }
+  void takeNextHalf() { half_ = (half_ + 1) % halves_; }
 
   // Records an access, and throws a Fault if it races with an earlier one.
-  void note(const Actor& actor, Use use, const Extent& extent);
+  void recordAccess(const Actor& actor, AccessKind use, const Extent& extent);
   void forgetBefore(const auto& heardByAll) {
     for (size_t index = 0; index < firstOfWindow(); ++index)
       spaces_[index].history.forgetBefore(heardByAll);
@@ -58,8 +58,8 @@ class Memory {
   size_t indexOf(const Extent& extent) const;
   size_t firstOfWindow() const { return indexOf({plan::Region::kWindow}); }
 
-  int ranks_, sides_, hosts_;
-  int side_ = 0;
+  int ranks_, halves_, hosts_;
+  int half_ = 0;
   const Call* call_ = nullptr;
   // By rank: the users', then each side's payloads and staging areas, then the window's parts.
   // All but the first come once for each host.

@@ -33,37 +33,35 @@ class Results {
  private:
   Contents expectedOf(int rank) {
     Contents contents(Content::users(number_, {rank, 0}));
-    for (const Delivery& delivery : call_[rank].deliveries) {
-      if (delivery.to.bytes() == 0) continue;
-      contents.assign(delivery.to.begin, {contentOf(delivery), delivery.to.bytes()});
+    for (const ExpectedOutput& output : call_[rank].expected) {
+      if (output.to.bytes() == 0) continue;
+      contents.assign(output.to.begin, {contentOf(output), output.to.bytes()});
     }
     return contents;
   }
 
-  Content contentOf(const Delivery& delivery) {
-    if (delivery.kind == Delivery::Kind::kFilled) return Content::byte(delivery.value);
-    if (delivery.kind == Delivery::Kind::kNumber) return Content::word(number_, delivery.value);
-    if (delivery.grouping) return foldOf(delivery, *delivery.grouping);
+  Content contentOf(const ExpectedOutput& output) {
+    if (output.kind == ExpectedOutput::Kind::kFilled) return Content::byte(output.value);
+    if (output.kind == ExpectedOutput::Kind::kNumber) return Content::word(number_, output.value);
+    if (output.foldOrder) return foldOf(output, *output.foldOrder);
     std::vector<Content> operands;
-    operands.reserve(delivery.sources.size());
-    for (const Source source : delivery.sources) {
+    operands.reserve(output.sources.size());
+    for (const Source source : output.sources) {
       operands.push_back(Content::users(number_, source));
     }
-    if (delivery.kind == Delivery::Kind::kCopy) return operands.front();
-    return memory_.folds()
-        .of(number_, {std::move(operands), delivery.formula})
-        .after(delivery.value);
+    if (output.kind == ExpectedOutput::Kind::kCopy) return operands.front();
+    return memory_.folds().of(number_, {std::move(operands), output.formula}).after(output.value);
   }
 
-  Content foldOf(const Delivery& delivery, const Grouping& grouping) {
+  Content foldOf(const ExpectedOutput& output, const FoldOrder& foldOrder) {
     std::vector<Content> operands;
-    operands.reserve(grouping.sources.size() + grouping.partials.size());
-    for (const int index : grouping.sources)
-      operands.push_back(Content::users(number_, delivery.sources.at(index)));
-    for (const Grouping& partial : grouping.partials) {
-      operands.emplace_back(foldOf(delivery, partial)).kind = Content::Kind::kPartial;
+    operands.reserve(foldOrder.sources.size() + foldOrder.partials.size());
+    for (const int index : foldOrder.sources)
+      operands.push_back(Content::users(number_, output.sources.at(index)));
+    for (const FoldOrder& partial : foldOrder.partials) {
+      operands.emplace_back(foldOf(output, partial)).kind = Content::Kind::kPartial;
     }
-    return memory_.folds().of(number_, {std::move(operands), delivery.formula});
+    return memory_.folds().of(number_, {std::move(operands), output.formula});
   }
 
   // Only outputs are ever written, so that is where a difference lies.

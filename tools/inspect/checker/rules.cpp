@@ -76,11 +76,11 @@ void requireSoundPairedLaunches(const Call& call, uint32_t number) {
 
 bool isPaired(const Call& call) { return std::ranges::any_of(call, isPairedPart); }
 
-void requireSoundLaunches(const Call& call, uint32_t number, const Fabric& fabric) {
+void requireSoundLaunches(const Call& call, uint32_t number, const SystemModel& system) {
   if (isPaired(call)) return requireSoundPairedLaunches(call, number);
-  requireEveryLink(number, fabric.topology);
-  const int ranks = fabric.ranks();
-  const uint64_t stageBytes = fabric.stageBytes;
+  requireEveryLink(number, system.topology);
+  const int ranks = system.ranks();
+  const uint64_t stageBytes = system.stageBytes;
   for (int rank = 0; rank < ranks; ++rank) {
     if (call[rank].launch.plan != nullptr) continue;
     throw Fault{
@@ -110,16 +110,16 @@ void requireSoundLaunches(const Call& call, uint32_t number, const Fabric& fabri
   }
 }
 
-void requireReachable(const Call& call, const Fabric& fabric, const Site& site,
+void requireReachable(const Call& call, const SystemModel& system, const Site& site,
                       const Extent& extent) {
-  if (!fabric.topology.reaches(site.rank, extent.owner)) {
+  if (!system.topology.reaches(site.rank, extent.owner)) {
     throw Fault{FaultKind::kMissingLink,
                 {site},
                 extent,
                 fmt::format("ranks {} and {} have none", site.rank, extent.owner)};
   }
   const uint64_t length = extent.region == Region::kWindow
-                              ? fabric.windowBytes[extent.owner]
+                              ? system.windowBytes[extent.owner]
                               : lengthOf(extent.region, call[extent.owner].launch);
   if (extent.begin <= extent.end && extent.end <= length) return;
   throw Fault{

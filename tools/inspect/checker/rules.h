@@ -10,10 +10,10 @@ namespace hcomm::inspect {
 bool isPaired(const Call& call);
 
 // The launches agree with each other, with their Plans and with the layout.
-void requireSoundLaunches(const Call& call, uint32_t number, const Fabric& fabric);
+void requireSoundLaunches(const Call& call, uint32_t number, const SystemModel& system);
 
 // The extent lies within its region, and its owner has a link to the rank at `site`.
-void requireReachable(const Call& call, const Fabric& fabric, const Site& site,
+void requireReachable(const Call& call, const SystemModel& system, const Site& site,
                       const Extent& extent);
 
 // The first Wait may restart the call, with peers that have run some other algorithm until then.

@@ -30,62 +30,63 @@ void vary(std::vector<Case>& cases, T Case::*field, const std::set<T>& values) {
 }
 
 std::vector<Case> variantsOf(Case base, int ranks) {
-  const Traffic& traffic = base.traffic();
-  base.type = traffic.reduces ? DataType::kFloat16 : DataType::kUint8;
+  const Traffic& traits = base.traits();
+  base.type = traits.reduces ? DataType::kFloat16 : DataType::kUint8;
   std::vector<Case> cases{base};
-  if (traffic.reduces) {
+  if (traits.reduces) {
     base.type = DataType::kFloat64;
     base.op = ReduceOp::kPreMulSum;
     cases.push_back(base);
   }
-  if (traffic.reduces && needsSeveralHosts(base.algorithm)) {
+  if (traits.reduces && needsSeveralHosts(base.algorithm)) {
     base.type = DataType::kFloat8e4m3;  // Its partials are the widest.
     cases.push_back(base);
   }
   if (!base.inPlace) vary(cases, &Case::streamed, {false, true});
-  if (traffic.root != Root::kNone) vary(cases, &Case::root, {0, ranks / 2, ranks - 1});
-  if (traffic.irregular) {
+  if (traits.root != Root::kNone) vary(cases, &Case::root, {0, ranks / 2, ranks - 1});
+  if (traits.irregular) {
     vary(cases, &Case::parts,
          {Parts::kEven, Parts::kUneven, Parts::kSparse, Parts::kLopsided, Parts::kScattered});
   }
-  if (traffic.batched) {
+  if (traits.batched) {
     const bool empty = base.algorithm == Algorithm::kBarrier;
     vary(cases, &Case::exchanges, empty ? std::set{0} : std::set{1, 3});
   }
   return cases;
 }
 
-std::vector<Size> awkwardSizes(const Case& base, Caller& caller, bool quick) {
-  const uint64_t ranks = caller.ranks();
+std::vector<Size> boundarySizes(const Case& base, LaunchBuilder& builder, bool quick) {
+  const uint64_t ranks = builder.ranks();
   if (base.algorithm == Algorithm::kBarrier) return {{}};
   if (base.algorithm == Algorithm::kInline) {
-    return {{0, 1}, {0, 3}, {plan::kInlineBytes / (base.traffic().splitInput ? ranks : 1)}};
+    return {{0, 1}, {0, 3}, {plan::kInlineBytes / (base.traits().splitInput ? ranks : 1)}};
   }
   // A cut buffer's blocks are whole cache lines, so these leave some blocks short or empty.
   std::vector<Size> sizes{{0, 1}, {ranks * kCacheLine, 1}};
   if (!quick) sizes.insert(sizes.end(), {{kCacheLine, 1}, {ranks * kCacheLine, -1}});
-  if (base.traffic().irregular) sizes.emplace_back();
+  if (base.traits().irregular) sizes.emplace_back();
 
   // The third chunk is the first to reuse a half of the staging, and the fourth reuses the other.
-  const uint64_t turn = caller.bytesPerTurn(base);
-  if (turn != 0) sizes.insert(sizes.end(), {{turn}, {turn, 1}, {3 * turn, 1}});
-  if (turn != 0 && !quick) sizes.insert(sizes.end(), {{turn, -1}, {2 * turn}, {2 * turn, 1}});
+  const uint64_t iteration = builder.bytesPerIteration(base);
+  if (iteration != 0) sizes.insert(sizes.end(), {{iteration}, {iteration, 1}, {3 * iteration, 1}});
+  if (iteration != 0 && !quick)
+    sizes.insert(sizes.end(), {{iteration, -1}, {2 * iteration}, {2 * iteration, 1}});
 
   // Past 32 bits, wherever the rounds are few or cheap.
-  const bool affordable = turn == 0 || (!quick && ranks <= 3 && turn >= 64 * kKiB);
+  const bool affordable = iteration == 0 || (!quick && ranks <= 3 && iteration >= 64 * kKiB);
   if (affordable) sizes.push_back({4 * kGiB, 1, true});
   return sizes;
 }
 
 class Matrix {
  public:
-  Matrix(const Selection& selection, Caller& caller)
-      : selection_(selection), caller_(caller), random_(caller.ranks() + caller.stageBytes()) {}
+  Matrix(const CaseFilter& filter, LaunchBuilder& builder)
+      : filter_(filter), builder_(builder), random_(builder.ranks() + builder.stageBytes()) {}
 
   void add(const Case& base) {
-    const std::vector<Case> variants = variantsOf(base, caller_.ranks());
+    const std::vector<Case> variants = variantsOf(base, builder_.ranks());
     for (const Size& size : sizesOf(base)) {
-      if (selection_.quick || size.costly) {
+      if (filter_.quick || size.costly) {
         add(variants[random_() % variants.size()], size);
       } else {
         for (const Case& variant : variants) add(variant, size);
@@ -100,10 +101,10 @@ class Matrix {
 
  private:
   std::vector<Size> sizesOf(const Case& base) {
-    if (selection_.counts.empty()) return awkwardSizes(base, caller_, selection_.quick);
+    if (filter_.counts.empty()) return boundarySizes(base, builder_, filter_.quick);
     std::vector<Size> sizes;
-    sizes.reserve(selection_.counts.size());
-    for (const uint64_t count : selection_.counts) {
+    sizes.reserve(filter_.counts.size());
+    for (const uint64_t count : filter_.counts) {
       sizes.push_back({0, static_cast<int64_t>(count)});
     }
     return sizes;
@@ -115,29 +116,29 @@ class Matrix {
     if (!hasNoData || variant.count == 0) cases_.push_back(variant);
   }
 
-  const Selection& selection_;
-  Caller& caller_;
+  const CaseFilter& filter_;
+  LaunchBuilder& builder_;
   std::mt19937 random_;
   std::vector<Case> cases_;
 };
 
 }  // namespace
 
-bool Selection::admits(Collective collective, Algorithm algorithm) const {
+bool CaseFilter::includes(Collective collective, Algorithm algorithm) const {
   const auto isAmong = [](auto value, const auto& chosen) {
     return chosen.empty() || std::ranges::find(chosen, value) != chosen.end();
   };
   return isAmong(collective, collectives) && isAmong(algorithm, algorithms);
 }
 
-std::vector<Case> casesOf(const Selection& selection, Caller& caller) {
-  Matrix matrix(selection, caller);
+std::vector<Case> casesOf(const CaseFilter& filter, LaunchBuilder& builder) {
+  Matrix matrix(filter, builder);
   for (size_t collective = 0; collective < kTraffic.size(); ++collective) {
     for (size_t algorithm = 0; algorithm < kAlgorithmNames.size(); ++algorithm) {
       Case base{static_cast<Collective>(collective), static_cast<Algorithm>(algorithm)};
-      if (!isOrdinary(base.collective) || !selection.admits(base.collective, base.algorithm))
+      if (!isOrdinary(base.collective) || !filter.includes(base.collective, base.algorithm))
         continue;
-      if (needsSeveralHosts(base.algorithm) && !caller.hosts().several()) continue;
+      if (needsSeveralHosts(base.algorithm) && !builder.hosts().several()) continue;
       matrix.add(base);
       base.inPlace = true;
       matrix.add(base);

@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "matrix/caller.h"
 #include "matrix/case.h"
+#include "matrix/launch_builder.h"
 
 namespace hcomm::inspect {
 
 // An empty list leaves its dimension whole.
-struct Selection {
-  bool admits(Collective collective, Algorithm algorithm) const;
+struct CaseFilter {
+  bool includes(Collective collective, Algorithm algorithm) const;
 
   std::vector<Collective> collectives;
   std::vector<Algorithm> algorithms;
@@ -21,6 +21,6 @@ struct Selection {
 
 // Shuffled, always alike, so that every algorithm follows every other. Some of the Cases may turn
 // out to be ones that their algorithm can't run.
-std::vector<Case> casesOf(const Selection& selection, Caller& caller);
+std::vector<Case> casesOf(const CaseFilter& filter, LaunchBuilder& builder);
 
 }  // namespace hcomm::inspect

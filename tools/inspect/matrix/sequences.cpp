@@ -7,49 +7,49 @@
 #include <numeric>
 #include <random>
 
-#include "matrix/afd_caller.h"
-#include "matrix/detour_caller.h"
-#include "matrix/routed_caller.h"
+#include "matrix/afd_launch_builder.h"
+#include "matrix/detour_launch_builder.h"
+#include "matrix/routed_launch_builder.h"
 
 namespace hcomm::inspect {
 namespace {
 
 class Sequences {
  public:
-  Sequences(Survey& survey, const Selection& selection, const Seating& seating,
+  Sequences(VerifyRun& verifyRun, const CaseFilter& filter, const RankMap& rankMap,
             uint64_t stagingBytes)
-      : survey_(survey),
-        selection_(selection),
-        seating_(seating),
-        ranks_(seating.ranks),
+      : verifyRun_(verifyRun),
+        filter_(filter),
+        rankMap_(rankMap),
+        ranks_(rankMap.ranks),
         stagingBytes_(stagingBytes),
-        repeats_(selection.quick ? 1 : 8),
+        repeats_(filter.quick ? 1 : 8),
         random_(ranks_ + stagingBytes) {}
 
   void checkAll() {
     for (const Collective each : {Collective::kAlltoAllDetour, Collective::kReduceScatterDetour}) {
       // A count that suits the other collectives would be millions of pieces.
-      if (admits(each) && (selection_.counts.empty() || !selection_.collectives.empty())) {
+      if (includes(each) && (filter_.counts.empty() || !filter_.collectives.empty())) {
         detours_.push_back(each);
       }
     }
-    if (!detours_.empty() && !seating_.hosts.several()) {
+    if (!detours_.empty() && !rankMap_.hosts.several()) {
       checkDetours("every link", [](int, int) { return true; });
       checkDetours("no link between 0 and 1", [](int a, int b) { return a != 0 || b != 1; });
       checkDetours("a star around 0", [](int a, int) { return a == 0; });
       checkDetours("two links in three", [&](int, int) { return below(3) != 0; });
     }
-    if (!selection_.counts.empty()) return;
-    if (admits(Collective::kDispatch) || admits(Collective::kCombine)) checkRouted();
-    if (ranks_ < 2 || (!admits(Collective::kA2e) && !admits(Collective::kE2a))) return;
+    if (!filter_.counts.empty()) return;
+    if (includes(Collective::kDispatch) || includes(Collective::kCombine)) checkRouted();
+    if (ranks_ < 2 || (!includes(Collective::kA2e) && !includes(Collective::kE2a))) return;
     for (const int experts : std::set{1, std::max(ranks_ / 3, 1), ranks_ / 2}) {
       for (int repeat = 0; repeat < repeats_; ++repeat) checkRoundTrips(experts);
     }
   }
 
  private:
-  bool admits(Collective collective) const {
-    return selection_.admits(collective, Algorithm::kOneShot);
+  bool includes(Collective collective) const {
+    return filter_.includes(collective, Algorithm::kOneShot);
   }
   uint64_t below(uint64_t end) { return random_() % end; }
   template <class T>
@@ -57,9 +57,9 @@ class Sequences {
     return std::data(values)[below(values.size())];
   }
   bool check(Checker& checker, const Call& call, Collective collective, std::string description) {
-    return survey_.check(
+    return verifyRun_.check(
         checker, call,
-        {collective, Algorithm::kOneShot, std::move(description), stagingBytes_, seating_.name});
+        {collective, Algorithm::kOneShot, std::move(description), stagingBytes_, rankMap_.name});
   }
 
   // In any order, and with a path between each two.
@@ -85,9 +85,9 @@ class Sequences {
         if (isLinked(a, b)) topology.link(a, b);
       }
     }
-    DetourCaller caller(topology, stagingBytes_);
-    Checker checker(caller.fabric());
-    const size_t longest = selection_.quick ? 10 : 64;
+    DetourLaunchBuilder builder(topology, stagingBytes_);
+    Checker checker(builder.system());
+    const size_t longest = filter_.quick ? 10 : 64;
     DetourCase given{};
     for (int index = 0; index < 12 * repeats_; ++index) {
       // A list that stays for a while reuses its cells soonest.
@@ -100,18 +100,18 @@ class Sequences {
       const bool reduces = trafficOf(given.collective).reduces;
       given.op = reduces && below(2) == 0 ? ReduceOp::kPreMulSum : ReduceOp::kSum;
       given.inPlace = below(2) == 0;
-      const uint64_t piece = caller.pieceBytes(given) / sizeOf(given.type);
+      const uint64_t piece = builder.pieceBytes(given) / sizeOf(given.type);
       given.count =
-          selection_.counts.empty()
+          filter_.counts.empty()
               ? oneOf<uint64_t>({0, 1, 5, piece - 1, piece, piece + 1, 2 * piece, 3 * piece + 1})
-              : selection_.counts[index % selection_.counts.size()];
+              : filter_.counts[index % filter_.counts.size()];
       const std::string description = fmt::format("{}; {}", given.describe(), name);
-      if (!check(checker, caller.make(given), given.collective, description)) return;
+      if (!check(checker, builder.make(given), given.collective, description)) return;
     }
   }
 
   void checkRoundTrips(int experts) {
-    const ops::Tuning tuning = Caller(seating_, stagingBytes_).tuning();
+    const ops::Tuning tuning = LaunchBuilder(rankMap_, stagingBytes_).tuning();
     const auto drawRowBytes = [&] { return oneOf<uint64_t>({1, 14336, tuning.trayChunkBytes}); };
     // The most tokens make the gate and the mask go in chunks too.
     const uint64_t maxTokens = oneOf({1, 7, 7, 2500});
@@ -123,8 +123,8 @@ class Sequences {
                               .sendBytes = longRows ? drawRowBytes() : 3,
                               .returnBytes = longRows ? drawRowBytes() : 30,
                               .gateBytes = oneOf<uint64_t>({0, 4, 16})};
-    const AfdCaller caller(shape, AfdCaller::leastTopology(shape), tuning);
-    Checker checker(caller.fabric());
+    const AfdLaunchBuilder builder(shape, AfdLaunchBuilder::leastTopology(shape), tuning);
+    Checker checker(builder.system());
     std::vector<std::vector<uint64_t>> batches;  // By round trip.
     for (uint64_t answered = 0; answered <= 3 * shape.depth;) {
       const uint64_t outstanding = batches.size() - answered;
@@ -136,7 +136,7 @@ class Sequences {
         }
       }
       const uint64_t trip = sends ? batches.size() - 1 : answered++;
-      const Call call = sends ? caller.a2e(trip, batches[trip]) : caller.e2a(trip, batches[trip]);
+      const Call call = sends ? builder.a2e(trip, batches[trip]) : builder.e2a(trip, batches[trip]);
       const Collective way = sends ? Collective::kA2e : Collective::kE2a;
       const std::string description =
           fmt::format("{} of round trip {}, {}", trafficOf(way).name, trip, describe(shape));
@@ -158,10 +158,10 @@ class Sequences {
     std::vector<uint64_t> tokens(ranks_);
     for (uint64_t& count : tokens) count = oneOf<uint64_t>({0, below(most + 1), most, most});
     given.drawIds(tokens, random_);
-    const auto favourite = static_cast<int32_t>(below(given.experts));
+    const auto hotExpert = static_cast<int32_t>(below(given.experts));
     for (std::vector<int32_t>& ids : given.ids) {
       for (int32_t& id : ids) {
-        if (pattern % 3 == 1) id = favourite;
+        if (pattern % 3 == 1) id = hotExpert;
         if (pattern % 3 == 2 && below(2) == 0) id = -1;
       }
     }
@@ -169,15 +169,15 @@ class Sequences {
   }
 
   void checkRouted() {
-    Caller ordinary(seating_, stagingBytes_);
-    RoutedCaller caller(ordinary);
-    Checker checker(ordinary.fabric());
+    LaunchBuilder ordinary(rankMap_, stagingBytes_);
+    RoutedLaunchBuilder builder(ordinary);
+    Checker checker(ordinary.system());
     for (int pattern = 0; pattern <= 6 * repeats_; ++pattern) {
       const RoutedCase given = drawRouted(ordinary.tuning(), pattern);
       for (const Collective collective : {Collective::kDispatch, Collective::kCombine}) {
-        if (!admits(collective)) continue;
+        if (!includes(collective)) continue;
         const bool out = collective == Collective::kDispatch;
-        std::vector<Call> calls = out ? caller.dispatch(given) : caller.combine(given);
+        std::vector<Call> calls = out ? builder.dispatch(given) : builder.combine(given);
         (out ? expectDispatched : expectCombined)(given, calls.back());
         const std::string description =
             fmt::format("{}, {}", trafficOf(collective).name, given.describe());
@@ -188,9 +188,9 @@ class Sequences {
     }
   }
 
-  Survey& survey_;
-  const Selection& selection_;
-  const Seating& seating_;
+  VerifyRun& verifyRun_;
+  const CaseFilter& filter_;
+  const RankMap& rankMap_;
   const int ranks_;
   const uint64_t stagingBytes_;
   const int repeats_;
@@ -200,9 +200,9 @@ class Sequences {
 
 }  // namespace
 
-void surveySequences(Survey& survey, const Selection& selection, const Seating& seating,
+void verifySequences(VerifyRun& verifyRun, const CaseFilter& filter, const RankMap& rankMap,
                      uint64_t stagingBytes) {
-  Sequences(survey, selection, seating, stagingBytes).checkAll();
+  Sequences(verifyRun, filter, rankMap, stagingBytes).checkAll();
 }
 
 }  // namespace hcomm::inspect

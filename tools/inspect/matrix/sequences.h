@@ -2,12 +2,12 @@
 // drawn at random but always alike.
 #pragma once
 
-#include "matrix/survey.h"
+#include "matrix/verify_run.h"
 
 namespace hcomm::inspect {
 
-// The library reports all of these calls as ONE_SHOT, and so does the Survey.
-void surveySequences(Survey& survey, const Selection& selection, const Seating& seating,
+// The library reports all of these calls as ONE_SHOT, and so does the VerifyRun.
+void verifySequences(VerifyRun& verifyRun, const CaseFilter& filter, const RankMap& rankMap,
                      uint64_t stagingBytes);
 
 }  // namespace hcomm::inspect

@@ -18,30 +18,33 @@ class Network {
       for (int to = 0; to < ranks_; ++to) {
         const LinkCost cost =
             from == to ? LinkCost{costs.memoryBytesPerSecond, 0} : topology.costOf(from, to);
-        ways_.push_back({cost.bytesPerSecond.value_or(costs.linkBytesPerSecond),
-                         cost.latencySeconds.value_or(costs.linkSeconds)});
+        channels_.push_back({cost.bytesPerSecond.value_or(costs.linkBytesPerSecond),
+                             cost.latencySeconds.value_or(costs.linkSeconds)});
       }
     }
   }
 
-  double latency(int from, int to) const { return ways_[from * ranks_ + to].latency; }
-  double bytesPerSecond(int from, int to) const { return ways_[from * ranks_ + to].bytesPerSecond; }
+  double latency(int from, int to) const { return channels_[from * ranks_ + to].latency; }
+  double bytesPerSecond(int from, int to) const {
+    return channels_[from * ranks_ + to].bytesPerSecond;
+  }
 
   // When the last byte arrives.
-  double carry(int from, int to, uint64_t bytes, double now) {
-    Way& way = ways_[from * ranks_ + to];
-    way.freeAt = std::max(way.freeAt, now) + static_cast<double>(bytes) / way.bytesPerSecond;
-    return way.freeAt + way.latency;
+  double transfer(int from, int to, uint64_t bytes, double now) {
+    Channel& channel = channels_[from * ranks_ + to];
+    channel.freeAt =
+        std::max(channel.freeAt, now) + static_cast<double>(bytes) / channel.bytesPerSecond;
+    return channel.freeAt + channel.latency;
   }
 
  private:
-  struct Way {
+  struct Channel {
     double bytesPerSecond, latency;
     double freeAt = 0;
   };
 
   int ranks_;
-  std::vector<Way> ways_;
+  std::vector<Channel> channels_;
 };
 
 }  // namespace hcomm::inspect

@@ -63,7 +63,7 @@ Case ModelOptions::ordinary(int ranks) {
   if (given.collective == Collective::kBarrier) return given;
   given.count = count();
   given.type = type(DataType::kFloat32);
-  if (given.traffic().root != Root::kNone) given.root = integer("--root", 0, 0, ranks - 1);
+  if (given.traits().root != Root::kNone) given.root = integer("--root", 0, 0, ranks - 1);
   return given;
 }
 
@@ -152,10 +152,10 @@ std::optional<Setting> ModelOptions::find(std::string_view name) {
   return Setting{found->first, found->second};
 }
 
-uint64_t ModelOptions::integer(std::string_view name, uint64_t usual, uint64_t least,
+uint64_t ModelOptions::integer(std::string_view name, uint64_t fallback, uint64_t least,
                                uint64_t most) {
   const std::optional<Setting> setting = find(name);
-  return setting ? setting->asInteger(least, most) : usual;
+  return setting ? setting->asInteger(least, most) : fallback;
 }
 
 std::optional<size_t> ModelOptions::keyword(std::string_view name,
@@ -179,10 +179,10 @@ void ModelOptions::readCost(std::string_view name, double unit, double least, do
   cost = value * unit;
 }
 
-DataType ModelOptions::type(DataType usual) {
+DataType ModelOptions::type(DataType fallback) {
   std::array<std::string_view, kTypeTraits.size()> names;
   std::ranges::transform(kTypeTraits, names.begin(), &TypeTraits::name);
-  return static_cast<DataType>(keyword("--type", names).value_or(static_cast<size_t>(usual)));
+  return static_cast<DataType>(keyword("--type", names).value_or(static_cast<size_t>(fallback)));
 }
 
 }  // namespace hcomm::inspect

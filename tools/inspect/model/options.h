@@ -35,13 +35,13 @@ class ModelOptions {
 
  private:
   std::optional<Setting> find(std::string_view name);
-  uint64_t integer(std::string_view name, uint64_t usual, uint64_t least, uint64_t most);
+  uint64_t integer(std::string_view name, uint64_t fallback, uint64_t least, uint64_t most);
   std::optional<size_t> keyword(std::string_view name, std::span<const std::string_view> keywords);
   void readCost(std::string_view name, double unit, double least, double& cost);
   uint64_t count() { return integer("--count", kMiB / 4, 0, Signature::kMaxCount); }
   uint64_t hidden() { return integer("--hidden", 7168, 1, kMiB); }
   uint64_t tokens() { return integer("--tokens", 128, 0, 64 * kKiB); }
-  DataType type(DataType usual);
+  DataType type(DataType fallback);
 
   TypedOptions typed_;
   std::set<std::string_view> used_;

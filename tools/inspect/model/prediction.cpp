@@ -15,7 +15,7 @@ namespace {
 
 // All that grows with the count.
 struct Figures {
-  Tally inOnePass, throughScratch;
+  SimulationResult inOnePass, throughScratch;
   uint64_t hostDoorbells = 0, tasks = 0;
 };
 
@@ -26,16 +26,16 @@ void forEachLaunch(std::span<const Call> calls, int rank,
   }
 }
 
-Figures figuresOf(std::span<const Call> calls, const Fabric& fabric, const Costs& costs) {
-  Figures figures{simulate(calls, fabric, costs, Folding::kInOnePass)};
+Figures figuresOf(std::span<const Call> calls, const SystemModel& system, const Costs& costs) {
+  Figures figures{simulate(calls, system, costs, Folding::kInOnePass)};
   figures.throughScratch = figures.inOnePass.folds
-                               ? simulate(calls, fabric, costs, Folding::kThroughScratch)
+                               ? simulate(calls, system, costs, Folding::kThroughScratch)
                                : figures.inOnePass;
 
   // HOST rings once for whatever its expander gives at a time.
-  const transport::Layout layout(fabric.ranks(), 2 * fabric.stageBytes);
+  const transport::Layout layout(system.ranks(), 2 * system.stageBytes);
   device::TaskList list;
-  for (int rank = 0; rank < fabric.ranks(); ++rank) {
+  for (int rank = 0; rank < system.ranks(); ++rank) {
     uint64_t doorbells = 0;
     uint64_t tasks = 0;
     forEachLaunch(calls, rank, [&](const plan::Launch& launch) {
@@ -58,12 +58,12 @@ Figures extrapolate(const Figures& first, Figures second, double times) {
   extend(first.hostDoorbells, second.hostDoorbells);
   extend(first.tasks, second.tasks);
   for (const auto which : {&Figures::inOnePass, &Figures::throughScratch}) {
-    const Tally& before = first.*which;
-    Tally& tally = second.*which;
-    tally.seconds += (tally.seconds - before.seconds) * times;
-    for (const auto list : {&Tally::linkBytes, &Tally::movedBytes}) {
-      for (size_t index = 0; index < (tally.*list).size(); ++index) {
-        extend((before.*list)[index], (tally.*list)[index]);
+    const SimulationResult& before = first.*which;
+    SimulationResult& result = second.*which;
+    result.seconds += (result.seconds - before.seconds) * times;
+    for (const auto list : {&SimulationResult::linkBytes, &SimulationResult::movedBytes}) {
+      for (size_t index = 0; index < (result.*list).size(); ++index) {
+        extend((before.*list)[index], (result.*list)[index]);
       }
     }
   }
@@ -73,14 +73,16 @@ Figures extrapolate(const Figures& first, Figures second, double times) {
 // Two turns apart, because successive turns take different halves of the staging area.
 std::optional<Figures> extrapolateIfLong(const Workload& workload, const Costs& costs,
                                          uint64_t exactSteps) {
-  if (workload.countPerTurn == 0 || workload.count <= 6 * workload.countPerTurn) return {};
-  const auto after = [&](uint64_t turns) {
-    return figuresOf(workload.launches(turns * workload.countPerTurn), workload.fabric, costs);
+  if (workload.countPerIteration == 0 || workload.count <= 6 * workload.countPerIteration)
+    return {};
+  const auto after = [&](uint64_t iterations) {
+    return figuresOf(workload.launches(iterations * workload.countPerIteration), workload.system,
+                     costs);
   };
-  const double turns = static_cast<double>(workload.count) / workload.countPerTurn;
+  const double iterations = static_cast<double>(workload.count) / workload.countPerIteration;
   const Figures first = after(2);
-  if (turns / 2 * first.inOnePass.steps <= static_cast<double>(exactSteps)) return {};
-  return extrapolate(first, after(4), (turns - 4) / 2);
+  if (iterations / 2 * first.inOnePass.steps <= static_cast<double>(exactSteps)) return {};
+  return extrapolate(first, after(4), (iterations - 4) / 2);
 }
 
 // For every engine but HOST. Nothing, if the library would not give it these launches.
@@ -102,12 +104,13 @@ std::optional<uint64_t> doorbellsOf(std::span<const Call> calls, int ranks, Engi
   return runs ? std::optional(most) : std::nullopt;
 }
 
-std::vector<LinkLoad> loadsOf(const Tally& tally, const Topology& topology, const Costs& costs) {
+std::vector<LinkLoad> loadsOf(const SimulationResult& result, const Topology& topology,
+                              const Costs& costs) {
   const Network network(topology, costs);
   std::vector<LinkLoad> loads;
   for (int from = 0; from < topology.ranks(); ++from) {
     for (int to = 0; to < topology.ranks(); ++to) {
-      const uint64_t bytes = tally.linkBytes[from * topology.ranks() + to];
+      const uint64_t bytes = result.linkBytes[from * topology.ranks() + to];
       if (bytes != 0) loads.push_back({from, to, bytes, bytes / network.bytesPerSecond(from, to)});
     }
   }
@@ -122,25 +125,25 @@ const EngineFigures& Prediction::on(EngineKind engine) const {
 }
 
 Prediction predict(const Workload& workload, const Costs& costs, uint64_t exactSteps) {
-  const Fabric& fabric = workload.fabric;
+  const SystemModel& system = workload.system;
   const std::optional<Figures> extrapolated = extrapolateIfLong(workload, costs, exactSteps);
   const std::vector<Call> calls = workload.launches(workload.count);
-  const Figures figures = extrapolated ? *extrapolated : figuresOf(calls, fabric, costs);
+  const Figures figures = extrapolated ? *extrapolated : figuresOf(calls, system, costs);
 
-  Prediction prediction{.links = loadsOf(figures.inOnePass, fabric.topology, costs),
+  Prediction prediction{.links = loadsOf(figures.inOnePass, system.topology, costs),
                         .extrapolated = extrapolated.has_value()};
   for (const EngineKind engine : {EngineKind::kHost, EngineKind::kAicpuUncached, EngineKind::kAicpu,
                                   EngineKind::kCcuSched, EngineKind::kCcuMs}) {
     const std::optional<uint64_t> doorbells = engine == EngineKind::kHost
                                                   ? figures.hostDoorbells
-                                                  : doorbellsOf(calls, fabric.ranks(), engine);
+                                                  : doorbellsOf(calls, system.ranks(), engine);
     if (!doorbells) continue;
     const uint64_t tasks = engine < EngineKind::kAicpu ? figures.tasks : 0;
-    const Tally& tally =
+    const SimulationResult& result =
         engine == EngineKind::kCcuSched ? figures.throughScratch : figures.inOnePass;
     prediction.engines.push_back(
-        {engine, *doorbells, tasks, std::ranges::max(tally.movedBytes),
-         *doorbells * costs.doorbellSeconds + tasks * costs.expansionSeconds, tally.seconds});
+        {engine, *doorbells, tasks, std::ranges::max(result.movedBytes),
+         *doorbells * costs.doorbellSeconds + tasks * costs.expansionSeconds, result.seconds});
   }
   return prediction;
 }

@@ -9,7 +9,7 @@
 
 namespace hcomm::inspect {
 
-struct Tally {
+struct SimulationResult {
   double seconds = 0;                // Until the last rank has finished.
   std::vector<uint64_t> linkBytes;   // At from * ranks + to: the data that went that way.
   std::vector<uint64_t> movedBytes;  // By rank: what it read and wrote, in anybody's memory.
@@ -24,7 +24,7 @@ enum class Folding : uint8_t {
 
 // The calls follow each other, and all ranks start together. The calls must be ones that the
 // checker would pass. So many steps that they would take minutes are InvalidArgument.
-Tally simulate(std::span<const Call> calls, const Fabric& fabric, const Costs& costs,
-               Folding folding);
+SimulationResult simulate(std::span<const Call> calls, const SystemModel& system,
+                          const Costs& costs, Folding folding);
 
 }  // namespace hcomm::inspect

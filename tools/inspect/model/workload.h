@@ -5,20 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "matrix/afd_caller.h"
+#include "matrix/afd_launch_builder.h"
 #include "matrix/case.h"
-#include "matrix/detour_caller.h"
-#include "matrix/routed_caller.h"
+#include "matrix/detour_launch_builder.h"
+#include "matrix/routed_launch_builder.h"
 
 namespace hcomm::inspect {
 
 struct Workload {
   std::string description;
-  Fabric fabric;
+  SystemModel system;
   // Its launches, were its count the given one. They last as long as the Workload.
   std::function<std::vector<Call>(uint64_t count)> launches;
   uint64_t count = 0;
-  uint64_t countPerTurn = 0;  // Of a loop whose turns are all alike, or 0.
+  uint64_t countPerIteration = 0;  // Of a loop whose turns are all alike, or 0.
 };
 
 // A communicator, as far as the Plans depend on it.

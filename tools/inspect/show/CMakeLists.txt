@@ -1,1 +1,1 @@
-target_sources(hcomm-inspect PRIVATE config.cpp listings.cpp show.cpp team.cpp)
+target_sources(hcomm-inspect PRIVATE config.cpp listings.cpp local_ranks.cpp show.cpp)

@@ -4,7 +4,7 @@
 
 #include "commands.h"
 #include "core/quote.h"
-#include "show/team.h"
+#include "show/local_ranks.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -35,7 +35,7 @@ void printSettings(const Config& config) {
            ccu.handOffAbove == CcuConfig::kNoHandOff ? "OFF" : fmt::to_string(ccu.handOffAbove));
 }
 
-void printTerms(const api::Planner& planner) {
+void printAgreedConfig(const api::Planner& planner) {
   const ops::Machine& machine = planner.tuning().machine;
   fmt::print("\nAgreed by {} ranks\n", machine.ranks);
   printRow("engine", nameOf(planner.choice().agreed));
@@ -51,7 +51,7 @@ void printTerms(const api::Planner& planner) {
 std::string rangesOf(api::Communicator& communicator, Collective collective, bool inWindow) {
   constexpr uint64_t kLargest = 16 * kGiB;
   const api::Planner& planner = communicator.planner();
-  const auto routeAt = [&](uint64_t bytes) {
+  const auto choiceAt = [&](uint64_t bytes) {
     const uint64_t count = trafficOf(collective).irregular ? 1 : bytes;
     const ops::Shape shape{Signature(collective, count, DataType::kUint8, ReduceOp::kSum, 0), bytes,
                            false, inWindow, inWindow};
@@ -62,15 +62,15 @@ std::string rangesOf(api::Communicator& communicator, Collective collective, boo
   };
   std::string ranges;
   for (uint64_t first = 1;;) {
-    const std::string route = routeAt(first);
+    const std::string chosen = choiceAt(first);
     uint64_t last = first, beyond = 2 * first;
-    for (; beyond <= kLargest && routeAt(beyond) == route; beyond *= 2) last = beyond;
-    if (beyond > kLargest) return ranges + route;
+    for (; beyond <= kLargest && choiceAt(beyond) == chosen; beyond *= 2) last = beyond;
+    if (beyond > kLargest) return ranges + chosen;
     while (last + 1 < beyond) {
       const uint64_t middle = (last + beyond) / 2;
-      (routeAt(middle) == route ? last : beyond) = middle;
+      (choiceAt(middle) == chosen ? last : beyond) = middle;
     }
-    ranges += fmt::format("{} to {}; ", route, last);
+    ranges += fmt::format("{} to {}; ", chosen, last);
     first = beyond;
   }
 }
@@ -78,7 +78,7 @@ std::string rangesOf(api::Communicator& communicator, Collective collective, boo
 void printConfig(api::Communicator& communicator) {
   if (communicator.self().rank != 0) return;
   printSettings(communicator.config());
-  printTerms(communicator.planner());
+  printAgreedConfig(communicator.planner());
   for (const bool inWindow : {false, true}) {
     fmt::print("\nSelection {} windows, by the bytes in the call's count\n",
                inWindow ? "in" : "outside");
@@ -92,11 +92,11 @@ void printConfig(api::Communicator& communicator) {
 }  // namespace
 
 void addConfig(CLI::App& app) {
-  const auto options = std::make_shared<TeamOptions>();
+  const auto options = std::make_shared<CommOptions>();
   CLI::App& command =
       *app.add_subcommand("config", "Print the effective settings and the selection table");
   options->addTo(command);
-  command.callback([options] { runTeam(*options, 0, printConfig); });
+  command.callback([options] { runOnLocalRanks(*options, 0, printConfig); });
 }
 
 }  // namespace hcomm::inspect

@@ -8,13 +8,13 @@
 #include "engines/ccu/ccu_engine.h"
 #include "engines/expander.h"
 #include "show/listings.h"
-#include "show/team.h"
+#include "show/local_ranks.h"
 
 namespace hcomm::inspect {
 namespace {
 
 struct ShowOptions {
-  TeamOptions team;
+  CommOptions comm;
   std::string collective = "AllReduce", size = "1M", type = "float32", op = "sum";
   std::string root = "0", rank = "0", tasks = "200";
   bool window = false;
@@ -42,7 +42,7 @@ Request checked(const ShowOptions& options) {
   const auto collective =
       named<Collective>({"--collective", options.collective},
                         std::span(kTraffic).first(kOrdinaryCollectives), &Traffic::name);
-  const Traffic& traffic = trafficOf(collective);
+  const Traffic& traits = trafficOf(collective);
   const auto type = named<DataType>({"--type", options.type}, kTypeTraits, &TypeTraits::name);
   const auto op =
       named<ReduceOp>({"--op", options.op},
@@ -50,13 +50,13 @@ Request checked(const ShowOptions& options) {
   if (!appliesTo(op, type))
     Setting{"--type", options.type}.refuse("an integer type, for that --op");
   const uint64_t bytes = Setting{"--size", options.size}.asBytes(0, 16 * kGiB);
-  const uint64_t last = options.team.checkedRanks() - 1;
+  const uint64_t last = options.comm.checkedRanks() - 1;
   const auto root = static_cast<int>(Setting{"--root", options.root}.asInteger(0, last));
-  return {Signature(collective,
-                    collective == Collective::kBarrier ? 0 : ceilDiv(bytes, sizeOf(type)), type,
-                    traffic.reduces ? op : ReduceOp::kSum, traffic.root == Root::kNone ? 0 : root),
-          static_cast<int>(Setting{"--rank", options.rank}.asInteger(0, last)),
-          Setting{"--tasks", options.tasks}.asInteger(0, UINT64_MAX), options.window};
+  return {
+      Signature(collective, collective == Collective::kBarrier ? 0 : ceilDiv(bytes, sizeOf(type)),
+                type, traits.reduces ? op : ReduceOp::kSum, traits.root == Root::kNone ? 0 : root),
+      static_cast<int>(Setting{"--rank", options.rank}.asInteger(0, last)),
+      Setting{"--tasks", options.tasks}.asInteger(0, UINT64_MAX), options.window};
 }
 
 // It lasts as long as the process.
@@ -72,16 +72,16 @@ api::Bytes allocate(api::Communicator& communicator, uint64_t bytes, bool inWind
 // Out of place. The blocks of a v form are even.
 api::Call callFor(api::Communicator& communicator, const Request& request) {
   const Signature signature = request.signature;
-  const Traffic& traffic = trafficOf(signature.collective());
+  const Traffic& traits = trafficOf(signature.collective());
   const auto [rank, ranks] = communicator.self();
   const uint64_t bytes = signature.count() * sizeOf(signature.type());
   const auto input =
-      allocate(communicator, bytes * (traffic.splitInput ? ranks : 1), request.window);
+      allocate(communicator, bytes * (traits.splitInput ? ranks : 1), request.window);
   const auto output =
-      allocate(communicator, bytes * (traffic.splitOutput ? ranks : 1), request.window);
-  if (!traffic.irregular) {
-    return {signature, bytes, false, traffic.sends(rank, signature.root()) ? input : api::Bytes(),
-            traffic.receives(rank, signature.root()) ? output : api::Bytes()};
+      allocate(communicator, bytes * (traits.splitOutput ? ranks : 1), request.window);
+  if (!traits.irregular) {
+    return {signature, bytes, false, traits.sends(rank, signature.root()) ? input : api::Bytes(),
+            traits.receives(rank, signature.root()) ? output : api::Bytes()};
   }
   std::vector<size_t> counts(ranks, signature.count()), offsets(ranks);
   for (int peer = 0; peer < ranks; ++peer) offsets[peer] = peer * signature.count();
@@ -91,7 +91,7 @@ api::Call callFor(api::Communicator& communicator, const Request& request) {
   };
   api::TableWriter& writer = communicator.tableWriter();
   writer.begin(signature.collective());
-  writer.add(blocksOf(input, traffic.splitInput), blocksOf(output, traffic.splitOutput),
+  writer.add(blocksOf(input, traits.splitInput), blocksOf(output, traits.splitOutput),
              signature.type());
   api::Call call = writer.finish(signature.type());
   call.signature = call.signature.reducedBy(signature.op());
@@ -167,7 +167,7 @@ void addShow(CLI::App& app) {
     command.add_option(name, value, fmt::format("{} (default: {})", help, value))->type_name(type);
   };
   add("-c,--collective", options->collective, "NAME", "From Barrier to BatchAlltoAllv");
-  options->team.addTo(command);
+  options->comm.addTo(command);
   add("-s,--size", options->size, "SIZE", "Bytes in the call's count, with K, M or G");
   add("-d,--type", options->type, "NAME", "The element type");
   add("-o,--op", options->op, "NAME", "The operator");
@@ -177,8 +177,8 @@ void addShow(CLI::App& app) {
   command.add_flag("--window", options->window, "Put the buffers in windows");
   command.callback([options] {
     const Request request = checked(*options);
-    runTeam(options->team, request.shown,
-            [&](api::Communicator& communicator) { show(communicator, request); });
+    runOnLocalRanks(options->comm, request.shown,
+                    [&](api::Communicator& communicator) { show(communicator, request); });
   });
 }
 

@@ -8,7 +8,7 @@
 
 #include "checker/call.h"
 #include "matrix/case.h"
-#include "matrix/seating.h"
+#include "matrix/rank_map.h"
 #include "ops/selection.h"
 
 namespace hcomm::inspect {
@@ -19,26 +19,26 @@ inline uint64_t factorOf(int rank) { return 0xfac700 + rank; }
 
 // An imaginary communicator, on which every buffer is in a window and can be read by a single copy,
 // unless it spans hosts.
-class Caller {
+class LaunchBuilder {
  public:
   // `stagingBytes` is what HCOMM_BUFFSIZE sets.
-  Caller(const Seating& seating, uint64_t stagingBytes);
+  LaunchBuilder(const RankMap& rankMap, uint64_t stagingBytes);
 
   int ranks() const { return machine_.ranks; }
   uint64_t stageBytes() const { return machine_.stageBytes; }
   const Hosts& hosts() const { return machine_.hosts; }
-  Fabric fabric() const {
+  SystemModel system() const {
     return {.topology = Topology::complete(ranks()), .stageBytes = stageBytes(), .hosts = hosts()};
   }
 
   ops::Tuning tuning() const { return ops::Tuning(machine_); }
 
   // The algorithm that the library would choose by itself.
-  Algorithm usualFor(const Case& given, bool inWindow) const;
+  Algorithm defaultAlgorithmFor(const Case& given, bool inWindow) const;
   // How much of the user's count one turn of the chunk loop moves, or 0 if there is no such loop.
-  uint64_t bytesPerTurn(Case probe);
+  uint64_t bytesPerIteration(Case probe);
 
-  // Nothing, if the algorithm can't run the call. The Plans last as long as the Caller.
+  // Nothing, if the algorithm can't run the call. The Plans last as long as the LaunchBuilder.
   std::optional<Call> make(const Case& given);
 
  private:

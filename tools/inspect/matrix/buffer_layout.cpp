@@ -1,53 +1,53 @@
-#include "matrix/placement.h"
+#include "matrix/buffer_layout.h"
 
 #include <algorithm>
 
 namespace hcomm::inspect {
 
-Placement::Placement(const Case& given, int ranks, int exchange)
+BufferLayout::BufferLayout(const Case& given, int ranks, int exchange)
     : case_(given), ranks_(ranks), exchange_(exchange) {
   buffers_.reserve(ranks);
-  for (int rank = 0; rank < ranks; ++rank) buffers_.push_back(place(rank));
+  for (int rank = 0; rank < ranks; ++rank) buffers_.push_back(layOut(rank));
 }
 
-void Placement::addExpectations(Call& call) const {
-  const Traffic& traffic = case_.traffic();
+void BufferLayout::addExpectations(Call& call) const {
+  const Traffic& traits = case_.traits();
   for (int receiver = 0; receiver < ranks_; ++receiver) {
-    if (!traffic.receives(receiver, case_.root)) continue;
-    std::vector<Delivery>& deliveries = call[receiver].deliveries;
+    if (!traits.receives(receiver, case_.root)) continue;
+    std::vector<ExpectedOutput>& expected = call[receiver].expected;
     for (int sender = 0; sender < ranks_; ++sender) {
-      if (!traffic.sends(sender, case_.root)) continue;
-      if (!traffic.reduces || sender == 0) {
-        deliveries.push_back(
+      if (!traits.sends(sender, case_.root)) continue;
+      if (!traits.reduces || sender == 0) {
+        expected.push_back(
             {.to = partOf(of(receiver).recv, sender),
-             .kind = traffic.reduces ? Delivery::Kind::kComputed : Delivery::Kind::kCopy,
+             .kind = traits.reduces ? ExpectedOutput::Kind::kComputed : ExpectedOutput::Kind::kCopy,
              .formula = {case_.type, case_.op}});
       }
       const Range sent = partOf(of(sender).send, receiver);
-      deliveries.back().sources.push_back({sender, sent.begin});
+      expected.back().sources.push_back({sender, sent.begin});
       call[sender].sent.push_back(sent);
     }
   }
 }
 
-size_t Placement::countOf(int sender, int receiver) const {
+size_t BufferLayout::countOf(int sender, int receiver) const {
   // A buffer that isn't split has one length for all peers.
-  const int from = case_.traffic().splitOutput ? sender : 0;
-  const int to = case_.traffic().splitInput ? receiver : 0;
+  const int from = case_.traits().splitOutput ? sender : 0;
+  const int to = case_.traits().splitInput ? receiver : 0;
   const size_t count = case_.count;
   const size_t mixed = 3 * from + 5 * to + from * to + exchange_;
   switch (case_.parts) {
     case Parts::kEven: return count;
     case Parts::kSparse: return mixed % 4 == 1 ? count : 0;
     case Parts::kLopsided: {
-      const bool isLong = case_.traffic().splitOutput ? from == ranks_ - 1 && to == 0 : to == 0;
+      const bool isLong = case_.traits().splitOutput ? from == ranks_ - 1 && to == 0 : to == 0;
       return isLong ? count : std::min<size_t>(count, 1);
     }
     default: return count - count * (mixed % 7) / 6;
   }
 }
 
-Buffers Placement::place(int rank) const {
+Buffers BufferLayout::layOut(int rank) const {
   // Far enough apart for the largest call, and at no two ranks alike.
   constexpr uint64_t kSpacing = uint64_t{1} << 54;
   const uint64_t element = sizeOf(case_.type);
@@ -58,12 +58,12 @@ Buffers Placement::place(int rank) const {
     send.counts.push_back(countOf(rank, peer));
     recv.counts.push_back(countOf(peer, rank));
   }
-  const Traffic& traffic = case_.traffic();
-  send.displacements = displace(send.counts, traffic.splitInput);
-  recv.displacements = displace(recv.counts, traffic.splitOutput);
+  const Traffic& traits = case_.traits();
+  send.displacements = displace(send.counts, traits.splitInput);
+  recv.displacements = displace(recv.counts, traits.splitOutput);
   if (!case_.inPlace) return {send, recv};
 
-  if (traffic.splitInput && traffic.splitOutput) {
+  if (traits.splitInput && traits.splitOutput) {
     // Each part is received where the same peer's was sent, so there must be room for either.
     std::vector<size_t> room(ranks_);
     for (int peer = 0; peer < ranks_; ++peer) {
@@ -75,7 +75,7 @@ Buffers Placement::place(int rank) const {
   return {send, recv};
 }
 
-std::vector<size_t> Placement::displace(const std::vector<size_t>& counts, bool split) const {
+std::vector<size_t> BufferLayout::displace(const std::vector<size_t>& counts, bool split) const {
   std::vector<size_t> displacements(ranks_);
   if (!split) return displacements;
   const bool scattered = case_.parts == Parts::kScattered;
@@ -89,7 +89,7 @@ std::vector<size_t> Placement::displace(const std::vector<size_t>& counts, bool 
   return displacements;
 }
 
-Range Placement::partOf(const Buffer& buffer, int peer) const {
+Range BufferLayout::partOf(const Buffer& buffer, int peer) const {
   const uint64_t element = sizeOf(case_.type);
   const uint64_t begin = buffer.address + buffer.displacements[peer] * element;
   return {begin, begin + buffer.counts[peer] * element};

@@ -1,4 +1,4 @@
-#include "checker/walker.h"
+#include "checker/plan_cursor.h"
 
 #include <fmt/core.h>
 
@@ -9,12 +9,12 @@ namespace hcomm::inspect {
 
 using plan::Region;
 
-Walker::Walker(const RankCall& own, const Fabric& fabric, int rank, uint32_t call)
-    : own_(own), fabric_(fabric), rank_(rank), call_(call) {
+PlanCursor::PlanCursor(const RankCall& own, const SystemModel& system, int rank, uint32_t call)
+    : own_(own), system_(system), rank_(rank), call_(call) {
   std::ranges::copy(own.launch.arguments, registers_.begin());
 }
 
-const plan::Step* Walker::next() {
+const plan::Step* PlanCursor::next() {
   const std::vector<plan::Step>& steps = plan().steps;
   while (next_ < steps.size()) {
     latest_ = next_++;
@@ -25,19 +25,19 @@ const plan::Step* Walker::next() {
   return nullptr;
 }
 
-Site Walker::site() const {
+Site PlanCursor::site() const {
   if (stepsTaken_ == 0) return {rank_, call_, {}, "an empty Plan"};
   return {rank_, call_, latest_, nameOf(plan().steps[latest_])};
 }
 
-void Walker::define(plan::Register reg, uint64_t value) {
+void PlanCursor::define(plan::Register reg, uint64_t value) {
   if (reg < plan::kArguments || reg >= registers_.size()) {
     fail(FaultKind::kMalformed, fmt::format("register {} is not the Plan's to write", reg));
   }
   registers_[reg] = value;
 }
 
-Extent Walker::locate(const plan::Address& address, uint64_t bytes) const {
+Extent PlanCursor::locate(const plan::Address& address, uint64_t bytes) const {
   Region region = address.region;
   if (region == Region::kTable) fail(FaultKind::kMalformed, "the table can't be used there");
   uint64_t offset = valueOf(address.offset);
@@ -51,18 +51,18 @@ Extent Walker::locate(const plan::Address& address, uint64_t bytes) const {
   uint64_t owner = address.rank;
   if (region == Region::kStages || region == Region::kWindow) {
     if (plan().tradesStages) fail(FaultKind::kMalformed, "traded staging areas aren't end to end");
-    const uint64_t stride = region == Region::kWindow ? fabric_.windowStride : fabric_.stageBytes;
+    const uint64_t stride = region == Region::kWindow ? system_.windowStride : system_.stageBytes;
     owner = offset / stride;
     offset %= stride;
   }
-  if (owner >= static_cast<uint64_t>(fabric_.ranks())) {
+  if (owner >= static_cast<uint64_t>(system_.ranks())) {
     fail(FaultKind::kOutOfBounds, fmt::format("there is no rank {}", static_cast<int64_t>(owner)));
   }
   if (region == Region::kStages) region = Region::kStage;
   if (region == Region::kPeerInput || isPrivate(region)) region = Region::kInput;
   if (region == Region::kPeerOutput) region = Region::kOutput;
   Extent extent{region, static_cast<int>(owner), offset, offset + bytes};
-  const Hosts& hosts = fabric_.hosts;
+  const Hosts& hosts = system_.hosts;
   if (region != Region::kInput && region != Region::kOutput) {
     if (hosts.several()) extent.host = hosts.of(rank_);
   } else if (!hosts.together(rank_, extent.owner)) {
@@ -71,7 +71,7 @@ Extent Walker::locate(const plan::Address& address, uint64_t bytes) const {
   return extent;
 }
 
-std::span<const std::byte> Walker::inTable(plan::Value offset, uint64_t bytes) const {
+std::span<const std::byte> PlanCursor::inTable(plan::Value offset, uint64_t bytes) const {
   const uint64_t begin = valueOf(offset);
   const uint64_t length = std::min(own_.launch.tableBytes, own_.table.size() * kWord);
   if (begin > length || bytes > length - begin) {
@@ -81,7 +81,7 @@ std::span<const std::byte> Walker::inTable(plan::Value offset, uint64_t bytes) c
   return std::as_bytes(std::span(own_.table)).subspan(begin, bytes);
 }
 
-std::vector<Walker::Term> Walker::termsOf(const plan::Blend& step) const {
+std::vector<PlanCursor::Term> PlanCursor::termsOf(const plan::Blend& step) const {
   if (step.terms.region != Region::kTable)
     fail(FaultKind::kMalformed, "terms must be in the table");
   std::vector<Term> terms;
@@ -95,11 +95,11 @@ std::vector<Walker::Term> Walker::termsOf(const plan::Blend& step) const {
   return terms;
 }
 
-void Walker::fail(FaultKind kind, std::string detail, std::optional<Extent> at) const {
+void PlanCursor::fail(FaultKind kind, std::string detail, std::optional<Extent> at) const {
   throw Fault{kind, {site()}, at, std::move(detail)};
 }
 
-inline bool Walker::runsAlone(const plan::Step& step) {
+inline bool PlanCursor::runsAlone(const plan::Step& step) {
   if (const auto* compute = std::get_if<plan::Compute>(&step)) {
     define(compute->result, evaluate(compute->op, valueOf(compute->a), valueOf(compute->b)));
   } else if (const auto* word = std::get_if<plan::Load>(&step)) {
@@ -115,7 +115,7 @@ inline bool Walker::runsAlone(const plan::Step& step) {
   return true;
 }
 
-void Walker::load(const plan::Load& step) {
+void PlanCursor::load(const plan::Load& step) {
   const uint64_t offset = valueOf(step.from.offset);
   uint64_t word = 0;
   std::memcpy(&word, inTable(offset, kWord).data(), kWord);
@@ -126,7 +126,7 @@ void Walker::load(const plan::Load& step) {
   define(step.result, word);
 }
 
-void Walker::enterLoop(const plan::Loop& step) {
+void PlanCursor::enterLoop(const plan::Loop& step) {
   if (step.step == 0) fail(FaultKind::kMalformed, "a Loop's step is 0");
   const uint64_t from = valueOf(step.from);
   define(step.index, from);
@@ -134,7 +134,7 @@ void Walker::enterLoop(const plan::Loop& step) {
   openLoops_.push_back(latest_);
 }
 
-void Walker::endLoop() {
+void PlanCursor::endLoop() {
   if (openLoops_.empty()) fail(FaultKind::kMalformed, "an EndLoop has no Loop");
   const auto& loop = std::get<plan::Loop>(plan().steps[openLoops_.back()]);
   const uint64_t index = valueOf(plan::Value::in(loop.index)) + loop.step;
@@ -143,7 +143,7 @@ void Walker::endLoop() {
   next_ = openLoops_.back() + 1;
 }
 
-void Walker::skipLoop() {
+void PlanCursor::skipLoop() {
   const std::vector<plan::Step>& steps = plan().steps;
   for (int depth = 1; depth > 0; ++next_) {
     if (next_ == steps.size()) fail(FaultKind::kMalformed, "a Loop has no EndLoop");
@@ -152,7 +152,7 @@ void Walker::skipLoop() {
   }
 }
 
-void Walker::refuseUndefined(plan::Register reg) const {
+void PlanCursor::refuseUndefined(plan::Register reg) const {
   fail(FaultKind::kMalformed, fmt::format("register {} has no value", reg));
 }
 

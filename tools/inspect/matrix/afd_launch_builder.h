@@ -13,14 +13,14 @@ namespace hcomm::inspect {
 std::string describe(const ops::AfdShape& shape);
 
 // An imaginary AFD. The Plans last as long as it does.
-class AfdCaller {
+class AfdLaunchBuilder {
  public:
   // Only the links from attention ranks to their expert ranks.
   static Topology leastTopology(const ops::AfdShape& shape);
 
-  AfdCaller(const ops::AfdShape& shape, const Topology& topology, const ops::Tuning& tuning);
+  AfdLaunchBuilder(const ops::AfdShape& shape, const Topology& topology, const ops::Tuning& tuning);
 
-  const Fabric& fabric() const { return fabric_; }
+  const SystemModel& system() const { return system_; }
 
   // `tokens` has every rank's batch in that round trip, and 0 for the expert ranks.
   Call a2e(uint64_t trip, std::span<const uint64_t> tokens) const;
@@ -36,12 +36,12 @@ class AfdCaller {
   std::vector<Batch> batchesOf(int expert, std::span<const uint64_t> tokens) const;
   uint64_t slots() const;
   // The buffers of an a2e, with gaps between them. Gives their end.
-  uint64_t place(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const;
-  std::vector<Delivery> arrivalsAt(int expert, std::span<const uint64_t> tokens) const;
+  uint64_t layOut(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const;
+  std::vector<ExpectedOutput> expectedAtExpert(int expert, std::span<const uint64_t> tokens) const;
 
   ops::AfdShape shape_;
   ops::AfdLayout layout_;
-  Fabric fabric_;
+  SystemModel system_;
   std::vector<plan::Plan> out_, back_;  // By rank.
 };
 

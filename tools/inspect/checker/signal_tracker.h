@@ -4,22 +4,22 @@
 #include <map>
 #include <vector>
 
-#include "checker/shipping.h"
+#include "checker/put_tracker.h"
 
 namespace hcomm::inspect {
 
 // Each operation moves the actor's clock on, and may throw a Fault.
-class Signals {
+class SignalTracker {
  public:
-  Signals(const Call& call, const Hosts& hosts, Shipping& shipping)
-      : call_(call), hosts_(hosts), shipping_(shipping), signals_(call.size()) {}
+  SignalTracker(const Call& call, const Hosts& hosts, PutTracker& putTracker)
+      : call_(call), hosts_(hosts), putTracker_(putTracker), signals_(call.size()) {}
 
   // Publishes the round that the actor has just counted.
   void signal(Actor& actor);
 
   // Whether all whom the round is for have signalled it. The actor hears only what those Signals
   // published, since no schedule promises more.
-  bool hear(Actor& actor) const;
+  bool wait(Actor& actor) const;
 
   // Once every rank has finished.
   void requireAllHeard(const Actor& actor) const;
@@ -34,7 +34,7 @@ class Signals {
 
   const Call& call_;
   const Hosts& hosts_;
-  Shipping& shipping_;
+  PutTracker& putTracker_;
   std::vector<std::vector<Signalled>> signals_;  // By rank and round.
 };
 

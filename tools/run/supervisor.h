@@ -9,6 +9,6 @@
 namespace hcomm::run {
 
 // Runs the job from a child of `front`, and returns the launcher's exit status.
-int keep(const Job& job, pid_t front, const SignalQueue& signals);
+int supervise(const Job& job, pid_t launcher, const SignalQueue& signals);
 
 }  // namespace hcomm::run

@@ -10,14 +10,14 @@ namespace hcomm::inspect {
 // Takes the later of each pair of ticks.
 void merge(Ticks& own, const Ticks& heard);
 
-class Strands {
+class CallClocks {
  public:
   struct Start {
     Clock clock;
     uint32_t follows;  // The last call of the other strand that Order::after counts, or 0.
   };
 
-  explicit Strands(int ranks) : ends_(ranks * Order::kStrands) {}
+  explicit CallClocks(int ranks) : ends_(ranks * Order::kTimelines) {}
 
   // Throws a Fault if the calls to follow have not been made.
   Start start(const Site& site, const Order& order) const;

@@ -1,4 +1,4 @@
-#include "show/team.h"
+#include "show/local_ranks.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -47,18 +47,18 @@ class Children {
 
 }  // namespace
 
-void TeamOptions::addTo(CLI::App& command) {
+void CommOptions::addTo(CLI::App& command) {
   command.add_option("-n,--ranks", ranks, "The number of ranks (default: 2)")->type_name("N");
   command.add_option("-e,--engine", engine, "As HCOMM_OP_EXPANSION_MODE")->type_name("NAME");
   command.add_option("-a,--algorithm", algorithm, "As HCOMM_ALGO")->type_name("NAME");
 }
 
-int TeamOptions::checkedRanks() const {
+int CommOptions::checkedRanks() const {
   return static_cast<int>(Setting{"--ranks", ranks}.asInteger(1, HCOMM_MAX_RANKS));
 }
 
-void runTeam(const TeamOptions& options, int shown,
-             const std::function<void(api::Communicator&)>& body) {
+void runOnLocalRanks(const CommOptions& options, int shown,
+                     const std::function<void(api::Communicator&)>& body) {
   const int ranks = options.checkedRanks();
   hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
   config.engine = options.engine.c_str();

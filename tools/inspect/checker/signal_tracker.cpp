@@ -1,14 +1,14 @@
-#include "checker/signals.h"
+#include "checker/signal_tracker.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "checker/strands.h"
+#include "checker/call_clocks.h"
 
 namespace hcomm::inspect {
 
-void Signals::signal(Actor& actor) {
+void SignalTracker::signal(Actor& actor) {
   const int rank = actor.site.rank;
   Signalled signalled{actor.site, {{hosts_.of(rank), actor.clock.ticks}}};
   for (const int peer : roundOf(actor).tell) {
@@ -18,14 +18,14 @@ void Signals::signal(Actor& actor) {
                   {},
                   fmt::format("rank {} is told, but is no gateway of rank {}", peer, rank)};
     }
-    signalled.published[hosts_.of(peer)] = shipping_.forward(actor, peer);
+    signalled.published[hosts_.of(peer)] = putTracker_.sendFlag(actor, peer);
   }
-  shipping_.requireForwarded(actor);
+  putTracker_.requireFlagged(actor);
   signals_[rank].push_back(std::move(signalled));
-  ++actor.clock.ticks[actor.clock.strand];
+  ++actor.clock.ticks[actor.clock.timeline];
 }
 
-bool Signals::hear(Actor& actor) const {
+bool SignalTracker::wait(Actor& actor) const {
   const plan::Round round = roundOf(actor);
   const uint32_t number = actor.clock.signalled.number;
   const auto isAbsent = [&](int peer) { return signals_[peer].size() < number; };
@@ -43,17 +43,17 @@ bool Signals::hear(Actor& actor) const {
     }
     merge(actor.clock.ticks, here->second);
   }
-  for (const int peer : round.tell) shipping_.drain(actor, peer);
+  for (const int peer : round.tell) putTracker_.drain(actor, peer);
   return true;
 }
 
 // Otherwise it could start on the other side while a peer is still there, or succeed although a
 // peer has made a different call.
-void Signals::requireAllHeard(const Actor& actor) const {
+void SignalTracker::requireAllHeard(const Actor& actor) const {
   for (int peer = 0; peer < std::ssize(signals_); ++peer) {
-    const size_t strand = peer * Order::kStrands;
-    const uint32_t opened = signals_[peer].at(0).published.at(hosts_.of(peer))[strand];
-    if (actor.clock.ticks[strand] >= opened) continue;
+    const size_t timeline = peer * Order::kTimelines;
+    const uint32_t opened = signals_[peer].at(0).published.at(hosts_.of(peer))[timeline];
+    if (actor.clock.ticks[timeline] >= opened) continue;
     throw Fault{
         FaultKind::kUnheard,
         {actor.site},
@@ -63,7 +63,7 @@ void Signals::requireAllHeard(const Actor& actor) const {
   }
 }
 
-plan::Round Signals::roundOf(const Actor& actor) const {
+plan::Round SignalTracker::roundOf(const Actor& actor) const {
   const int rank = actor.site.rank;
   const int ranks = static_cast<int>(call_.size());
   const std::vector<plan::Round>& rounds = call_[rank].launch.plan->rounds;

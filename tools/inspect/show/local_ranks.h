@@ -12,7 +12,7 @@ namespace hcomm::inspect {
 inline constexpr size_t kOrdinaryCollectives = static_cast<size_t>(Collective::kWindowRegister);
 
 // As typed. What is left out comes from the environment, as it would for a program.
-struct TeamOptions {
+struct CommOptions {
   void addTo(CLI::App& command);
   int checkedRanks() const;
 
@@ -20,8 +20,8 @@ struct TeamOptions {
 };
 
 // Runs `body` on every rank. This process is rank `shown`, and only its errors are reported.
-void runTeam(const TeamOptions& options, int shown,
-             const std::function<void(api::Communicator&)>& body);
+void runOnLocalRanks(const CommOptions& options, int shown,
+                     const std::function<void(api::Communicator&)>& body);
 
 // Throws this thread's last error unless the call succeeded.
 void require(hcommResult_t result);

@@ -1,4 +1,4 @@
-#include "keeper.h"
+#include "supervisor.h"
 
 #include <sys/prctl.h>
 
@@ -25,9 +25,9 @@ Failure describeDeath(int rank, int waitStatus) {
   return {exitStatusOf(waitStatus), "rank " + std::to_string(rank) + how};
 }
 
-class Keeper {
+class Supervisor {
  public:
-  Keeper(pid_t front, const SignalQueue& signals) : front_(front), signals_(signals) {
+  Supervisor(pid_t launcher, const SignalQueue& signals) : launcher_(launcher), signals_(signals) {
     prctl(PR_SET_NAME, "hcomm-keeper");  // `killall -9 hcomm-run` must leave us to clean up.
     prctl(PR_SET_PDEATHSIG, SIGCHLD);    // Wakes watchRanks() when the front dies.
   }
@@ -46,7 +46,7 @@ class Keeper {
   }
 
  private:
-  bool frontIsAlive() const { return getppid() == front_; }
+  bool launcherIsAlive() const { return getppid() == launcher_; }
 
   void startRanks(const Job& job) {
     for (int rank = 0; rank < job.nranks && !failure_; ++rank) {
@@ -60,7 +60,7 @@ class Keeper {
   }
 
   void watchRanks() {
-    while (!running_.empty() && !failure_ && frontIsAlive()) handle(signals_.take());
+    while (!running_.empty() && !failure_ && launcherIsAlive()) handle(signals_.take());
   }
 
   void handle(const siginfo_t& signal) {
@@ -73,7 +73,7 @@ class Keeper {
 
   void forward(const siginfo_t& signal) const {
     for (const auto& [pid, rank] : running_) {
-      if (!groupHasHad(signal) || getpgid(pid) != getpgid(front_)) kill(pid, signal.si_signo);
+      if (!wasSentToGroup(signal) || getpgid(pid) != getpgid(launcher_)) kill(pid, signal.si_signo);
     }
   }
 
@@ -108,15 +108,15 @@ class Keeper {
   // with the front and, if the reader keeps us waiting, of the signals that we used to forward.
   void finishOutput() {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (!frontIsAlive()) _exit(kLauncherFailed);
+    if (!launcherIsAlive()) _exit(kLauncherFailed);
     if (!copying_.valid()) return;
-    if (copying_.wait_for(kGrace) == std::future_status::timeout) signals_.release();
+    if (copying_.wait_for(kGrace) == std::future_status::timeout) signals_.restoreMask();
     if (const std::error_code error = copying_.get()) {
       failure_ = {kLauncherFailed, "cannot write the ranks' output: " + error.message()};
     }
   }
 
-  const pid_t front_;
+  const pid_t launcher_;
   const SignalQueue& signals_;
   OutputTagger tagger_;
   std::future<std::error_code> copying_;
@@ -127,8 +127,8 @@ class Keeper {
 
 }  // namespace
 
-int keep(const Job& job, pid_t front, const SignalQueue& signals) try {
-  return Keeper(front, signals).run(job);
+int supervise(const Job& job, pid_t launcher, const SignalQueue& signals) try {
+  return Supervisor(launcher, signals).run(job);
 } catch (const std::exception& error) {
   return report({kLauncherFailed, error.what()});
 }

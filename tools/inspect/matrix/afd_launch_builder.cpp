@@ -1,8 +1,8 @@
-#include "matrix/afd_caller.h"
+#include "matrix/afd_launch_builder.h"
 
 #include <fmt/core.h>
 
-#include "matrix/tabled.h"
+#include "matrix/table_launch.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -20,7 +20,7 @@ std::string describe(const ops::AfdShape& shape) {
       shape.gateBytes);
 }
 
-Topology AfdCaller::leastTopology(const ops::AfdShape& shape) {
+Topology AfdLaunchBuilder::leastTopology(const ops::AfdShape& shape) {
   Topology topology(shape.ranks);
   for (int rank = shape.expertRanks; rank < shape.ranks; ++rank) {
     topology.link(rank, rank % shape.expertRanks);
@@ -28,37 +28,38 @@ Topology AfdCaller::leastTopology(const ops::AfdShape& shape) {
   return topology;
 }
 
-AfdCaller::AfdCaller(const ops::AfdShape& shape, const Topology& topology,
-                     const ops::Tuning& tuning)
-    : shape_(shape), layout_(shape), fabric_{topology, tuning.machine.stageBytes} {
-  fabric_.hosts = tuning.machine.hosts;
-  fabric_.windowStride = roundUp(layout_.partBytes(false), 4 * kKiB);
+AfdLaunchBuilder::AfdLaunchBuilder(const ops::AfdShape& shape, const Topology& topology,
+                                   const ops::Tuning& tuning)
+    : shape_(shape), layout_(shape), system_{topology, tuning.machine.stageBytes} {
+  system_.hosts = tuning.machine.hosts;
+  system_.windowStride = roundUp(layout_.partBytes(false), 4 * kKiB);
   for (int rank = 0; rank < shape.ranks; ++rank) {
-    fabric_.windowBytes[rank] = layout_.partBytes(rank < shape.expertRanks);
-    out_.push_back(ops::a2ePlan(shape, rank, fabric_.windowStride, tuning));
-    back_.push_back(ops::e2aPlan(shape, rank, fabric_.windowStride, tuning));
+    system_.windowBytes[rank] = layout_.partBytes(rank < shape.expertRanks);
+    out_.push_back(ops::a2ePlan(shape, rank, system_.windowStride, tuning));
+    back_.push_back(ops::e2aPlan(shape, rank, system_.windowStride, tuning));
   }
 }
 
 // Each Order is the one that api::Afd::isUp() keeps.
-Call AfdCaller::a2e(uint64_t trip, std::span<const uint64_t> tokens) const {
+Call AfdLaunchBuilder::a2e(uint64_t trip, std::span<const uint64_t> tokens) const {
   Call call(shape_.ranks);
   ops::Table table;
   for (int rank = 0; rank < shape_.ranks; ++rank) {
     const bool expert = rank < shape_.expertRanks;
     ops::AfdBuffers buffers;
-    const uint64_t end = place(buffers, expert ? slots() * shape_.maxTokens : tokens[rank], expert);
+    const uint64_t end =
+        layOut(buffers, expert ? slots() * shape_.maxTokens : tokens[rank], expert);
     ops::writeAfdTable(table, layout_, trip, tokens[rank], buffers);
     launchWithTable(call[rank], out_[rank], Signature(Collective::kA2e, 0, {}, {}, 0),
                     imaginary(kInputAddress, expert ? 0 : end),
                     imaginary(kOutputAddress, expert ? end : 0), table);
-    call[rank].order = {.strand = 0, .after = trip < shape_.depth ? 0 : trip + 1 - shape_.depth};
-    if (expert) call[rank].deliveries = arrivalsAt(rank, tokens);
+    call[rank].order = {.timeline = 0, .after = trip < shape_.depth ? 0 : trip + 1 - shape_.depth};
+    if (expert) call[rank].expected = expectedAtExpert(rank, tokens);
   }
   return call;
 }
 
-Call AfdCaller::e2a(uint64_t trip, std::span<const uint64_t> tokens) const {
+Call AfdLaunchBuilder::e2a(uint64_t trip, std::span<const uint64_t> tokens) const {
   Call call(shape_.ranks);
   ops::Table table;
   ops::writeAfdTable(table, layout_, trip, 0, {});
@@ -66,14 +67,14 @@ Call AfdCaller::e2a(uint64_t trip, std::span<const uint64_t> tokens) const {
     launchWithTable(call[rank], back_[rank], Signature(Collective::kE2a, 0, {}, {}, 0),
                     imaginary(kInputAddress, rowsIn * shape_.returnBytes),
                     imaginary(kOutputAddress, rowsOut * shape_.returnBytes), table);
-    call[rank].order = {.strand = 1, .after = trip + 1, .answers = true};
+    call[rank].order = {.timeline = 1, .after = trip + 1, .answers = true};
   };
   for (int expert = 0; expert < shape_.expertRanks; ++expert) {
     const std::vector<Batch> batches = batchesOf(expert, tokens);
     launch(expert, batches.back().firstRow + batches.back().tokens, 0);
     for (const Batch& batch : batches) {
       launch(batch.rank, 0, batch.tokens);
-      call[batch.rank].deliveries = {
+      call[batch.rank].expected = {
           {inOutput(0, batch.tokens * shape_.returnBytes),
            {{expert, kInputAddress + batch.firstRow * shape_.returnBytes}}}};
     }
@@ -81,8 +82,8 @@ Call AfdCaller::e2a(uint64_t trip, std::span<const uint64_t> tokens) const {
   return call;
 }
 
-std::vector<AfdCaller::Batch> AfdCaller::batchesOf(int expert,
-                                                   std::span<const uint64_t> tokens) const {
+std::vector<AfdLaunchBuilder::Batch> AfdLaunchBuilder::batchesOf(
+    int expert, std::span<const uint64_t> tokens) const {
   std::vector<Batch> batches;
   uint64_t rows = 0;
   for (int rank = expert + shape_.expertRanks; rank < shape_.ranks; rank += shape_.expertRanks) {
@@ -92,11 +93,11 @@ std::vector<AfdCaller::Batch> AfdCaller::batchesOf(int expert,
   return batches;
 }
 
-uint64_t AfdCaller::slots() const {
+uint64_t AfdLaunchBuilder::slots() const {
   return ceilDiv(shape_.ranks - shape_.expertRanks, shape_.expertRanks);
 }
 
-uint64_t AfdCaller::place(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const {
+uint64_t AfdLaunchBuilder::layOut(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const {
   uint64_t end = 0;
   const auto take = [&](uint64_t& start, uint64_t bytes) {
     start = roundUp(end + 1, kWord);
@@ -110,17 +111,18 @@ uint64_t AfdCaller::place(ops::AfdBuffers& buffers, uint64_t rows, bool expert) 
   return end;
 }
 
-std::vector<Delivery> AfdCaller::arrivalsAt(int expert, std::span<const uint64_t> tokens) const {
+std::vector<ExpectedOutput> AfdLaunchBuilder::expectedAtExpert(
+    int expert, std::span<const uint64_t> tokens) const {
   const uint64_t room = slots() * shape_.maxTokens;
   const uint64_t gate = shape_.gateBytes;
   ops::AfdBuffers to;
-  place(to, room, true);
+  layOut(to, room, true);
 
   // A later delivery replaces an earlier one.
-  std::vector<Delivery> deliveries;
+  std::vector<ExpectedOutput> expected;
   const auto fill = [&](uint64_t begin, uint64_t bytes, uint8_t value) {
-    deliveries.push_back(
-        {.to = inOutput(begin, bytes), .kind = Delivery::Kind::kFilled, .value = value});
+    expected.push_back(
+        {.to = inOutput(begin, bytes), .kind = ExpectedOutput::Kind::kFilled, .value = value});
   };
   fill(to.batchSizes, slots() * sizeof(int32_t), 0);
   fill(to.activeMask, room, 0);
@@ -129,22 +131,21 @@ std::vector<Delivery> AfdCaller::arrivalsAt(int expert, std::span<const uint64_t
 
   for (const Batch& batch : batchesOf(expert, tokens)) {
     ops::AfdBuffers from;
-    place(from, batch.tokens, false);
+    layOut(from, batch.tokens, false);
     const auto copy = [&](uint64_t ops::AfdBuffers::*buffer, uint64_t rowBytes) {
-      deliveries.push_back(
-          {inOutput(to.*buffer + batch.firstRow * rowBytes, batch.tokens * rowBytes),
-           {{batch.rank, kInputAddress + from.*buffer}}});
+      expected.push_back({inOutput(to.*buffer + batch.firstRow * rowBytes, batch.tokens * rowBytes),
+                          {{batch.rank, kInputAddress + from.*buffer}}});
     };
     copy(&ops::AfdBuffers::rows, shape_.sendBytes);
     copy(&ops::AfdBuffers::ids, gate);
     copy(&ops::AfdBuffers::scales, gate);
     fill(to.activeMask + batch.firstRow, batch.tokens, 1);
-    deliveries.push_back(
+    expected.push_back(
         {.to = inOutput(to.batchSizes + batch.slot * sizeof(int32_t), sizeof(int32_t)),
-         .kind = Delivery::Kind::kNumber,
+         .kind = ExpectedOutput::Kind::kNumber,
          .value = batch.tokens});
   }
-  return deliveries;
+  return expected;
 }
 
 }  // namespace hcomm::inspect

@@ -1,4 +1,4 @@
-#include "checker/strands.h"
+#include "checker/call_clocks.h"
 
 #include <algorithm>
 
@@ -11,14 +11,14 @@ void merge(Ticks& own, const Ticks& heard) {
   }
 }
 
-Strands::Start Strands::start(const Site& site, const Order& order) const {
-  const uint32_t strand = site.rank * Order::kStrands + order.strand;
-  const std::vector<End>& own = ends_.at(strand);
-  const std::vector<End>& other = ends_[strand ^ 1];
+CallClocks::Start CallClocks::start(const Site& site, const Order& order) const {
+  const uint32_t timeline = site.rank * Order::kTimelines + order.timeline;
+  const std::vector<End>& own = ends_.at(timeline);
+  const std::vector<End>& other = ends_[timeline ^ 1];
   if (order.after > other.size()) {
     throw Fault{FaultKind::kDeadlock, {site}, {}, "the call follows one that has not been made"};
   }
-  Start start{{.strand = strand,
+  Start start{{.timeline = timeline,
                .ticks = own.empty() ? Ticks(ends_.size()) : own.back().ticks,
                .paired = true},
               0};
@@ -26,12 +26,12 @@ Strands::Start Strands::start(const Site& site, const Order& order) const {
     merge(start.clock.ticks, other[order.after - 1].ticks);
     start.follows = other[order.after - 1].call;
   }
-  ++start.clock.ticks[strand];
+  ++start.clock.ticks[timeline];
   return start;
 }
 
-void Strands::finish(const Actor& actor) {
-  ends_[actor.clock.strand].push_back({actor.site.call, actor.clock.ticks});
+void CallClocks::finish(const Actor& actor) {
+  ends_[actor.clock.timeline].push_back({actor.site.call, actor.clock.ticks});
 }
 
 }  // namespace hcomm::inspect

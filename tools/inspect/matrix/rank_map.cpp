@@ -1,4 +1,4 @@
-#include "matrix/seating.h"
+#include "matrix/rank_map.h"
 
 #include <algorithm>
 #include <bit>
@@ -23,43 +23,43 @@ std::vector<int> labelsOf(const Setting& setting) {
 }
 
 // The partial of `width` hosts from `first`, among those that pair off.
-Grouping doubled(const Hosts& hosts, int first, int width) {
+FoldOrder doublingOrder(const Hosts& hosts, int first, int width) {
   if (width > 1) {
-    Grouping lower = doubled(hosts, first, width / 2);
-    lower.partials.push_back(doubled(hosts, first + width / 2, width / 2));
+    FoldOrder lower = doublingOrder(hosts, first, width / 2);
+    lower.partials.push_back(doublingOrder(hosts, first + width / 2, width / 2));
     return lower;
   }
-  Grouping own{hosts.ranksOn(first)};
+  FoldOrder own{hosts.ranksOn(first)};
   const int beyond = first + static_cast<int>(std::bit_floor<unsigned>(hosts.count()));
   if (beyond < hosts.count()) own.partials.push_back({hosts.ranksOn(beyond)});
   return own;
 }
 
-Grouping roundTheRing(const Hosts& hosts, int lastRank) {
-  Grouping grouping;
+FoldOrder ringOrder(const Hosts& hosts, int lastRank) {
+  FoldOrder foldOrder;
   for (int step = 1; step <= hosts.count(); ++step) {
     const std::vector<int>& ranks = hosts.ranksOn((hosts.of(lastRank) + step) % hosts.count());
-    grouping.sources.insert(grouping.sources.end(), ranks.begin(), ranks.end());
+    foldOrder.sources.insert(foldOrder.sources.end(), ranks.begin(), ranks.end());
   }
-  return grouping;
+  return foldOrder;
 }
 
-std::vector<Delivery> blocksOfRing(const Delivery& whole, const Hosts& hosts) {
+std::vector<ExpectedOutput> blocksOfRing(const ExpectedOutput& whole, const Hosts& hosts) {
   const uint64_t bytes = whole.to.bytes();
   const uint64_t blockBytes = roundUp(ceilDiv(bytes, whole.sources.size()), kCacheLine);
-  std::vector<Delivery> blocks;
+  std::vector<ExpectedOutput> blocks;
   for (uint64_t offset = 0; offset < bytes; offset += blockBytes) {
-    Delivery& block = blocks.emplace_back(whole);
+    ExpectedOutput& block = blocks.emplace_back(whole);
     block.to = {whole.to.begin + offset, whole.to.begin + std::min(offset + blockBytes, bytes)};
     for (Source& source : block.sources) source.address += offset;
-    block.grouping = roundTheRing(hosts, static_cast<int>(offset / blockBytes));
+    block.foldOrder = ringOrder(hosts, static_cast<int>(offset / blockBytes));
   }
   return blocks;
 }
 
 }  // namespace
 
-Seating::Seating(const Setting& setting) : name(setting.trimmed()) {
+RankMap::RankMap(const Setting& setting) : name(setting.trimmed()) {
   const std::vector<int> labels = labelsOf(setting);
   ranks = static_cast<int>(labels.size());
   hosts = Hosts(labels);
@@ -69,31 +69,31 @@ Seating::Seating(const Setting& setting) : name(setting.trimmed()) {
   }
 }
 
-std::vector<Seating> usualSeatings(bool quick) {
+std::vector<RankMap> defaultRankMaps(bool quick) {
   std::vector<std::string_view> names{"2+2", "3+1", "1+1+1", "abcab"};
   if (!quick) {
     names.insert(names.end(), {"1+1", "1+4", "2+2+2+2", "1+3+1+2+1", "abcdefcaf", "2+1+1+1+1+1+3",
                                "abcdefghhcac", "8+8"});
   }
-  std::vector<Seating> seatings;
-  seatings.reserve(names.size());
-  for (const std::string_view name : names) seatings.emplace_back(Setting{"--hosts", name});
-  return seatings;
+  std::vector<RankMap> rankMaps;
+  rankMaps.reserve(names.size());
+  for (const std::string_view name : names) rankMaps.emplace_back(Setting{"--hosts", name});
+  return rankMaps;
 }
 
 void expectOrderAcrossHosts(const Case& given, const Hosts& hosts, Call& call) {
-  const Traffic& traffic = given.traffic();
-  if (!traffic.reduces || !needsSeveralHosts(given.algorithm)) return;
+  const Traffic& traits = given.traits();
+  if (!traits.reduces || !needsSeveralHosts(given.algorithm)) return;
   for (int rank = 0; rank < std::ssize(call); ++rank) {
-    std::vector<Delivery>& deliveries = call[rank].deliveries;
-    if (deliveries.empty()) continue;
+    std::vector<ExpectedOutput>& expected = call[rank].expected;
+    if (expected.empty()) continue;
     if (given.algorithm == Algorithm::kDoubling) {
-      deliveries.front().grouping =
-          doubled(hosts, 0, static_cast<int>(std::bit_floor<unsigned>(hosts.count())));
-    } else if (traffic.splitInput || traffic.root != Root::kNone) {
-      deliveries.front().grouping = roundTheRing(hosts, rank);
+      expected.front().foldOrder =
+          doublingOrder(hosts, 0, static_cast<int>(std::bit_floor<unsigned>(hosts.count())));
+    } else if (traits.splitInput || traits.root != Root::kNone) {
+      expected.front().foldOrder = ringOrder(hosts, rank);
     } else {
-      deliveries = blocksOfRing(deliveries.front(), hosts);
+      expected = blocksOfRing(expected.front(), hosts);
     }
   }
 }

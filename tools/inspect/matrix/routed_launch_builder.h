@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "matrix/caller.h"
+#include "matrix/launch_builder.h"
 #include "ops/moe/dispatch.h"
 
 namespace hcomm::inspect {
@@ -26,10 +26,10 @@ struct RoutedCase {
   std::vector<std::vector<int32_t>> ids;  // By rank.
 };
 
-class RoutedCaller {
+class RoutedLaunchBuilder {
  public:
   // It keeps a reference to `caller`, which makes the AllGathers.
-  explicit RoutedCaller(Caller& caller) : caller_(caller) {}
+  explicit RoutedLaunchBuilder(LaunchBuilder& builder) : builder_(builder) {}
 
   // The AllGathers that the call begins with, and last its itinerary, which has no deliveries yet.
   // The Plans last as long as both callers.
@@ -41,8 +41,8 @@ class RoutedCaller {
   void launch(RankCall& own, int rank, Collective collective, const ops::ItineraryRecipe& recipe,
               std::pair<uint64_t, uint64_t> inputAndOutputBytes);
 
-  Caller& caller_;
-  ops::Itinerary itinerary_;
+  LaunchBuilder& builder_;
+  ops::Itinerary schedule_;
   std::map<std::pair<ops::ItineraryRecipe, int>, plan::Plan> plans_;
 };
 

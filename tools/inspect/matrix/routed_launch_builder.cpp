@@ -1,4 +1,4 @@
-#include "matrix/routed_caller.h"
+#include "matrix/routed_launch_builder.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "api/moe/statements.h"
-#include "matrix/tabled.h"
+#include "matrix/table_launch.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -29,31 +29,31 @@ ops::Routing routingOf(const RoutedCase& given) {
 }
 
 // One id that names an expert, and the row that it becomes.
-struct Visit {
+struct ExpertRow {
   int32_t expert;
   int source;
   uint64_t index;  // Among the source's ids.
   int rank = 0;
-  uint64_t row = 0;
+  uint64_t position = 0;
 };
 
 // In the order of the rows: by expert, then source rank, then token.
-std::vector<Visit> visitsOf(const RoutedCase& given) {
+std::vector<ExpertRow> expertRowsOf(const RoutedCase& given) {
   const int ranks = static_cast<int>(given.ids.size());
-  std::vector<Visit> visits;
+  std::vector<ExpertRow> expertRows;
   for (int source = 0; source < ranks; ++source) {
     for (uint64_t index = 0; index < given.ids[source].size(); ++index) {
       if (given.ids[source][index] >= 0)
-        visits.push_back({given.ids[source][index], source, index});
+        expertRows.push_back({given.ids[source][index], source, index});
     }
   }
-  std::ranges::stable_sort(visits, {}, &Visit::expert);
+  std::ranges::stable_sort(expertRows, {}, &ExpertRow::expert);
   std::vector<uint64_t> rows(ranks);
-  for (Visit& visit : visits) {
-    visit.rank = visit.expert / (given.experts / ranks);
-    visit.row = rows[visit.rank]++;
+  for (ExpertRow& row : expertRows) {
+    row.rank = row.expert / (given.experts / ranks);
+    row.position = rows[row.rank]++;
   }
-  return visits;
+  return expertRows;
 }
 
 Range rowAt(uint64_t start, uint64_t row, uint64_t bytes) {
@@ -82,59 +82,59 @@ std::string RoutedCase::describe() const {
                      kQuantisationNames.at(static_cast<size_t>(format.quantisation)));
 }
 
-std::vector<Call> RoutedCaller::dispatch(const RoutedCase& given) {
+std::vector<Call> RoutedLaunchBuilder::dispatch(const RoutedCase& given) {
   const ops::Routing routing = routingOf(given);
   const ops::RowFormat& format = given.format;
   const uint64_t rowBytes = format.isQuantised() ? format.hidden : format.bytes();
   std::vector<Call> calls;
   calls.push_back(gather(sizeof(api::DispatchStatement)));
   calls.push_back(gather(routing.mostTokens() * given.topk * sizeof(int32_t), /*inPlace=*/true));
-  Call& call = calls.emplace_back(caller_.ranks());
-  for (int rank = 0; rank < caller_.ranks(); ++rank) {
+  Call& call = calls.emplace_back(builder_.ranks());
+  for (int rank = 0; rank < builder_.ranks(); ++rank) {
     launch(
         call[rank], rank, Collective::kDispatch,
-        ops::planDispatch(itinerary_, routing, format, kOutputs, rank, caller_.tuning()),
+        ops::planDispatch(schedule_, routing, format, kOutputs, rank, builder_.tuning()),
         {given.tokensOf(rank) * format.bytes(), kOutputs.rows + routing.rowsAt(rank) * rowBytes});
   }
   return calls;
 }
 
-std::vector<Call> RoutedCaller::combine(const RoutedCase& given) {
+std::vector<Call> RoutedLaunchBuilder::combine(const RoutedCase& given) {
   const ops::Routing routing = routingOf(given);
   const ops::RowFormat format{given.format.hidden, given.format.type};
   std::vector<Call> calls;
   calls.push_back(gather(sizeof(api::CombineStatement)));
-  Call& call = calls.emplace_back(caller_.ranks());
-  for (int rank = 0; rank < caller_.ranks(); ++rank) {
+  Call& call = calls.emplace_back(builder_.ranks());
+  for (int rank = 0; rank < builder_.ranks(); ++rank) {
     std::vector<float> weights(given.ids[rank].size());
     for (size_t index = 0; index < weights.size(); ++index) weights[index] = weightOf(rank, index);
     launch(call[rank], rank, Collective::kCombine,
-           ops::planCombine(itinerary_, routing, format, weights, rank, caller_.tuning()),
+           ops::planCombine(schedule_, routing, format, weights, rank, builder_.tuning()),
            {routing.rowsAt(rank) * format.bytes(), given.tokensOf(rank) * format.bytes()});
   }
   return calls;
 }
 
-Call RoutedCaller::gather(uint64_t bytes, bool inPlace) {
+Call RoutedLaunchBuilder::gather(uint64_t bytes, bool inPlace) {
   Case given{.collective = Collective::kAllGather,
              .count = bytes,
              .type = DataType::kUint8,
              .inPlace = inPlace};
-  given.algorithm = caller_.usualFor(given, false);
-  return caller_.make(given).value();
+  given.algorithm = builder_.defaultAlgorithmFor(given, false);
+  return builder_.make(given).value();
 }
 
-void RoutedCaller::launch(RankCall& own, int rank, Collective collective,
-                          const ops::ItineraryRecipe& recipe,
-                          std::pair<uint64_t, uint64_t> inputAndOutputBytes) {
+void RoutedLaunchBuilder::launch(RankCall& own, int rank, Collective collective,
+                                 const ops::ItineraryRecipe& recipe,
+                                 std::pair<uint64_t, uint64_t> inputAndOutputBytes) {
   const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
-  if (isNew) entry->second = ops::itineraryPlan(recipe, rank, caller_.tuning().machine);
+  if (isNew) entry->second = ops::itineraryPlan(recipe, rank, builder_.tuning().machine);
   ops::Table table;
-  itinerary_.writeTo(table);
+  schedule_.writeTo(table);
   launchWithTable(own, entry->second, Signature(collective, 0, {}, {}, 0),
                   imaginary(kInputAddress, inputAndOutputBytes.first),
                   imaginary(kOutputAddress, inputAndOutputBytes.second), table);
-  own.launch.stageBytes = itinerary_.stageBytes();
+  own.launch.stageBytes = schedule_.stageBytes();
 }
 
 void expectDispatched(const RoutedCase& given, Call& call) {
@@ -143,20 +143,20 @@ void expectDispatched(const RoutedCase& given, Call& call) {
   const uint64_t rows = kOutputAddress + kOutputs.rows;
   const Formula formula{.type = type, .quantisation = quantisation, .rowBytes = bytes};
   const QuantisedRow parts{quantisation, hidden};
-  for (const Visit& visit : visitsOf(given)) {
-    const Source token{visit.source, kInputAddress + visit.index / given.topk * bytes};
-    std::vector<Delivery>& deliveries = call[visit.rank].deliveries;
+  for (const ExpertRow& row : expertRowsOf(given)) {
+    const Source token{row.source, kInputAddress + row.index / given.topk * bytes};
+    std::vector<ExpectedOutput>& expected = call[row.rank].expected;
     if (quantisation == Quantisation::kNone) {
-      deliveries.push_back({rowAt(rows, visit.row, bytes), {token}});
+      expected.push_back({rowAt(rows, row.position, bytes), {token}});
       continue;
     }
-    deliveries.push_back(
-        {rowAt(rows, visit.row, hidden), {token}, Delivery::Kind::kComputed, formula});
-    deliveries.push_back({rowAt(kOutputAddress + kOutputs.scales, visit.row, parts.scalesBytes()),
-                          {token},
-                          Delivery::Kind::kComputed,
-                          formula,
-                          parts.scalesOffset()});
+    expected.push_back(
+        {rowAt(rows, row.position, hidden), {token}, ExpectedOutput::Kind::kComputed, formula});
+    expected.push_back({rowAt(kOutputAddress + kOutputs.scales, row.position, parts.scalesBytes()),
+                        {token},
+                        ExpectedOutput::Kind::kComputed,
+                        formula,
+                        parts.scalesOffset()});
   }
 }
 
@@ -164,18 +164,18 @@ void expectCombined(const RoutedCase& given, Call& call) {
   const uint64_t bytes = given.format.hidden * sizeOf(given.format.type);
   for (int rank = 0; rank < std::ssize(call); ++rank) {
     for (uint64_t token = 0; token < given.tokensOf(rank); ++token) {
-      call[rank].deliveries.push_back({.to = rowAt(kOutputAddress, token, bytes),
-                                       .kind = Delivery::Kind::kFilled,
-                                       .formula = {given.format.type, ReduceOp::kPreMulSum}});
+      call[rank].expected.push_back({.to = rowAt(kOutputAddress, token, bytes),
+                                     .kind = ExpectedOutput::Kind::kFilled,
+                                     .formula = {given.format.type, ReduceOp::kPreMulSum}});
     }
   }
-  std::vector<Visit> visits = visitsOf(given);
-  std::ranges::sort(visits, {}, &Visit::index);
-  for (const Visit& visit : visits) {
-    Delivery& sum = call[visit.source].deliveries[visit.index / given.topk];
-    sum.kind = Delivery::Kind::kComputed;
-    sum.sources.push_back({visit.rank, kInputAddress + visit.row * bytes});
-    sum.formula.weights.push_back(std::bit_cast<uint32_t>(weightOf(visit.source, visit.index)));
+  std::vector<ExpertRow> expertRows = expertRowsOf(given);
+  std::ranges::sort(expertRows, {}, &ExpertRow::index);
+  for (const ExpertRow& row : expertRows) {
+    ExpectedOutput& sum = call[row.source].expected[row.index / given.topk];
+    sum.kind = ExpectedOutput::Kind::kComputed;
+    sum.sources.push_back({row.rank, kInputAddress + row.position * bytes});
+    sum.formula.weights.push_back(std::bit_cast<uint32_t>(weightOf(row.source, row.index)));
   }
 }
 

@@ -13,11 +13,11 @@
 namespace hcomm::inspect {
 
 // 1 to 17, and 64.
-std::vector<int> usualRanks();
+std::vector<int> defaultRankCounts();
 // The least that HCOMM_BUFFSIZE accepts, and its default.
-std::vector<uint64_t> usualStagings();
+std::vector<uint64_t> defaultStagings();
 
-// A call, as the Survey counts and reports it.
+// A call, as the VerifyRun counts and reports it.
 struct Subject {
   Collective collective;
   Algorithm algorithm;
@@ -34,9 +34,9 @@ struct Finding {
   std::string describe() const;
 };
 
-struct Survey {
+struct VerifyRun {
   // Checks the selected calls as sequences, each on one communicator and up to its first Fault.
-  void add(const Selection& selection, const Seating& seating, uint64_t stagingBytes);
+  void add(const CaseFilter& filter, const RankMap& rankMap, uint64_t stagingBytes);
 
   // Checks the next call of a sequence, and returns whether it passed.
   bool check(Checker& checker, const Call& call, const Subject& subject);

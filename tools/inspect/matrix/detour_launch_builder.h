@@ -29,21 +29,21 @@ constexpr Collective directFormOf(Collective detour) {
 
 // An imaginary communicator. Its calls must run in the order made, since pairs count their pieces.
 // A pair of members without a path is InvalidArgument.
-class DetourCaller {
+class DetourLaunchBuilder {
  public:
   // `stagingBytes` is what HCOMM_BUFFSIZE sets.
-  DetourCaller(const Topology& topology, uint64_t stagingBytes);
+  DetourLaunchBuilder(const Topology& topology, uint64_t stagingBytes);
 
-  const Fabric& fabric() const { return fabric_; }
+  const SystemModel& system() const { return system_; }
 
   // How much of each chunk goes at a time.
   uint64_t pieceBytes(const DetourCase& given) const;
 
-  // The Plans last as long as the DetourCaller.
+  // The Plans last as long as the DetourLaunchBuilder.
   Call make(const DetourCase& given);
 
  private:
-  Fabric fabric_;
+  SystemModel system_;
   std::vector<ops::Detours> ranks_;
   std::map<std::pair<ops::DetourRecipe, int>, plan::Plan> plans_;
 };

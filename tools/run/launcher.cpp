@@ -1,20 +1,20 @@
-#include "front.h"
+#include "launcher.h"
 
 #include <cstring>
 
-#include "keeper.h"
 #include "posix.h"
 #include "process_tree.h"
 #include "signals.h"
+#include "supervisor.h"
 
 namespace hcomm::run {
 namespace {
 
-int forwardSignalsUntilExit(pid_t keeper, const SignalQueue& signals) {
+int forwardSignalsUntilExit(pid_t supervisor, const SignalQueue& signals) {
   int waitStatus = 0;
-  while (check(waitpid(keeper, &waitStatus, WNOHANG), "cannot wait for the job") == 0) {
+  while (check(waitpid(supervisor, &waitStatus, WNOHANG), "cannot wait for the job") == 0) {
     const siginfo_t signal = signals.take();
-    if (signal.si_signo != SIGCHLD) relay(signal, keeper);
+    if (signal.si_signo != SIGCHLD) relay(signal, supervisor);
   }
   return waitStatus;
 }
@@ -24,11 +24,11 @@ int forwardSignalsUntilExit(pid_t keeper, const SignalQueue& signals) {
 int launch(const Job& job) {
   const SignalQueue signals;
   const ProcessTree tree;  // Inherits the ranks if the keeper is killed.
-  const pid_t front = getpid();
-  const pid_t keeper = check(fork(), "cannot create a process");
-  if (keeper == 0) _exit(keep(job, front, signals));
+  const pid_t launcher = getpid();
+  const pid_t supervisor = check(fork(), "cannot create a process");
+  if (supervisor == 0) _exit(supervise(job, launcher, signals));
 
-  const int waitStatus = forwardSignalsUntilExit(keeper, signals);
+  const int waitStatus = forwardSignalsUntilExit(supervisor, signals);
   if (!WIFSIGNALED(waitStatus)) return exitStatusOf(waitStatus);
   tree.killAll();
   return report(

@@ -1,10 +1,10 @@
-#include "matrix/caller.h"
+#include "matrix/launch_builder.h"
 
 #include <array>
 
 #include "api/irregular_call.h"
 #include "api/planner.h"
-#include "matrix/placement.h"
+#include "matrix/buffer_layout.h"
 #include "transport/layout.h"
 
 namespace hcomm::inspect {
@@ -31,14 +31,14 @@ api::Blocks blocksOf(const Buffer& buffer, bool split) {
                : api::Blocks::single(start, buffer.counts.front());
 }
 
-api::Call irregularCall(const Case& given, const std::vector<Placement>& exchanges,
+api::Call irregularCall(const Case& given, const std::vector<BufferLayout>& exchanges,
                         api::Membership self, std::vector<uint64_t>& table) {
   api::TableWriter writer(self);
   writer.begin(given.collective, factorOf(self.rank));
-  for (const Placement& exchange : exchanges) {
+  for (const BufferLayout& exchange : exchanges) {
     const Buffers& buffers = exchange.of(self.rank);
-    writer.add(blocksOf(buffers.send, given.traffic().splitInput),
-               blocksOf(buffers.recv, given.traffic().splitOutput), given.type);
+    writer.add(blocksOf(buffers.send, given.traits().splitInput),
+               blocksOf(buffers.recv, given.traits().splitOutput), given.type);
   }
   api::Call call = writer.finish(given.type);
   table.assign(call.table.begin(), call.table.end());
@@ -60,22 +60,22 @@ hcommDataType_t publicTypeOf(DataType type) {
   return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
 }
 
-Caller::Caller(const Seating& seating, uint64_t stagingBytes)
-    : machine_{.ranks = seating.ranks,
+LaunchBuilder::LaunchBuilder(const RankMap& rankMap, uint64_t stagingBytes)
+    : machine_{.ranks = rankMap.ranks,
                .privateCacheBytes = kMiB,
                .sharedCacheBytes = 32 * kMiB,
-               .stageBytes = transport::Layout(seating.ranks, stagingBytes).stageBytes(),
-               .singleCopy = !seating.hosts.several(),
-               .hosts = seating.hosts} {}
+               .stageBytes = transport::Layout(rankMap.ranks, stagingBytes).stageBytes(),
+               .singleCopy = !rankMap.hosts.several(),
+               .hosts = rankMap.hosts} {}
 
-Algorithm Caller::usualFor(const Case& given, bool inWindow) const {
-  const uint64_t count = given.traffic().batched ? given.exchanges : given.count;
+Algorithm LaunchBuilder::defaultAlgorithmFor(const Case& given, bool inWindow) const {
+  const uint64_t count = given.traits().batched ? given.exchanges : given.count;
   const ops::Shape shape{Signature(given.collective, count, given.type, given.op, given.root),
                          given.count * sizeOf(given.type), given.inPlace, inWindow, inWindow};
   return ops::choose(shape, tuning(), std::nullopt).recipe.signature.algorithm();
 }
 
-uint64_t Caller::bytesPerTurn(Case probe) {
+uint64_t LaunchBuilder::bytesPerIteration(Case probe) {
   probe.count = 1;
   const std::optional<Call> call = make(probe);
   if (!call) return 0;
@@ -84,10 +84,10 @@ uint64_t Caller::bytesPerTurn(Case probe) {
   return launch.plan->staging.chunkBytes * (cut ? ranks() : 1);
 }
 
-std::optional<Call> Caller::make(const Case& given) {
+std::optional<Call> LaunchBuilder::make(const Case& given) {
   ops::Tuning tuning(machine_);
   tuning.streamedFrom = given.streamed ? 0 : UINT64_MAX;
-  std::vector<Placement> exchanges;
+  std::vector<BufferLayout> exchanges;
   exchanges.reserve(given.exchanges);
   for (int index = 0; index < given.exchanges; ++index) {
     exchanges.emplace_back(given, ranks(), index);
@@ -98,7 +98,7 @@ std::optional<Call> Caller::make(const Case& given) {
   for (int rank = 0; rank < ranks(); ++rank) {
     RankCall& own = call[rank];
     const api::Membership self{rank, ranks()};
-    api::Call checked = given.traffic().irregular
+    api::Call checked = given.traits().irregular
                             ? irregularCall(given, exchanges, self, own.table)
                             : regularCall(given, exchanges.at(0).of(rank), self, own.table);
     checked.table = own.table;
@@ -108,12 +108,13 @@ std::optional<Call> Caller::make(const Case& given) {
     if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;
     own.launch = launchOf(planOf(choice.recipe, rank, tuning), choice, checked);
   }
-  for (const Placement& exchange : exchanges) exchange.addExpectations(call);
+  for (const BufferLayout& exchange : exchanges) exchange.addExpectations(call);
   expectOrderAcrossHosts(given, hosts(), call);
   return call;
 }
 
-const plan::Plan& Caller::planOf(const ops::Recipe& recipe, int rank, const ops::Tuning& tuning) {
+const plan::Plan& LaunchBuilder::planOf(const ops::Recipe& recipe, int rank,
+                                        const ops::Tuning& tuning) {
   const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
   if (isNew) entry->second = ops::makePlan(recipe, rank, tuning);
   return entry->second;

@@ -10,15 +10,15 @@
 namespace hcomm::inspect {
 
 // Both operations move the actor's clock on, and may throw a Fault.
-class Notices {
+class PostTracker {
  public:
-  void post(Actor& actor, const Extent& notice, uint64_t count);
+  void post(Actor& actor, const Extent& flag, uint64_t count);
 
   // Whether the notice has reached `count`. The actor hears only what the first Post to get there
   // published, since no schedule promises more.
-  bool await(Actor& actor, const Extent& notice, uint64_t peer, uint64_t count);
+  bool await(Actor& actor, const Extent& flag, uint64_t peer, uint64_t count);
 
-  uint64_t countAt(const Extent& notice) const;
+  uint64_t countAt(const Extent& flag) const;
   uint64_t posts() const { return posts_; }
 
  private:
@@ -28,13 +28,13 @@ class Notices {
     Ticks ticks;
   };
 
-  using Place = std::tuple<int, int, uint64_t>;
-  static Place placeOf(const Extent& notice) {
-    return {notice.host.value_or(0), notice.owner, notice.begin};
+  using FlagKey = std::tuple<int, int, uint64_t>;
+  static FlagKey keyOf(const Extent& flag) {
+    return {flag.host.value_or(0), flag.owner, flag.begin};
   }
 
   // The Posts of the latest call to make any, after the last one before them.
-  std::map<Place, std::vector<Posted>> notices_;
+  std::map<FlagKey, std::vector<Posted>> flags_;
   uint64_t posts_ = 0;
 };
 

@@ -20,9 +20,9 @@ struct Buffers {
 };
 
 // One exchange of a call.
-class Placement {
+class BufferLayout {
  public:
-  Placement(const Case& given, int ranks, int exchange);
+  BufferLayout(const Case& given, int ranks, int exchange);
 
   const Buffers& of(int rank) const { return buffers_[rank]; }
 
@@ -31,7 +31,7 @@ class Placement {
 
  private:
   size_t countOf(int sender, int receiver) const;
-  Buffers place(int rank) const;
+  Buffers layOut(int rank) const;
   std::vector<size_t> displace(const std::vector<size_t>& counts, bool split) const;
   Range partOf(const Buffer& buffer, int peer) const;
 

@@ -9,10 +9,10 @@
 
 namespace hcomm::inspect {
 
-struct Seating {
-  Seating(int count) : ranks(count) {}  // NOLINT(*-explicit-*): on one host.
+struct RankMap {
+  RankMap(int count) : ranks(count) {}  // NOLINT(*-explicit-*): on one host.
   // From the hosts' sizes, as in "3+1", or a letter for each rank's host, as in "abab".
-  explicit Seating(const Setting& setting);
+  explicit RankMap(const Setting& setting);
 
   int ranks = 0;
   Hosts hosts;
@@ -20,7 +20,7 @@ struct Seating {
 };
 
 // The quick ones have up to four hosts. The rest have up to eight, unequal and interleaved.
-std::vector<Seating> usualSeatings(bool quick);
+std::vector<RankMap> defaultRankMaps(bool quick);
 
 // Changes a reduction's deliveries from rank order to the order that docs/hosts.md promises.
 void expectOrderAcrossHosts(const Case& given, const Hosts& hosts, Call& call);

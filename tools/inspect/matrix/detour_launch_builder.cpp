@@ -1,11 +1,11 @@
-#include "matrix/detour_caller.h"
+#include "matrix/detour_launch_builder.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "matrix/caller.h"
-#include "matrix/placement.h"
-#include "matrix/tabled.h"
+#include "matrix/buffer_layout.h"
+#include "matrix/launch_builder.h"
+#include "matrix/table_launch.h"
 #include "transport/layout.h"
 
 namespace hcomm::inspect {
@@ -23,18 +23,18 @@ std::string listOf(std::span<const int> ranks) {
 }
 
 // What the ordinary collective would deliver, if the members were its ranks.
-void expectAmongMembers(const DetourCase& given, const Placement& placement, Call& call) {
+void expectAmongMembers(const DetourCase& given, const BufferLayout& buffers, Call& call) {
   Call among(given.members.size());
-  placement.addExpectations(among);
+  buffers.addExpectations(among);
   for (size_t index = 0; index < among.size(); ++index) {
-    for (Delivery& delivery : among[index].deliveries) {
-      for (Source& source : delivery.sources) {
+    for (ExpectedOutput& output : among[index].expected) {
+      for (Source& source : output.sources) {
         source.rank = given.members[source.rank];
         if (given.op != ReduceOp::kPreMulSum) continue;
-        delivery.formula.weights.push_back(factorOf(source.rank));
+        output.formula.weights.push_back(factorOf(source.rank));
       }
     }
-    call[given.members[index]].deliveries = std::move(among[index].deliveries);
+    call[given.members[index]].expected = std::move(among[index].expected);
   }
 }
 
@@ -48,38 +48,39 @@ std::string DetourCase::describe() const {
   return text;
 }
 
-DetourCaller::DetourCaller(const Topology& topology, uint64_t stagingBytes) : fabric_{topology} {
+DetourLaunchBuilder::DetourLaunchBuilder(const Topology& topology, uint64_t stagingBytes)
+    : system_{topology} {
   const transport::Layout layout(topology.ranks(), stagingBytes);
-  fabric_.stageBytes = layout.stageBytes();
-  fabric_.windowStride = layout.relays().partBytes();
-  fabric_.windowBytes.assign(topology.ranks(), fabric_.windowStride);
+  system_.stageBytes = layout.stageBytes();
+  system_.windowStride = layout.relays().partBytes();
+  system_.windowBytes.assign(topology.ranks(), system_.windowStride);
   for (int rank = 0; rank < topology.ranks(); ++rank) {
     ranks_.emplace_back(layout.relays(), rank, topology.ranks());
   }
 }
 
-uint64_t DetourCaller::pieceBytes(const DetourCase& given) const {
+uint64_t DetourLaunchBuilder::pieceBytes(const DetourCase& given) const {
   return ranks_.front().pieceBytes(Signature(given.collective, 0, given.type, given.op, 0),
-                                   {fabric_.topology, given.members});
+                                   {system_.topology, given.members});
 }
 
-Call DetourCaller::make(const DetourCase& given) {
+Call DetourLaunchBuilder::make(const DetourCase& given) {
   const int members = static_cast<int>(given.members.size());
-  const ops::Paths paths(fabric_.topology, given.members);
-  const Placement placement({.collective = directFormOf(given.collective),
-                             .count = given.count,
-                             .type = given.type,
-                             .op = given.op,
-                             .inPlace = given.inPlace},
-                            members, 0);
+  const ops::Paths paths(system_.topology, given.members);
+  const BufferLayout buffers({.collective = directFormOf(given.collective),
+                              .count = given.count,
+                              .type = given.type,
+                              .op = given.op,
+                              .inPlace = given.inPlace},
+                             members, 0);
   const auto checkArguments = trafficOf(given.collective).reduces
                                   ? api::regularCall<Collective::kReduceScatterDetour>
                                   : api::regularCall<Collective::kAlltoAllDetour>;
-  Call call(fabric_.ranks());
+  Call call(system_.ranks());
   ops::Table table;
   for (int index = 0; index < members; ++index) {
     const int rank = given.members[index];
-    const auto& [send, recv] = placement.of(index);
+    const auto& [send, recv] = buffers.of(index);
     api::Call checked =
         checkArguments({toPointer<void>(send.address), toPointer<void>(recv.address), given.count,
                         publicTypeOf(given.type)},
@@ -93,7 +94,7 @@ Call DetourCaller::make(const DetourCase& given) {
     launchWithTable(call[rank], entry->second, checked.signature, checked.input, checked.output,
                     table);
   }
-  expectAmongMembers(given, placement, call);
+  expectAmongMembers(given, buffers, call);
   return call;
 }
 

@@ -15,9 +15,9 @@ namespace hcomm::inspect {
 
 // Registers have their real values, so control flow and addresses are exact. Whatever no engine
 // could run throws a Fault.
-class Walker {
+class PlanCursor {
  public:
-  Walker(const RankCall& own, const Fabric& fabric, int rank, uint32_t call);
+  PlanCursor(const RankCall& own, const SystemModel& system, int rank, uint32_t call);
 
   // The next step that touches memory or a peer, or null at the Plan's end.
   const plan::Step* next();
@@ -53,7 +53,7 @@ class Walker {
   [[noreturn]] void refuseUndefined(plan::Register reg) const;
 
   const RankCall& own_;
-  const Fabric& fabric_;
+  const SystemModel& system_;
   int rank_;
   uint32_t call_;
   uint32_t latest_ = 0, next_ = 0;

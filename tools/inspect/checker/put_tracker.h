@@ -9,36 +9,37 @@
 
 namespace hcomm::inspect {
 
-class Shipping {
+class PutTracker {
  public:
-  explicit Shipping(int ranks) : firstStrand_(ranks * Order::kStrands) {}
+  explicit PutTracker(int ranks) : firstTimeline_(ranks * Order::kTimelines) {}
 
   // Who moves the next range. It follows all that the shipper has done, and the route's earlier
   // ones.
-  struct Courier {
+  struct PutActors {
     Actor reader, writer;
   };
-  Courier ship(const Actor& shipper, int peer);
+  PutActors put(const Actor& sender, int peer);
 
   // Sends a flag after the ranges, and gives what is known to whoever sees it on the peer's host.
-  Ticks forward(const Actor& shipper, int peer);
+  Ticks sendFlag(const Actor& sender, int peer);
 
   // The shipper has seen all that it forwarded leave. That says nothing of its arrival.
-  void drain(Actor& shipper, int peer) const;
-  void drainAll(Actor& shipper) const;
+  void drain(Actor& sender, int peer) const;
+  void drainAll(Actor& sender) const;
 
   // Throws a Fault if some range has no flag behind it.
-  void requireForwarded(const Actor& shipper) const;
+  void requireFlagged(const Actor& sender) const;
 
  private:
-  struct Route {
+  struct Connection {
     uint32_t reader;  // The writer's strand is the next.
-    uint32_t shipped = 0, forwarded = 0;
+    uint32_t issued = 0, flagged = 0;
     Site latest;
   };
 
-  uint32_t firstStrand_;
-  std::map<std::pair<uint32_t, int>, Route> routes_;  // By the shipper's strand, and peer.
+  uint32_t firstTimeline_;
+  std::map<std::pair<uint32_t, int>, Connection>
+      connections_;  // By the shipper's strand, and peer.
 };
 
 }  // namespace hcomm::inspect

@@ -13,7 +13,7 @@ VerifyRun expectNoFault(const CaseFilter& filter, const std::vector<Ranks>& rank
   for (const Ranks& rankMap : rankMaps) {
     for (const uint64_t staging : stagings) verifyRun.add(filter, rankMap, staging);
   }
-  for (const Finding& finding : verifyRun.findings) ADD_FAILURE() << finding.describe();
+  for (const std::string& finding : verifyRun.findings) ADD_FAILURE() << finding;
   EXPECT_GT(verifyRun.totalCalls(), 0);
   return verifyRun;
 }

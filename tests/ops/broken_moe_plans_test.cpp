@@ -49,11 +49,11 @@ class BrokenSequence : public testing::Test, protected PlanEditor {
 class BrokenDetour : public BrokenSequence {
  protected:
   void start(const std::vector<DetourCase>& cases) {
-    builder_.emplace(Topology::complete(4), 4 * kKiB);
+    DetourLaunchBuilder builder(Topology::complete(4), 4 * kKiB);
     std::vector<Call> calls;
     calls.reserve(cases.size());
-    for (const DetourCase& given : cases) calls.push_back(builder_->make(given));
-    BrokenSequence::start(builder_->system(), std::move(calls));
+    for (const DetourCase& given : cases) calls.push_back(builder.make(given));
+    BrokenSequence::start(builder.system(), std::move(calls));
   }
 
   void useOneSlot() {
@@ -70,7 +70,6 @@ class BrokenDetour : public BrokenSequence {
   const DetourCase small_{Collective::kAlltoAllDetour, {3, 0}, 30};
   const DetourCase weighted_{
       Collective::kReduceScatterDetour, {3, 0}, 30, DataType::kFloat32, ReduceOp::kPreMulSum};
-  std::optional<DetourLaunchBuilder> builder_;
 };
 
 TEST_F(BrokenDetour, AMissingAwaitIsARace) {
@@ -264,14 +263,13 @@ class BrokenRowSchedule : public BrokenSequence {
   void start(Collective collective, Quantisation quantisation = Quantisation::kNone) {
     const RoutedCase given{
         2, 2, {400, DataType::kFloat32, quantisation}, {{1, 0, 1, -1, -1, -1, 0, 1}, {0, 1}}};
-    const bool out = collective == Collective::kDispatch;
-    std::vector<Call> calls = out ? builder_.dispatch(given) : builder_.combine(given);
-    (out ? expectDispatched : expectCombined)(given, calls.back());
-    BrokenSequence::start({Topology::complete(2), ordinary_.stageBytes()}, std::move(calls));
+    std::vector<Call> calls = routedCalls(collective, given, builder_, schedule_);
+    expectRouted(collective, given, calls.back());
+    BrokenSequence::start(builder_.system(), std::move(calls));
   }
 
-  LaunchBuilder ordinary_{2, 4 * kKiB};
-  RoutedLaunchBuilder builder_{ordinary_};
+  LaunchBuilder builder_{2, 4 * kKiB};
+  ops::Itinerary schedule_;
 };
 
 TEST_F(BrokenRowSchedule, StagingAfterTheSignalIsARace) {

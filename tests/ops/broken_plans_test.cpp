@@ -27,11 +27,11 @@ class BrokenPlans : public testing::Test, protected PlanEditor {
   // Starts from Plans that pass, so that a fault can only come from the test's change.
   void start(const Case& given) {
     edit(builder_.make(given).value());
-    EXPECT_FALSE(Checker(kRanks, builder_.stageBytes()).check(call_));
+    EXPECT_FALSE(Checker(builder_.system()).check(call_));
   }
 
   Fault expectFault(FaultKind kind) {
-    Fault fault = Checker(kRanks, builder_.stageBytes()).check(call_).value();
+    Fault fault = Checker(builder_.system()).check(call_).value();
     EXPECT_EQ(fault.kind, kind) << fault.describe();
     return fault;
   }
@@ -101,7 +101,9 @@ TEST_F(BrokenPlans, AMissingClosingRoundRacesWithTheUser) {
 }
 
 TEST_F(BrokenPlans, CallsThatShareABufferHalfRace) {
-  Checker checker(kRanks, builder_.stageBytes(), /*halves=*/1);
+  SystemModel system = builder_.system();
+  system.halves = 1;
+  Checker checker(system);
   ASSERT_FALSE(checker.check(builder_.make(kOneShot).value()));
   const Call next = builder_.make({Collective::kAllReduce, Algorithm::kTwoShot, 100}).value();
   const Fault fault = checker.check(next).value();
@@ -155,6 +157,22 @@ TEST_F(BrokenPlans, AWrongSourceOrderIsAWrongResult) {
   EXPECT_EQ(fault.sites.at(0).step, indexOf<Reduce>(2));
 }
 
+TEST_F(BrokenPlans, AWrongResultIsBlamedOnTheLastStepToWriteIt) {
+  start(kGather);
+  plans_[1].steps.insert(plans_[1].steps.end(),
+                         {Store{{Region::kOutput, 0, 8}, 7}, Store{{Region::kOutput, 0, 8}, 7},
+                          Store{{Region::kOutput, 0, 16}, 7}});
+  EXPECT_EQ(expectFault(FaultKind::kWrongResult).sites.at(0).step, plans_[1].steps.size() - 2);
+
+  // Rank 1 reduces the second block, and writes it to rank 0's output.
+  start(kDirect);
+  std::swap(step<Reduce>(1).sources[1], step<Reduce>(1).sources[2]);
+  const Fault fault = expectFault(FaultKind::kWrongResult);
+  EXPECT_EQ(fault.extent.value().owner, 0);
+  EXPECT_EQ(fault.sites.at(0).describe(),
+            fmt::format("rank 1, call 1, step {} (Reduce)", indexOf<Reduce>(1)));
+}
+
 TEST_F(BrokenPlans, AMissingCopyLeavesTheOldOutput) {
   start(kGather);
   remove<Copy>(0, 1);
@@ -163,7 +181,7 @@ TEST_F(BrokenPlans, AMissingCopyLeavesTheOldOutput) {
 
 TEST_F(BrokenPlans, WhatAnEarlierCallStagedIsNotThisCallsData) {
   start(kGather);
-  Checker checker(kRanks, builder_.stageBytes());
+  Checker checker(builder_.system());
   ASSERT_FALSE(checker.check(call_));
   ASSERT_FALSE(checker.check(call_));
   remove<Copy>(0);

@@ -1,18 +1,22 @@
-// The subcommands of hcomm-inspect. Each has its own file, and one line in main.cpp.
+// The subcommands of hcomm-inspect. Each is defined in its own file, and listed in main.cpp.
 #pragma once
 
-#include <CLI/CLI.hpp>
+#include "options.h"
 
 namespace hcomm::inspect {
 
 inline constexpr int kFoundFault = 1;
 inline constexpr int kBadUsage = 2;
 
-// Each adds itself to `app`, and runs when it is parsed. It throws CLI::RuntimeError to choose the
-// exit status, or any other exception to have its message printed.
-void addConfig(CLI::App& app);
-void addModel(CLI::App& app);
-void addShow(CLI::App& app);
-void addVerify(CLI::App& app);
+struct Command {
+  const char* name;
+  const char* description;
+  void (*declare)(Options& options);
+  // Throws CLI::RuntimeError to choose the exit status, or any other exception to have its message
+  // printed.
+  void (*run)(Options& options);
+};
+
+extern const Command kShowCommand, kConfigCommand, kVerifyCommand, kModelCommand;
 
 }  // namespace hcomm::inspect

@@ -10,10 +10,12 @@ int runCommandLine(int argc, char** argv) {
   CLI::App app("Shows, checks and costs what hcomm makes of a call.", "hcomm-inspect");
   // CLI11 would answer a misspelt subcommand by saying only that one is required.
   app.require_subcommand(0, 1);
-  addShow(app);
-  addConfig(app);
-  addVerify(app);
-  addModel(app);
+  for (const Command& command : {kShowCommand, kConfigCommand, kVerifyCommand, kModelCommand}) {
+    CLI::App& subcommand = *app.add_subcommand(command.name, command.description);
+    Options options(subcommand);
+    command.declare(options);
+    subcommand.callback([command, options]() mutable { command.run(options); });
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

@@ -2,67 +2,21 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <memory>
-
 #include "commands.h"
 #include "matrix/verify_run.h"
 
 namespace hcomm::inspect {
 namespace {
 
-using Words = std::vector<std::string>;
-
-// As typed. The library's own parsers read them, so they are spelt and refused as its settings are.
-struct Options {
-  Words collectives, algorithms, ranks, hosts, counts, stagings;
-  bool quick = false;
-};
-
-template <class Parse>
-auto parseEach(std::string_view option, const Words& words, Parse parse) {
-  std::vector<std::invoke_result_t<Parse, Setting>> values;
-  for (const std::string& word : words) values.push_back(parse(Setting{option, word}));
-  return values;
-}
-
-template <class Enum>
-std::vector<Enum> parseNames(std::string_view option, const Words& words,
-                             std::span<const std::string_view> names) {
-  return parseEach(option, words, [&](const Setting& setting) {
-    if (const auto index = setting.indexIn(names)) return static_cast<Enum>(*index);
-    setting.refuse(fmt::format("one of {}", fmt::join(names, ", ")));
-  });
-}
-
-CaseFilter filterOf(const Options& options) {
-  std::array<std::string_view, kTraffic.size()> collectiveNames;
-  std::ranges::transform(kTraffic, collectiveNames.begin(), &Traffic::name);
-  return {parseNames<Collective>("--collective", options.collectives, collectiveNames),
-          parseNames<Algorithm>("--algorithm", options.algorithms, kAlgorithmNames),
-          parseEach("--count", options.counts,
-                    [](const Setting& count) { return count.asInteger(0, Signature::kMaxCount); }),
-          options.quick};
-}
-
-std::vector<int> ranksOf(const Options& options) {
-  if (options.ranks.empty() && options.hosts.empty()) return defaultRankCounts();
-  return parseEach("--ranks", options.ranks, [](const Setting& ranks) {
-    return static_cast<int>(ranks.asInteger(1, HCOMM_MAX_RANKS));
-  });
-}
-
-std::vector<RankMap> rankMapsOf(const Options& options) {
-  if (options.ranks.empty() && options.hosts.empty()) return defaultRankMaps(options.quick);
-  return parseEach("--hosts", options.hosts, [](const Setting& hosts) { return RankMap(hosts); });
-}
-
-std::vector<uint64_t> stagingsOf(const Options& options) {
-  if (!options.stagings.empty()) {
-    return parseEach("--staging", options.stagings,
-                     [](const Setting& staging) { return staging.asBytes(4 * kKiB, kGiB); });
-  }
-  // A large count would take millions of rounds in the least staging.
-  return options.counts.empty() ? defaultStagings() : std::vector{Config().stagingBytes};
+CaseFilter filterOf(Options& options) {
+  return {
+      options.list(
+          "--collective",
+          [](Setting each) { return parseName<Collective>(each, kTraffic, &Traffic::name); }),
+      options.list("--algorithm",
+                   [](Setting each) { return parseName<Algorithm>(each, kAlgorithmNames); }),
+      options.list("--count", [](Setting each) { return each.asInteger(0, Signature::kMaxCount); }),
+      options.flag("--quick")};
 }
 
 void printCalls(const VerifyRun& verifyRun) {
@@ -83,16 +37,26 @@ void printCalls(const VerifyRun& verifyRun) {
   fmt::print("\n\n");
 }
 
-void verify(const Options& options) {
+void verify(Options& options) {
   const CaseFilter filter = filterOf(options);
-  const std::vector<int> rankCounts = ranksOf(options);
-  const std::vector<RankMap> rankMaps = rankMapsOf(options);
-  const std::vector<uint64_t> stagings = stagingsOf(options);
+  std::vector<int> rankCounts = options.list("--ranks", parseRanks);
+  std::vector<RankMap> rankMaps =
+      options.list("--hosts", [](Setting each) { return RankMap(each); });
+  if (rankCounts.empty() && rankMaps.empty()) {
+    rankCounts = defaultRankCounts();
+    rankMaps = defaultRankMaps(filter.quick);
+  }
+  std::vector<uint64_t> stagings = options.list("--staging", parseStaging);
+  if (stagings.empty()) {
+    // A large count would take millions of rounds with the smallest staging size.
+    stagings = filter.counts.empty() ? defaultStagings() : std::vector{Config().stagingBytes};
+  }
+
   VerifyRun verifyRun;
   for (const int ranks : rankCounts) {
     for (const uint64_t staging : stagings) verifyRun.add(filter, ranks, staging);
   }
-  Words rankMapNames;
+  std::vector<std::string> rankMapNames;
   for (const RankMap& rankMap : rankMaps) {
     rankMapNames.push_back(rankMap.name);
     for (const uint64_t staging : stagings) verifyRun.add(filter, rankMap, staging);
@@ -106,30 +70,27 @@ void verify(const Options& options) {
   if (!rankMaps.empty()) fmt::print("Hosts: {}\n", fmt::join(rankMapNames, ", "));
   fmt::print("Bytes of staging: {}\n", fmt::join(stagings, ", "));
   fmt::print("Pairs of consecutive algorithms: {}\n", verifyRun.successions.size());
-  for (const Finding& finding : verifyRun.findings) fmt::print("\n{}\n", finding.describe());
+  for (const std::string& finding : verifyRun.findings) fmt::print("\n{}\n", finding);
   fmt::print("\nCalls: {}. Faults: {}.\n", verifyRun.totalCalls(), verifyRun.findings.size());
   if (!verifyRun.findings.empty()) throw CLI::RuntimeError(kFoundFault);
 }
 
+void declareVerifyOptions(Options& options) {
+  options.addList("-c,--collective", "NAME", "Such as AllReduce (default: all)");
+  options.addList("-a,--algorithm", "NAME", "As in HCOMM_ALGO (default: all)");
+  options.addList("-n,--ranks", "N", "Rank counts on one host (default: 1 to 17, and 64)");
+  options.addList("--hosts", "PLACEMENT",
+                  "Such as 3+1, or abab for each rank's host (default: some on 2 to 8 hosts)");
+  options.addList("--count", "N", "Elements per block (default: awkward sizes)");
+  options.addList("--staging", "SIZE",
+                  "As in HCOMM_BUFFSIZE (default: 4K and 8M; with --count, 8M)");
+  options.addFlag("--quick", "Fewer sizes, and one variant of the call at each");
+}
+
 }  // namespace
 
-void addVerify(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
-  CLI::App& command = *app.add_subcommand(
-      "verify", "Prove the Plans free of deadlocks, races, overruns and wrong results");
-  const auto addList = [&](const char* name, Words& words, const char* type, const char* help) {
-    command.add_option(name, words, help)->delimiter(',')->type_name(type);
-  };
-  addList("-c,--collective", options->collectives, "NAME", "Such as AllReduce (default: all)");
-  addList("-a,--algorithm", options->algorithms, "NAME", "As in HCOMM_ALGO (default: all)");
-  addList("-n,--ranks", options->ranks, "N", "Rank counts on one host (default: 1 to 17, and 64)");
-  addList("--hosts", options->hosts, "PLACEMENT",
-          "Such as 3+1, or abab for each rank's host (default: some on 2 to 8 hosts)");
-  addList("--count", options->counts, "N", "Elements per block (default: awkward sizes)");
-  addList("--staging", options->stagings, "SIZE",
-          "As in HCOMM_BUFFSIZE (default: 4K and 8M; with --count, 8M)");
-  command.add_flag("--quick", options->quick, "Fewer sizes, and one variant of the call at each");
-  command.callback([options] { verify(*options); });
-}
+const Command kVerifyCommand{"verify",
+                             "Prove the Plans free of deadlocks, races, overruns and wrong results",
+                             declareVerifyOptions, verify};
 
 }  // namespace hcomm::inspect

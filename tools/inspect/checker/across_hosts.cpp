@@ -1,19 +1,12 @@
 // The Interpreter's steps for several hosts: those that ship ranges, and those that carry partials.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "checker/interpreter.h"
 
 namespace hcomm::inspect {
 
 void Interpreter::run(const plan::Ship& step) {
-  const uint64_t peer = cursor_.valueOf(step.peer);
-  if (peer >= state_.call.size()) {
-    cursor_.fail(FaultKind::kOutOfBounds,
-                 fmt::format("there is no rank {}", static_cast<int64_t>(peer)));
-  }
-  putPeer_ = static_cast<int>(peer);
+  putPeer_ = cursor_.checkedRank(cursor_.valueOf(step.peer));
   const Hosts& hosts = state_.system.hosts;
   const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0 || hosts.together(actor_.site.rank, *putPeer_)) return;
@@ -52,34 +45,7 @@ void Interpreter::run(const plan::Carry& step) {
   requireWellFormed(step.finishes || step.outputs.size() == 1, "a partial has one output");
   requireWellFormed(bytes % sizeOf(cursor_.plan().type) == 0, "a source ends inside an element");
 
-  const uint64_t widening = wideningOf(cursor_.plan().type);
-  std::vector<Extent> extents;
-  for (const plan::Address& partial : step.partials)
-    extents.push_back(readElements(partial, bytes * widening));
-  for (const plan::Address& source : step.sources) extents.push_back(readElements(source, bytes));
-
-  // The result has a new run wherever any operand has.
-  std::vector<Run> runs;
-  for (uint64_t done = 0, length = 0; done < bytes; done += length) {
-    length = bytes - done;
-    std::vector<Content> operands;
-    for (size_t index = 0; index < extents.size(); ++index) {
-      const Run run =
-          index < partials ? partialAt(extents[index], done) : elementsAt(extents[index], done);
-      if (index >= partials) requireFactor(step, index - partials, run.first);
-      length = std::min(length, run.bytes);
-      if (index == 0 && partials != 0) {
-        operands = memory_.folds().behind(run.first).operands;
-      } else {
-        operands.push_back(run.first);
-      }
-    }
-    const Content fold = memory_.folds().of(
-        state_.number, {std::move(operands), {cursor_.plan().type, cursor_.plan().op}});
-    const Content partial{Content::Kind::kPartial, fold.call, fold.id, fold.position * widening};
-    runs.push_back(step.finishes ? Run{fold, length} : Run{partial, length * widening});
-  }
-  writeFolded(step.outputs, step.finishes ? bytes : bytes * widening, runs, extents);
+  fold(step.sources, step.outputs, bytes, {cursor_.plan().type, cursor_.plan().op}, &step);
 }
 
 // `skipped` and the Run count the Plan's type, not the accumulator's.

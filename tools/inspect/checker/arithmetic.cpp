@@ -65,33 +65,47 @@ std::vector<uint64_t> Interpreter::factorsOf(const plan::Reduce& step) {
 
 void Interpreter::fold(const std::vector<plan::Address>& sources,
                        const std::vector<plan::Address>& outputs, uint64_t bytes,
-                       const Formula& formula) {
+                       const Formula& formula, const plan::Carry* partialStep) {
+  const size_t partials = partialStep != nullptr ? partialStep->partials.size() : 0;
+  const bool finishes = partialStep == nullptr || partialStep->finishes;
+  const uint64_t widening = wideningOf(cursor_.plan().type);
   std::vector<Extent> extents;
-  extents.reserve(sources.size());
+  extents.reserve(partials + sources.size());
+  for (size_t index = 0; index < partials; ++index) {
+    extents.push_back(readElements(partialStep->partials[index], bytes * widening));
+  }
   for (const plan::Address& source : sources) extents.push_back(readElements(source, bytes));
 
-  // The result has a new run wherever any source has.
+  // The result starts a new run wherever any operand does.
   std::vector<Run> runs;
-  for (uint64_t done = 0; done < bytes; done += runs.back().bytes) {
-    uint64_t length = bytes - done;
-    Folds::Fold part{.formula = formula};
-    part.operands.reserve(extents.size());
-    for (const Extent& source : extents) {
-      const Run run = elementsAt(source, done);
+  for (uint64_t done = 0, length = 0; done < bytes; done += length) {
+    length = bytes - done;
+    std::vector<Content> operands;
+    operands.reserve(extents.size());
+    for (size_t index = 0; index < extents.size(); ++index) {
+      const bool isPartial = index < partials;
+      const Run run =
+          isPartial ? partialAt(extents[index], done) : elementsAt(extents[index], done);
+      if (partialStep != nullptr && !isPartial)
+        requireFactor(*partialStep, index - partials, run.first);
       length = std::min(length, run.bytes);
-      part.operands.push_back(run.first);
+      if (index == 0 && isPartial) {
+        operands = memory_.folds().behind(run.first).operands;
+      } else {
+        operands.push_back(run.first);
+      }
     }
-    runs.push_back({memory_.folds().of(state_.number, std::move(part)), length});
+    const Content result = memory_.folds().of(state_.number, {std::move(operands), formula});
+    const Content partial{Content::Kind::kPartial, result.call, result.id,
+                          result.position * widening};
+    runs.push_back(finishes ? Run{result, length} : Run{partial, length * widening});
   }
-  writeFolded(outputs, bytes, runs, extents);
-}
 
-void Interpreter::writeFolded(const std::vector<plan::Address>& outputs, uint64_t bytes,
-                              const std::vector<Run>& runs, const std::vector<Extent>& sources) {
   for (const plan::Address& output : outputs) {
-    const Extent to = resolve(output, bytes);
-    // A kernel reads an element of every source before it writes that element, and no further.
-    for (const Extent& source : sources) {
+    const Extent to = resolve(output, finishes ? bytes : bytes * widening);
+    // A kernel reads an element of every source before it writes that element, and does not read
+    // ahead. So an output may be exactly a source, but may not overlap one in any other way.
+    for (const Extent& source : extents) {
       if (memory_.overlap(to, source) && memory_.rangeOf(to) != memory_.rangeOf(source)) {
         cursor_.fail(FaultKind::kOverlap, "an output overlaps a source without being it", to);
       }

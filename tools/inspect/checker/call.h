@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -80,6 +81,7 @@ struct RankCall {
   std::vector<Range> sent;  // The parts of the input that some delivery is made from.
   std::vector<ExpectedOutput> expected;
   Order order;
+  std::shared_ptr<const plan::Plan> plan;  // Keeps the launch's Plan alive.
 };
 
 using Call = std::vector<RankCall>;  // By rank.

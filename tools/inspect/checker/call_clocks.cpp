@@ -16,7 +16,7 @@ CallClocks::Start CallClocks::start(const Site& site, const Order& order) const 
   const std::vector<End>& own = ends_.at(timeline);
   const std::vector<End>& other = ends_[timeline ^ 1];
   if (order.after > other.size()) {
-    throw Fault{FaultKind::kDeadlock, {site}, {}, "the call follows one that has not been made"};
+    failAt(site, FaultKind::kDeadlock, "the call follows one that has not been made");
   }
   Start start{{.timeline = timeline,
                .ticks = own.empty() ? Ticks(ends_.size()) : own.back().ticks,

@@ -42,11 +42,9 @@ void requireNoneWaiting(const std::vector<Interpreter>& ranks) {
 void requireRoundsClosed(const Actor& actor) {
   if (actor.clock.heard == actor.clock.signalled) return;
   const uint32_t round = actor.clock.signalled.number;
-  throw Fault{FaultKind::kOpenRound,
-              {actor.site},
-              {},
-              round == 0 ? "the Plan ends without a round"
-                         : fmt::format("the Plan ends without a Wait for round {}", round)};
+  failAt(actor.site, FaultKind::kOpenRound,
+         round == 0 ? "the Plan ends without a round"
+                    : fmt::format("the Plan ends without a Wait for round {}", round));
 }
 
 }  // namespace
@@ -67,7 +65,7 @@ std::optional<Fault> Checker::check(const Call& call) {
   std::optional<Fault> fault = findWrongResult(call, number_, memory_);
   if (fault) {
     const Site unwritten{fault->extent->owner, number_, {}, "where no step writes them"};
-    fault->sites = {lastWriterOf(call, *fault->extent).value_or(unwritten)};
+    fault->sites = {memory_.lastWriterOf(*fault->extent).value_or(unwritten)};
   }
   return fault;
 }
@@ -162,9 +160,11 @@ bool Checker::releaseWaiters(Ranks& ranks) {
   bool released = false;
   for (Interpreter& rank : ranks) released |= rank.release(reached);
   if (system_.hosts.several()) {
-    memory_.forgetBefore(ticksKnownToAll(ranks));
+    const Ticks known = ticksKnownToAll(ranks);
+    memory_.forgetIf([&](const Access& old) { return old.tick <= tickOf(known, old.timeline); });
   } else {
-    memory_.forgetBefore(heardBy(*std::ranges::min_element(ranks, {}, heardBy)));
+    const Round known = heardBy(*std::ranges::min_element(ranks, {}, heardBy));
+    memory_.forgetIf([&](const Access& old) { return old.signalled < known; });
   }
   return released;
 }
@@ -175,16 +175,6 @@ void Checker::rewriteBuffers(const Call& call, const Actor& user) {
                        {plan::Region::kInput, rank, 0, call[rank].launch.inputBytes});
   memory_.recordAccess(user, AccessKind::kWrite,
                        {plan::Region::kOutput, rank, 0, call[rank].launch.outputBytes});
-}
-
-std::optional<Site> Checker::lastWriterOf(const Call& call, const Extent& extent) const {
-  if (isPaired(call)) return memory_.lastWriterOf(extent);
-  // The call has run without a Fault, so it depends on no earlier one and runs alike on its own.
-  Checker again(system_);
-  again.number_ = number_ - 1;
-  again.memory_.watch(extent);
-  again.run(call);
-  return again.memory_.lastWatchedWriter();
 }
 
 }  // namespace hcomm::inspect

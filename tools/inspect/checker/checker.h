@@ -18,9 +18,6 @@ namespace hcomm::inspect {
 class Checker {
  public:
   explicit Checker(SystemModel system);
-  // With every link, and without a window.
-  Checker(int ranks, uint64_t stageBytes, int halves = 2)
-      : Checker({Topology::complete(ranks), stageBytes, halves}) {}
 
   // Checks the communicator's next call, alone and against those before it. After a Fault, the
   // Checker is of no further use.
@@ -36,7 +33,6 @@ class Checker {
   void advanceAll(Ranks& ranks);
   bool releaseWaiters(Ranks& ranks);
   void rewriteBuffers(const Call& call, const Actor& user);
-  std::optional<Site> lastWriterOf(const Call& call, const Extent& extent) const;
 
   SystemModel system_;
   Memory memory_;

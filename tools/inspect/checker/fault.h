@@ -65,4 +65,10 @@ struct Fault {
   std::string describe() const;
 };
 
+// Throws a Fault that has one Site.
+[[noreturn]] inline void failAt(const Site& site, FaultKind kind, std::string detail,
+                                std::optional<Extent> extent = {}) {
+  throw Fault{kind, {site}, extent, std::move(detail)};
+}
+
 }  // namespace hcomm::inspect

@@ -80,10 +80,10 @@ class History {
   void record(const Actor& actor, AccessKind use, Range range);
 
   // What every rank has heard of can race no more, so a history is only a round or two long.
-  void forgetBefore(Round heardByAll);
-  void forgetBefore(const Ticks& heardByAll);
-
-  const Access* lastWrite(Range range) const;
+  void forgetIf(const auto& isSettled) {
+    std::erase_if(reads_, isSettled);
+    std::erase_if(writes_, isSettled);
+  }
 
  private:
   std::vector<Access> reads_, writes_;

@@ -59,10 +59,10 @@ class Interpreter {
   void run(const plan::Blend& step);
   void run(const plan::Quantise& step);
   std::vector<uint64_t> factorsOf(const plan::Reduce& step);
+  // Does the work of every reducing step. `partialStep` is set when the step is a Carry, whose
+  // partials come before `sources`, and whose result may be a partial too.
   void fold(const std::vector<plan::Address>& sources, const std::vector<plan::Address>& outputs,
-            uint64_t bytes, const Formula& formula);
-  void writeFolded(const std::vector<plan::Address>& outputs, uint64_t bytes,
-                   const std::vector<Run>& runs, const std::vector<Extent>& sources);
+            uint64_t bytes, const Formula& formula, const plan::Carry* partialStep = nullptr);
   Run elementsAt(const Extent& source, uint64_t skipped) const;
   void requireTypeOfCall() const;
   Extent readElements(const plan::Address& address, uint64_t bytes);

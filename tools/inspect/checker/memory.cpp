@@ -24,9 +24,10 @@ void Memory::open(const Call& call, uint32_t number) {
 }
 
 std::optional<Site> Memory::lastWriterOf(const Extent& extent) const {
-  const uint64_t first = rangeOf(extent).begin;
-  const Access* write = spaces_[indexOf(extent)].history.lastWrite({first, first + 1});
-  return write == nullptr ? std::nullopt : std::optional(write->site);
+  const Content writer = spaces_[indexOf(extent)].writers.firstRun(rangeOf(extent)).first;
+  if (writer == Content()) return std::nullopt;
+  return Site{static_cast<int>(writer.position), writer.call, writer.id,
+              nameOf((*call_)[writer.position].launch.plan->steps[writer.id])};
 }
 
 Run Memory::runAt(const Extent& extent, uint64_t skipped) const {
@@ -72,8 +73,11 @@ void Memory::recordAccess(const Actor& actor, AccessKind use, const Extent& exte
                     kVerbs.at(static_cast<size_t>(use)), actor.clock.paired ? "notice" : "round")};
   }
   history.record(actor, use, range);
-  if (isWrite(use) && actor.site.step && watched_ && overlap(*watched_, extent)) {
-    watchedWriter_ = actor.site;
+  const Site& site = actor.site;
+  if (isWrite(use) && site.step && extent.region == Region::kOutput) {
+    const Content writer{Content::Kind::kByte, site.call, *site.step,
+                         static_cast<uint64_t>(site.rank)};
+    spaces_[indexOf(extent)].writers.assign(range.begin, {writer, range.bytes()});
   }
 }
 

@@ -22,9 +22,9 @@ class Memory {
 
   // Records an access, and throws a Fault if it races with an earlier one.
   void recordAccess(const Actor& actor, AccessKind use, const Extent& extent);
-  void forgetBefore(const auto& heardByAll) {
+  void forgetIf(const auto& isSettled) {
     for (size_t index = 0; index < firstOfWindow(); ++index)
-      spaces_[index].history.forgetBefore(heardByAll);
+      spaces_[index].history.forgetIf(isSettled);
   }
 
   // The run that starts `skipped` bytes into `extent`.
@@ -38,13 +38,7 @@ class Memory {
     return a.owner == b.owner && indexOf(a) == indexOf(b) && rangeOf(a).overlaps(rangeOf(b));
   }
 
-  // Runs are merged, and so forget their writers. A watch remembers the last step to write the
-  // first byte of `extent`.
-  void watch(const Extent& extent) {
-    watched_ = {extent.region, extent.owner, extent.begin, extent.begin + 1};
-  }
-  const std::optional<Site>& lastWatchedWriter() const { return watchedWriter_; }
-  // The same without a watch, for a paired call, whose history of the users' buffers is whole.
+  // The last step of this call to write the first byte of `extent`, which is in a user's buffer.
   std::optional<Site> lastWriterOf(const Extent& extent) const;
 
   Folds& folds() { return folds_; }
@@ -53,6 +47,9 @@ class Memory {
   struct Space {
     Contents contents;
     History history;
+    // For users' buffers only. Each run's `id` is the step that wrote it last, and its `position`
+    // is that step's rank. The kind is kByte, so neighbouring writes of one step merge.
+    Contents writers = Contents();
   };
 
   size_t indexOf(const Extent& extent) const;
@@ -65,8 +62,6 @@ class Memory {
   // All but the first come once for each host.
   std::vector<Space> spaces_;
   Folds folds_;
-  std::optional<Extent> watched_;
-  std::optional<Site> watchedWriter_;
 };
 
 }  // namespace hcomm::inspect

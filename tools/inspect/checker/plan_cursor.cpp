@@ -37,6 +37,11 @@ void PlanCursor::define(plan::Register reg, uint64_t value) {
   registers_[reg] = value;
 }
 
+int PlanCursor::checkedRank(uint64_t rank) const {
+  if (rank < static_cast<uint64_t>(system_.ranks())) return static_cast<int>(rank);
+  fail(FaultKind::kOutOfBounds, fmt::format("there is no rank {}", static_cast<int64_t>(rank)));
+}
+
 Extent PlanCursor::locate(const plan::Address& address, uint64_t bytes) const {
   Region region = address.region;
   if (region == Region::kTable) fail(FaultKind::kMalformed, "the table can't be used there");
@@ -55,13 +60,11 @@ Extent PlanCursor::locate(const plan::Address& address, uint64_t bytes) const {
     owner = offset / stride;
     offset %= stride;
   }
-  if (owner >= static_cast<uint64_t>(system_.ranks())) {
-    fail(FaultKind::kOutOfBounds, fmt::format("there is no rank {}", static_cast<int64_t>(owner)));
-  }
+
   if (region == Region::kStages) region = Region::kStage;
   if (region == Region::kPeerInput || isPrivate(region)) region = Region::kInput;
   if (region == Region::kPeerOutput) region = Region::kOutput;
-  Extent extent{region, static_cast<int>(owner), offset, offset + bytes};
+  Extent extent{region, checkedRank(owner), offset, offset + bytes};
   const Hosts& hosts = system_.hosts;
   if (region != Region::kInput && region != Region::kOutput) {
     if (hosts.several()) extent.host = hosts.of(rank_);
@@ -96,7 +99,7 @@ std::vector<PlanCursor::Term> PlanCursor::termsOf(const plan::Blend& step) const
 }
 
 void PlanCursor::fail(FaultKind kind, std::string detail, std::optional<Extent> at) const {
-  throw Fault{kind, {site()}, at, std::move(detail)};
+  failAt(site(), kind, std::move(detail), at);
 }
 
 inline bool PlanCursor::runsAlone(const plan::Step& step) {

@@ -31,6 +31,7 @@ class PlanCursor {
     return *registers_[value.reg] + value.constant;
   }
   void define(plan::Register reg, uint64_t value);
+  int checkedRank(uint64_t rank) const;
 
   // Whose bytes those are, and where in that rank's region.
   Extent locate(const plan::Address& address, uint64_t bytes) const;

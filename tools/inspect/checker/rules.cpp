@@ -11,6 +11,8 @@ namespace {
 
 using plan::Region;
 
+Site launchSite(int rank, uint32_t number) { return {rank, number, {}, "the launch"}; }
+
 uint64_t stagingOf(const plan::Launch& launch) {
   // A Plan that takes its places in staging from its table leaves the bound to its launch.
   if (launch.plan->staging.bytesFor(UINT64_MAX) == 0) return launch.stageBytes;
@@ -49,11 +51,9 @@ bool anyWritesPeers(const Call& call) {
 void requireEveryLink(uint32_t number, const Topology& topology) {
   const auto missing = topology.missingLink();
   if (!missing) return;
-  throw Fault{
-      FaultKind::kMissingLink,
-      {{missing->first, number, {}, "the launch"}},
-      {},
-      fmt::format("a round needs a link between ranks {} and {}", missing->first, missing->second)};
+  failAt(
+      launchSite(missing->first, number), FaultKind::kMissingLink,
+      fmt::format("a round needs a link between ranks {} and {}", missing->first, missing->second));
 }
 
 bool isPairedPart(const RankCall& rank) {
@@ -65,10 +65,8 @@ void requireSoundPairedLaunches(const Call& call, uint32_t number) {
   for (int rank = 0; rank < std::ssize(call); ++rank) {
     const plan::Launch& launch = call[rank].launch;
     if (launch.plan == nullptr || (launch.plan->paired && launch.signature == signature)) continue;
-    throw Fault{FaultKind::kDisagreement,
-                {{rank, number, {}, "the launch"}},
-                {},
-                "the signature or the kind of Plan differs from another rank's"};
+    failAt(launchSite(rank, number), FaultKind::kDisagreement,
+           "the signature or the kind of Plan differs from another rank's");
   }
 }
 
@@ -83,29 +81,25 @@ void requireSoundLaunches(const Call& call, uint32_t number, const SystemModel& 
   const uint64_t stageBytes = system.stageBytes;
   for (int rank = 0; rank < ranks; ++rank) {
     if (call[rank].launch.plan != nullptr) continue;
-    throw Fault{
-        FaultKind::kDeadlock, {{rank, number, {}, "no launch"}}, {}, "a round needs every rank"};
+    failAt({rank, number, {}, "no launch"}, FaultKind::kDeadlock, "a round needs every rank");
   }
   for (int rank = 0; rank < ranks; ++rank) {
     const plan::Launch& launch = call[rank].launch;
-    const Site site{rank, number, {}, "the launch"};
+    const Site site = launchSite(rank, number);
     if (launch.plan->ranks != ranks) {
-      throw Fault{FaultKind::kMalformed,
-                  {site},
-                  {},
-                  fmt::format("the Plan is for {} ranks, not {}", launch.plan->ranks, ranks)};
+      failAt(site, FaultKind::kMalformed,
+             fmt::format("the Plan is for {} ranks, not {}", launch.plan->ranks, ranks));
     }
     if (launch.signature != call[0].launch.signature) {
-      throw Fault{FaultKind::kDisagreement, {site}, {}, "the signature differs from rank 0's"};
+      failAt(site, FaultKind::kDisagreement, "the signature differs from rank 0's");
     }
     if (launch.stageBytes > stageBytes) {
-      throw Fault{FaultKind::kOutOfBounds,
-                  {site},
-                  Extent{Region::kStage, rank, stageBytes, launch.stageBytes},
-                  fmt::format("the layout has only {} bytes of staging", stageBytes)};
+      failAt(site, FaultKind::kOutOfBounds,
+             fmt::format("the layout has only {} bytes of staging", stageBytes),
+             Extent{Region::kStage, rank, stageBytes, launch.stageBytes});
     }
     if (launch.plan->writesPeers && !anyWritesPeers(call)) {
-      throw Fault{FaultKind::kPeerWrite, {site}, {}, "it is set, but no Plan writes to a peer"};
+      failAt(site, FaultKind::kPeerWrite, "it is set, but no Plan writes to a peer");
     }
   }
 }
@@ -113,30 +107,25 @@ void requireSoundLaunches(const Call& call, uint32_t number, const SystemModel& 
 void requireReachable(const Call& call, const SystemModel& system, const Site& site,
                       const Extent& extent) {
   if (!system.topology.reaches(site.rank, extent.owner)) {
-    throw Fault{FaultKind::kMissingLink,
-                {site},
-                extent,
-                fmt::format("ranks {} and {} have none", site.rank, extent.owner)};
+    failAt(site, FaultKind::kMissingLink,
+           fmt::format("ranks {} and {} have none", site.rank, extent.owner), extent);
   }
   const uint64_t length = extent.region == Region::kWindow
                               ? system.windowBytes[extent.owner]
                               : lengthOf(extent.region, call[extent.owner].launch);
   if (extent.begin <= extent.end && extent.end <= length) return;
-  throw Fault{
-      FaultKind::kOutOfBounds, {site}, extent, fmt::format("the region has {} bytes", length)};
+  failAt(site, FaultKind::kOutOfBounds, fmt::format("the region has {} bytes", length), extent);
 }
 
 void requirePeersLeftAlone(const Actor& actor, const Extent& extent) {
   if (extent.owner == actor.site.rank || !mayRestart(actor.clock)) return;
-  throw Fault{FaultKind::kNotRestartable,
-              {actor.site},
-              extent,
-              "a peer's memory is used before the first Wait"};
+  failAt(actor.site, FaultKind::kNotRestartable, "a peer's memory is used before the first Wait",
+         extent);
 }
 
 void requireWritable(const Call& call, const Actor& actor, const Extent& extent, Range range) {
   const auto refuse = [&](FaultKind kind, const char* detail) {
-    throw Fault{kind, {actor.site}, extent, detail};
+    failAt(actor.site, kind, detail, extent);
   };
   const RankCall& owner = call[extent.owner];
   if (extent.region == Region::kInput) refuse(FaultKind::kOutOfBounds, "an input is read-only");

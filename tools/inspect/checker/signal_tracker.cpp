@@ -13,10 +13,8 @@ void SignalTracker::signal(Actor& actor) {
   Signalled signalled{actor.site, {{hosts_.of(rank), actor.clock.ticks}}};
   for (const int peer : roundOf(actor).tell) {
     if (hosts_.together(rank, peer) || hosts_.gateway(rank, hosts_.of(peer)) != peer) {
-      throw Fault{FaultKind::kMalformed,
-                  {actor.site},
-                  {},
-                  fmt::format("rank {} is told, but is no gateway of rank {}", peer, rank)};
+      failAt(actor.site, FaultKind::kMalformed,
+             fmt::format("rank {} is told, but is no gateway of rank {}", peer, rank));
     }
     signalled.published[hosts_.of(peer)] = putTracker_.sendFlag(actor, peer);
   }
@@ -54,12 +52,9 @@ void SignalTracker::requireAllHeard(const Actor& actor) const {
     const size_t timeline = peer * Order::kTimelines;
     const uint32_t opened = signals_[peer].at(0).published.at(hosts_.of(peer))[timeline];
     if (actor.clock.ticks[timeline] >= opened) continue;
-    throw Fault{
-        FaultKind::kUnheard,
-        {actor.site},
-        {},
-        fmt::format("rank {} finishes without having heard that rank {} has opened the call",
-                    actor.site.rank, peer)};
+    failAt(actor.site, FaultKind::kUnheard,
+           fmt::format("rank {} finishes without having heard that rank {} has opened the call",
+                       actor.site.rank, peer));
   }
 }
 
@@ -78,7 +73,7 @@ plan::Round SignalTracker::roundOf(const Actor& actor) const {
   round = rounds[(actor.clock.signalled.number - 1) % rounds.size()];
   const auto isNoRank = [&](int peer) { return peer < 0 || peer >= ranks; };
   if (std::ranges::any_of(round.tell, isNoRank) || std::ranges::any_of(round.hear, isNoRank)) {
-    throw Fault{FaultKind::kMalformed, {actor.site}, {}, "the round lists a rank that there isn't"};
+    failAt(actor.site, FaultKind::kMalformed, "the round lists a rank that there isn't");
   }
   return round;
 }

@@ -32,11 +32,12 @@ AfdLaunchBuilder::AfdLaunchBuilder(const ops::AfdShape& shape, const Topology& t
                                    const ops::Tuning& tuning)
     : shape_(shape), layout_(shape), system_{topology, tuning.machine.stageBytes} {
   system_.hosts = tuning.machine.hosts;
-  system_.windowStride = roundUp(layout_.partBytes(false), 4 * kKiB);
+  const uint64_t stride = roundUp(layout_.partBytes(false), 4 * kKiB);
+  system_.windowStride = stride;
   for (int rank = 0; rank < shape.ranks; ++rank) {
     system_.windowBytes[rank] = layout_.partBytes(rank < shape.expertRanks);
-    out_.push_back(ops::a2ePlan(shape, rank, system_.windowStride, tuning));
-    back_.push_back(ops::e2aPlan(shape, rank, system_.windowStride, tuning));
+    a2ePlans_.push_back(std::make_shared<plan::Plan>(ops::a2ePlan(shape, rank, stride, tuning)));
+    e2aPlans_.push_back(std::make_shared<plan::Plan>(ops::e2aPlan(shape, rank, stride, tuning)));
   }
 }
 
@@ -50,7 +51,7 @@ Call AfdLaunchBuilder::a2e(uint64_t trip, std::span<const uint64_t> tokens) cons
     const uint64_t end =
         layOut(buffers, expert ? slots() * shape_.maxTokens : tokens[rank], expert);
     ops::writeAfdTable(table, layout_, trip, tokens[rank], buffers);
-    launchWithTable(call[rank], out_[rank], Signature(Collective::kA2e, 0, {}, {}, 0),
+    launchWithTable(call[rank], a2ePlans_[rank], Signature(Collective::kA2e, 0, {}, {}, 0),
                     imaginary(kInputAddress, expert ? 0 : end),
                     imaginary(kOutputAddress, expert ? end : 0), table);
     call[rank].order = {.timeline = 0, .after = trip < shape_.depth ? 0 : trip + 1 - shape_.depth};
@@ -64,7 +65,7 @@ Call AfdLaunchBuilder::e2a(uint64_t trip, std::span<const uint64_t> tokens) cons
   ops::Table table;
   ops::writeAfdTable(table, layout_, trip, 0, {});
   const auto launch = [&](int rank, uint64_t rowsIn, uint64_t rowsOut) {
-    launchWithTable(call[rank], back_[rank], Signature(Collective::kE2a, 0, {}, {}, 0),
+    launchWithTable(call[rank], e2aPlans_[rank], Signature(Collective::kE2a, 0, {}, {}, 0),
                     imaginary(kInputAddress, rowsIn * shape_.returnBytes),
                     imaginary(kOutputAddress, rowsOut * shape_.returnBytes), table);
     call[rank].order = {.timeline = 1, .after = trip + 1, .answers = true};

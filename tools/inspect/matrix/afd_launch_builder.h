@@ -42,7 +42,7 @@ class AfdLaunchBuilder {
   ops::AfdShape shape_;
   ops::AfdLayout layout_;
   SystemModel system_;
-  std::vector<plan::Plan> out_, back_;  // By rank.
+  std::vector<std::shared_ptr<const plan::Plan>> a2ePlans_, e2aPlans_;  // By rank.
 };
 
 }  // namespace hcomm::inspect

@@ -67,32 +67,24 @@ uint64_t DetourLaunchBuilder::pieceBytes(const DetourCase& given) const {
 Call DetourLaunchBuilder::make(const DetourCase& given) {
   const int members = static_cast<int>(given.members.size());
   const ops::Paths paths(system_.topology, given.members);
-  const BufferLayout buffers({.collective = directFormOf(given.collective),
-                              .count = given.count,
-                              .type = given.type,
-                              .op = given.op,
-                              .inPlace = given.inPlace},
-                             members, 0);
-  const auto checkArguments = trafficOf(given.collective).reduces
-                                  ? api::regularCall<Collective::kReduceScatterDetour>
-                                  : api::regularCall<Collective::kAlltoAllDetour>;
+  const Case among{.collective = given.collective,
+                   .count = given.count,
+                   .type = given.type,
+                   .op = given.op,
+                   .inPlace = given.inPlace};
+  const BufferLayout buffers(among, members, 0);
   Call call(system_.ranks());
   ops::Table table;
   for (int index = 0; index < members; ++index) {
     const int rank = given.members[index];
-    const auto& [send, recv] = buffers.of(index);
-    api::Call checked =
-        checkArguments({toPointer<void>(send.address), toPointer<void>(recv.address), given.count,
-                        publicTypeOf(given.type)},
-                       {index, members});
-    checked.signature = checked.signature.reducedBy(given.op);
+    const api::Call checked =
+        checkedCall(among, {&buffers.of(index), 1}, {index, members}, call[rank].table);
     ops::Detours& detours = ranks_[rank];
     detours.writeTable(table, checked.signature, paths, factorOf(rank));
     const ops::DetourRecipe recipe = detours.recipeFor(checked.signature, paths, checked.inPlace);
-    const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
-    if (isNew) entry->second = detours.makePlan(recipe);
-    launchWithTable(call[rank], entry->second, checked.signature, checked.input, checked.output,
-                    table);
+    std::shared_ptr<const plan::Plan>& plan = plans_[{recipe, rank}];
+    if (!plan) plan = std::make_shared<plan::Plan>(detours.makePlan(recipe));
+    launchWithTable(call[rank], plan, checked.signature, checked.input, checked.output, table);
   }
   expectAmongMembers(given, buffers, call);
   return call;

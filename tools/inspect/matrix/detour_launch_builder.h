@@ -22,11 +22,6 @@ struct DetourCase {
   bool inPlace = false;
 };
 
-// The ordinary collective whose result a detour gives.
-constexpr Collective directFormOf(Collective detour) {
-  return trafficOf(detour).reduces ? Collective::kReduceScatter : Collective::kAlltoAll;
-}
-
 // An imaginary communicator. Its calls must run in the order made, since pairs count their pieces.
 // A pair of members without a path is InvalidArgument.
 class DetourLaunchBuilder {
@@ -39,13 +34,12 @@ class DetourLaunchBuilder {
   // How much of each chunk goes at a time.
   uint64_t pieceBytes(const DetourCase& given) const;
 
-  // The Plans last as long as the DetourLaunchBuilder.
   Call make(const DetourCase& given);
 
  private:
   SystemModel system_;
   std::vector<ops::Detours> ranks_;
-  std::map<std::pair<ops::DetourRecipe, int>, plan::Plan> plans_;
+  std::map<std::pair<ops::DetourRecipe, int>, std::shared_ptr<const plan::Plan>> plans_;
 };
 
 }  // namespace hcomm::inspect

@@ -1,10 +1,10 @@
 #include "matrix/launch_builder.h"
 
+#include <algorithm>
 #include <array>
 
 #include "api/irregular_call.h"
 #include "api/planner.h"
-#include "matrix/buffer_layout.h"
 #include "transport/layout.h"
 
 namespace hcomm::inspect {
@@ -15,34 +15,15 @@ constexpr auto regularCalls(std::index_sequence<kIndex...> /*collectives*/) {
   return std::array{&api::regularCall<static_cast<Collective>(kIndex)>...};
 }
 
-api::Call regularCall(const Case& given, const Buffers& buffers, api::Membership self,
-                      std::vector<uint64_t>& table) {
-  constexpr auto kCalls = regularCalls(std::make_index_sequence<kTraffic.size()>());
-  if (given.op == ReduceOp::kPreMulSum) table = {factorOf(self.rank)};
-  return kCalls[static_cast<size_t>(given.collective)](
-      {toPointer<void>(buffers.send.address), toPointer<void>(buffers.recv.address), given.count,
-       publicTypeOf(given.type), given.root},
-      self);
+hcommDataType_t publicTypeOf(DataType type) {
+  if (type == DataType::kInt16) return hcommInt16;
+  return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
 }
 
 api::Blocks blocksOf(const Buffer& buffer, bool split) {
   const void* start = toPointer<void>(buffer.address);
   return split ? api::Blocks::listed(start, buffer.counts.data(), buffer.displacements.data())
                : api::Blocks::single(start, buffer.counts.front());
-}
-
-api::Call irregularCall(const Case& given, const std::vector<BufferLayout>& exchanges,
-                        api::Membership self, std::vector<uint64_t>& table) {
-  api::TableWriter writer(self);
-  writer.begin(given.collective, factorOf(self.rank));
-  for (const BufferLayout& exchange : exchanges) {
-    const Buffers& buffers = exchange.of(self.rank);
-    writer.add(blocksOf(buffers.send, given.traits().splitInput),
-               blocksOf(buffers.recv, given.traits().splitOutput), given.type);
-  }
-  api::Call call = writer.finish(given.type);
-  table.assign(call.table.begin(), call.table.end());
-  return call;
 }
 
 plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const api::Call& call) {
@@ -55,9 +36,30 @@ plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const a
 
 }  // namespace
 
-hcommDataType_t publicTypeOf(DataType type) {
-  if (type == DataType::kInt16) return hcommInt16;
-  return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
+api::Call checkedCall(const Case& given, std::span<const Buffers> exchanges, api::Membership self,
+                      std::vector<uint64_t>& table) {
+  api::Call call;
+  if (given.traits().irregular) {
+    api::TableWriter writer(self);
+    writer.begin(given.collective, factorOf(self.rank));
+    for (const auto& [send, recv] : exchanges) {
+      writer.add(blocksOf(send, given.traits().splitInput),
+                 blocksOf(recv, given.traits().splitOutput), given.type);
+    }
+    call = writer.finish(given.type);
+    table.assign(call.table.begin(), call.table.end());
+  } else {
+    constexpr auto kCalls = regularCalls(std::make_index_sequence<kTraffic.size()>());
+    const auto& [send, recv] = exchanges.front();
+    call = kCalls[static_cast<size_t>(given.collective)](
+        {toPointer<void>(send.address), toPointer<void>(recv.address), given.count,
+         publicTypeOf(given.type), given.root},
+        self);
+    if (given.op == ReduceOp::kPreMulSum) table = {factorOf(self.rank)};
+  }
+  call.table = table;
+  call.signature = call.signature.reducedBy(given.op);
+  return call;
 }
 
 LaunchBuilder::LaunchBuilder(const RankMap& rankMap, uint64_t stagingBytes)
@@ -97,27 +99,21 @@ std::optional<Call> LaunchBuilder::make(const Case& given) {
   Call call(ranks());
   for (int rank = 0; rank < ranks(); ++rank) {
     RankCall& own = call[rank];
-    const api::Membership self{rank, ranks()};
-    api::Call checked = given.traits().irregular
-                            ? irregularCall(given, exchanges, self, own.table)
-                            : regularCall(given, exchanges.at(0).of(rank), self, own.table);
-    checked.table = own.table;
-    checked.signature = checked.signature.reducedBy(given.op);
+    std::vector<Buffers> buffers(exchanges.size());
+    std::ranges::transform(exchanges, buffers.begin(),
+                           [&](const auto& each) { return each.of(rank); });
+    const api::Call checked = checkedCall(given, buffers, {rank, ranks()}, own.table);
     const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
     if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;
-    own.launch = launchOf(planOf(choice.recipe, rank, tuning), choice, checked);
+    std::shared_ptr<const plan::Plan>& plan = plans_[{choice.recipe, rank}];
+    if (!plan) plan = std::make_shared<plan::Plan>(ops::makePlan(choice.recipe, rank, tuning));
+    own.plan = plan;
+    own.launch = launchOf(*plan, choice, checked);
   }
   for (const BufferLayout& exchange : exchanges) exchange.addExpectations(call);
   expectOrderAcrossHosts(given, hosts(), call);
   return call;
-}
-
-const plan::Plan& LaunchBuilder::planOf(const ops::Recipe& recipe, int rank,
-                                        const ops::Tuning& tuning) {
-  const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
-  if (isNew) entry->second = ops::makePlan(recipe, rank, tuning);
-  return entry->second;
 }
 
 }  // namespace hcomm::inspect

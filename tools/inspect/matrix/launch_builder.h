@@ -6,16 +6,22 @@
 #include <optional>
 #include <utility>
 
+#include "api/call.h"
 #include "checker/call.h"
+#include "matrix/buffer_layout.h"
 #include "matrix/case.h"
 #include "matrix/rank_map.h"
 #include "ops/selection.h"
 
 namespace hcomm::inspect {
 
-hcommDataType_t publicTypeOf(DataType type);
 // The PreMulSum factor that a rank is taken to have.
 inline uint64_t factorOf(int rank) { return 0xfac700 + rank; }
+
+// Checks one rank's arguments as the C API would. `exchanges` has that rank's buffers for each
+// exchange of the call. The result refers to `table`, which is filled in.
+api::Call checkedCall(const Case& given, std::span<const Buffers> exchanges, api::Membership self,
+                      std::vector<uint64_t>& table);
 
 // An imaginary communicator, on which every buffer is in a window and can be read by a single copy,
 // unless it spans hosts.
@@ -42,10 +48,8 @@ class LaunchBuilder {
   std::optional<Call> make(const Case& given);
 
  private:
-  const plan::Plan& planOf(const ops::Recipe& recipe, int rank, const ops::Tuning& tuning);
-
   ops::Machine machine_;
-  std::map<std::pair<ops::Recipe, int>, plan::Plan> plans_;
+  std::map<std::pair<ops::Recipe, int>, std::shared_ptr<const plan::Plan>> plans_;
 };
 
 }  // namespace hcomm::inspect

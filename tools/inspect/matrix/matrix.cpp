@@ -55,14 +55,21 @@ std::vector<Case> variantsOf(Case base, int ranks) {
   return cases;
 }
 
-std::vector<Size> boundarySizes(const Case& base, LaunchBuilder& builder, bool quick) {
+// The counts that the user gave, or else the sizes at which the algorithm changes its behaviour.
+std::vector<Size> sizesOf(const Case& base, const CaseFilter& filter, LaunchBuilder& builder) {
+  std::vector<Size> sizes(filter.counts.size());
+  for (size_t index = 0; index < sizes.size(); ++index)
+    sizes[index].elements = filter.counts[index];
+  if (!sizes.empty()) return sizes;
+
+  const bool quick = filter.quick;
   const uint64_t ranks = builder.ranks();
   if (base.algorithm == Algorithm::kBarrier) return {{}};
   if (base.algorithm == Algorithm::kInline) {
     return {{0, 1}, {0, 3}, {plan::kInlineBytes / (base.traits().splitInput ? ranks : 1)}};
   }
   // A cut buffer's blocks are whole cache lines, so these leave some blocks short or empty.
-  std::vector<Size> sizes{{0, 1}, {ranks * kCacheLine, 1}};
+  sizes = {{0, 1}, {ranks * kCacheLine, 1}};
   if (!quick) sizes.insert(sizes.end(), {{kCacheLine, 1}, {ranks * kCacheLine, -1}});
   if (base.traits().irregular) sizes.emplace_back();
 
@@ -78,50 +85,6 @@ std::vector<Size> boundarySizes(const Case& base, LaunchBuilder& builder, bool q
   return sizes;
 }
 
-class Matrix {
- public:
-  Matrix(const CaseFilter& filter, LaunchBuilder& builder)
-      : filter_(filter), builder_(builder), random_(builder.ranks() + builder.stageBytes()) {}
-
-  void add(const Case& base) {
-    const std::vector<Case> variants = variantsOf(base, builder_.ranks());
-    for (const Size& size : sizesOf(base)) {
-      if (filter_.quick || size.costly) {
-        add(variants[random_() % variants.size()], size);
-      } else {
-        for (const Case& variant : variants) add(variant, size);
-      }
-    }
-  }
-
-  std::vector<Case> shuffled() {
-    std::ranges::shuffle(cases_, random_);
-    return std::move(cases_);
-  }
-
- private:
-  std::vector<Size> sizesOf(const Case& base) {
-    if (filter_.counts.empty()) return boundarySizes(base, builder_, filter_.quick);
-    std::vector<Size> sizes;
-    sizes.reserve(filter_.counts.size());
-    for (const uint64_t count : filter_.counts) {
-      sizes.push_back({0, static_cast<int64_t>(count)});
-    }
-    return sizes;
-  }
-
-  void add(Case variant, Size size) {
-    variant.count = size.countOf(variant.type);
-    const bool hasNoData = variant.collective == Collective::kBarrier || variant.exchanges == 0;
-    if (!hasNoData || variant.count == 0) cases_.push_back(variant);
-  }
-
-  const CaseFilter& filter_;
-  LaunchBuilder& builder_;
-  std::mt19937 random_;
-  std::vector<Case> cases_;
-};
-
 }  // namespace
 
 bool CaseFilter::includes(Collective collective, Algorithm algorithm) const {
@@ -132,19 +95,33 @@ bool CaseFilter::includes(Collective collective, Algorithm algorithm) const {
 }
 
 std::vector<Case> casesOf(const CaseFilter& filter, LaunchBuilder& builder) {
-  Matrix matrix(filter, builder);
+  std::mt19937 random(builder.ranks() + builder.stageBytes());
+  std::vector<Case> cases;
+  const auto addSizesOf = [&](const Case& base) {
+    const std::vector<Case> variants = variantsOf(base, builder.ranks());
+    for (const Size& size : sizesOf(base, filter, builder)) {
+      std::span<const Case> chosen = variants;
+      if (filter.quick || size.costly) chosen = chosen.subspan(random() % variants.size(), 1);
+      for (Case variant : chosen) {
+        variant.count = size.countOf(variant.type);
+        const bool hasNoData = variant.collective == Collective::kBarrier || variant.exchanges == 0;
+        if (!hasNoData || variant.count == 0) cases.push_back(variant);
+      }
+    }
+  };
   for (size_t collective = 0; collective < kTraffic.size(); ++collective) {
     for (size_t algorithm = 0; algorithm < kAlgorithmNames.size(); ++algorithm) {
       Case base{static_cast<Collective>(collective), static_cast<Algorithm>(algorithm)};
       if (!isOrdinary(base.collective) || !filter.includes(base.collective, base.algorithm))
         continue;
       if (needsSeveralHosts(base.algorithm) && !builder.hosts().several()) continue;
-      matrix.add(base);
+      addSizesOf(base);
       base.inPlace = true;
-      matrix.add(base);
+      addSizesOf(base);
     }
   }
-  return matrix.shuffled();
+  std::ranges::shuffle(cases, random);
+  return cases;
 }
 
 }  // namespace hcomm::inspect

@@ -17,6 +17,12 @@ constexpr ops::DispatchOutputs kOutputs{.rows = uint64_t{1} << 48, .scales = 0};
 // A different one for each id of each rank.
 float weightOf(int rank, uint64_t index) { return static_cast<float>(index * 512 + rank + 1); }
 
+std::vector<float> weightsOf(const RoutedCase& given, int rank) {
+  std::vector<float> weights(given.ids[rank].size());
+  for (size_t index = 0; index < weights.size(); ++index) weights[index] = weightOf(rank, index);
+  return weights;
+}
+
 ops::Routing routingOf(const RoutedCase& given) {
   std::vector<uint64_t> tokens(given.ids.size());
   for (int rank = 0; rank < std::ssize(tokens); ++rank) tokens[rank] = given.tokensOf(rank);
@@ -60,83 +66,6 @@ Range rowAt(uint64_t start, uint64_t row, uint64_t bytes) {
   return {start + row * bytes, start + (row + 1) * bytes};
 }
 
-}  // namespace
-
-void RoutedCase::drawIds(std::span<const uint64_t> tokens, std::mt19937& random) {
-  ids.clear();
-  for (const uint64_t count : tokens) {
-    std::vector<int32_t>& own = ids.emplace_back();
-    while (own.size() < count * topk) {
-      const auto id = static_cast<int32_t>(random() % experts);
-      const auto taken = std::span(own).last(own.size() % topk);
-      if (std::ssize(taken) >= experts || std::ranges::count(taken, id) == 0) own.push_back(id);
-    }
-  }
-}
-
-std::string RoutedCase::describe() const {
-  const auto [fewest, most] = std::ranges::minmax(ids, {}, &std::vector<int32_t>::size);
-  return fmt::format("{} experts, top-{}, {} to {} tokens, hidden {}, {}, quantisation {}", experts,
-                     topk, fewest.size() / topk, most.size() / topk, format.hidden,
-                     nameOf(format.type),
-                     kQuantisationNames.at(static_cast<size_t>(format.quantisation)));
-}
-
-std::vector<Call> RoutedLaunchBuilder::dispatch(const RoutedCase& given) {
-  const ops::Routing routing = routingOf(given);
-  const ops::RowFormat& format = given.format;
-  const uint64_t rowBytes = format.isQuantised() ? format.hidden : format.bytes();
-  std::vector<Call> calls;
-  calls.push_back(gather(sizeof(api::DispatchStatement)));
-  calls.push_back(gather(routing.mostTokens() * given.topk * sizeof(int32_t), /*inPlace=*/true));
-  Call& call = calls.emplace_back(builder_.ranks());
-  for (int rank = 0; rank < builder_.ranks(); ++rank) {
-    launch(
-        call[rank], rank, Collective::kDispatch,
-        ops::planDispatch(schedule_, routing, format, kOutputs, rank, builder_.tuning()),
-        {given.tokensOf(rank) * format.bytes(), kOutputs.rows + routing.rowsAt(rank) * rowBytes});
-  }
-  return calls;
-}
-
-std::vector<Call> RoutedLaunchBuilder::combine(const RoutedCase& given) {
-  const ops::Routing routing = routingOf(given);
-  const ops::RowFormat format{given.format.hidden, given.format.type};
-  std::vector<Call> calls;
-  calls.push_back(gather(sizeof(api::CombineStatement)));
-  Call& call = calls.emplace_back(builder_.ranks());
-  for (int rank = 0; rank < builder_.ranks(); ++rank) {
-    std::vector<float> weights(given.ids[rank].size());
-    for (size_t index = 0; index < weights.size(); ++index) weights[index] = weightOf(rank, index);
-    launch(call[rank], rank, Collective::kCombine,
-           ops::planCombine(schedule_, routing, format, weights, rank, builder_.tuning()),
-           {routing.rowsAt(rank) * format.bytes(), given.tokensOf(rank) * format.bytes()});
-  }
-  return calls;
-}
-
-Call RoutedLaunchBuilder::gather(uint64_t bytes, bool inPlace) {
-  Case given{.collective = Collective::kAllGather,
-             .count = bytes,
-             .type = DataType::kUint8,
-             .inPlace = inPlace};
-  given.algorithm = builder_.defaultAlgorithmFor(given, false);
-  return builder_.make(given).value();
-}
-
-void RoutedLaunchBuilder::launch(RankCall& own, int rank, Collective collective,
-                                 const ops::ItineraryRecipe& recipe,
-                                 std::pair<uint64_t, uint64_t> inputAndOutputBytes) {
-  const auto [entry, isNew] = plans_.try_emplace({recipe, rank});
-  if (isNew) entry->second = ops::itineraryPlan(recipe, rank, builder_.tuning().machine);
-  ops::Table table;
-  schedule_.writeTo(table);
-  launchWithTable(own, entry->second, Signature(collective, 0, {}, {}, 0),
-                  imaginary(kInputAddress, inputAndOutputBytes.first),
-                  imaginary(kOutputAddress, inputAndOutputBytes.second), table);
-  own.launch.stageBytes = schedule_.stageBytes();
-}
-
 void expectDispatched(const RoutedCase& given, Call& call) {
   const auto [hidden, type, quantisation] = given.format;
   const uint64_t bytes = hidden * sizeOf(type);
@@ -177,6 +106,72 @@ void expectCombined(const RoutedCase& given, Call& call) {
     sum.sources.push_back({row.rank, kInputAddress + row.position * bytes});
     sum.formula.weights.push_back(std::bit_cast<uint32_t>(weightOf(row.source, row.index)));
   }
+}
+
+}  // namespace
+
+void RoutedCase::drawIds(std::span<const uint64_t> tokens, std::mt19937& random) {
+  ids.clear();
+  for (const uint64_t count : tokens) {
+    std::vector<int32_t>& own = ids.emplace_back();
+    while (own.size() < count * topk) {
+      const auto id = static_cast<int32_t>(random() % experts);
+      const auto taken = std::span(own).last(own.size() % topk);
+      if (std::ssize(taken) >= experts || std::ranges::count(taken, id) == 0) own.push_back(id);
+    }
+  }
+}
+
+std::string RoutedCase::describe() const {
+  const auto [fewest, most] = std::ranges::minmax(ids, {}, &std::vector<int32_t>::size);
+  return fmt::format("{} experts, top-{}, {} to {} tokens, hidden {}, {}, quantisation {}", experts,
+                     topk, fewest.size() / topk, most.size() / topk, format.hidden,
+                     nameOf(format.type),
+                     kQuantisationNames.at(static_cast<size_t>(format.quantisation)));
+}
+
+std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
+                              LaunchBuilder& builder, ops::Itinerary& schedule) {
+  std::vector<Call> calls;
+  const auto allGather = [&](uint64_t bytes, bool inPlace) {
+    Case gather{.collective = Collective::kAllGather,
+                .count = bytes,
+                .type = DataType::kUint8,
+                .inPlace = inPlace};
+    gather.algorithm = builder.defaultAlgorithmFor(gather, false);
+    calls.push_back(builder.make(gather).value());
+  };
+  const ops::Routing routing = routingOf(given);
+  const bool isDispatch = collective == Collective::kDispatch;
+  allGather(isDispatch ? sizeof(api::DispatchStatement) : sizeof(api::CombineStatement), false);
+  if (isDispatch) allGather(routing.mostTokens() * given.topk * sizeof(int32_t), true);
+
+  ops::RowFormat format = given.format;
+  if (!isDispatch) format.quantisation = Quantisation::kNone;
+  const ops::Tuning tuning = builder.tuning();
+  Call& call = calls.emplace_back(builder.ranks());
+  for (int rank = 0; rank < builder.ranks(); ++rank) {
+    const auto recipe =
+        isDispatch
+            ? ops::planDispatch(schedule, routing, format, kOutputs, rank, tuning)
+            : ops::planCombine(schedule, routing, format, weightsOf(given, rank), rank, tuning);
+    const uint64_t tokenBytes = given.tokensOf(rank) * format.bytes();
+    const uint64_t rowBytes =
+        routing.rowsAt(rank) * (format.isQuantised() ? format.hidden : format.bytes());
+    ops::Table table;
+    schedule.writeTo(table);
+    launchWithTable(
+        call[rank], std::make_shared<plan::Plan>(ops::itineraryPlan(recipe, rank, tuning.machine)),
+        Signature(collective, 0, {}, {}, 0),
+        imaginary(kInputAddress, isDispatch ? tokenBytes : rowBytes),
+        imaginary(kOutputAddress, isDispatch ? kOutputs.rows + rowBytes : tokenBytes), table);
+    call[rank].launch.stageBytes = schedule.stageBytes();
+  }
+  return calls;
+}
+
+void expectRouted(Collective collective, const RoutedCase& given, Call& call) {
+  (collective == Collective::kDispatch ? expectDispatched : expectCombined)(given, call);
 }
 
 }  // namespace hcomm::inspect

@@ -2,10 +2,8 @@
 // and Plans.
 #pragma once
 
-#include <map>
 #include <random>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "matrix/launch_builder.h"
@@ -26,28 +24,13 @@ struct RoutedCase {
   std::vector<std::vector<int32_t>> ids;  // By rank.
 };
 
-class RoutedLaunchBuilder {
- public:
-  // It keeps a reference to `caller`, which makes the AllGathers.
-  explicit RoutedLaunchBuilder(LaunchBuilder& builder) : builder_(builder) {}
+// Returns the calls that make up a kDispatch or a kCombine: the AllGathers that it begins with,
+// and then the call that moves the rows, which has no expected outputs yet. `schedule` is scratch
+// space, which the library also reuses from call to call.
+std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
+                              LaunchBuilder& builder, ops::Itinerary& schedule);
 
-  // The AllGathers that the call begins with, and last its itinerary, which has no deliveries yet.
-  // The Plans last as long as both callers.
-  std::vector<Call> dispatch(const RoutedCase& given);
-  std::vector<Call> combine(const RoutedCase& given);
-
- private:
-  Call gather(uint64_t bytes, bool inPlace = false);
-  void launch(RankCall& own, int rank, Collective collective, const ops::ItineraryRecipe& recipe,
-              std::pair<uint64_t, uint64_t> inputAndOutputBytes);
-
-  LaunchBuilder& builder_;
-  ops::Itinerary schedule_;
-  std::map<std::pair<ops::ItineraryRecipe, int>, plan::Plan> plans_;
-};
-
-// Each gives an itinerary its deliveries, from the ids alone.
-void expectDispatched(const RoutedCase& given, Call& call);
-void expectCombined(const RoutedCase& given, Call& call);
+// Gives the last of those calls its expected outputs, which are computed from the ids alone.
+void expectRouted(Collective collective, const RoutedCase& given, Call& call);
 
 }  // namespace hcomm::inspect

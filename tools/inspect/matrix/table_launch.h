@@ -15,9 +15,11 @@ inline api::Bytes imaginary(uint64_t address, uint64_t bytes) {
 }
 
 // Gives `own` the library's launch for a Plan with a table, and a copy of that table.
-inline void launchWithTable(RankCall& own, const plan::Plan& plan, Signature signature,
-                            api::Bytes input, api::Bytes output, const ops::Table& table) {
-  own.launch = api::launchOf(plan, signature, input, output, table);
+inline void launchWithTable(RankCall& own, std::shared_ptr<const plan::Plan> plan,
+                            Signature signature, api::Bytes input, api::Bytes output,
+                            const ops::Table& table) {
+  own.plan = std::move(plan);
+  own.launch = api::launchOf(*own.plan, signature, input, output, table);
   own.table.assign(table.words().begin(), table.words().end());
 }
 

@@ -1,5 +1,5 @@
 add_library(hcomm_model STATIC prediction.cpp simulation.cpp workload.cpp)
 target_link_libraries(hcomm_model PUBLIC hcomm_checker)
 
-target_sources(hcomm-inspect PRIVATE command.cpp options.cpp)
+target_sources(hcomm-inspect PRIVATE command.cpp)
 target_link_libraries(hcomm-inspect PRIVATE hcomm_model)

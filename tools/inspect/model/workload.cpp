@@ -1,7 +1,5 @@
 #include "model/workload.h"
 
-#include <memory>
-
 #include "core/error.h"
 
 namespace hcomm::inspect {
@@ -17,48 +15,38 @@ void requireLinks(const Topology& topology, const Topology& needed, Collective c
   }
 }
 
-std::shared_ptr<LaunchBuilder> fullyLinkedBuilder(const Cluster& cluster, Collective collective) {
+LaunchBuilder fullyLinkedBuilder(const Cluster& cluster, Collective collective) {
   const int ranks = cluster.topology.ranks();
   requireLinks(cluster.topology, Topology::complete(ranks), collective);
-  return std::make_shared<LaunchBuilder>(ranks, cluster.stagingBytes);
-}
-
-std::vector<Call> only(Call call) {
-  std::vector<Call> calls;
-  calls.push_back(std::move(call));
-  return calls;
+  return {ranks, cluster.stagingBytes};
 }
 
 }  // namespace
 
 Workload ordinaryWorkload(const Cluster& cluster, Case given, std::optional<Algorithm> forced) {
-  const std::shared_ptr<LaunchBuilder> builder = fullyLinkedBuilder(cluster, given.collective);
-  given.algorithm = forced.value_or(builder->defaultAlgorithmFor(given, true));
-  if (!builder->make(given)) {
+  LaunchBuilder builder = fullyLinkedBuilder(cluster, given.collective);
+  given.algorithm = forced.value_or(builder.defaultAlgorithmFor(given, true));
+  if (!builder.make(given)) {
     fail(hcommInvalidArgument, "{} can't run this {}", nameOf(given.algorithm),
          given.traits().name);
   }
-  const auto launches = [builder, given](uint64_t count) {
-    Case resized = given;
-    resized.count = count;
-    return only(builder->make(resized).value());
+  const auto launches = [builder, given](uint64_t count) mutable {
+    given.count = count;
+    return std::vector<Call>{builder.make(given).value()};
   };
   return {given.describe(),
-          {cluster.topology, builder->stageBytes()},
+          {cluster.topology, builder.stageBytes()},
           launches,
           given.count,
-          builder->bytesPerIteration(given) / sizeOf(given.type)};
+          builder.bytesPerIteration(given) / sizeOf(given.type)};
 }
 
-Workload detourWorkload(const Cluster& cluster, const DetourCase& given) {
-  // Each set of launches is a communicator's first call.
-  const auto builders = std::make_shared<std::vector<std::unique_ptr<DetourLaunchBuilder>>>();
-  const auto launches = [builders, cluster, given](uint64_t count) {
-    DetourCase resized = given;
-    resized.count = count;
-    builders->push_back(
-        std::make_unique<DetourLaunchBuilder>(cluster.topology, cluster.stagingBytes));
-    return only(builders->back()->make(resized));
+Workload detourWorkload(const Cluster& cluster, DetourCase given) {
+  // A new builder makes each set of launches the first call of its communicator.
+  const auto launches = [cluster, given](uint64_t count) mutable {
+    given.count = count;
+    return std::vector<Call>{
+        DetourLaunchBuilder(cluster.topology, cluster.stagingBytes).make(given)};
   };
   const DetourLaunchBuilder builder(cluster.topology, cluster.stagingBytes);
   return {given.describe(), builder.system(), launches, given.count,
@@ -67,33 +55,30 @@ Workload detourWorkload(const Cluster& cluster, const DetourCase& given) {
 
 Workload afdWorkload(const Cluster& cluster, const ops::AfdShape& shape, bool answered) {
   requireLinks(cluster.topology, AfdLaunchBuilder::leastTopology(shape), Collective::kA2e);
-  const auto builder = std::make_shared<AfdLaunchBuilder>(
-      shape, cluster.topology, LaunchBuilder(shape.ranks, cluster.stagingBytes).tuning());
+  const AfdLaunchBuilder builder(shape, cluster.topology,
+                                 LaunchBuilder(shape.ranks, cluster.stagingBytes).tuning());
   std::vector<uint64_t> tokens(shape.expertRanks, 0);
   tokens.resize(shape.ranks, shape.maxTokens);
-  const auto launches = [builder, tokens, answered](uint64_t /*count*/) {
-    std::vector<Call> calls = only(builder->a2e(0, tokens));
-    if (answered) calls.push_back(builder->e2a(0, tokens));
-    return calls;
-  };
+  std::vector<Call> calls{builder.a2e(0, tokens)};
+  if (answered) calls.push_back(builder.e2a(0, tokens));
   return {fmt::format("{}, {}", answered ? "A2e and E2a" : "A2e", describe(shape)),
-          builder->system(), launches};
+          builder.system(), [calls](uint64_t /*count*/) { return calls; }};
 }
 
 Workload routedWorkload(const Cluster& cluster, Collective collective, const RoutedCase& given) {
-  const std::shared_ptr<LaunchBuilder> ordinary = fullyLinkedBuilder(cluster, collective);
-  const bool out = collective == Collective::kDispatch;
-  const uint64_t half = ops::Itinerary::mostHalfBytes(ordinary->tuning());
-  if (out && given.format.isQuantised() && given.format.quantised().bytes() > half) {
+  LaunchBuilder builder = fullyLinkedBuilder(cluster, collective);
+  const bool isDispatch = collective == Collective::kDispatch;
+  const uint64_t half = ops::Itinerary::mostHalfBytes(builder.tuning());
+  if (isDispatch && given.format.isQuantised() && given.format.quantised().bytes() > half) {
     fail(hcommInvalidArgument, "a quantised row of {} bytes needs more staging",
          given.format.quantised().bytes());
   }
-  const auto launches = [ordinary, builder = std::make_shared<RoutedLaunchBuilder>(*ordinary),
-                         given, out](uint64_t /*count*/) {
-    return out ? builder->dispatch(given) : builder->combine(given);
+  const auto launches = [builder, collective, given](uint64_t /*count*/) mutable {
+    ops::Itinerary schedule;
+    return routedCalls(collective, given, builder, schedule);
   };
   return {fmt::format("{}, {}", trafficOf(collective).name, given.describe()),
-          {cluster.topology, ordinary->stageBytes()},
+          {cluster.topology, builder.stageBytes()},
           launches};
 }
 

@@ -31,7 +31,7 @@ struct Cluster {
 
 // Without `forced`, the algorithm is the library's choice for buffers in windows.
 Workload ordinaryWorkload(const Cluster& cluster, Case given, std::optional<Algorithm> forced = {});
-Workload detourWorkload(const Cluster& cluster, const DetourCase& given);
+Workload detourWorkload(const Cluster& cluster, DetourCase given);
 // Every attention rank has the most tokens. `answered` adds the e2a.
 Workload afdWorkload(const Cluster& cluster, const ops::AfdShape& shape, bool answered);
 Workload routedWorkload(const Cluster& cluster, Collective collective, const RoutedCase& given);

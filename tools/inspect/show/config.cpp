@@ -91,12 +91,8 @@ void printConfig(api::Communicator& communicator) {
 
 }  // namespace
 
-void addConfig(CLI::App& app) {
-  const auto options = std::make_shared<CommOptions>();
-  CLI::App& command =
-      *app.add_subcommand("config", "Print the effective settings and the selection table");
-  options->addTo(command);
-  command.callback([options] { runOnLocalRanks(*options, 0, printConfig); });
-}
+const Command kConfigCommand{"config", "Print the effective settings and the selection table",
+                             declareCommOptions,
+                             [](Options& options) { runOnLocalRanks(options, 0, printConfig); }};
 
 }  // namespace hcomm::inspect

@@ -9,69 +9,54 @@
 #include <cstdlib>
 
 #include "api/objects.h"
+#include "core/scope_exit.h"
 #include "matrix/case.h"
 
 namespace hcomm::inspect {
 namespace {
 
-// None outlives its owner.
-class Children {
- public:
-  Children() = default;
-  Children(const Children&) = delete;
-  Children& operator=(const Children&) = delete;
-  ~Children() {
-    for (const pid_t child : children_) kill(child, SIGKILL);
-    for (const pid_t child : children_) waitpid(child, nullptr, 0);
+// Runs `body` in a child process that dies with this one. The parent learns of the child's failure
+// through the communicator.
+pid_t startChild(const std::function<void()>& body) {
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) failSystem("start a rank", errno);
+  if (child > 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setenv("HCOMM_DEBUG", "NONE", 1);
+  try {
+    if (getppid() == parent) body();
+  } catch (...) {
+    _exit(1);
   }
-
-  // The parent hears of a child's failure through the communicator.
-  void start(const std::function<void()>& body) {
-    const pid_t parent = getpid();
-    const pid_t child = fork();
-    if (child < 0) failSystem("start a rank", errno);
-    if (child > 0) return children_.push_back(child);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setenv("HCOMM_DEBUG", "NONE", 1);
-    try {
-      if (getppid() == parent) body();
-    } catch (...) {
-      _exit(1);
-    }
-    _exit(0);
-  }
-
- private:
-  std::vector<pid_t> children_;
-};
+  _exit(0);
+}
 
 }  // namespace
 
-void CommOptions::addTo(CLI::App& command) {
-  command.add_option("-n,--ranks", ranks, "The number of ranks (default: 2)")->type_name("N");
-  command.add_option("-e,--engine", engine, "As HCOMM_OP_EXPANSION_MODE")->type_name("NAME");
-  command.add_option("-a,--algorithm", algorithm, "As HCOMM_ALGO")->type_name("NAME");
+void declareCommOptions(Options& options) {
+  options.add("-n,--ranks", "N", "The number of ranks (default: 2)");
+  options.add("-e,--engine", "NAME", "As HCOMM_OP_EXPANSION_MODE");
+  options.add("-a,--algorithm", "NAME", "As HCOMM_ALGO");
 }
 
-int CommOptions::checkedRanks() const {
-  return static_cast<int>(Setting{"--ranks", ranks}.asInteger(1, HCOMM_MAX_RANKS));
-}
-
-void runOnLocalRanks(const CommOptions& options, int shown,
+void runOnLocalRanks(Options& options, int shown,
                      const std::function<void(api::Communicator&)>& body) {
-  const int ranks = options.checkedRanks();
+  const int ranks = ranksOf(options);
+  const std::string engine(options.get("--engine", "").text);
+  const std::string algorithm(options.get("--algorithm", "").text);
   hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
-  config.engine = options.engine.c_str();
-  config.algorithm = options.algorithm.c_str();
-  // A bad setting starts no process.
+  config.engine = engine.c_str();
+  config.algorithm = algorithm.c_str();
+  // Load the settings first, so that a bad one is reported before any process starts.
   const std::optional<Algorithm> forced = loadConfig(&config).algorithm;
-  if (!options.algorithm.empty() && forced && needsSeveralHosts(*forced)) {
+  if (!algorithm.empty() && forced && needsSeveralHosts(*forced)) {
     fail(hcommInvalidArgument, "{} is for several hosts, but these ranks run on one",
          nameOf(*forced));
   }
   hcommUniqueId id;
   require(hcommGetUniqueId(&id));
-  const auto beRank = [&](int rank) {
+  const auto runRank = [&](int rank) {
     hcommComm_t comm = nullptr;
     require(hcommCommInitRankConfig(&comm, ranks, id, rank, &config));
     const std::unique_ptr<hcommComm, decltype(&hcommCommDestroy)> owner(comm, hcommCommDestroy);
@@ -83,11 +68,15 @@ void runOnLocalRanks(const CommOptions& options, int shown,
     }
   };
 
-  Children children;
+  std::vector<pid_t> children;
+  const ScopeExit endChildren([&] {
+    for (const pid_t child : children) kill(child, SIGKILL);
+    for (const pid_t child : children) waitpid(child, nullptr, 0);
+  });
   for (int rank = 0; rank < ranks; ++rank) {
-    if (rank != shown) children.start([&] { beRank(rank); });
+    if (rank != shown) children.push_back(startChild([&] { runRank(rank); }));
   }
-  beRank(shown);
+  runRank(shown);
 }
 
 void require(hcommResult_t result) {

@@ -1,26 +1,23 @@
 // A real communicator for hcomm-inspect to look into, with its other ranks in child processes.
 #pragma once
 
-#include <CLI/CLI.hpp>
 #include <functional>
 
 #include "api/communicator.h"
+#include "options.h"
 
 namespace hcomm::inspect {
 
 // The ordinary collectives, which come first in kTraffic.
 inline constexpr size_t kOrdinaryCollectives = static_cast<size_t>(Collective::kWindowRegister);
 
-// As typed. What is left out comes from the environment, as it would for a program.
-struct CommOptions {
-  void addTo(CLI::App& command);
-  int checkedRanks() const;
-
-  std::string ranks = "2", engine, algorithm;
-};
+// Declares --ranks, --engine and --algorithm. An engine or algorithm that is not given comes from
+// the environment, as it would for a program.
+void declareCommOptions(Options& options);
+inline int ranksOf(Options& options) { return parseRanks(options.get("--ranks", "2")); }
 
 // Runs `body` on every rank. This process is rank `shown`, and only its errors are reported.
-void runOnLocalRanks(const CommOptions& options, int shown,
+void runOnLocalRanks(Options& options, int shown,
                      const std::function<void(api::Communicator&)>& body);
 
 // Throws this thread's last error unless the call succeeded.

@@ -7,22 +7,15 @@
 #include "engines/aicpu/task_cache.h"
 #include "engines/ccu/ccu_engine.h"
 #include "engines/expander.h"
+#include "matrix/launch_builder.h"
 #include "show/listings.h"
 #include "show/local_ranks.h"
 
 namespace hcomm::inspect {
 namespace {
 
-struct ShowOptions {
-  CommOptions comm;
-  std::string collective = "AllReduce", size = "1M", type = "float32", op = "sum";
-  std::string root = "0", rank = "0", tasks = "200";
-  bool window = false;
-};
-
-// The same, checked.
-struct Request {
-  Signature signature;
+struct ShowRequest {
+  Case given;
   int shown;
   uint64_t mostTasks;
   bool window;
@@ -30,72 +23,39 @@ struct Request {
 
 using Totals = std::array<uint64_t, kCounterNames.size()>;
 
-template <class Enum, class Rows, class Name = std::identity>
-Enum named(const Setting& setting, const Rows& rows, Name name = {}) {
-  std::vector<std::string_view> names(rows.size());
-  std::ranges::transform(rows, names.begin(), name);
-  if (const auto index = setting.indexIn(names)) return static_cast<Enum>(*index);
-  setting.refuse(fmt::format("one of {}", fmt::join(names, ", ")));
+ShowRequest requestOf(Options& options) {
+  Case given{parseName<Collective>(options.get("--collective", "AllReduce"),
+                                   std::span(kTraffic).first(kOrdinaryCollectives),
+                                   &Traffic::name)};
+  const Setting type = options.get("--type", "float32");
+  given.type = parseName<DataType>(type, kTypeTraits, &TypeTraits::name);
+  const auto op = parseName<ReduceOp>(
+      options.get("--op", "sum"),
+      std::span(kReduceOpNames).first(static_cast<size_t>(ReduceOp::kPreMulSum)));
+  if (!appliesTo(op, given.type)) type.refuse("an integer type, for that --op");
+  if (given.traits().reduces) given.op = op;
+  const uint64_t bytes = options.get("--size", "1M").asBytes(0, 16 * kGiB);
+  if (given.collective != Collective::kBarrier) given.count = ceilDiv(bytes, sizeOf(given.type));
+  const uint64_t last = ranksOf(options) - 1;
+  given.root = static_cast<int>(options.integer("--root", 0, 0, last));
+  return {given, static_cast<int>(options.integer("--rank", 0, 0, last)),
+          options.integer("--tasks", 200, 0, UINT64_MAX), options.flag("--window")};
 }
 
-Request checked(const ShowOptions& options) {
-  const auto collective =
-      named<Collective>({"--collective", options.collective},
-                        std::span(kTraffic).first(kOrdinaryCollectives), &Traffic::name);
-  const Traffic& traits = trafficOf(collective);
-  const auto type = named<DataType>({"--type", options.type}, kTypeTraits, &TypeTraits::name);
-  const auto op =
-      named<ReduceOp>({"--op", options.op},
-                      std::span(kReduceOpNames).first(static_cast<size_t>(ReduceOp::kPreMulSum)));
-  if (!appliesTo(op, type))
-    Setting{"--type", options.type}.refuse("an integer type, for that --op");
-  const uint64_t bytes = Setting{"--size", options.size}.asBytes(0, 16 * kGiB);
-  const uint64_t last = options.comm.checkedRanks() - 1;
-  const auto root = static_cast<int>(Setting{"--root", options.root}.asInteger(0, last));
-  return {
-      Signature(collective, collective == Collective::kBarrier ? 0 : ceilDiv(bytes, sizeOf(type)),
-                type, traits.reduces ? op : ReduceOp::kSum, traits.root == Root::kNone ? 0 : root),
-      static_cast<int>(Setting{"--rank", options.rank}.asInteger(0, last)),
-      Setting{"--tasks", options.tasks}.asInteger(0, UINT64_MAX), options.window};
-}
-
-// It lasts as long as the process.
-api::Bytes allocate(api::Communicator& communicator, uint64_t bytes, bool inWindow) {
-  void* start = nullptr;
-  if (bytes == 0) return {};
-  require(hcommMemAlloc(&start, bytes));
-  const api::Bytes memory(static_cast<std::byte*>(start), bytes);
-  if (inWindow) communicator.registerWindow(memory);
-  return memory;
-}
-
-// Out of place. The blocks of a v form are even.
-api::Call callFor(api::Communicator& communicator, const Request& request) {
-  const Signature signature = request.signature;
-  const Traffic& traits = trafficOf(signature.collective());
+// Lays out this rank's buffers as `verify` does, but in real memory, which is never freed.
+Buffers allocateBuffers(api::Communicator& communicator, const ShowRequest& request) {
   const auto [rank, ranks] = communicator.self();
-  const uint64_t bytes = signature.count() * sizeOf(signature.type());
-  const auto input =
-      allocate(communicator, bytes * (traits.splitInput ? ranks : 1), request.window);
-  const auto output =
-      allocate(communicator, bytes * (traits.splitOutput ? ranks : 1), request.window);
-  if (!traits.irregular) {
-    return {signature, bytes, false, traits.sends(rank, signature.root()) ? input : api::Bytes(),
-            traits.receives(rank, signature.root()) ? output : api::Bytes()};
+  Buffers buffers = BufferLayout(request.given, ranks, 0).of(rank);
+  for (Buffer* buffer : {&buffers.send, &buffers.recv}) {
+    const uint64_t bytes =
+        (buffer->displacements.back() + buffer->counts.back()) * sizeOf(request.given.type);
+    if (bytes == 0) continue;
+    void* start = nullptr;
+    require(hcommMemAlloc(&start, bytes));
+    if (request.window) communicator.registerWindow({static_cast<std::byte*>(start), bytes});
+    buffer->address = toWord(start);
   }
-  std::vector<size_t> counts(ranks, signature.count()), offsets(ranks);
-  for (int peer = 0; peer < ranks; ++peer) offsets[peer] = peer * signature.count();
-  const auto blocksOf = [&](api::Bytes buffer, bool split) {
-    return split ? api::Blocks::listed(buffer.data(), counts.data(), offsets.data())
-                 : api::Blocks::single(buffer.data(), signature.count());
-  };
-  api::TableWriter& writer = communicator.tableWriter();
-  writer.begin(signature.collective());
-  writer.add(blocksOf(input, traits.splitInput), blocksOf(output, traits.splitOutput),
-             signature.type());
-  api::Call call = writer.finish(signature.type());
-  call.signature = call.signature.reducedBy(signature.op());
-  return call;
+  return buffers;
 }
 
 Totals costOf(api::Communicator& communicator, const api::Call& call) {
@@ -130,8 +90,10 @@ void printMicrocode(const engines::CcuEngine& engine) {
   }
 }
 
-void show(api::Communicator& communicator, const Request& request) {
-  const api::Call call = callFor(communicator, request);
+void runAndPrint(api::Communicator& communicator, const ShowRequest& request) {
+  const Buffers buffers = allocateBuffers(communicator, request);
+  std::vector<uint64_t> table;
+  const api::Call call = checkedCall(request.given, {&buffers, 1}, communicator.self(), table);
   const Totals first = costOf(communicator, call);
   const Totals second = costOf(communicator, call);
   if (communicator.self().rank != request.shown) return;
@@ -157,29 +119,28 @@ void show(api::Communicator& communicator, const Request& request) {
   }
 }
 
+void show(Options& options) {
+  const ShowRequest request = requestOf(options);
+  runOnLocalRanks(options, request.shown,
+                  [&](api::Communicator& communicator) { runAndPrint(communicator, request); });
+}
+
+void declareShowOptions(Options& options) {
+  options.add("-c,--collective", "NAME", "From Barrier to BatchAlltoAllv (default: AllReduce)");
+  declareCommOptions(options);
+  options.add("-s,--size", "SIZE", "Bytes in the call's count, with K, M or G (default: 1M)");
+  options.add("-d,--type", "NAME", "The element type (default: float32)");
+  options.add("-o,--op", "NAME", "The operator (default: sum)");
+  options.add("--root", "N", "The root (default: 0)");
+  options.add("--rank", "N", "The rank to show (default: 0)");
+  options.add("--tasks", "N", "How many tasks to list (default: 200)");
+  options.addFlag("--window", "Put the buffers in windows");
+}
+
 }  // namespace
 
-void addShow(CLI::App& app) {
-  const auto options = std::make_shared<ShowOptions>();
-  CLI::App& command = *app.add_subcommand(
-      "show", "Run a collective, and print its Plan, tasks or microcode, resources and counters");
-  const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
-    command.add_option(name, value, fmt::format("{} (default: {})", help, value))->type_name(type);
-  };
-  add("-c,--collective", options->collective, "NAME", "From Barrier to BatchAlltoAllv");
-  options->comm.addTo(command);
-  add("-s,--size", options->size, "SIZE", "Bytes in the call's count, with K, M or G");
-  add("-d,--type", options->type, "NAME", "The element type");
-  add("-o,--op", options->op, "NAME", "The operator");
-  add("--root", options->root, "N", "The root");
-  add("--rank", options->rank, "N", "The rank to show");
-  add("--tasks", options->tasks, "N", "How many tasks to list");
-  command.add_flag("--window", options->window, "Put the buffers in windows");
-  command.callback([options] {
-    const Request request = checked(*options);
-    runOnLocalRanks(options->comm, request.shown,
-                    [&](api::Communicator& communicator) { show(communicator, request); });
-  });
-}
+const Command kShowCommand{
+    "show", "Run a collective, and print its Plan, tasks or microcode, resources and counters",
+    declareShowOptions, show};
 
 }  // namespace hcomm::inspect

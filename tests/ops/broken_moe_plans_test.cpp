@@ -1,4 +1,5 @@
-// The same as broken_plans_test.cpp, for detours, a2e and e2a, dispatch and combine.
+// Each test breaks the Plans of a detour, a2e, e2a, dispatch or combine in one way, and expects the
+// checker to name the fault.
 #include <gmock/gmock.h>
 
 #include "checker/checker.h"

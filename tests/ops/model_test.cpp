@@ -80,13 +80,13 @@ TEST(Model, CcuSchedPaysForItsPartials) {
 
 TEST(Model, ADetourSpreadsItsBytesAndCrossesTwoLinks) {
   const DetourCase given{Collective::kAlltoAllDetour, {3, 0}, 3000, DataType::kUint8};
-  // Three slices of 1000 bytes go out at once, then the notice, and then the relays are read.
+  // Three slices of 1000 bytes go out at once, then the flag, and then the relays are read.
   const Prediction detour = predict(detourWorkload({Topology::complete(4)}, given), kRound);
   expectMicroseconds(detour.on(EngineKind::kAicpu).transferSeconds, (1 + 1) + 1 + (1 + 1));
   EXPECT_EQ(detour.links.size(), 10);
   for (const LinkLoad& link : detour.links) EXPECT_EQ(link.bytes, 1000);
 
-  // One path. The notice takes two links, too.
+  // There is only one path, and the flag crosses two links too.
   Topology line(4);
   line.link(0, 1);
   line.link(1, 3);

@@ -47,7 +47,7 @@ TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kMiB, true), Algorithm::kTwoShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 32 * kMiB, true), Algorithm::kDirect);
   EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, 4 * kMiB, true), Algorithm::kTwoShot);
-  // Its staging could not be traded.
+  // A Broadcast cannot swap staging buffers.
   EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kDirect);
 }
 

@@ -23,7 +23,7 @@ int forwardSignalsUntilExit(pid_t supervisor, const SignalQueue& signals) {
 
 int launch(const Job& job) {
   const SignalQueue signals;
-  const ProcessTree tree;  // Inherits the ranks if the keeper is killed.
+  const ProcessTree tree;  // Inherits the ranks if the supervisor is killed.
   const pid_t launcher = getpid();
   const pid_t supervisor = check(fork(), "cannot create a process");
   if (supervisor == 0) _exit(supervise(job, launcher, signals));

@@ -1,10 +1,10 @@
-// The process that the user started, which stands in for the job.
+// The launcher process, which the user started and which represents the job to the shell.
 //
-//   front ── keeper ─┬─ rank 0 ── ...
-//                    └─ rank 1 ── ...
+//   launcher ── supervisor ─┬─ rank 0 ── ...
+//                           └─ rank 1 ── ...
 //
-// No process can clean up after its own SIGKILL, so the launcher is two. The front only passes on
-// signals and the exit status. Whichever of the two outlives the other ends the job.
+// No process can clean up after its own SIGKILL, so hcomm-run is two processes. The launcher only
+// passes on signals and the exit status. Whichever of the two outlives the other ends the job.
 #pragma once
 
 #include "job.h"

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kBadUsage = 2;
 
-// Were a standard stream closed, one of our pipes or of hwloc's files would take its number.
+// If a standard stream stayed closed, one of our pipes or of hwloc's files would take its number.
 void fillClosedStreams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) check(open("/dev/null", O_RDWR), "cannot open /dev/null");

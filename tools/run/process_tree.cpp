@@ -74,8 +74,8 @@ void ProcessTree::terminateAll() const {
   }
 }
 
-// One generation at a time: the dead hand their children to us, even one forked a moment ago, and
-// the pid of a child that we have not reaped cannot have passed to someone else.
+// Kills one generation at a time. The children of a killed process become our children, even if
+// they were forked a moment ago, and the pid of a child that we have not reaped cannot be reused.
 void ProcessTree::killAll() const {
   std::vector<pid_t> killed;
   do {

@@ -7,8 +7,9 @@
 
 namespace hcomm::run {
 
-// A process can leave its group and its session, but not its subreaper: when its parent dies it
-// becomes our child. Children that we had before, as `> >(tee log)` leaves one, are not the job's.
+// A process can leave its group and its session, but not its subreaper: when its parent dies, it
+// becomes our child. Children that this process inherited, such as the one that `> >(tee log)`
+// creates, are not part of the job and are left alone.
 class ProcessTree {
  public:
   ProcessTree();

@@ -39,7 +39,8 @@ void exportVariable(const char* name, const std::string& value) {
   check(setenv(name, value.c_str(), 1), "cannot set its environment");
 }
 
-// Runs in the child, and returns only on failure. It may allocate: the keeper has one thread yet.
+// Runs in the child, and returns only on failure. It may allocate, because the supervisor has not
+// started a second thread yet.
 Failure execRank(const Job& job, int rank, const Streams& streams) try {
   redirect(STDIN_FILENO, streams.input);
   redirect(STDOUT_FILENO, streams.output);
@@ -67,13 +68,14 @@ Failure execRank(const Job& job, int rank, const Streams& streams) try {
 std::variant<pid_t, Failure> startRank(const Job& job, int rank, const SignalQueue& signals,
                                        OutputTagger& tagger) {
   const Streams streams = openStreams(job, rank, tagger);
-  // A successful exec closes this pipe unwritten. That tells it from a program that exits with 127.
+  // A successful exec closes this pipe without writing to it. That distinguishes a failed exec from
+  // a program that exits with 127.
   Pipe errorPipe = Pipe::open();
   const pid_t supervisor = getpid();
 
   const pid_t pid = check(fork(), "cannot create a process for a rank");
   if (pid == 0) {
-    // The last resort, for when the front and the keeper are killed together.
+    // This is the last resort, for when the launcher and the supervisor are killed together.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != supervisor) _exit(kLauncherFailed);
     signals.restoreMask();

@@ -12,7 +12,7 @@ SignalQueue::SignalQueue() {
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
     sigaddset(&queued_, signal);
   }
-  // Writing output must neither kill nor stop the keeper, which is never in the foreground.
+  // Writing output must neither kill nor stop the supervisor, which is never in the foreground.
   sigset_t blocked = queued_;
   sigaddset(&blocked, SIGPIPE);
   sigaddset(&blocked, SIGTTOU);

@@ -1,5 +1,5 @@
-// Signals as a queue of events: the launcher blocks them and takes them one by one, with no
-// handler.
+// Handles signals as a queue of events. The launcher blocks them and takes them one by one, without
+// a signal handler.
 #pragma once
 
 #include <chrono>
@@ -27,7 +27,7 @@ class SignalQueue {
 };
 
 // The terminal sends Ctrl-C to the whole process group, and many programs take a second one to mean
-// "skip the clean-up". So a relayed signal carries whether the group has had it already.
+// "skip the clean-up". So a relayed signal records whether the group has already received it.
 void relay(const siginfo_t& signal, pid_t to);
 bool wasSentToGroup(const siginfo_t& relayed);
 

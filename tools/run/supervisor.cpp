@@ -29,7 +29,7 @@ class Supervisor {
  public:
   Supervisor(pid_t launcher, const SignalQueue& signals) : launcher_(launcher), signals_(signals) {
     prctl(PR_SET_NAME, "hcomm-keeper");  // `killall -9 hcomm-run` must leave us to clean up.
-    prctl(PR_SET_PDEATHSIG, SIGCHLD);    // Wakes watchRanks() when the front dies.
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);    // Wakes watchRanks() when the launcher dies.
   }
 
   int run(const Job& job) {
@@ -37,7 +37,7 @@ class Supervisor {
     // The ranks stay in the caller's process group, where they can read the terminal and obey
     // Ctrl-Z. We leave it, to survive a SIGKILL sent to the whole group.
     setpgid(0, 0);
-    // On a thread of its own, a reader that stalls holds up the output and nothing else.
+    // Output is copied on a thread of its own, so a reader that stalls delays nothing else.
     if (job.tagOutput) copying_ = std::async(std::launch::async, [this] { return tagger_.run(); });
     watchRanks();
     endDescendants();
@@ -65,8 +65,8 @@ class Supervisor {
 
   void handle(const siginfo_t& signal) {
     if (signal.si_signo != SIGCHLD) return forward(signal);
-    // One rank's death soon fails its peers. Their signals merge into the first, which names the
-    // culprit, whereas waitpid(-1) would offer the lowest rank.
+    // One rank's death soon makes its peers fail. Their SIGCHLDs merge into the first, which names
+    // the rank that failed first, whereas waitpid(-1) would return the lowest rank.
     if (running_.contains(signal.si_pid)) reap(signal.si_pid);
     reapAll();
   }
@@ -104,8 +104,9 @@ class Supervisor {
     tree_.killAll();
   }
 
-  // This may block for as long as the reader likes. Nothing is left to clean up, so we now die
-  // with the front and, if the reader keeps us waiting, of the signals that we used to forward.
+  // This may block for as long as the reader of the output stalls. Nothing is left to clean up, so
+  // the supervisor now dies with the launcher. If the reader keeps it waiting, it also unblocks the
+  // signals that it used to forward, so that they end it.
   void finishOutput() {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!launcherIsAlive()) _exit(kLauncherFailed);

@@ -1,4 +1,5 @@
-// The process that starts the ranks, watches them, and ends whatever they leave behind.
+// The supervisor process, which starts the ranks, watches them, and ends any processes that they
+// leave behind. Its process name is hcomm-keeper.
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +9,7 @@
 
 namespace hcomm::run {
 
-// Runs the job from a child of `front`, and returns the launcher's exit status.
+// Runs the job in a child process of `launcher`, and returns the launcher's exit status.
 int supervise(const Job& job, pid_t launcher, const SignalQueue& signals);
 
 }  // namespace hcomm::run

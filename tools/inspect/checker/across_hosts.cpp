@@ -1,4 +1,4 @@
-// The Interpreter's steps for several hosts: those that ship ranges, and those that carry partials.
+// The Interpreter's steps for several hosts: puts, and reductions that make or use partial results.
 #include <fmt/core.h>
 
 #include "checker/interpreter.h"
@@ -48,7 +48,7 @@ void Interpreter::run(const plan::Carry& step) {
   fold(step.sources, step.outputs, bytes, {cursor_.plan().type, cursor_.plan().op}, &step);
 }
 
-// `skipped` and the Run count the Plan's type, not the accumulator's.
+// `skipped` and the result are in bytes of the Plan's type, not of the accumulator type.
 Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
   const DataType type = cursor_.plan().type;
   const uint64_t widening = wideningOf(type);
@@ -63,7 +63,8 @@ Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
   return {run.first, run.bytes / widening};
 }
 
-// Each source is weighed by its own rank's factor or a Fault, so the Formula needs no weights.
+// A source that is not scaled by its own rank's factor is a Fault here, so the Formula does not
+// need to record weights.
 void Interpreter::requireFactor(const plan::Carry& step, size_t index, Content source) {
   if (cursor_.plan().op != ReduceOp::kPreMulSum) return;
   if (!step.factors) cursor_.fail(FaultKind::kMalformed, "a Carry of a PreMulSum needs factors");
@@ -71,7 +72,7 @@ void Interpreter::requireFactor(const plan::Carry& step, size_t index, Content s
   address.offset.constant += index * kWord;
   const Extent word = read(address, kWord);
   const uint64_t factor = loadWord(word);
-  // Anything but an input makes a wrong result, whatever its factor.
+  // A source that is not an input is reported later as a wrong result, whatever its factor.
   if (source.kind != Content::Kind::kUsers || source.call != state_.number) return;
   if (factor == state_.call[source.id].table.at(table::kFactor)) return;
   cursor_.fail(FaultKind::kWrongWord, fmt::format("it is not rank {}'s factor", source.id), word);

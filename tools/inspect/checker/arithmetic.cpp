@@ -1,4 +1,4 @@
-// The Interpreter's steps that compute: each gives its result the provenance of a fold.
+// The Interpreter's steps that compute. Each records its result as a fold of its operands.
 #include <algorithm>
 
 #include "checker/interpreter.h"
@@ -46,7 +46,7 @@ void Interpreter::run(const plan::Quantise& step) {
   write(to, {{memory_.folds().of(state_.number, std::move(row)), to.bytes()}});
 }
 
-// Factors in the headers are their owners' or a Fault, and so need no place in the Formula.
+// Factors in the headers are checked against their owners' here, so the Formula leaves them out.
 std::vector<uint64_t> Interpreter::factorsOf(const plan::Reduce& step) {
   std::vector<uint64_t> factors;
   if (cursor_.plan().op != ReduceOp::kPreMulSum) return factors;

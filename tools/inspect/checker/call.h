@@ -1,4 +1,5 @@
-// What the checker is given: every rank's launch for one call, and what the call should achieve.
+// The checker's input: every rank's launch for one call, and the outputs that the call should
+// produce.
 #pragma once
 
 #include <compare>
@@ -36,13 +37,13 @@ struct Formula {
   DataType type{};
   ReduceOp op{};
   std::vector<uint64_t> weights;  // One for each operand, unless the ranks' headers have them.
-  // Instead of those two, for the one row that is its operand.
+  // A quantisation uses these two fields instead of `op` and `weights`. Its only operand is a row.
   Quantisation quantisation = Quantisation::kNone;
   uint64_t rowBytes = 0;
 };
 
-// The order of a fold across hosts: some of a ExpectedOutput's sources, and then other hosts'
-// partials.
+// The order of a reduction across hosts: first some of an ExpectedOutput's sources, by index, and
+// then the partial results of other hosts.
 struct FoldOrder {
   std::vector<int> sources;
   std::vector<FoldOrder> partials;
@@ -51,9 +52,9 @@ struct FoldOrder {
 // One part of a rank's output.
 struct ExpectedOutput {
   enum class Kind : uint8_t {
-    kCopy,      // Of its one source.
-    kComputed,  // By `formula` from the sources in this order, without the first `value` bytes.
-    kFilled,    // With the byte `value`.
+    kCopy,      // A copy of its only source.
+    kComputed,  // `formula` over the sources in order, skipping the first `value` bytes.
+    kFilled,    // Every byte is `value`.
     kNumber,    // The low bytes of `value`.
   };
 
@@ -62,23 +63,24 @@ struct ExpectedOutput {
   Kind kind = Kind::kCopy;
   Formula formula;
   uint64_t value = 0;
-  std::optional<FoldOrder> foldOrder;  // Instead of the order of `sources`.
+  std::optional<FoldOrder> foldOrder;  // If set, it replaces the order of `sources`.
 };
 
-// A rank has two strands of paired calls. Each runs its own calls in order, and they are ordered
-// against each other only as this says.
+// A paired call synchronises pairs of ranks with Post and Await, instead of using rounds. Each rank
+// has two timelines of paired calls, one for a2e and one for e2a. A timeline runs its calls in
+// order, and this struct gives the only ordering between the two.
 struct Order {
   static constexpr int kTimelines = 2;
 
   int timeline = 0;
-  uint64_t after = 0;    // How many calls the other strand has finished when this one starts.
-  bool answers = false;  // It may load the words that the last of those stored.
+  uint64_t after = 0;    // The calls that the other timeline must finish before this one.
+  bool answers = false;  // Whether this call may load words that the last of those stored.
 };
 
 struct RankCall {
-  plan::Launch launch;  // Without a Plan, if the rank has no part in a paired call.
+  plan::Launch launch;  // Has no Plan if the rank takes no part in a paired call.
   std::vector<uint64_t> table;
-  std::vector<Range> sent;  // The parts of the input that some delivery is made from.
+  std::vector<Range> sent;  // The parts of the input that some expected output comes from.
   std::vector<ExpectedOutput> expected;
   Order order;
   std::shared_ptr<const plan::Plan> plan;  // Keeps the launch's Plan alive.
@@ -86,14 +88,14 @@ struct RankCall {
 
 using Call = std::vector<RankCall>;  // By rank.
 
-// What a sequence of calls runs on.
+// The simulated communicator that a sequence of calls runs on.
 struct SystemModel {
   int ranks() const { return topology.ranks(); }
 
   Topology topology;
-  uint64_t stageBytes = 0;  // The layout's, for one rank on one side.
+  uint64_t stageBytes = 0;  // The size of one rank's staging area in one buffer half.
   int halves = 2;
-  // Of paired Plans: from one rank's part of the window to the next, and each part's length.
+  // For paired Plans: the distance between ranks' parts of the window, and each part's length.
   uint64_t windowStride = 1;
   std::vector<uint64_t> windowBytes = std::vector<uint64_t>(topology.ranks());
   Hosts hosts;

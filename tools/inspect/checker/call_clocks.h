@@ -14,12 +14,12 @@ class CallClocks {
  public:
   struct Start {
     Clock clock;
-    uint32_t follows;  // The last call of the other strand that Order::after counts, or 0.
+    uint32_t follows;  // The other timeline's last call that Order::after counts, or 0.
   };
 
   explicit CallClocks(int ranks) : ends_(ranks * Order::kTimelines) {}
 
-  // Throws a Fault if the calls to follow have not been made.
+  // Throws a Fault if the calls that this one must follow have not been made.
   Start start(const Site& site, const Order& order) const;
   void finish(const Actor& actor);
 
@@ -29,7 +29,7 @@ class CallClocks {
     Ticks ticks;
   };
 
-  std::vector<std::vector<End>> ends_;  // By strand, for each of its calls.
+  std::vector<std::vector<End>> ends_;  // By timeline, one entry for each finished call.
 };
 
 }  // namespace hcomm::inspect

@@ -23,7 +23,8 @@ Ticks ticksKnownToAll(const std::vector<Interpreter>& ranks) {
   return least;
 }
 
-// Once no rank can go on. A peer that has returned never signals on this call's side again.
+// Call this once no rank can advance. A peer that has returned never signals in this call's buffer
+// half again, so a rank that is still waiting is deadlocked.
 void requireNoneWaiting(const std::vector<Interpreter>& ranks) {
   const auto stuck = std::ranges::find_if(ranks, &Interpreter::waiting);
   if (stuck == ranks.end()) return;
@@ -37,8 +38,9 @@ void requireNoneWaiting(const std::vector<Interpreter>& ranks) {
                   waiter.clock.signalled.number, absent.site.rank, absent.clock.signalled.number)};
 }
 
-// A call without a whole round would compare no signatures, and leave no proof that the other side
-// is free. An unanswered Signal would let a rank succeed although a peer has abandoned the call.
+// A call without a complete round would compare no signatures, and would not prove that the other
+// buffer half is free. A Signal without a Wait would let a rank succeed although a peer has
+// abandoned the call.
 void requireRoundsClosed(const Actor& actor) {
   if (actor.clock.heard == actor.clock.signalled) return;
   const uint32_t round = actor.clock.signalled.number;
@@ -140,8 +142,8 @@ void Checker::runPaired(const CallState& state) {
   }
 }
 
-// A rank that reads a word too early fails before the writer has had its turn. The race is the
-// cause, so the other ranks run on, in case one of them shows it.
+// A rank that reads a word too early fails before the writer has run. The real cause is the race,
+// so the other ranks keep running in case one of them reveals it.
 void Checker::advanceAll(Ranks& ranks) {
   std::optional<Fault> first;
   for (Interpreter& rank : ranks) {

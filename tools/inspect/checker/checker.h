@@ -13,14 +13,14 @@
 
 namespace hcomm::inspect {
 
-// It follows one schedule. That stands for all of them: unless two accesses race, which it would
-// report, every schedule computes the same values and takes the same branches.
+// The checker follows one interleaving of the ranks, which is enough. Unless two accesses race,
+// which it reports, every interleaving computes the same values and takes the same branches.
 class Checker {
  public:
   explicit Checker(SystemModel system);
 
-  // Checks the communicator's next call, alone and against those before it. After a Fault, the
-  // Checker is of no further use.
+  // Checks the communicator's next call, both alone and against earlier calls. The Checker cannot
+  // be used again after it has returned a Fault.
   std::optional<Fault> check(const Call& call);
 
  private:
@@ -39,8 +39,8 @@ class Checker {
   PostTracker postTracker_;
   PutTracker putTracker_;
   CallClocks callClocks_;
-  uint32_t number_ = 0;        // Of the latest call.
-  std::vector<Clock> clocks_;  // Each rank's, when its latest call with rounds returned.
+  uint32_t number_ = 0;        // The number of the latest call.
+  std::vector<Clock> clocks_;  // Each rank's clock after its latest call with rounds.
 };
 
 }  // namespace hcomm::inspect

@@ -1,4 +1,5 @@
-// Where the bytes in memory came from, kept by intervals so that their number costs nothing.
+// Tracks where the bytes in memory came from. It stores intervals, so large buffers cost no more
+// than small ones.
 #pragma once
 
 #include <compare>
@@ -16,13 +17,13 @@ struct Content {
     kNothing,
     kUsers,    // What rank `id` held at address `position` when the call began.
     kWord,     // Byte `position` of the number `id`.
-    kFold,     // Fold `id`, at the point where its first operand is at `position`.
-    kPartial,  // The same in the accumulator type, which multiplies `position` by its widening.
+    kFold,     // Fold `id`, at the byte whose first operand comes from `position`.
+    kPartial,  // The same in the accumulator type, with `position` scaled to that type's width.
     kByte,     // The byte `id`, whoever wrote it and whenever.
   };
 
   Kind kind = Kind::kNothing;
-  uint32_t call = 0;  // So that what an earlier call left behind is never taken for this call's.
+  uint32_t call = 0;  // Keeps an earlier call's leftover data from passing for this call's.
   uint64_t id = 0;
   uint64_t position = 0;
 
@@ -65,11 +66,12 @@ class Contents {
   std::vector<Start> starts_;  // Sorted. Each run lasts until the next starts.
 };
 
-// Numbers the folds of one call. Two get the same number if they have the same formula and the same
-// operands, in the same order and at the same distances from each other. A quantised row counts as
-// a fold too, but each of its bytes depends on the whole operand, so its positions start at 0.
-// A fold that carries on from a partial lists that partial's operands as its own first ones. Any
-// other partial among the operands has the position that its result would have.
+// Numbers the folds (reductions in a fixed order) of one call. Two folds get the same number if
+// they have the same formula and the same operands, in the same order and at the same distances
+// from each other. A quantised row counts as a fold too, but each of its bytes depends on the whole
+// operand, so its positions start at 0. A fold that continues from a partial lists that partial's
+// operands as its own first operands. Any other partial among the operands has the position that
+// its result would have.
 class Folds {
  public:
   struct Fold {

@@ -48,7 +48,7 @@ struct Extent {
   plan::Region region;
   int owner;
   uint64_t begin, end;
-  std::optional<int> host;  // Whose copy of shared memory, if there are several.
+  std::optional<int> host;  // Which host's copy of shared memory, if there are several hosts.
 
   uint64_t bytes() const { return end - begin; }
   std::string describe() const;

@@ -18,8 +18,9 @@ const Access* History::racing(const Actor& actor, AccessKind use, Range range) c
 
 void History::record(const Actor& actor, AccessKind use, Range range) {
   const Clock& clock = actor.clock;
-  // A relay never hears of anything, so paired Plans forget in another way: whatever would race
-  // with an access that this write follows and covers also races with this write.
+  // A relay rank never waits, so in paired Plans no access is ever known to every rank. Instead,
+  // drop the earlier accesses that this write covers and follows: anything that would race with
+  // them also races with this write.
   if (clock.paired && isWrite(use)) {
     forgetIf([&](const Access& access) {
       return range.begin <= access.range.begin && access.range.end <= range.end &&

@@ -1,4 +1,5 @@
-// Happens-before, and the accesses to one piece of memory that may still race with another.
+// Logical clocks for the happens-before relation, and the list of past accesses that a new access
+// could race with.
 #pragma once
 
 #include <compare>
@@ -17,25 +18,25 @@ struct Round {
   auto operator<=>(const Round&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// For each strand of each rank, its last tick that is known to have passed. PutTracker adds strands
-// as it goes, and those beyond the end are at 0.
+// A vector clock. For each timeline of each rank, it holds the last tick known to have happened.
+// PutTracker adds timelines as it needs them, and missing entries count as 0.
 using Ticks = std::vector<uint32_t>;
 
 inline uint32_t tickOf(const Ticks& ticks, size_t timeline) {
   return timeline < ticks.size() ? ticks[timeline] : 0;
 }
 
-// Plans with rounds and paired Plans share no memory, so their clocks never meet.
+// Plans with rounds and paired Plans share no memory, so their clocks are never compared.
 struct Clock {
   bool isVector() const { return !ticks.empty(); }
 
-  // On one host, a Wait hears the same round from every peer, so all entries of a rank's vector
-  // clock but its own are equal, and these two numbers give the happens-before graph exactly.
+  // On one host, a Wait sees the same round from every peer. All entries of a rank's vector clock
+  // except its own would be equal, so these two numbers describe happens-before exactly.
   Round signalled;  // The rank's next Signal publishes what it does now.
   Round heard;      // Its latest Wait saw every peer signal this round.
 
-  // An Await, or a Wait across hosts, hears only some peers, which takes a whole vector clock.
-  uint32_t timeline = 0;  // This one's index in `ticks`.
+  // An Await, or a Wait across hosts, waits for only some peers, so it needs a full vector clock.
+  uint32_t timeline = 0;  // This clock's own index in `ticks`.
   Ticks ticks;
   bool paired = false;
 };
@@ -63,8 +64,8 @@ struct Access {
     return site.rank == later.site.rank || signalled < later.clock.heard;
   }
 
-  // A notice is there to be polled while it is posted. But a Post of another call would change the
-  // signature under its reader.
+  // A flag is meant to be polled while it is being posted. But a Post from another call would
+  // change the signature while the reader is using it, so that is a race.
   bool tolerates(const Actor& later, AccessKind laterUse) const {
     const bool polls = (use == AccessKind::kAwait && laterUse == AccessKind::kPost) ||
                        (use == AccessKind::kPost && laterUse == AccessKind::kAwait);
@@ -72,14 +73,15 @@ struct Access {
   }
 };
 
-// Accesses must be recorded in an order that happens-before allows. Then a new one can't precede an
-// old one, and races with it unless it follows it.
+// Accesses must be recorded in an order that is consistent with happens-before. A new access then
+// cannot precede an old one, so the two race unless the old one happens before the new one.
 class History {
  public:
   const Access* racing(const Actor& actor, AccessKind use, Range range) const;
   void record(const Actor& actor, AccessKind use, Range range);
 
-  // What every rank has heard of can race no more, so a history is only a round or two long.
+  // An access that every rank has synchronised with can no longer race. Dropping such accesses
+  // keeps a history to one or two rounds.
   void forgetIf(const auto& isSettled) {
     std::erase_if(reads_, isSettled);
     std::erase_if(writes_, isSettled);

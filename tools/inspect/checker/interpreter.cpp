@@ -137,8 +137,7 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   return extent;
 }
 
-// PostTracker keeps the counts, so the Memory has nothing there unless some other step has written
-// it.
+// PostTracker holds the counts, so the Memory is empty at a flag unless a step has overwritten it.
 Extent Interpreter::resolveFlag(const plan::Address& address) {
   const Extent flag = resolve(address, plan::kNoticeBytes);
   requireWellFormed(flag.region == Region::kWindow && flag.begin % kWord == 0,

@@ -1,4 +1,4 @@
-// Follows one rank's Plan through one call, and does to the Memory what its steps would.
+// Interprets one rank's Plan for one call, and applies each step's effects to the Memory.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 
 namespace hcomm::inspect {
 
-// What the ranks of one call share.
+// The state that all ranks of one call share.
 struct CallState {
   const Call& call;
   uint32_t number;
@@ -22,19 +22,20 @@ struct CallState {
   SignalTracker& signalTracker;
 };
 
-// Stored words have their real values. Data has only its provenance.
+// Words written by a Store keep their real values. For data, only its origin is tracked.
 class Interpreter {
  public:
   // The words that the rank loads must have been stored in call `wordsFrom`.
   Interpreter(const CallState& state, int rank, Clock clock, uint32_t wordsFrom);
 
-  // Runs until a Wait, an Await that must wait, or the Plan's end. Throws a Fault.
+  // Runs until a Wait, an Await that blocks, or the end of the Plan. May throw a Fault.
   void advance();
 
   bool waiting() const { return waiting_; }
-  // Ends the Wait if it can, given the last round that every rank has signalled. Throws a Fault.
+  // Ends the Wait if it can, and returns whether it did. `reached` is the last round that every
+  // rank has signalled. May throw a Fault.
   bool release(Round reached);
-  // Once no rank can post any more.
+  // Reports a deadlock if the rank is still in an Await. Call it once no rank can post any more.
   void requireNotAwaiting() const;
 
   // The latest step, and the rank's clock.
@@ -49,7 +50,7 @@ class Interpreter {
   void run(const plan::Expect& step);
   void run(const plan::Post& step);
   void run(const plan::Await& step);
-  // The PlanCursor keeps these to itself.
+  // The PlanCursor runs these steps itself, and never returns them.
   void run(const plan::Compute& /*step*/) {}
   void run(const plan::Loop& /*step*/) {}
   void run(const plan::EndLoop& /*step*/) {}
@@ -91,7 +92,7 @@ class Interpreter {
   uint32_t wordsFrom_;
   bool waiting_ = false;
   const plan::Await* awaiting_ = nullptr;
-  std::optional<int> putPeer_;  // The latest Ship's peer.
+  std::optional<int> putPeer_;  // The peer of the latest put.
 };
 
 }  // namespace hcomm::inspect

@@ -1,4 +1,5 @@
-// The memory of all ranks, without its data: who has touched it, and what it was made from.
+// The memory of all ranks. It holds no data, only who accessed each byte and where its value came
+// from.
 #pragma once
 
 #include <optional>
@@ -15,8 +16,9 @@ class Memory {
  public:
   explicit Memory(const SystemModel& system);
 
-  // Moves to new user buffers, which have no past: every access to the old ones has been ordered
-  // before the user's own. The window and the sides of the segment keep theirs.
+  // Starts a call with new user buffers, which have no history. That is safe because every access
+  // to the old buffers was checked to happen before the user reused them. The window and the buffer
+  // halves keep their history.
   void open(const Call& call, uint32_t number);
   void takeNextHalf() { half_ = (half_ + 1) % halves_; }
 
@@ -58,8 +60,8 @@ class Memory {
   int ranks_, halves_, hosts_;
   int half_ = 0;
   const Call* call_ = nullptr;
-  // By rank: the users', then each side's payloads and staging areas, then the window's parts.
-  // All but the first come once for each host.
+  // Groups of one Space per rank: the users' buffers, then each buffer half's payloads and staging
+  // areas, then the parts of the window. Every group but the first is repeated for each host.
   std::vector<Space> spaces_;
   Folds folds_;
 };

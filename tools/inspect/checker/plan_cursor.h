@@ -1,5 +1,6 @@
-// Steps through one rank's Plan for the checker and the cost model. It does what concerns that rank
-// alone: arithmetic, loops and the table. It shares no code with the engines.
+// Steps through one rank's Plan for the checker and the cost model. It runs the steps that involve
+// no other rank: register arithmetic, loops and loads from the table. It deliberately shares no
+// code with the engines, so that the checker does not inherit their bugs.
 #pragma once
 
 #include <array>
@@ -13,7 +14,7 @@
 
 namespace hcomm::inspect {
 
-// Registers have their real values, so control flow and addresses are exact. Whatever no engine
+// Registers hold their real values, so control flow and addresses are exact. A step that no engine
 // could run throws a Fault.
 class PlanCursor {
  public:
@@ -23,7 +24,7 @@ class PlanCursor {
   const plan::Step* next();
 
   const plan::Plan& plan() const { return *own_.launch.plan; }
-  Site site() const;  // Of the latest step.
+  Site site() const;  // The site of the latest step.
   uint64_t stepsTaken() const { return stepsTaken_; }
 
   uint64_t valueOf(plan::Value value) const {
@@ -33,7 +34,7 @@ class PlanCursor {
   void define(plan::Register reg, uint64_t value);
   int checkedRank(uint64_t rank) const;
 
-  // Whose bytes those are, and where in that rank's region.
+  // Finds which rank owns the bytes at `address`, and where they lie in that rank's region.
   Extent locate(const plan::Address& address, uint64_t bytes) const;
   std::span<const std::byte> inTable(plan::Value offset, uint64_t bytes) const;
 

@@ -43,7 +43,8 @@ bool PostTracker::await(Actor& actor, const Extent& flag, uint64_t peer, uint64_
     refuseFlag({first->site, actor.site}, flag,
                fmt::format("count {} was reached by an earlier call", count));
   }
-  // The rank would sleep on the wrong bell, and watch for the wrong death.
+  // A rank that names the wrong peer would sleep on the wrong futex, and check whether the wrong
+  // process is alive.
   if (static_cast<uint64_t>(first->site.rank) != peer) {
     refuseFlag({first->site, actor.site}, flag,
                fmt::format("rank {} is awaited, but rank {} posts", peer, first->site.rank));

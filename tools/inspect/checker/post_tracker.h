@@ -1,4 +1,4 @@
-// The notices of paired Plans: what has been posted at each, and what each Post publishes.
+// Tracks the flags of paired Plans: the counts posted to each flag, and what each Post publishes.
 #pragma once
 
 #include <map>
@@ -9,13 +9,13 @@
 
 namespace hcomm::inspect {
 
-// Both operations move the actor's clock on, and may throw a Fault.
+// Both post() and await() advance the actor's clock, and may throw a Fault.
 class PostTracker {
  public:
   void post(Actor& actor, const Extent& flag, uint64_t count);
 
-  // Whether the notice has reached `count`. The actor hears only what the first Post to get there
-  // published, since no schedule promises more.
+  // Returns whether the flag has reached `count`. The actor synchronises only with the first Post
+  // that reached it, because later Posts may not have happened yet in another interleaving.
   bool await(Actor& actor, const Extent& flag, uint64_t peer, uint64_t count);
 
   uint64_t countAt(const Extent& flag) const;
@@ -33,7 +33,7 @@ class PostTracker {
     return {flag.host.value_or(0), flag.owner, flag.begin};
   }
 
-  // The Posts of the latest call to make any, after the last one before them.
+  // For each flag, the Posts of the latest call that made any, preceded by the last earlier Post.
   std::map<FlagKey, std::vector<Posted>> flags_;
   uint64_t posts_ = 0;
 };

@@ -7,8 +7,8 @@
 
 namespace hcomm::inspect {
 
-// The first run of bytes that is not its delivery, or that lies outside every delivery and has
-// changed. The Fault has no Site yet.
+// Finds the first run of bytes that differs from its expected output, or that has changed although
+// it lies outside every expected output. The caller must fill in the Fault's Site.
 std::optional<Fault> findWrongResult(const Call& call, uint32_t number, Memory& memory);
 
 }  // namespace hcomm::inspect

@@ -14,7 +14,7 @@ using plan::Region;
 Site launchSite(int rank, uint32_t number) { return {rank, number, {}, "the launch"}; }
 
 uint64_t stagingOf(const plan::Launch& launch) {
-  // A Plan that takes its places in staging from its table leaves the bound to its launch.
+  // A Plan that reads its staging offsets from its table is bounded only by its launch.
   if (launch.plan->staging.bytesFor(UINT64_MAX) == 0) return launch.stageBytes;
   // Only a divisible Plan's kBytes is the length of a block.
   const uint64_t block = launch.plan->divisible ? launch.arguments[plan::kBytes] : UINT64_MAX;
@@ -40,7 +40,8 @@ bool writesPeerOutput(const plan::Step& step) {
   return reduce != nullptr && std::ranges::any_of(reduce->outputs, isPeers);
 }
 
-// By the steps, not by what they do: a short message may leave some rank nothing to write.
+// This looks at the steps, not at what they do when run, because a short message may leave some
+// rank nothing to write.
 bool anyWritesPeers(const Call& call) {
   return std::ranges::any_of(call, [](const RankCall& rank) {
     return std::ranges::any_of(rank.launch.plan->steps, writesPeerOutput);
@@ -136,7 +137,8 @@ void requireWritable(const Call& call, const Actor& actor, const Extent& extent,
     }
     return;
   }
-  // A rank that abandons a call goes by its own Plan's flag, and awaits only second Signals.
+  // A rank that abandons a call waits for its peers to stop writing only if its own Plan sets
+  // writesPeers, and then only until each peer's second Signal.
   if (!owner.launch.plan->writesPeers || !call[actor.site.rank].launch.plan->writesPeers) {
     refuse(FaultKind::kPeerWrite, "a peer's output is written, but not both Plans say so");
   }

@@ -1,4 +1,5 @@
-// What a Plan may declare and touch, whatever the other ranks are doing. Each throws a Fault.
+// Rules on what a Plan may declare and access, whatever the other ranks are doing. Each require
+// function throws a Fault if its rule is broken.
 #pragma once
 
 #include "checker/call.h"
@@ -16,13 +17,13 @@ void requireSoundLaunches(const Call& call, uint32_t number, const SystemModel& 
 void requireReachable(const Call& call, const SystemModel& system, const Site& site,
                       const Extent& extent);
 
-// The first Wait may restart the call, with peers that have run some other algorithm until then.
+// The first Wait may restart the call, and until then peers may be running another algorithm.
 inline bool mayRestart(const Clock& clock) {
   return !clock.paired && clock.heard.call != clock.signalled.call;
 }
 void requirePeersLeftAlone(const Actor& actor, const Extent& extent);
 
-// A write to a user's buffer, where `extent` has the addresses `range`.
+// Checks a write to a user's buffer. `range` holds the addresses of `extent`.
 void requireWritable(const Call& call, const Actor& actor, const Extent& extent, Range range);
 
 }  // namespace hcomm::inspect

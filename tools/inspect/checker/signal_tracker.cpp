@@ -45,8 +45,8 @@ bool SignalTracker::wait(Actor& actor) const {
   return true;
 }
 
-// Otherwise it could start on the other side while a peer is still there, or succeed although a
-// peer has made a different call.
+// Without this, a rank could start using the other buffer half while a peer is still in it, or
+// could succeed although a peer has made a different call.
 void SignalTracker::requireAllHeard(const Actor& actor) const {
   for (int peer = 0; peer < std::ssize(signals_); ++peer) {
     const size_t timeline = peer * Order::kTimelines;

@@ -1,4 +1,5 @@
-// The rounds of one call across hosts, where a Signal tells only some and a Wait hears only some.
+// Tracks the rounds of one call across hosts, where a Signal reaches only some hosts and a Wait
+// waits for only some ranks.
 #pragma once
 
 #include <map>
@@ -8,7 +9,7 @@
 
 namespace hcomm::inspect {
 
-// Each operation moves the actor's clock on, and may throw a Fault.
+// signal() and wait() advance the actor's clock, and may throw a Fault.
 class SignalTracker {
  public:
   SignalTracker(const Call& call, const Hosts& hosts, PutTracker& putTracker)
@@ -17,17 +18,18 @@ class SignalTracker {
   // Publishes the round that the actor has just counted.
   void signal(Actor& actor);
 
-  // Whether all whom the round is for have signalled it. The actor hears only what those Signals
-  // published, since no schedule promises more.
+  // Returns whether every rank that the round waits for has signalled it. The actor synchronises
+  // only with those signals, because later ones may not have happened yet in another interleaving.
   bool wait(Actor& actor) const;
 
-  // Once every rank has finished.
+  // Requires the actor to know that every rank has started the call. Call it once all have
+  // finished.
   void requireAllHeard(const Actor& actor) const;
 
  private:
   struct Signalled {
     Site site;
-    std::map<int, Ticks> published;  // On each host that it reaches.
+    std::map<int, Ticks> published;  // The clock that it publishes, by host.
   };
 
   plan::Round roundOf(const Actor& actor) const;

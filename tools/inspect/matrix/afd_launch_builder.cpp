@@ -119,7 +119,7 @@ std::vector<ExpectedOutput> AfdLaunchBuilder::expectedAtExpert(
   ops::AfdBuffers to;
   layOut(to, room, true);
 
-  // A later delivery replaces an earlier one.
+  // Where expected outputs overlap, the later one replaces the earlier.
   std::vector<ExpectedOutput> expected;
   const auto fill = [&](uint64_t begin, uint64_t bytes, uint8_t value) {
     expected.push_back(

@@ -1,4 +1,4 @@
-// Turns round trips of a2e and e2a into every rank's launches, with the library's tables and Plans.
+// Builds every rank's launches for round trips of a2e and e2a, from the library's tables and Plans.
 #pragma once
 
 #include <span>
@@ -12,10 +12,10 @@ namespace hcomm::inspect {
 
 std::string describe(const ops::AfdShape& shape);
 
-// An imaginary AFD. The Plans last as long as it does.
+// A simulated hcommAfd_t (attention-FFN disaggregation).
 class AfdLaunchBuilder {
  public:
-  // Only the links from attention ranks to their expert ranks.
+  // The topology with only the links from attention ranks to their expert ranks.
   static Topology leastTopology(const ops::AfdShape& shape);
 
   AfdLaunchBuilder(const ops::AfdShape& shape, const Topology& topology, const ops::Tuning& tuning);
@@ -27,7 +27,7 @@ class AfdLaunchBuilder {
   Call e2a(uint64_t trip, std::span<const uint64_t> tokens) const;
 
  private:
-  // One attention rank's rows among its expert rank's.
+  // Where one attention rank's rows lie in its expert rank's buffers.
   struct Batch {
     int rank;
     uint64_t slot, firstRow, tokens;
@@ -35,7 +35,7 @@ class AfdLaunchBuilder {
 
   std::vector<Batch> batchesOf(int expert, std::span<const uint64_t> tokens) const;
   uint64_t slots() const;
-  // The buffers of an a2e, with gaps between them. Gives their end.
+  // Lays out the buffers of an a2e with gaps between them, and returns where they end.
   uint64_t layOut(ops::AfdBuffers& buffers, uint64_t rows, bool expert) const;
   std::vector<ExpectedOutput> expectedAtExpert(int expert, std::span<const uint64_t> tokens) const;
 

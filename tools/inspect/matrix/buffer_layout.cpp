@@ -48,7 +48,7 @@ size_t BufferLayout::countOf(int sender, int receiver) const {
 }
 
 Buffers BufferLayout::layOut(int rank) const {
-  // Far enough apart for the largest call, and at no two ranks alike.
+  // The addresses are far enough apart for the largest call, and differ on every rank.
   constexpr uint64_t kSpacing = uint64_t{1} << 54;
   const uint64_t element = sizeOf(case_.type);
   const uint64_t first = (2 * exchange_ + 1) * kSpacing + rank * element;

@@ -1,4 +1,4 @@
-// Lays out the users' buffers for a Case, and so says what must end up where.
+// Lays out the users' buffers for a Case, and derives the expected outputs from that layout.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// One call, as a user of all the ranks would describe it, and the algorithm that is to run it.
+// Describes one collective call on all ranks, and the algorithm that should run it.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ enum class Parts : uint8_t {
 struct Case {
   Collective collective;
   Algorithm algorithm;
-  uint64_t count = 0;  // Of one block; in an irregular call, of the longest.
+  uint64_t count = 0;  // Elements in one block, or in an irregular call's longest block.
   DataType type = DataType::kFloat32;
   ReduceOp op = ReduceOp::kSum;
   int root = 0;
@@ -39,7 +39,7 @@ constexpr bool needsSeveralHosts(Algorithm algorithm) {
   return algorithm == Algorithm::kDoubling || algorithm == Algorithm::kRing;
 }
 
-// Whether ops::choose() picks its Plans. The others have callers of their own.
+// Whether ops::choose() picks the collective's Plans. The others have their own launch builders.
 constexpr bool isOrdinary(Collective collective) { return collective < Collective::kA2e; }
 
 }  // namespace hcomm::inspect

@@ -22,7 +22,7 @@ std::string listOf(std::span<const int> ranks) {
   return fmt::to_string(fmt::join(items, ","));
 }
 
-// What the ordinary collective would deliver, if the members were its ranks.
+// Expects the outputs of the equivalent ordinary collective, with the members as its ranks.
 void expectAmongMembers(const DetourCase& given, const BufferLayout& buffers, Call& call) {
   Call among(given.members.size());
   buffers.addExpectations(among);

@@ -1,4 +1,4 @@
-// Turns a detour into its members' launches, with the library's own paths, tables and Plans.
+// Builds the members' launches for a detour, from the library's own paths, tables and Plans.
 #pragma once
 
 #include <map>
@@ -22,8 +22,8 @@ struct DetourCase {
   bool inPlace = false;
 };
 
-// An imaginary communicator. Its calls must run in the order made, since pairs count their pieces.
-// A pair of members without a path is InvalidArgument.
+// A simulated communicator. Its calls must be checked in the order they were built, because each
+// pair of ranks counts its pieces across calls. Two members without a path are InvalidArgument.
 class DetourLaunchBuilder {
  public:
   // `stagingBytes` is what HCOMM_BUFFSIZE sets.
@@ -31,7 +31,7 @@ class DetourLaunchBuilder {
 
   const SystemModel& system() const { return system_; }
 
-  // How much of each chunk goes at a time.
+  // How many bytes of each chunk are sent at a time.
   uint64_t pieceBytes(const DetourCase& given) const;
 
   Call make(const DetourCase& given);

@@ -27,7 +27,7 @@ api::Blocks blocksOf(const Buffer& buffer, bool split) {
 }
 
 plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const api::Call& call) {
-  constexpr uint64_t kInWindow = uint64_t{1} << 63;  // So that no place is also an address.
+  constexpr uint64_t kInWindow = uint64_t{1} << 63;  // Makes window offsets differ from addresses.
   plan::Launch launch = api::unboundLaunch(plan, call.signature, choice);
   api::bindBuffers(launch, launch.signature.algorithm(), call,
                    {toWord(call.input.data()) | kInWindow, toWord(call.output.data()) | kInWindow});

@@ -1,5 +1,5 @@
-// Turns a Case into every rank's launch, with the library's own argument checks, tables, selection
-// and Plans.
+// Builds every rank's launch for a Case, using the library's own argument checks, tables, algorithm
+// selection and Plans.
 #pragma once
 
 #include <map>
@@ -23,8 +23,8 @@ inline uint64_t factorOf(int rank) { return 0xfac700 + rank; }
 api::Call checkedCall(const Case& given, std::span<const Buffers> exchanges, api::Membership self,
                       std::vector<uint64_t>& table);
 
-// An imaginary communicator, on which every buffer is in a window and can be read by a single copy,
-// unless it spans hosts.
+// A simulated communicator. Unless it spans hosts, every buffer is in a window, and peers can read
+// it with a single copy.
 class LaunchBuilder {
  public:
   // `stagingBytes` is what HCOMM_BUFFSIZE sets.
@@ -41,10 +41,10 @@ class LaunchBuilder {
 
   // The algorithm that the library would choose by itself.
   Algorithm defaultAlgorithmFor(const Case& given, bool inWindow) const;
-  // How much of the user's count one turn of the chunk loop moves, or 0 if there is no such loop.
+  // The bytes of the user's count that one iteration of the chunk loop moves, or 0 without a loop.
   uint64_t bytesPerIteration(Case probe);
 
-  // Nothing, if the algorithm can't run the call. The Plans last as long as the LaunchBuilder.
+  // Returns nothing if the algorithm cannot run the call.
   std::optional<Call> make(const Case& given);
 
  private:

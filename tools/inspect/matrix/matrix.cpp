@@ -7,11 +7,11 @@
 namespace hcomm::inspect {
 namespace {
 
-// So many bytes, give or take so many elements of whatever type the Case has.
+// A size in bytes, plus or minus a number of elements of the Case's type.
 struct Size {
   uint64_t bytes = 0;
   int64_t elements = 0;
-  bool costly = false;  // One variant of it is enough.
+  bool costly = false;  // A slow size is checked with only one variant.
 
   uint64_t countOf(DataType type) const { return bytes / sizeOf(type) + elements; }
 };
@@ -68,7 +68,7 @@ std::vector<Size> sizesOf(const Case& base, const CaseFilter& filter, LaunchBuil
   if (base.algorithm == Algorithm::kInline) {
     return {{0, 1}, {0, 3}, {plan::kInlineBytes / (base.traits().splitInput ? ranks : 1)}};
   }
-  // A cut buffer's blocks are whole cache lines, so these leave some blocks short or empty.
+  // A buffer is split into blocks of whole cache lines, so these leave some blocks short or empty.
   sizes = {{0, 1}, {ranks * kCacheLine, 1}};
   if (!quick) sizes.insert(sizes.end(), {{kCacheLine, 1}, {ranks * kCacheLine, -1}});
   if (base.traits().irregular) sizes.emplace_back();
@@ -79,7 +79,7 @@ std::vector<Size> sizesOf(const Case& base, const CaseFilter& filter, LaunchBuil
   if (iteration != 0 && !quick)
     sizes.insert(sizes.end(), {{iteration, -1}, {2 * iteration}, {2 * iteration, 1}});
 
-  // Past 32 bits, wherever the rounds are few or cheap.
+  // Add a size beyond 32 bits wherever the rounds are few or cheap.
   const bool affordable = iteration == 0 || (!quick && ranks <= 3 && iteration >= 64 * kKiB);
   if (affordable) sizes.push_back({4 * kGiB, 1, true});
   return sizes;

@@ -8,7 +8,7 @@
 
 namespace hcomm::inspect {
 
-// An empty list leaves its dimension whole.
+// Chooses which Cases to check. An empty list means no restriction.
 struct CaseFilter {
   bool includes(Collective collective, Algorithm algorithm) const;
 
@@ -19,8 +19,8 @@ struct CaseFilter {
   bool quick = false;
 };
 
-// Shuffled, always alike, so that every algorithm follows every other. Some of the Cases may turn
-// out to be ones that their algorithm can't run.
+// The Cases are shuffled with a fixed seed, so that every algorithm runs after every other. The
+// list may include Cases that their algorithm cannot run.
 std::vector<Case> casesOf(const CaseFilter& filter, LaunchBuilder& builder);
 
 }  // namespace hcomm::inspect

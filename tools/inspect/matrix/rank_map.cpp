@@ -22,7 +22,8 @@ std::vector<int> labelsOf(const Setting& setting) {
   return labels;
 }
 
-// The partial of `width` hosts from `first`, among those that pair off.
+// The order in which recursive doubling reduces `width` hosts, starting from host `first`. Hosts
+// beyond the largest power of two are folded into their partners first.
 FoldOrder doublingOrder(const Hosts& hosts, int first, int width) {
   if (width > 1) {
     FoldOrder lower = doublingOrder(hosts, first, width / 2);

@@ -11,7 +11,7 @@ namespace hcomm::inspect {
 
 struct RankMap {
   RankMap(int count) : ranks(count) {}  // NOLINT(*-explicit-*): on one host.
-  // From the hosts' sizes, as in "3+1", or a letter for each rank's host, as in "abab".
+  // Parses the hosts' sizes, as in "3+1", or a letter for each rank's host, as in "abab".
   explicit RankMap(const Setting& setting);
 
   int ranks = 0;
@@ -19,10 +19,11 @@ struct RankMap {
   std::string name;  // As it was given.
 };
 
-// The quick ones have up to four hosts. The rest have up to eight, unequal and interleaved.
+// The quick list has up to four hosts. The full list adds unequal and interleaved maps of up to
+// eight hosts.
 std::vector<RankMap> defaultRankMaps(bool quick);
 
-// Changes a reduction's deliveries from rank order to the order that docs/hosts.md promises.
+// Changes a reduction's expected outputs from rank order to the order that docs/hosts.md promises.
 void expectOrderAcrossHosts(const Case& given, const Hosts& hosts, Call& call);
 
 }  // namespace hcomm::inspect

@@ -14,7 +14,7 @@ namespace {
 // The scales come first, with room for those of any number of rows.
 constexpr ops::DispatchOutputs kOutputs{.rows = uint64_t{1} << 48, .scales = 0};
 
-// A different one for each id of each rank.
+// Returns a different weight for each id of each rank.
 float weightOf(int rank, uint64_t index) { return static_cast<float>(index * 512 + rank + 1); }
 
 std::vector<float> weightsOf(const RoutedCase& given, int rank) {
@@ -38,12 +38,12 @@ ops::Routing routingOf(const RoutedCase& given) {
 struct ExpertRow {
   int32_t expert;
   int source;
-  uint64_t index;  // Among the source's ids.
+  uint64_t index;  // The id's position among the source rank's ids.
   int rank = 0;
   uint64_t position = 0;
 };
 
-// In the order of the rows: by expert, then source rank, then token.
+// Returns the rows in their output order: by expert, then source rank, then token.
 std::vector<ExpertRow> expertRowsOf(const RoutedCase& given) {
   const int ranks = static_cast<int>(given.ids.size());
   std::vector<ExpertRow> expertRows;

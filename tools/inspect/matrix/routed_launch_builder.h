@@ -1,5 +1,5 @@
-// Turns a dispatch or a combine into every rank's launches, with the library's routing, itineraries
-// and Plans.
+// Builds every rank's launches for a dispatch or a combine, from the library's routing, row
+// schedules and Plans.
 #pragma once
 
 #include <random>

@@ -1,4 +1,5 @@
-// What the callers of the mixture-of-experts operators and detours share.
+// Builds the launch of a Plan that is driven by a table, as the mixture-of-experts operators and
+// the detours are.
 #pragma once
 
 #include "api/moe/runner.h"

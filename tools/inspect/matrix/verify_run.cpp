@@ -88,7 +88,7 @@ class Sequences {
     }
   }
 
-  // In any order, and with a path between each two.
+  // Draws up to `most` members in random order, such that every two have a path between them.
   std::vector<int> drawMembers(const Topology& topology, size_t most) {
     std::vector<int> candidates(ranks_);
     std::iota(candidates.begin(), candidates.end(), 0);
@@ -116,7 +116,7 @@ class Sequences {
     const size_t longest = filter_.quick ? 10 : 64;
     DetourCase given{};
     for (int index = 0; index < 12 * repeats_; ++index) {
-      // A list that stays for a while reuses its cells soonest.
+      // Sometimes keep the same members, because that reuses the relay cells soonest.
       if (index == 0 || below(3) != 0) {
         given.members =
             drawMembers(topology, index == 0 ? longest : 1 + below(std::min(ranks_, 8)));
@@ -139,7 +139,7 @@ class Sequences {
   void checkRoundTrips(int experts) {
     const ops::Tuning tuning = LaunchBuilder(rankMap_, stagingBytes_).tuning();
     const auto drawRowBytes = [&] { return oneOf<uint64_t>({1, 14336, tuning.trayChunkBytes}); };
-    // The most tokens make the gate and the mask go in chunks too.
+    // The largest token count also splits the gate data and the mask into chunks.
     const uint64_t maxTokens = oneOf({1, 7, 7, 2500});
     const bool longRows = maxTokens < 100;
     const ops::AfdShape shape{.ranks = ranks_,

@@ -23,7 +23,7 @@ struct VerifyRun {
   uint64_t totalCalls() const;
 
   std::map<std::pair<Collective, Algorithm>, uint64_t> calls;
-  std::set<std::pair<Algorithm, Algorithm>> successions;  // Of one call and the next.
+  std::set<std::pair<Algorithm, Algorithm>> successions;  // Algorithms of consecutive calls.
   std::vector<std::string> findings;                      // Each describes a call and its Fault.
 };
 

@@ -7,7 +7,7 @@ namespace hcomm::inspect {
 struct Costs {
   double linkBytesPerSecond = 25e9;  // In each direction.
   double linkSeconds = 1e-6;
-  double memoryBytesPerSecond = 1000e9;  // Of a rank's own memory, reads and writes together.
+  double memoryBytesPerSecond = 1000e9;  // A rank's own memory, reads and writes together.
   double doorbellSeconds = 1e-6;
   double expansionSeconds = 0.05e-6;  // Per task.
 };

@@ -1,4 +1,4 @@
-// The modelled links and memories: each carries one transfer at a time, in the order asked.
+// The modelled links and memories. Each performs one transfer at a time, in the order requested.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ class Network {
     return channels_[from * ranks_ + to].bytesPerSecond;
   }
 
-  // When the last byte arrives.
+  // Starts a transfer, and returns the time at which its last byte arrives.
   double transfer(int from, int to, uint64_t bytes, double now) {
     Channel& channel = channels_[from * ranks_ + to];
     channel.freeAt =

@@ -13,7 +13,7 @@
 namespace hcomm::inspect {
 namespace {
 
-// All that grows with the count.
+// All the figures that grow with the count.
 struct Figures {
   SimulationResult inOnePass, throughScratch;
   uint64_t hostDoorbells = 0, tasks = 0;
@@ -32,7 +32,7 @@ Figures figuresOf(std::span<const Call> calls, const SystemModel& system, const 
                                ? simulate(calls, system, costs, Folding::kThroughScratch)
                                : figures.inOnePass;
 
-  // HOST rings once for whatever its expander gives at a time.
+  // The HOST engine rings one doorbell for each batch of tasks from its expander.
   const transport::Layout layout(system.ranks(), 2 * system.stageBytes);
   device::TaskList list;
   for (int rank = 0; rank < system.ranks(); ++rank) {
@@ -50,7 +50,7 @@ Figures figuresOf(std::span<const Call> calls, const SystemModel& system, const 
   return figures;
 }
 
-// Goes on from `second`, by `times` the way from `first` to there.
+// Extrapolates linearly: returns `second` plus `times` the difference between `second` and `first`.
 Figures extrapolate(const Figures& first, Figures second, double times) {
   const auto extend = [&](uint64_t before, uint64_t& value) {
     value += std::llround(static_cast<double>(value - before) * times);
@@ -70,7 +70,8 @@ Figures extrapolate(const Figures& first, Figures second, double times) {
   return second;
 }
 
-// Two turns apart, because successive turns take different halves of the staging area.
+// The samples are two iterations apart, because successive iterations use different halves of the
+// staging area.
 std::optional<Figures> extrapolateIfLong(const Workload& workload, const Costs& costs,
                                          uint64_t exactSteps) {
   if (workload.countPerIteration == 0 || workload.count <= 6 * workload.countPerIteration)
@@ -85,7 +86,8 @@ std::optional<Figures> extrapolateIfLong(const Workload& workload, const Costs& 
   return extrapolate(first, after(4), (iterations - 4) / 2);
 }
 
-// For every engine but HOST. Nothing, if the library would not give it these launches.
+// Counts the doorbells of any engine but HOST. Returns nothing if the library would not run these
+// launches on that engine.
 std::optional<uint64_t> doorbellsOf(std::span<const Call> calls, int ranks, EngineKind engine) {
   const bool isCcu = engine >= EngineKind::kCcuSched;
   bool runs = true;

@@ -8,7 +8,7 @@
 
 namespace hcomm::inspect {
 
-// Of a warm call. Each count is that of the rank which has the most.
+// The figures of a warm call on one engine. Each count is the maximum over the ranks.
 struct EngineFigures {
   double seconds() const { return launchSeconds + transferSeconds; }
 
@@ -21,18 +21,18 @@ struct EngineFigures {
 struct LinkLoad {
   int from, to;
   uint64_t bytes;
-  double seconds;  // That it is busy for.
+  double seconds;  // How long the link is busy.
 };
 
 struct Prediction {
   const EngineFigures& on(EngineKind engine) const;
 
-  std::vector<EngineFigures> engines;  // Those that would run it.
-  std::vector<LinkLoad> links;         // Those that carry data, the busiest first.
+  std::vector<EngineFigures> engines;  // The engines that would run the call.
+  std::vector<LinkLoad> links;         // The links that carry data, the busiest first.
   bool extrapolated = false;
 };
 
-// A loop of so many turns that it has more than `exactSteps` is extrapolated from a few of them.
+// A loop that would take more than `exactSteps` steps is extrapolated from a few iterations.
 Prediction predict(const Workload& workload, const Costs& costs, uint64_t exactSteps = 20'000'000);
 
 }  // namespace hcomm::inspect

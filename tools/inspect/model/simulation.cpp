@@ -1,5 +1,5 @@
-// A rank issues its steps in order and in no time, and its transfers go on behind it. It stops only
-// to hear from a peer, or to let its transfers end before it folds or returns.
+// A rank issues its steps in order and in zero time, and its transfers run asynchronously. It
+// blocks only to wait for a peer, or to let its transfers finish before it reduces or returns.
 #include "model/simulation.h"
 
 #include <map>
@@ -55,20 +55,20 @@ class Simulation {
     int id = 0;
     size_t callsBegun = 0;
     std::optional<PlanCursor> cursor;
-    const plan::Step* step = nullptr;  // To be tried again.
+    const plan::Step* step = nullptr;  // A blocked step, to be tried again.
     double now = 0;
-    double drained = 0;  // When all that it has issued has arrived.
-    size_t rounds = 0;   // That it has signalled.
+    double drained = 0;  // When all its transfers so far will have arrived.
+    size_t rounds = 0;   // How many rounds it has signalled.
   };
 
   struct RoundState {
-    std::vector<std::pair<int, double>> signals;  // Who, and when.
+    std::vector<std::pair<int, double>> signals;  // Each rank that has signalled, and when.
     std::vector<Rank*> waiters;
   };
 
   struct FlagState {
     std::vector<std::pair<uint64_t, double>> posts;  // Each count, and when it arrives there.
-    size_t awaited = 0;                              // How many of those are of no more use.
+    size_t awaited = 0;                              // How many of those no Await still needs.
     Rank* waiter = nullptr;
   };
 
@@ -77,7 +77,8 @@ class Simulation {
     wakeups_.emplace(rank.now, rank.id);
   }
 
-  // Lets the other ranks catch up, if `time` is yet to come.
+  // Returns whether the rank's clock has reached `time`. If not, the rank is scheduled to resume
+  // then, so that the other ranks catch up first.
   bool hasReached(Rank& rank, double time) {
     if (time <= rank.now) return true;
     resume(rank, time);
@@ -143,7 +144,7 @@ class Simulation {
     return words_[{word.region, word.owner, word.begin}];
   }
 
-  // Each returns whether the step is done. If not, something will resume the rank.
+  // Each execute() returns whether the step is done. If it is not, the rank will be resumed later.
 
   bool execute(Rank& /*rank*/, const auto& /*step*/) { return true; }
 
@@ -175,7 +176,7 @@ class Simulation {
     return true;
   }
 
-  // Its sources may be what earlier copies are still bringing.
+  // A Reduce waits for earlier transfers, because they may still be filling its sources.
   bool execute(Rank& rank, const plan::Reduce& step) {
     if (!hasReached(rank, rank.drained)) return false;
     const uint64_t bytes = rank.cursor->valueOf(step.bytes);

@@ -1,4 +1,4 @@
-// Plays every rank's Plans on the modelled Network, in the order of modelled time.
+// A discrete-event simulation of every rank's Plans on the modelled Network.
 #pragma once
 
 #include <span>
@@ -11,7 +11,7 @@ namespace hcomm::inspect {
 
 struct SimulationResult {
   double seconds = 0;                // Until the last rank has finished.
-  std::vector<uint64_t> linkBytes;   // At from * ranks + to: the data that went that way.
+  std::vector<uint64_t> linkBytes;   // The bytes sent over each link, at from * ranks + to.
   std::vector<uint64_t> movedBytes;  // By rank: what it read and wrote, in anybody's memory.
   uint64_t steps = 0;
   bool folds = false;
@@ -22,8 +22,8 @@ enum class Folding : uint8_t {
   kThroughScratch,  // As CCU_SCHED does, which reads and writes a partial for each source.
 };
 
-// The calls follow each other, and all ranks start together. The calls must be ones that the
-// checker would pass. So many steps that they would take minutes are InvalidArgument.
+// Simulates the calls in order, with all ranks starting together. The calls must be ones that the
+// checker would pass. Throws InvalidArgument if there are so many steps that it would take minutes.
 SimulationResult simulate(std::span<const Call> calls, const SystemModel& system,
                           const Costs& costs, Folding folding);
 

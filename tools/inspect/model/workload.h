@@ -1,4 +1,4 @@
-// What there is to model: one operation, as the library's own launches.
+// The input of the cost model: one operation, as the launches that the library would make for it.
 #pragma once
 
 #include <functional>
@@ -15,10 +15,10 @@ namespace hcomm::inspect {
 struct Workload {
   std::string description;
   SystemModel system;
-  // Its launches, were its count the given one. They last as long as the Workload.
+  // Builds the operation's launches for any count.
   std::function<std::vector<Call>(uint64_t count)> launches;
   uint64_t count = 0;
-  uint64_t countPerIteration = 0;  // Of a loop whose turns are all alike, or 0.
+  uint64_t countPerIteration = 0;  // Elements per iteration of a uniform loop, or 0 without one.
 };
 
 // A communicator, as far as the Plans depend on it.
@@ -32,7 +32,7 @@ struct Cluster {
 // Without `forced`, the algorithm is the library's choice for buffers in windows.
 Workload ordinaryWorkload(const Cluster& cluster, Case given, std::optional<Algorithm> forced = {});
 Workload detourWorkload(const Cluster& cluster, DetourCase given);
-// Every attention rank has the most tokens. `answered` adds the e2a.
+// Every attention rank sends the maximum number of tokens. `answered` adds the e2a.
 Workload afdWorkload(const Cluster& cluster, const ops::AfdShape& shape, bool answered);
 Workload routedWorkload(const Cluster& cluster, Collective collective, const RoutedCase& given);
 

@@ -9,7 +9,7 @@
 namespace hcomm::inspect {
 namespace {
 
-// The Plan's registers, and the task executor's after them.
+// Names the Plan's registers, and the task executor's registers, which are numbered after them.
 std::string registerName(plan::Register reg) {
   constexpr auto kArgumentNames = std::to_array<std::string_view>(
       {"0", "bytes", "stride", "total", "input", "output", "table", "inputPlace", "outputPlace"});
@@ -55,7 +55,7 @@ std::string text(std::span<const Item> items) {
   return all;
 }
 
-// These three forms serve steps and tasks alike.
+// The next three functions format both steps and tasks.
 std::string computing(plan::Register result, const auto& a, Alu op, const auto& b) {
   return fmt::format("{} = {} {} {}", registerName(result), text(a), ccu::signOf(op), text(b));
 }

@@ -1,4 +1,5 @@
-// A real communicator for hcomm-inspect to look into, with its other ranks in child processes.
+// Creates a real communicator for hcomm-inspect to examine, with its other ranks in child
+// processes.
 #pragma once
 
 #include <functional>

@@ -67,7 +67,7 @@ void Checker::fillInput() const {
   Pattern(reference_, {0, call_.inputCount, rank_, 0}, call_.type.bytes).fill(call_.inputBytes());
 }
 
-void Checker::spoilOutput() const {
+void Checker::poisonOutput() const {
   for (const Segment& segment : call_.expected) {
     Pattern pattern(reference_, segment, call_.type.bytes);
     pattern.invert();

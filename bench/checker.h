@@ -11,13 +11,13 @@ namespace hcomm::bench {
 class Checker {
  public:
   // Every rank must give the same seed.
-  Checker(const Call& call, Seat seat, uint64_t seed)
-      : call_(call), rank_(seat.rank), reference_(call.type, call.op, seat, seed) {}
+  Checker(const Call& call, RankInfo self, uint64_t seed)
+      : call_(call), rank_(self.rank), reference_(call.type, call.op, self, seed) {}
 
   void fillInput() const;
 
   // Makes every output element wrong, so that one which the call leaves alone is noticed.
-  void spoilOutput() const;
+  void poisonOutput() const;
 
   uint64_t countWrong() const;
 

@@ -39,11 +39,11 @@ hcommResult_t sendAndReceive(const Call& c, const Handles& h) {
   const auto receive = [&] {
     return hcommRecv(c.output, c.count, c.type.id, c.receiveFrom, h.comm, h.stream);
   };
-  if (c.turn == Turn::kTogether) {
+  if (c.sendOrder == SendOrder::kConcurrent) {
     const Group group;
     return inOrder(send, receive);
   }
-  return c.turn == Turn::kFirst ? inOrder(send, receive) : inOrder(receive, send);
+  return c.sendOrder == SendOrder::kSendFirst ? inOrder(send, receive) : inOrder(receive, send);
 }
 
 hcommResult_t putAndWait(const Call& c, const Handles& h) {
@@ -55,7 +55,7 @@ hcommResult_t putAndWait(const Call& c, const Handles& h) {
     hcommWaitSignalDesc_t signal{.opCnt = 1, .peer = c.receiveFrom};
     return hcommWaitSignal(1, &signal, h.comm, h.stream);
   };
-  return c.turn == Turn::kSecond ? inOrder(wait, put) : inOrder(put, wait);
+  return c.sendOrder == SendOrder::kReceiveFirst ? inOrder(wait, put) : inOrder(put, wait);
 }
 
 Buffers coinciding(std::byte* buffer, size_t /*ownBlock*/) { return {buffer, buffer}; }
@@ -85,7 +85,7 @@ constexpr Collective kCollectives[] = {
      coinciding},
     {"broadcast", Payload::kMoved, broadcastShape, once,
      [](const Call& c, const Handles& h) {
-       return hcommBcast(c.onlyBuffer(), c.count, c.type.id, kRoot, h.comm, h.stream);
+       return hcommBcast(c.broadcastBuffer(), c.count, c.type.id, kRoot, h.comm, h.stream);
      }},
     {"reduce", Payload::kReduced, reduceShape, once,
      [](const Call& c, const Handles& h) {

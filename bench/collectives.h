@@ -32,7 +32,7 @@ enum class Payload { kNone, kMoved, kReduced };
 struct Collective {
   std::string_view name;
   Payload payload;
-  Shape (*shape)(size_t wantedTotal, Seat seat);
+  Shape (*shape)(size_t wantedTotal, RankInfo self);
   double (*busFactor)(double nranks);  // busbw / algbw, as nccl-tests defines it.
   hcommResult_t (*callHcomm)(const Call& call, const Handles& handles);
   // The buffers of its in-place form, if that is measured, given this rank's block's offset.
@@ -56,7 +56,7 @@ struct Call : Workload, Shape, Buffers {
   std::span<std::byte> outputBytes() const { return {output, outputCount * type.bytes}; }
 
   // The one buffer of a broadcast.
-  std::byte* onlyBuffer() const { return inputCount > 0 ? input : output; }
+  std::byte* broadcastBuffer() const { return inputCount > 0 ? input : output; }
 
   Buffers buffersOfExchange(size_t index) const {
     return {input + index * (inputBytes().size() / kExchangesInBatch),

@@ -3,6 +3,6 @@
 
 namespace hcomm::bench {
 
-std::unique_ptr<MpiSession> MpiSession::join(Seat /*seat*/) { return nullptr; }
+std::unique_ptr<MpiSession> MpiSession::join(RankInfo /*self*/) { return nullptr; }
 
 }  // namespace hcomm::bench

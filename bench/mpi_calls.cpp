@@ -43,14 +43,16 @@ void alltoallv(Buffers buffers, const MpiArguments& a) {
 }
 
 void sendAndReceive(const Call& c, const MpiArguments& a) {
-  if (c.turn == Turn::kTogether) {
+  if (c.sendOrder == SendOrder::kConcurrent) {
     MPI_Sendrecv(c.input, a.count, a.type, c.sendTo, 0, c.output, a.count, a.type, c.receiveFrom, 0,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     return;
   }
-  if (c.turn == Turn::kFirst) MPI_Send(c.input, a.count, a.type, c.sendTo, 0, MPI_COMM_WORLD);
+  if (c.sendOrder == SendOrder::kSendFirst)
+    MPI_Send(c.input, a.count, a.type, c.sendTo, 0, MPI_COMM_WORLD);
   MPI_Recv(c.output, a.count, a.type, c.receiveFrom, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (c.turn == Turn::kSecond) MPI_Send(c.input, a.count, a.type, c.sendTo, 0, MPI_COMM_WORLD);
+  if (c.sendOrder == SendOrder::kReceiveFirst)
+    MPI_Send(c.input, a.count, a.type, c.sendTo, 0, MPI_COMM_WORLD);
 }
 
 struct NamedCall {
@@ -78,7 +80,7 @@ constexpr std::array kCalls = std::to_array<NamedCall>({
      }},
     {"broadcast",
      [](const Call& c, const MpiArguments& a) {
-       MPI_Bcast(c.onlyBuffer(), a.count, a.type, kRoot, MPI_COMM_WORLD);
+       MPI_Bcast(c.broadcastBuffer(), a.count, a.type, kRoot, MPI_COMM_WORLD);
      }},
     {"reduce",
      [](const Call& c, const MpiArguments& a) {

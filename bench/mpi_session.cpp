@@ -27,15 +27,15 @@ bool startedByOurMpi() {
 bool hasOneRightAnswer(const Workload& workload, int nranks) {
   const bool arithmetic = workload.op.id == hcommSum || workload.op.id == hcommProd;
   if (workload.collective.payload != Payload::kReduced || !arithmetic) return true;
-  return workload.type.kind == Kind::kFloat ? nranks <= 2 : workload.type.bytes >= 4;
+  return workload.type.kind == NumberKind::kFloat ? nranks <= 2 : workload.type.bytes >= 4;
 }
 
-class MpiContender final : public Contender {
+class MpiBackend final : public Backend {
  public:
-  MpiContender(MpiEquivalent equivalent, bool exact)
+  MpiBackend(MpiEquivalent equivalent, bool exact)
       : equivalent_(std::move(equivalent)), exact_(exact) {}
 
-  Entry entry() const override { return {kMpi}; }
+  BackendId id() const override { return {kMpi}; }
   void prepare(const Call& call, int /*times*/) override { equivalent_.arguments.resize(call); }
   bool isExact() const override { return exact_; }
 
@@ -44,7 +44,7 @@ class MpiContender final : public Contender {
   }
 
   // A send can return with its data still queued, and MPI moves that only during its own calls.
-  void settle() override { MPI_Barrier(MPI_COMM_WORLD); }
+  void drain() override { MPI_Barrier(MPI_COMM_WORLD); }
 
  private:
   MpiEquivalent equivalent_;
@@ -53,11 +53,11 @@ class MpiContender final : public Contender {
 
 class Session final : public MpiSession {
  public:
-  explicit Session(Seat seat) {
+  explicit Session(RankInfo self) {
     MPI_Init(nullptr, nullptr);
-    MPI_Comm_rank(MPI_COMM_WORLD, &seat_.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &seat_.nranks);
-    if (seat_.rank != seat.rank || seat_.nranks != seat.nranks) {
+    MPI_Comm_rank(MPI_COMM_WORLD, &self_.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &self_.nranks);
+    if (self_.rank != self.rank || self_.nranks != self.nranks) {
       throw std::runtime_error("MPI and hcomm number the ranks differently; use --no-mpi");
     }
   }
@@ -76,23 +76,23 @@ class Session final : public MpiSession {
     return name.substr(0, name.find_first_of(",\n"));
   }
 
-  std::unique_ptr<Contender> contenderFor(const Workload& workload, size_t longest) const override {
+  std::unique_ptr<Backend> backendFor(const Workload& workload, size_t longest) const override {
     auto equivalent = mpiEquivalentOf(workload);
     if (!equivalent || workload.inPlace || longest > INT_MAX) return nullptr;
-    return std::make_unique<MpiContender>(std::move(*equivalent),
-                                          hasOneRightAnswer(workload, seat_.nranks));
+    return std::make_unique<MpiBackend>(std::move(*equivalent),
+                                        hasOneRightAnswer(workload, self_.nranks));
   }
 
-  MoeContenders contendersFor(Layer& layer) const override { return mpiContendersFor(layer); }
+  MoeBackends backendsFor(MoeLayer& layer) const override { return makeMpiBackends(layer); }
 
  private:
-  Seat seat_{};
+  RankInfo self_{};
 };
 
 }  // namespace
 
-std::unique_ptr<MpiSession> MpiSession::join(Seat seat) {
-  return startedByOurMpi() ? std::make_unique<Session>(seat) : nullptr;
+std::unique_ptr<MpiSession> MpiSession::join(RankInfo self) {
+  return startedByOurMpi() ? std::make_unique<Session>(self) : nullptr;
 }
 
 }  // namespace hcomm::bench

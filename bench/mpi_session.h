@@ -1,10 +1,10 @@
-// MPI as a contender, in a build that has it. Nothing here needs <mpi.h>.
+// MPI as a backend, in a build that has it. Nothing here needs <mpi.h>.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "contender.h"
+#include "backend.h"
 #include "moe/layer.h"
 
 namespace hcomm::bench {
@@ -13,7 +13,7 @@ namespace hcomm::bench {
 class MpiSession {
  public:
   // Collective. Null, with MPI untouched, unless the linked MPI's own launcher started the ranks.
-  static std::unique_ptr<MpiSession> join(Seat seat);
+  static std::unique_ptr<MpiSession> join(RankInfo self);
 
   virtual ~MpiSession() = default;
 
@@ -21,9 +21,8 @@ class MpiSession {
   virtual std::string library() const = 0;
 
   // Null if MPI lacks the operation, the type or the operator, or cannot count `longest` elements.
-  virtual std::unique_ptr<Contender> contenderFor(const Workload& workload,
-                                                  size_t longest) const = 0;
-  virtual MoeContenders contendersFor(Layer& layer) const = 0;
+  virtual std::unique_ptr<Backend> backendFor(const Workload& workload, size_t longest) const = 0;
+  virtual MoeBackends backendsFor(MoeLayer& layer) const = 0;
 };
 
 }  // namespace hcomm::bench

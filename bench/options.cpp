@@ -46,9 +46,10 @@ const Row& lookUp(std::span<const Row> table, const std::string& word, const std
 
 // An option that picks rows of a table: a comma-separated list of names, or "all".
 template <class Row>
-class Choice {
+class ListOption {
  public:
-  Choice(CLI::App& app, const std::string& flags, std::span<const Row> table, std::string preset)
+  ListOption(CLI::App& app, const std::string& flags, std::span<const Row> table,
+             std::string preset)
       : table_(table), words_{preset} {
     option_ = app.add_option(flags, words_, "Any of " + namesIn(table) + ", or all")
                   ->delimiter(',')
@@ -85,7 +86,7 @@ size_t sizeFrom(const std::string& text, const std::string& flag) {
 }
 
 // Refused here, a size that cannot fit gets a message instead of the out-of-memory killer.
-void requireRoom(size_t bytes, int nranks, const char* flag) {
+void requireMemory(size_t bytes, int nranks, const char* flag) {
   const size_t installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   if (bytes <= installed / 2 / nranks) return;
   throw CLI::ValidationError(flag, "two buffers of " + formatSize(bytes) + " on each of " +
@@ -93,7 +94,7 @@ void requireRoom(size_t bytes, int nranks, const char* flag) {
                                        std::to_string(installed >> 20) + "M of memory");
 }
 
-std::vector<size_t> sweep(size_t first, size_t last, size_t factor) {
+std::vector<size_t> sizeRange(size_t first, size_t last, size_t factor) {
   if (first > last) {
     throw CLI::ValidationError("--minbytes " + formatSize(first) + " is above --maxbytes " +
                                formatSize(last));
@@ -130,10 +131,10 @@ std::vector<Workload> combine(const std::vector<Collective>& collectives,
   return workloads;
 }
 
-void requirePlacement(const Options& options) {
-  if (options.offset % sizeof(uint64_t) != 0 || options.offset > Workspace::kMostOffset) {
+void requireBufferLayout(const Options& options) {
+  if (options.offset % sizeof(uint64_t) != 0 || options.offset > Workspace::kMaxOffset) {
     throw CLI::ValidationError(
-        "--offset", "it must be a multiple of 8, up to " + std::to_string(Workspace::kMostOffset));
+        "--offset", "it must be a multiple of 8, up to " + std::to_string(Workspace::kMaxOffset));
   }
   for (const Workload& workload : options.workloads) {
     if (options.inPlace && workload.collective.inPlace == nullptr) {
@@ -162,17 +163,17 @@ class MoeOptions {
         ->check(CLI::Range(1, 1 << 20))
         ->needs(moe);
     app.add_option("--topk", topk_, "With --moe: experts for each token")
-        ->check(CLI::Range(1, Layer::kLocalExperts))
+        ->check(CLI::Range(1, MoeLayer::kLocalExperts))
         ->needs(moe);
   }
 
-  std::vector<LayerShape> layers(int nranks) const {
-    std::vector<LayerShape> all;
-    for (const Exchange exchange : {Exchange::kRoundTrip, Exchange::kRouted}) {
-      if (!wanted_ || (exchange == Exchange::kRoundTrip && nranks == 1)) continue;
+  std::vector<MoeShape> layers(int nranks) const {
+    std::vector<MoeShape> all;
+    for (const MoeOperation exchange : {MoeOperation::kA2eE2a, MoeOperation::kDispatchCombine}) {
+      if (!wanted_ || (exchange == MoeOperation::kA2eE2a && nranks == 1)) continue;
       for (const size_t tokens : tokens_) {
-        // MPI's contenders need several copies of the rows.
-        requireRoom(4 * tokens * topk_ * hidden_ * sizeof(Bfloat16), nranks, "--tokens");
+        // MPI's backends need several copies of the rows.
+        requireMemory(4 * tokens * topk_ * hidden_ * sizeof(Bfloat16), nranks, "--tokens");
         all.push_back({exchange, tokens, hidden_, topk_});
       }
     }
@@ -201,22 +202,22 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   app.add_option("-b,--minbytes", first, "Smallest size; takes K, M or G")->type_name("SIZE");
   app.add_option("-e,--maxbytes", last, "Largest size")->type_name("SIZE");
   addNumber(app, "-f,--stepfactor", factor, 2, "Factor from one size to the next");
-  addNumber(app, "-n,--iters", options.method.iterations, 0, "Iterations per round; 0 fills 10 ms");
-  addNumber(app, "-w,--warmup_iters", options.method.warmups, 0, "Untimed calls first");
-  addNumber(app, "-c,--check", options.method.checks, 0, "Checked calls before and after timing");
-  addNumber(app, "--rounds", options.method.rounds, 1, "Rounds, of which the median is reported");
-  Choice<ElementType> types(app, "-d,--datatype", kElementTypes, "float32");
-  Choice<Operator> ops(app, "-o,--op", kOperators, "sum");
-  Choice<Collective> collectives(app, "--collective", allCollectives(), "allreduce");
-  Choice<Engine> engines(app, "--engine", kEngines, "all");
-  Choice<Algorithm> algorithms(app, "--algorithm", kAlgorithms, "AUTO");
+  addNumber(app, "-n,--iters", options.timing.iterations, 0, "Iterations per round; 0 fills 10 ms");
+  addNumber(app, "-w,--warmup_iters", options.timing.warmups, 0, "Untimed calls first");
+  addNumber(app, "-c,--check", options.timing.checks, 0, "Checked calls before and after timing");
+  addNumber(app, "--rounds", options.timing.rounds, 1, "Rounds, of which the median is reported");
+  ListOption<ElementType> types(app, "-d,--datatype", kElementTypes, "float32");
+  ListOption<Operator> ops(app, "-o,--op", kOperators, "sum");
+  ListOption<Collective> collectives(app, "--collective", allCollectives(), "allreduce");
+  ListOption<Engine> engines(app, "--engine", kEngines, "all");
+  ListOption<Algorithm> algorithms(app, "--algorithm", kAlgorithms, "AUTO");
   app.add_flag("--window", options.window, "Use buffers in a symmetric window");
   app.add_flag("--in-place", options.inPlace, "Use each collective's in-place form, without MPI");
   app.add_option("--offset", options.offset,
                  "Misalign the input by this, and the output by twice it")
       ->type_name("BYTES");
   app.add_flag("--stream", stream, "Queue each call on a stream, then synchronise");
-  addNumber(app, "--calls", options.method.calls, 1, "Compare this many queued calls with a graph");
+  addNumber(app, "--calls", options.timing.calls, 1, "Compare this many queued calls with a graph");
   app.add_flag("--no-mpi", options.withoutMpi, "Leave MPI out, even under mpirun");
   app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
 
@@ -228,14 +229,14 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
 
   try {
     app.parse(argc, argv);
-    options.sizes = sweep(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
-    requireRoom(options.sizes.back(), nranks, "--maxbytes");
+    options.sizes = sizeRange(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
+    requireMemory(options.sizes.back(), nranks, "--maxbytes");
     if (!ops.isAll()) requireSomeTypeForEach(ops.rows(), types.rows());
     options.workloads = combine(collectives.rows(), types.rows(), ops.rows(), options);
     options.engines = engines.rows();
     options.algorithms =
         app.count("--algorithm") > 0 ? algorithms.rows() : std::vector<Algorithm>(1);
-    requirePlacement(options);
+    requireBufferLayout(options);
     options.submissions = {stream ? Submission::kStream : Submission::kBlocking};
     if (app.count("--calls") > 0) options.submissions = {Submission::kQueued, Submission::kGraph};
     options.format = lookUp<FormatName>(kFormats, format, "--format").format;

@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include "bench_driver.h"
 #include "collectives.h"
-#include "engine_contender.h"
+#include "hcomm_backend.h"
 #include "moe/layer.h"
-#include "race.h"
 
 namespace hcomm::bench {
 
@@ -20,14 +20,14 @@ struct Options {
   std::vector<size_t> sizes;  // In bytes, ascending.
   std::vector<Engine> engines;
   std::vector<Algorithm> algorithms;
-  Method method;
+  TimingOptions timing;
   std::vector<Submission> submissions;
   bool window = false;
   bool inPlace = false;
   size_t offset = 0;  // Of the input from a page, in bytes.
   bool withoutMpi = false;
   Format format = Format::kCompare;
-  std::vector<LayerShape> layers;  // Instead of the workloads.
+  std::vector<MoeShape> layers;  // Instead of the workloads.
 };
 
 // The command line asked for help, or made no sense.

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kDecidingRanks = 4;
 
 // SplitMix64's finaliser.
-uint64_t scramble(uint64_t x) {
+uint64_t mix64(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
   return x ^ (x >> 31);
@@ -82,12 +82,12 @@ Number combine(hcommRedOp_t op, Number a, Number b) {
 }  // namespace
 
 uint64_t Reference::weight(const ElementType& type, int rank, bool anyOrder) {
-  const uint64_t random = scramble(rank + 1);
-  return type.kind == Kind::kFloat ? FloatFormat(type).nearOne(random, anyOrder) : random | 1;
+  const uint64_t random = mix64(rank + 1);
+  return type.kind == NumberKind::kFloat ? FloatFormat(type).nearOne(random, anyOrder) : random | 1;
 }
 
 uint64_t Reference::input(int rank, size_t index) const {
-  const bool isFloat = type_.kind == Kind::kFloat;
+  const bool isFloat = type_.kind == NumberKind::kFloat;
   if ((rank + index) % nranks_ >= kDecidingRanks) {
     if (op_ == hcommProd) return isFloat ? FloatFormat(type_).encode(1) : 1;
     // Repeating a value changes none of these, so the other ranks all give the same one.
@@ -95,7 +95,7 @@ uint64_t Reference::input(int rank, size_t index) const {
       rank = nranks_;
     }
   }
-  const uint64_t random = scramble(scramble(scramble(seed_) + rank) + index);
+  const uint64_t random = mix64(mix64(mix64(seed_) + rank) + index);
   if (isFloat) return FloatFormat(type_).nearOne(random, anyOrder_);
   return op_ == hcommProd ? random | 1 : random;  // Even factors would wrap to zero.
 }
@@ -126,8 +126,8 @@ Accumulator Reference::foldFloats(size_t index) const {
 }
 
 uint64_t Reference::reduced(size_t index) const {
-  if (type_.kind == Kind::kSigned) return foldIntegers<int64_t>(index);
-  if (type_.kind == Kind::kUnsigned) return foldIntegers<uint64_t>(index);
+  if (type_.kind == NumberKind::kSigned) return foldIntegers<int64_t>(index);
+  if (type_.kind == NumberKind::kUnsigned) return foldIntegers<uint64_t>(index);
   const bool wide = type_.id == hcommFloat64;
   return FloatFormat(type_).encode(wide ? foldFloats<double>(index) : foldFloats<float>(index));
 }

@@ -14,12 +14,12 @@ class Reference {
  public:
   // Each seed gives other inputs, so that data left in a staging buffer cannot pass.
   // Across hosts the order of a fold differs, so floats there are short enough to be exact in any.
-  Reference(const ElementType& type, const Operator& op, Seat seat, uint64_t seed)
+  Reference(const ElementType& type, const Operator& op, RankInfo self, uint64_t seed)
       : type_(type),
         op_(op.id),
         weighted_(op.weighted),
-        nranks_(seat.nranks),
-        anyOrder_(seat.spansHosts),
+        nranks_(self.nranks),
+        anyOrder_(self.spansHosts),
         seed_(seed) {}
 
   // A rank's PreMulSum scalar. It takes no seed, because one operator serves many checks.

@@ -10,7 +10,7 @@
 namespace hcomm::bench {
 
 // What holds for a whole run.
-struct Setting {
+struct RunInfo {
   int nranks;
   bool window;
   bool inPlace;
@@ -23,12 +23,12 @@ struct Setting {
 // Such as "allreduce float32 sum".
 std::string describe(const Workload& workload);
 
-// The contenders' times side by side, then any speed-ups, then the counters that explain them.
-void printComparison(std::ostream& out, const Setting& setting, const Series& series);
+// The backends' times side by side, then any speed-ups, then the counters that explain them.
+void printComparison(std::ostream& out, const RunInfo& info, const Sweep& sweep);
 
-// nccl-tests' columns, in one row for each size and contender.
-void printNcclTable(std::ostream& out, const Setting& setting, const Series& series);
+// nccl-tests' columns, in one row for each size and backend.
+void printNcclTable(std::ostream& out, const RunInfo& info, const Sweep& sweep);
 
-void printJson(std::ostream& out, const Setting& setting, std::span<const Series> run);
+void printJson(std::ostream& out, const RunInfo& info, std::span<const Sweep> run);
 
 }  // namespace hcomm::bench

@@ -15,37 +15,38 @@ Json orNull(const std::optional<T>& value) {
 
 Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json recordOf(const Series& series, const Speedup& speedup) {
+Json recordOf(const Sweep& sweep, const Speedup& speedup) {
   Json sizes = Json::array();
-  for (size_t i = 0; i < series.heats.size(); ++i) {
-    sizes.push_back({{"size", series.heats[i].bytes}, {"speedup", orNull(speedup.bySize[i])}});
+  for (size_t i = 0; i < sweep.sizes.size(); ++i) {
+    sizes.push_back({{"size", sweep.sizes[i].bytes}, {"speedup", orNull(speedup.bySize[i])}});
   }
   return {
-      {"collective", series.workload.collective.name},
-      {"type", series.workload.type.name},
-      {"op", series.workload.op.name},
-      {"contender", speedup.contender.label()},
+      {"collective", sweep.workload.collective.name},
+      {"type", sweep.workload.type.name},
+      {"op", sweep.workload.op.name},
+      {"contender", speedup.backend.label()},
       {"baseline", speedup.baseline.label()},
       {"geomean", orNull(speedup.geometricMean())},
       {"sizes", sizes},
   };
 }
 
-Json recordOf(const Workload& workload, const Heat& heat, const Measurement& measurement) {
+Json recordOf(const Workload& workload, const SizeResult& sizeResult,
+              const Measurement& measurement) {
   Json counters = Json::object();
   for (const auto& [name, value] : measurement.counters) counters[std::string(name)] = value;
   return {
       {"collective", workload.collective.name},
       {"type", workload.type.name},
       {"op", workload.op.name},
-      {"size", heat.bytes},
-      {"count", heat.count},
-      {"engine", measurement.route.engine},
+      {"size", sizeResult.bytes},
+      {"count", sizeResult.count},
+      {"engine", measurement.selection.engine},
       {"requested", measurement.requested.name},
       {"requested_algorithm", orNull(measurement.requested.algorithm)},
       {"submission", orNull(measurement.requested.submission)},
-      {"fallback", measurement.route.fallback},
-      {"algorithm", measurement.route.algorithm},
+      {"fallback", measurement.selection.fallback},
+      {"algorithm", measurement.selection.algorithm},
       {"iterations", measurement.iterations},
       {"time_us", measurement.microseconds},
       {"algbw_gbps", measurement.algorithmBandwidth},
@@ -57,21 +58,21 @@ Json recordOf(const Workload& workload, const Heat& heat, const Measurement& mea
 
 }  // namespace
 
-void printJson(std::ostream& out, const Setting& setting, std::span<const Series> run) {
+void printJson(std::ostream& out, const RunInfo& info, std::span<const Sweep> run) {
   Json results = Json::array();
   Json speedups = Json::array();
-  for (const Series& series : run) {
-    for (const Speedup& speedup : speedupsIn(series)) speedups.push_back(recordOf(series, speedup));
-    for (const Heat& heat : series.heats) {
-      for (const Measurement& measurement : heat.measurements) {
-        results.push_back(recordOf(series.workload, heat, measurement));
+  for (const Sweep& sweep : run) {
+    for (const Speedup& speedup : speedupsIn(sweep)) speedups.push_back(recordOf(sweep, speedup));
+    for (const SizeResult& sizeResult : sweep.sizes) {
+      for (const Measurement& measurement : sizeResult.measurements) {
+        results.push_back(recordOf(sweep.workload, sizeResult, measurement));
       }
     }
   }
-  const Json document{{"nranks", setting.nranks},       {"window", setting.window},
-                      {"in_place", setting.inPlace},    {"offset", setting.offset},
-                      {"stream", setting.stream},       {"calls", setting.calls},
-                      {"mpi", orNull(setting.mpi)},     {"results", std::move(results)},
+  const Json document{{"nranks", info.nranks},          {"window", info.window},
+                      {"in_place", info.inPlace},       {"offset", info.offset},
+                      {"stream", info.stream},          {"calls", info.calls},
+                      {"mpi", orNull(info.mpi)},        {"results", std::move(results)},
                       {"speedups", std::move(speedups)}};
   out << document.dump(2) << '\n';
 }

@@ -40,48 +40,48 @@ std::string wrongCell(std::optional<uint64_t> wrong) {
 
 // The engine that ran always comes first.
 std::string engineCell(const Measurement& measurement) {
-  const Route& route = measurement.route;
-  const Entry& requested = measurement.requested;
-  if (!route.fallback && route.engine == requested.name) return requested.label();
-  return requested.spell(route) + "(for:" + requested.label() + ")";
+  const Selection& selection = measurement.selection;
+  const BackendId& requested = measurement.requested;
+  if (!selection.fallback && selection.engine == requested.name) return requested.label();
+  return requested.labelOf(selection) + "(for:" + requested.label() + ")";
 }
 
-void printTitle(std::ostream& out, const Setting& setting, const Series& series) {
-  out << "# " << describe(series.workload) << ": " << setting.nranks
-      << (setting.nranks == 1 ? " rank, " : " ranks, ")
-      << (series.workload.window ? "window" : "ordinary") << " buffers, "
-      << (setting.stream ? "on a stream" : "blocking");
-  if (setting.inPlace) out << ", in place";
-  if (setting.offset != 0) out << ", offset by " << setting.offset << " bytes";
-  if (setting.calls > 1) out << ", " << setting.calls << " calls at a time";
-  if (!setting.mpi.empty()) {
-    const bool ran = series.heats.front().measurements.back().requested.name == kMpi;
-    out << "\n# MPI is " << setting.mpi << (ran ? "" : ", which has no equivalent of this");
+void printTitle(std::ostream& out, const RunInfo& info, const Sweep& sweep) {
+  out << "# " << describe(sweep.workload) << ": " << info.nranks
+      << (info.nranks == 1 ? " rank, " : " ranks, ")
+      << (sweep.workload.window ? "window" : "ordinary") << " buffers, "
+      << (info.stream ? "on a stream" : "blocking");
+  if (info.inPlace) out << ", in place";
+  if (info.offset != 0) out << ", offset by " << info.offset << " bytes";
+  if (info.calls > 1) out << ", " << info.calls << " calls at a time";
+  if (!info.mpi.empty()) {
+    const bool ran = sweep.sizes.front().measurements.back().requested.name == kMpi;
+    out << "\n# MPI is " << info.mpi << (ran ? "" : ", which has no equivalent of this");
   }
   out << "\n#\n";
 }
 
-void printTimes(std::ostream& out, const Series& series) {
+void printTimes(std::ostream& out, const Sweep& sweep) {
   Row heading{"size"};
-  for (const Measurement& each : series.heats.front().measurements) {
+  for (const Measurement& each : sweep.sizes.front().measurements) {
     heading.push_back(each.requested.label());
   }
   heading.emplace_back("#wrong");
 
   bool anyFallback = false;
   std::vector<Row> rows;
-  for (const Heat& heat : series.heats) {
-    Row& row = rows.emplace_back(Row{formatSize(heat.bytes)});
+  for (const SizeResult& sizeResult : sweep.sizes) {
+    Row& row = rows.emplace_back(Row{formatSize(sizeResult.bytes)});
     Row choices;
-    for (const Measurement& each : heat.measurements) {
-      const Route& route = each.route;
-      anyFallback |= route.fallback;
-      row.push_back(route.fallback ? "->" + each.requested.spell(route) : timeOf(each));
-      if (!route.fallback && route.engine != each.requested.name) {
-        choices.push_back(each.requested.label() + "=" + route.engine);
+    for (const Measurement& each : sizeResult.measurements) {
+      const Selection& selection = each.selection;
+      anyFallback |= selection.fallback;
+      row.push_back(selection.fallback ? "->" + each.requested.labelOf(selection) : timeOf(each));
+      if (!selection.fallback && selection.engine != each.requested.name) {
+        choices.push_back(each.requested.label() + "=" + selection.engine);
       }
     }
-    row.push_back(wrongCell(heat.wrong()));
+    row.push_back(wrongCell(sizeResult.wrong()));
     row.insert(row.end(), choices.begin(), choices.end());
   }
   out << "# Microseconds per call\n";
@@ -90,17 +90,17 @@ void printTimes(std::ostream& out, const Series& series) {
 }
 
 // Its rows start with '#' too, so that a script which reads the times does not meet them.
-void printSpeedups(std::ostream& out, const Series& series) {
-  const std::vector<Speedup> speedups = speedupsIn(series);
+void printSpeedups(std::ostream& out, const Sweep& sweep) {
+  const std::vector<Speedup> speedups = speedupsIn(sweep);
   if (speedups.empty()) return;
   const auto cell = [](std::optional<double> ratio) { return ratio ? fixed(*ratio, 2) : "N/A"; };
 
   std::vector<Row> rows{{""}, {"size"}};
-  for (const Heat& heat : series.heats) rows.push_back({formatSize(heat.bytes)});
+  for (const SizeResult& sizeResult : sweep.sizes) rows.push_back({formatSize(sizeResult.bytes)});
   rows.push_back({"geomean"});
   for (const Speedup& speedup : speedups) {
     auto row = rows.begin();
-    (row++)->push_back(speedup.contender.label());
+    (row++)->push_back(speedup.backend.label());
     (row++)->push_back("over " + speedup.baseline.label());
     for (const std::optional<double> ratio : speedup.bySize) (row++)->push_back(cell(ratio));
     row->push_back(cell(speedup.geometricMean()));
@@ -116,23 +116,23 @@ std::string counterCell(const Measurement& measurement, std::string_view name) {
   return "-";
 }
 
-void printCounters(std::ostream& out, const Setting& setting, const Heat& heat) {
+void printCounters(std::ostream& out, const RunInfo& info, const SizeResult& sizeResult) {
   std::vector<Row> headings{{"", ""}, {"engine", "algorithm"}};
   for (const CounterColumn& column : kCounterColumns) {
     headings[0].emplace_back(column.upperHeading);
     headings[1].emplace_back(column.lowerHeading);
   }
   std::vector<Row> rows;
-  for (const Measurement& each : heat.measurements) {
+  for (const Measurement& each : sizeResult.measurements) {
     if (each.counters.empty()) continue;
-    Row& row = rows.emplace_back(Row{engineCell(each), each.route.algorithm});
+    Row& row = rows.emplace_back(Row{engineCell(each), each.selection.algorithm});
     for (const CounterColumn& column : kCounterColumns) {
       row.push_back(counterCell(each, column.counter));
     }
   }
   out << "\n# Rank 0's work in "
-      << (setting.calls == 1 ? "one warm call" : std::to_string(setting.calls) + " warm calls")
-      << " of size " << formatSize(heat.bytes) << '\n';
+      << (info.calls == 1 ? "one warm call" : std::to_string(info.calls) + " warm calls")
+      << " of size " << formatSize(sizeResult.bytes) << '\n';
   printTable(out, headings, rows);
 }
 
@@ -145,32 +145,32 @@ std::string describe(const Workload& workload) {
   return words;
 }
 
-void printComparison(std::ostream& out, const Setting& setting, const Series& series) {
-  printTitle(out, setting, series);
-  printTimes(out, series);
-  printSpeedups(out, series);
+void printComparison(std::ostream& out, const RunInfo& info, const Sweep& sweep) {
+  printTitle(out, info, sweep);
+  printTimes(out, sweep);
+  printSpeedups(out, sweep);
   // The smallest size shows an engine's fixed costs, and the largest shows what grows.
-  printCounters(out, setting, series.heats.front());
-  if (series.heats.size() > 1) printCounters(out, setting, series.heats.back());
+  printCounters(out, info, sweep.sizes.front());
+  if (sweep.sizes.size() > 1) printCounters(out, info, sweep.sizes.back());
   out << '\n';
 }
 
-void printNcclTable(std::ostream& out, const Setting& setting, const Series& series) {
+void printNcclTable(std::ostream& out, const RunInfo& info, const Sweep& sweep) {
   std::vector<Row> rows;
-  for (const Heat& heat : series.heats) {
-    for (const Measurement& each : heat.measurements) {
-      rows.push_back({std::to_string(heat.bytes), std::to_string(heat.count),
-                      std::string(series.workload.type.name), std::string(series.workload.op.name),
+  for (const SizeResult& sizeResult : sweep.sizes) {
+    for (const Measurement& each : sizeResult.measurements) {
+      rows.push_back({std::to_string(sizeResult.bytes), std::to_string(sizeResult.count),
+                      std::string(sweep.workload.type.name), std::string(sweep.workload.op.name),
                       timeOf(each), fixed(each.algorithmBandwidth, 2), fixed(each.busBandwidth, 2),
                       wrongCell(each.wrong), engineCell(each)});
     }
   }
-  printTitle(out, setting, series);
+  printTitle(out, info, sweep);
   printTable(out,
              {{"size", "count", "type", "redop", "time", "algbw", "busbw", "#wrong", "engine"},
               {"(B)", "(elements)", "", "", "(us)", "(GB/s)", "(GB/s)"}},
              rows);
-  printSpeedups(out, series);
+  printSpeedups(out, sweep);
   out << '\n';
 }
 

@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "backend.h"
 #include "collectives.h"
-#include "contender.h"
 
 namespace hcomm::bench {
 
-// One contender at one size.
+// One backend at one size.
 struct Measurement {
-  Entry requested;
-  Route route;
+  BackendId requested;
+  Selection selection;
   uint64_t iterations = 0;  // In each round.
   double microseconds = 0;
   double algorithmBandwidth = 0;  // GB/s
@@ -23,8 +23,8 @@ struct Measurement {
   std::vector<Counter> counters;  // Of one warm iteration, on this rank.
 };
 
-// Every contender at one size.
-struct Heat {
+// Every backend at one size.
+struct SizeResult {
   size_t bytes;
   size_t count;
   std::vector<Measurement> measurements;
@@ -39,9 +39,9 @@ struct Heat {
 };
 
 // Every size of one workload, smallest first.
-struct Series {
+struct Sweep {
   Workload workload;
-  std::vector<Heat> heats;
+  std::vector<SizeResult> sizes;
 };
 
 }  // namespace hcomm::bench

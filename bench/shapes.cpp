@@ -6,9 +6,9 @@ namespace hcomm::bench {
 namespace {
 
 // A total made of one block per rank, rounded down, but never to nothing.
-Shape blocked(size_t wantedTotal, Seat seat) {
-  const size_t block = std::max<size_t>(wantedTotal / seat.nranks, 1);
-  const size_t total = block * seat.nranks;
+Shape blocked(size_t wantedTotal, RankInfo self) {
+  const size_t block = std::max<size_t>(wantedTotal / self.nranks, 1);
+  const size_t total = block * self.nranks;
   return {.count = block, .total = total, .inputCount = total, .outputCount = total};
 }
 
@@ -18,8 +18,8 @@ Shape whole(size_t total, int source) {
 }
 
 // The output holds `count` elements from each rank in turn.
-void expectFromEach(Shape& shape, Seat seat, size_t count, size_t inputOffset) {
-  for (int peer = 0; peer < seat.nranks; ++peer) {
+void expectFromEach(Shape& shape, RankInfo self, size_t count, size_t inputOffset) {
+  for (int peer = 0; peer < self.nranks; ++peer) {
     shape.expected.push_back({peer * count, count, peer, inputOffset});
   }
 }
@@ -53,87 +53,87 @@ Blocks uneven(size_t mean, int nranks) {
 
 }  // namespace
 
-Shape allReduceShape(size_t wantedTotal, Seat /*seat*/) {
+Shape allReduceShape(size_t wantedTotal, RankInfo /*self*/) {
   return whole(wantedTotal, Segment::kReduced);
 }
 
-Shape allGatherShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
+Shape allGatherShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
   shape.inputCount = shape.count;
-  expectFromEach(shape, seat, shape.count, 0);
+  expectFromEach(shape, self, shape.count, 0);
   return shape;
 }
 
-Shape reduceScatterShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
+Shape reduceScatterShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
   shape.outputCount = shape.count;
-  shape.expected = {{0, shape.count, Segment::kReduced, seat.rank * shape.count}};
+  shape.expected = {{0, shape.count, Segment::kReduced, self.rank * shape.count}};
   return shape;
 }
 
-Shape alltoAllShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  expectFromEach(shape, seat, shape.count, seat.rank * shape.count);
+Shape alltoAllShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
+  expectFromEach(shape, self, shape.count, self.rank * shape.count);
   return shape;
 }
 
 // In place at the root, which is the only form that MPI has.
-Shape broadcastShape(size_t wantedTotal, Seat seat) {
+Shape broadcastShape(size_t wantedTotal, RankInfo self) {
   Shape shape = whole(wantedTotal, kRoot);
-  if (seat.rank == kRoot) return withoutOutput(shape);
+  if (self.rank == kRoot) return withoutOutput(shape);
   shape.inputCount = 0;
   return shape;
 }
 
-Shape reduceShape(size_t wantedTotal, Seat seat) {
-  const Shape shape = allReduceShape(wantedTotal, seat);
-  return seat.rank == kRoot ? shape : withoutOutput(shape);
+Shape reduceShape(size_t wantedTotal, RankInfo self) {
+  const Shape shape = allReduceShape(wantedTotal, self);
+  return self.rank == kRoot ? shape : withoutOutput(shape);
 }
 
-Shape gatherShape(size_t wantedTotal, Seat seat) {
-  const Shape shape = allGatherShape(wantedTotal, seat);
-  return seat.rank == kRoot ? shape : withoutOutput(shape);
+Shape gatherShape(size_t wantedTotal, RankInfo self) {
+  const Shape shape = allGatherShape(wantedTotal, self);
+  return self.rank == kRoot ? shape : withoutOutput(shape);
 }
 
-Shape scatterShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  if (seat.rank != kRoot) shape.inputCount = 0;
+Shape scatterShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
+  if (self.rank != kRoot) shape.inputCount = 0;
   shape.outputCount = shape.count;
-  shape.expected = {{0, shape.count, kRoot, seat.rank * shape.count}};
+  shape.expected = {{0, shape.count, kRoot, self.rank * shape.count}};
   return shape;
 }
 
-Shape allGathervShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  shape.received = uneven(shape.count, seat.nranks);
-  shape.inputCount = shape.received.counts[seat.rank];
-  for (int peer = 0; peer < seat.nranks; ++peer) {
+Shape allGathervShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
+  shape.received = uneven(shape.count, self.nranks);
+  shape.inputCount = shape.received.counts[self.rank];
+  for (int peer = 0; peer < self.nranks; ++peer) {
     shape.expected.push_back({shape.received.offsets[peer], shape.received.counts[peer], peer, 0});
   }
   return shape;
 }
 
-Shape reduceScattervShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  shape.sent = uneven(shape.count, seat.nranks);
-  shape.outputCount = shape.sent.counts[seat.rank];
-  shape.expected = {{0, shape.outputCount, Segment::kReduced, shape.sent.offsets[seat.rank]}};
+Shape reduceScattervShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
+  shape.sent = uneven(shape.count, self.nranks);
+  shape.outputCount = shape.sent.counts[self.rank];
+  shape.expected = {{0, shape.outputCount, Segment::kReduced, shape.sent.offsets[self.rank]}};
   return shape;
 }
 
-Shape alltoAllvShape(size_t wantedTotal, Seat seat) {
-  Shape shape = blocked(wantedTotal, seat);
-  shape.sent = uneven(shape.count, seat.nranks);
-  const size_t mine = shape.sent.counts[seat.rank];
-  shape.received = packed(seat.nranks, [&](int /*peer*/) { return mine; });
-  shape.outputCount = mine * seat.nranks;
-  expectFromEach(shape, seat, mine, shape.sent.offsets[seat.rank]);
+Shape alltoAllvShape(size_t wantedTotal, RankInfo self) {
+  Shape shape = blocked(wantedTotal, self);
+  shape.sent = uneven(shape.count, self.nranks);
+  const size_t mine = shape.sent.counts[self.rank];
+  shape.received = packed(self.nranks, [&](int /*peer*/) { return mine; });
+  shape.outputCount = mine * self.nranks;
+  expectFromEach(shape, self, mine, shape.sent.offsets[self.rank]);
   return shape;
 }
 
 // Equal exchanges, one after another in both buffers. The blocks are those of one exchange.
-Shape batchAlltoAllvShape(size_t wantedTotal, Seat seat) {
-  const Shape one = alltoAllvShape(wantedTotal / kExchangesInBatch, seat);
+Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self) {
+  const Shape one = alltoAllvShape(wantedTotal / kExchangesInBatch, self);
   Shape batch{.count = one.count, .sent = one.sent, .received = one.received};
   for (size_t i = 0; i < kExchangesInBatch; ++i) {
     for (Segment segment : one.expected) {
@@ -149,22 +149,23 @@ Shape batchAlltoAllvShape(size_t wantedTotal, Seat seat) {
 }
 
 // An even rank serves, and the next rank answers. One that is left over is its own partner.
-Shape roundTripShape(size_t wantedTotal, Seat seat) {
-  const int partner = std::min(seat.rank ^ 1, seat.nranks - 1);
+Shape roundTripShape(size_t wantedTotal, RankInfo self) {
+  const int partner = std::min(self.rank ^ 1, self.nranks - 1);
   Shape shape = whole(wantedTotal, partner);
   shape.sendTo = shape.receiveFrom = partner;
-  if (partner != seat.rank) shape.turn = seat.rank < partner ? Turn::kFirst : Turn::kSecond;
+  if (partner != self.rank)
+    shape.sendOrder = self.rank < partner ? SendOrder::kSendFirst : SendOrder::kReceiveFirst;
   return shape;
 }
 
-Shape ringShape(size_t wantedTotal, Seat seat) {
-  const int previous = (seat.rank + seat.nranks - 1) % seat.nranks;
+Shape ringShape(size_t wantedTotal, RankInfo self) {
+  const int previous = (self.rank + self.nranks - 1) % self.nranks;
   Shape shape = whole(wantedTotal, previous);
-  shape.sendTo = (seat.rank + 1) % seat.nranks;
+  shape.sendTo = (self.rank + 1) % self.nranks;
   shape.receiveFrom = previous;
   return shape;
 }
 
-Shape emptyShape(size_t /*wantedTotal*/, Seat /*seat*/) { return {}; }
+Shape emptyShape(size_t /*wantedTotal*/, RankInfo /*self*/) { return {}; }
 
 }  // namespace hcomm::bench

@@ -9,7 +9,7 @@ namespace hcomm::bench {
 inline constexpr int kRoot = 0;
 inline constexpr size_t kExchangesInBatch = 4;
 
-struct Seat {
+struct RankInfo {
   int rank;
   int nranks;
   bool spansHosts = false;
@@ -32,7 +32,7 @@ struct Blocks {
 };
 
 // When a rank sends, relative to its receive.
-enum class Turn { kFirst, kSecond, kTogether };
+enum class SendOrder { kSendFirst, kReceiveFirst, kConcurrent };
 
 // One rank's part in a call. It is all that checking needs to know about a collective.
 struct Shape {
@@ -45,24 +45,24 @@ struct Shape {
   Blocks received;
   int sendTo = 0;
   int receiveFrom = 0;
-  Turn turn = Turn::kTogether;
+  SendOrder sendOrder = SendOrder::kConcurrent;
 };
 
 // Each comes as near to `wantedTotal` elements as the operation allows.
-Shape allReduceShape(size_t wantedTotal, Seat seat);
-Shape allGatherShape(size_t wantedTotal, Seat seat);
-Shape reduceScatterShape(size_t wantedTotal, Seat seat);
-Shape alltoAllShape(size_t wantedTotal, Seat seat);
-Shape broadcastShape(size_t wantedTotal, Seat seat);
-Shape reduceShape(size_t wantedTotal, Seat seat);
-Shape gatherShape(size_t wantedTotal, Seat seat);
-Shape scatterShape(size_t wantedTotal, Seat seat);
-Shape allGathervShape(size_t wantedTotal, Seat seat);
-Shape reduceScattervShape(size_t wantedTotal, Seat seat);
-Shape alltoAllvShape(size_t wantedTotal, Seat seat);
-Shape batchAlltoAllvShape(size_t wantedTotal, Seat seat);
-Shape roundTripShape(size_t wantedTotal, Seat seat);
-Shape ringShape(size_t wantedTotal, Seat seat);
-Shape emptyShape(size_t wantedTotal, Seat seat);
+Shape allReduceShape(size_t wantedTotal, RankInfo self);
+Shape allGatherShape(size_t wantedTotal, RankInfo self);
+Shape reduceScatterShape(size_t wantedTotal, RankInfo self);
+Shape alltoAllShape(size_t wantedTotal, RankInfo self);
+Shape broadcastShape(size_t wantedTotal, RankInfo self);
+Shape reduceShape(size_t wantedTotal, RankInfo self);
+Shape gatherShape(size_t wantedTotal, RankInfo self);
+Shape scatterShape(size_t wantedTotal, RankInfo self);
+Shape allGathervShape(size_t wantedTotal, RankInfo self);
+Shape reduceScattervShape(size_t wantedTotal, RankInfo self);
+Shape alltoAllvShape(size_t wantedTotal, RankInfo self);
+Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self);
+Shape roundTripShape(size_t wantedTotal, RankInfo self);
+Shape ringShape(size_t wantedTotal, RankInfo self);
+Shape emptyShape(size_t wantedTotal, RankInfo self);
 
 }  // namespace hcomm::bench

@@ -5,16 +5,18 @@
 namespace hcomm::bench {
 namespace {
 
-bool isBaselineFor(const Entry& baseline, const Entry& contender) {
-  if (baseline.name == kMpi) return contender.name != kMpi;
-  return baseline.name == contender.name && baseline.algorithm == contender.algorithm &&
-         baseline.submission == kAsQueued && contender.submission == kAsGraph;
+bool isBaselineFor(const BackendId& baseline, const BackendId& backend) {
+  if (baseline.name == kMpi) return backend.name != kMpi;
+  return baseline.name == backend.name && baseline.algorithm == backend.algorithm &&
+         baseline.submission == kAsQueued && backend.submission == kAsGraph;
 }
 
-std::optional<double> ratio(const Measurement& contender, const Measurement& baseline) {
-  const auto timed = [](const Measurement& m) { return !m.route.fallback && m.microseconds > 0; };
-  if (!timed(contender) || !timed(baseline)) return std::nullopt;
-  return baseline.microseconds / contender.microseconds;
+std::optional<double> ratio(const Measurement& backend, const Measurement& baseline) {
+  const auto timed = [](const Measurement& m) {
+    return !m.selection.fallback && m.microseconds > 0;
+  };
+  if (!timed(backend) || !timed(baseline)) return std::nullopt;
+  return baseline.microseconds / backend.microseconds;
 }
 
 }  // namespace
@@ -28,15 +30,16 @@ std::optional<double> Speedup::geometricMean() const {
   return std::exp(logSum / bySize.size());
 }
 
-std::vector<Speedup> speedupsIn(const Series& series) {
-  const std::vector<Measurement>& field = series.heats.front().measurements;
+std::vector<Speedup> speedupsIn(const Sweep& sweep) {
+  const std::vector<Measurement>& field = sweep.sizes.front().measurements;
   std::vector<Speedup> speedups;
   for (size_t baseline = 0; baseline < field.size(); ++baseline) {
-    for (size_t contender = 0; contender < field.size(); ++contender) {
-      Speedup speedup{field[contender].requested, field[baseline].requested};
-      if (!isBaselineFor(speedup.baseline, speedup.contender)) continue;
-      for (const Heat& heat : series.heats) {
-        speedup.bySize.push_back(ratio(heat.measurements[contender], heat.measurements[baseline]));
+    for (size_t backend = 0; backend < field.size(); ++backend) {
+      Speedup speedup{field[backend].requested, field[baseline].requested};
+      if (!isBaselineFor(speedup.baseline, speedup.backend)) continue;
+      for (const SizeResult& sizeResult : sweep.sizes) {
+        speedup.bySize.push_back(
+            ratio(sizeResult.measurements[backend], sizeResult.measurements[baseline]));
       }
       speedups.push_back(std::move(speedup));
     }

@@ -9,15 +9,15 @@
 namespace hcomm::bench {
 
 struct Speedup {
-  Entry contender;
-  Entry baseline;
-  // The baseline's time over the contender's, for each heat. Empty where either has no time.
+  BackendId backend;
+  BackendId baseline;
+  // The baseline's time over the backend's, for each heat. Empty where either has no time.
   std::vector<std::optional<double>> bySize;
 
   // Empty unless every size has a ratio, because a mean of the others would not be comparable.
   std::optional<double> geometricMean() const;
 };
 
-std::vector<Speedup> speedupsIn(const Series& series);
+std::vector<Speedup> speedupsIn(const Sweep& sweep);
 
 }  // namespace hcomm::bench

@@ -9,18 +9,18 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr double kRoundSeconds = 0.01;
-constexpr double kFewestIterations = 2;
-constexpr double kMostIterations = 20'000;
+constexpr double kMinIterations = 2;
+constexpr double kMaxIterations = 20'000;
 
 // An ordinary number near 1 in every float type. A subnormal would be slow to add.
-constexpr uint64_t kHarmlessWord = 0x3f3f'3f3f'3f3f'3f3c;
+constexpr uint64_t kInputWord = 0x3f3f'3f3f'3f3f'3f3c;
 
 // In place, a block may start at any byte.
 using Word [[gnu::aligned(1)]] = uint64_t;
 
 void rewrite(std::span<std::byte> input, uint64_t iteration) {
   for (size_t at = 0; at < input.size(); at += kCacheLine) {
-    *reinterpret_cast<volatile Word*>(&input[at]) = kHarmlessWord + iteration % 4;
+    *reinterpret_cast<volatile Word*>(&input[at]) = kInputWord + iteration % 4;
   }
 }
 
@@ -38,52 +38,52 @@ double median(std::vector<double> samples) {
 }  // namespace
 
 // The slowest rank's time, so that all ranks draw the same conclusions from it.
-double Timer::secondsPerIteration(const Entrant& entrant, uint64_t iterations) const {
-  team_.barrier();
+double Timer::secondsPerIteration(const TimedCall& timedCall, uint64_t iterations) const {
+  control_.barrier();
   const auto start = std::chrono::steady_clock::now();
   for (uint64_t iteration = 0; iteration < iterations; ++iteration) {
     rewrite(input_, iteration);
-    entrant.run();
+    timedCall.run();
     consume(output_);
   }
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-  entrant.settle();
-  return 1e-9 * team_.max(elapsed.count()) / iterations;
+  timedCall.drain();
+  return 1e-9 * control_.max(elapsed.count()) / iterations;
 }
 
 // Returns the iterations for a round. Each entrant has its own, as their speeds differ widely.
-uint64_t Timer::warmUp(const Entrant& entrant) const {
-  for (int i = 0; i < method_.warmups; ++i) entrant.runUntimed();
-  if (method_.iterations > 0) return method_.iterations;
+uint64_t Timer::warmUp(const TimedCall& timedCall) const {
+  for (int i = 0; i < options_.warmups; ++i) timedCall.runUntimed();
+  if (options_.iterations > 0) return options_.iterations;
 
   // A first trial of a short call mostly times the ranks leaving the barrier, so try again, longer.
-  double iterations = kFewestIterations;
+  double iterations = kMinIterations;
   for (double tried = 0; iterations > 2 * tried;) {
     tried = iterations;
-    const double seconds = secondsPerIteration(entrant, tried);
-    iterations = std::clamp(kRoundSeconds / seconds, kFewestIterations, kMostIterations);
+    const double seconds = secondsPerIteration(timedCall, tried);
+    iterations = std::clamp(kRoundSeconds / seconds, kMinIterations, kMaxIterations);
   }
   return iterations;
 }
 
-std::vector<Timing> Timer::race(std::span<const Entrant> entrants,
-                                const std::function<void(double)>& onRound) const {
+std::vector<Timing> Timer::run(std::span<const TimedCall> timedCalls,
+                               const std::function<void(double)>& onRound) const {
   std::vector<Timing> timings;
-  for (const Entrant& entrant : entrants) timings.push_back({warmUp(entrant)});
+  for (const TimedCall& timedCall : timedCalls) timings.push_back({warmUp(timedCall)});
 
-  const Entrant idle{[] {}, [] {}};
+  const TimedCall idle{[] {}, [] {}};
   const uint64_t idleIterations = warmUp(idle);
   double overhead = std::numeric_limits<double>::infinity();
-  std::vector<std::vector<double>> samples(entrants.size());
-  for (int round = 1; round <= method_.rounds; ++round) {
+  std::vector<std::vector<double>> samples(timedCalls.size());
+  for (int round = 1; round <= options_.rounds; ++round) {
     overhead = std::min(overhead, secondsPerIteration(idle, idleIterations));
-    for (size_t i = 0; i < entrants.size(); ++i) {
-      entrants[i].runUntimed();  // Takes the caches back from the previous entrant.
-      samples[i].push_back(secondsPerIteration(entrants[i], timings[i].iterations));
+    for (size_t i = 0; i < timedCalls.size(); ++i) {
+      timedCalls[i].runUntimed();  // Takes the caches back from the previous entrant.
+      samples[i].push_back(secondsPerIteration(timedCalls[i], timings[i].iterations));
     }
-    onRound(1.0 * round / method_.rounds);
+    onRound(1.0 * round / options_.rounds);
   }
-  for (size_t i = 0; i < entrants.size(); ++i) {
+  for (size_t i = 0; i < timedCalls.size(); ++i) {
     timings[i].seconds = std::max(median(samples[i]) - overhead, 0.0);
   }
   return timings;

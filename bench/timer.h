@@ -11,11 +11,11 @@
 #include <span>
 #include <vector>
 
-#include "team.h"
+#include "control_comm.h"
 
 namespace hcomm::bench {
 
-struct Method {
+struct TimingOptions {
   int iterations = 0;  // In each round. With 0, as many as fill a round's time.
   int warmups = 3;
   int rounds = 7;
@@ -23,14 +23,14 @@ struct Method {
   int checks = 1;  // Before the timing, and again after it.
 };
 
-struct Entrant {
+struct TimedCall {
   void runUntimed() const {
     run();
-    settle();
+    drain();
   }
 
   std::function<void()> run;
-  std::function<void()> settle;  // Untimed, after any number of runs.
+  std::function<void()> drain;  // Untimed, after any number of runs.
 };
 
 struct Timing {
@@ -41,20 +41,20 @@ struct Timing {
 class Timer {
  public:
   // A word that straddles the end of either buffer must still be the caller's.
-  Timer(const Team& team, Method method, std::span<std::byte> input,
+  Timer(const ControlComm& control, TimingOptions timing, std::span<std::byte> input,
         std::span<const std::byte> output)
-      : team_(team), method_(method), input_(input), output_(output) {}
+      : control_(control), options_(timing), input_(input), output_(output) {}
 
   // Collective. After each round, `onRound` gets the fraction that is done.
-  std::vector<Timing> race(std::span<const Entrant> entrants,
-                           const std::function<void(double)>& onRound) const;
+  std::vector<Timing> run(std::span<const TimedCall> timedCalls,
+                          const std::function<void(double)>& onRound) const;
 
  private:
-  double secondsPerIteration(const Entrant& entrant, uint64_t iterations) const;
-  uint64_t warmUp(const Entrant& entrant) const;
+  double secondsPerIteration(const TimedCall& timedCall, uint64_t iterations) const;
+  uint64_t warmUp(const TimedCall& timedCall) const;
 
-  const Team& team_;
-  Method method_;
+  const ControlComm& control_;
+  TimingOptions options_;
   std::span<std::byte> input_;
   std::span<const std::byte> output_;
 };

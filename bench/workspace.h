@@ -1,4 +1,4 @@
-// The input and the output that every contender works on.
+// The input and the output that every backend works on.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@ namespace hcomm::bench {
 
 class Workspace {
  public:
-  static constexpr size_t kMostOffset = 1024;
+  static constexpr size_t kMaxOffset = 1024;
 
   // Each buffer holds `capacity` bytes and a word to spare. Shareable ones can be windows. The
   // input starts `offset` bytes into a page, and the output twice as far.

@@ -1,7 +1,7 @@
 // hcomm-ccu-bench: times the tutorial's AllGather kernel against the built-in AllGather.
 //
 // The method is hcomm-bench's: each iteration rewrites the input and reads the output, the time of
-// that alone is subtracted, the contenders take turns in every round, a round's time is its slowest
+// that alone is subtracted, the backends take turns in every round, a round's time is its slowest
 // rank's, and the median round is reported.
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -27,18 +27,18 @@ struct Options {
   bool heap = false;
 };
 
-class Race {
+class BenchDriver {
  public:
-  explicit Race(const Options& options)
+  explicit BenchDriver(const Options& options)
       : options_(options),
         comms_{join(kEngines[0]), join(kEngines[1]), join(kEngines[2])},
         mesh_(comms_.back()),
         kernel_(tutorial::build(comms_.back(), "all_gather", tutorial::allGather, &mesh_)),
         input_(allocate(options.last / mesh_.ranks)),
         output_(allocate(options.last)) {}
-  Race(const Race&) = delete;
-  Race& operator=(const Race&) = delete;
-  ~Race() {
+  BenchDriver(const BenchDriver&) = delete;
+  BenchDriver& operator=(const BenchDriver&) = delete;
+  ~BenchDriver() {
     for (hcommComm_t comm : comms_) hcommCommDestroy(comm);
   }
 
@@ -83,10 +83,10 @@ class Race {
   }
 
   // The engines, and then the kernel.
-  void gather(size_t contender) const {
-    if (contender < comms_.size()) {
-      check(hcommAllGather(input_.data, output_.data, words_, hcommUint64, comms_[contender],
-                           nullptr));
+  void gather(size_t backend) const {
+    if (backend < comms_.size()) {
+      check(
+          hcommAllGather(input_.data, output_.data, words_, hcommUint64, comms_[backend], nullptr));
       return;
     }
     const std::array arguments{input_.address, input_.token, output_.address, output_.token,
@@ -94,18 +94,18 @@ class Race {
     check(hcommCcuKernelLaunch(kernel_, arguments.data(), arguments.size(), nullptr));
   }
 
-  void verify(size_t contender) const {
-    const auto wordAt = [&](uint64_t index) { return index * 0x9e3779b97f4a7c15 + contender; };
+  void verify(size_t backend) const {
+    const auto wordAt = [&](uint64_t index) { return index * 0x9e3779b97f4a7c15 + backend; };
     for (uint64_t i = 0; i < words_; ++i) input_.data[i] = wordAt(mesh_.rank * words_ + i);
-    gather(contender);
+    gather(backend);
     for (uint64_t i = 0; i < words_ * mesh_.ranks; ++i) {
       if (output_.data[i] != wordAt(i)) throw std::runtime_error("an element is wrong");
     }
-    if (contender == comms_.size()) return;
+    if (backend == comms_.size()) return;
     const char* engine = nullptr;
-    check(hcommCommGetLastEngine(comms_[contender], &engine));
-    if (std::string_view(engine) != kEngines[contender]) {
-      throw std::runtime_error(std::string(kEngines[contender]) + " fell back to " + engine);
+    check(hcommCommGetLastEngine(comms_[backend], &engine));
+    if (std::string_view(engine) != kEngines[backend]) {
+      throw std::runtime_error(std::string(kEngines[backend]) + " fell back to " + engine);
     }
   }
 
@@ -129,11 +129,11 @@ class Race {
   std::vector<double> timeAll(uint64_t iterations) const {
     std::vector<std::vector<double>> rounds(comms_.size() + 1);
     std::vector<double> idle;
-    for (size_t contender = 0; contender < rounds.size(); ++contender) verify(contender);
+    for (size_t backend = 0; backend < rounds.size(); ++backend) verify(backend);
     for (int round = 0; round < options_.rounds; ++round) {
       idle.push_back(timeRound(iterations, [] {}));
-      for (size_t contender = 0; contender < rounds.size(); ++contender) {
-        rounds[contender].push_back(timeRound(iterations, [&] { gather(contender); }));
+      for (size_t backend = 0; backend < rounds.size(); ++backend) {
+        rounds[backend].push_back(timeRound(iterations, [&] { gather(backend); }));
       }
     }
     std::vector<double> medians;
@@ -164,7 +164,7 @@ int main(int argc, char** argv) try {
   app.add_option("--rounds", options.rounds, "Rounds (7)")->check(CLI::PositiveNumber);
   app.add_flag("--no-window", options.heap, "Leave the buffers out of windows");
   CLI11_PARSE(app, argc, argv);
-  Race(options).run();
+  BenchDriver(options).run();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "hcomm-ccu-bench: %s\n", error.what());
   return 1;

@@ -9,7 +9,7 @@
 #include "../../examples/kernel/add_kernel.h"
 #include "device/simd/cache_line.h"
 #include "device/vector/units/units.h"
-#include "duel.h"
+#include "paired_timing.h"
 
 namespace {
 
@@ -18,7 +18,7 @@ using namespace hcomm::kernel;
 constexpr size_t kLength = (64 << 20) / sizeof(float);
 constexpr size_t kTile = 1024;  // The tutorial's.
 
-void keepToOneCore() {
+void bindToOneCore() {
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   if (sched_setaffinity(0, sizeof one, &one) != 0) throw std::runtime_error("cannot bind a core");
@@ -67,7 +67,7 @@ class Bench {
                                   kLength);
     };
     std::ranges::fill(tiled_.room(), 0);
-    const auto result = hcomm::bench::duel(tiled, plain, 11, 1);
+    const auto result = hcomm::bench::timePair(tiled, plain, 11, 1);
     if (!std::ranges::equal(tiled_.spanAt(skew), plain_.spanAt(skew))) {
       throw std::runtime_error("the results differ");
     }
@@ -86,7 +86,7 @@ int main() try {
   Bench bench;
   std::printf("cores blocks  tile skew stores    tiled ms   loop ms  tiled/loop\n");
   bench.row({"all", 48});
-  keepToOneCore();  // The loop has only one.
+  bindToOneCore();  // The loop has only one.
   for (const int blocks : {1, 8, 48}) bench.row({"1", blocks});
   for (const size_t tile : {kTile / 2, 2 * kTile, 8 * kTile}) bench.row({"1", 8, tile});
   bench.row({.cores = "1", .blocks = 8, .skew = 4});

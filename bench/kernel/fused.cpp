@@ -11,7 +11,7 @@
 #include <random>
 
 #include "device/vector/units/units.h"
-#include "duel.h"
+#include "paired_timing.h"
 
 namespace {
 
@@ -33,9 +33,9 @@ class Rows : public hcomm::SharedBuffer<std::byte> {
   }
 };
 
-class Layer {
+class MoeLayer {
  public:
-  Layer(const hcomm::Communicator& comm, size_t tokens, Layout layout)
+  MoeLayer(const hcomm::Communicator& comm, size_t tokens, Layout layout)
       : comm_(comm), tokens_(tokens), input_(tokens, comm.rank() + 2), residual_(tokens, 0) {
     if (layout == Layout::kSeparate) separate_.emplace(tokens, 0);
     if (layout == Layout::kWindow) window_.emplace(comm, input_);
@@ -60,7 +60,7 @@ class Layer {
     }
   }
 
-  bool operator==(const Layer& other) const {
+  bool operator==(const MoeLayer& other) const {
     return std::ranges::equal(output(), other.output()) &&
            std::ranges::equal(residual_, other.residual_);
   }
@@ -76,16 +76,16 @@ class Layer {
 };
 
 void measure(const hcomm::Communicator& comm, size_t tokens, Layout layout) {
-  const Layer layer(comm, tokens, layout);
+  const MoeLayer layer(comm, tokens, layout);
   {
-    const Layer twin(comm, tokens, layout);
+    const MoeLayer reference(comm, tokens, layout);
     layer.fused();
-    twin.unfused();
-    if (!(layer == twin)) throw std::runtime_error("the results differ");
+    reference.unfused();
+    if (!(layer == reference)) throw std::runtime_error("the results differ");
   }
   const int calls = static_cast<int>(std::max<size_t>(1024 / tokens, 1));
   const auto result =
-      hcomm::bench::duel([&] { layer.unfused(); }, [&] { layer.fused(); }, 31, calls);
+      hcomm::bench::timePair([&] { layer.unfused(); }, [&] { layer.fused(); }, 31, calls);
   if (comm.rank() != 0) return;
   std::printf("%6zu  %-22s %10.2f %10.2f %8.2f\n", tokens, kLayoutNames[static_cast<int>(layout)],
               1e6 * result.firstSeconds, 1e6 * result.secondSeconds, result.ratio);

@@ -15,28 +15,28 @@ Bfloat16 elementOf(int rank, size_t token, size_t channel) {
 
 }  // namespace
 
-Layer::Layer(const LayerShape& given, Seat where)
+MoeLayer::MoeLayer(const MoeShape& given, RankInfo where)
     : shape(given),
-      seat(where),
+      self(where),
       x(elements() + kSpareElements),
       y(x.size()),
-      ids(idsOf(seat.rank)) {
+      ids(idsOf(self.rank)) {
   for (size_t index = 0; index < ids.size(); ++index) {
     weights.push_back(1 / static_cast<float>(index % 13 + 2));
   }
-  if (shape.exchange == Exchange::kRoundTrip) {
+  if (shape.operation == MoeOperation::kA2eE2a) {
     for (const int rank : attentionRanks()) {
       for (size_t token = 0; token < shape.tokens; ++token) origins_.push_back({rank, token});
     }
-    const size_t slots = isExpertRank() ? (seat.nranks - 1) / expertRanks() : 0;
+    const size_t slots = isExpertRank() ? (self.nranks - 1) / expertRanks() : 0;
     rows.resize(slots * shape.tokens * shape.hidden);
     return;
   }
   std::vector<std::vector<Origin>> byExpert(kLocalExperts);
-  for (int rank = 0; rank < seat.nranks; ++rank) {
+  for (int rank = 0; rank < self.nranks; ++rank) {
     const std::vector<int32_t> theirs = idsOf(rank);
     for (size_t index = 0; index < theirs.size(); ++index) {
-      if (theirs[index] / kLocalExperts != seat.rank) continue;
+      if (theirs[index] / kLocalExperts != self.rank) continue;
       byExpert[theirs[index] % kLocalExperts].push_back({rank, index / shape.topk});
     }
   }
@@ -44,9 +44,9 @@ Layer::Layer(const LayerShape& given, Seat where)
   rows.resize(origins_.size() * shape.hidden);
 }
 
-std::vector<int> Layer::attentionRanks() const {
+std::vector<int> MoeLayer::attentionRanks() const {
   std::vector<int> ranks;
-  for (int rank = seat.rank + expertRanks(); isExpertRank() && rank < seat.nranks;
+  for (int rank = self.rank + expertRanks(); isExpertRank() && rank < self.nranks;
        rank += expertRanks()) {
     ranks.push_back(rank);
   }
@@ -54,9 +54,9 @@ std::vector<int> Layer::attentionRanks() const {
 }
 
 // Each token gets distinct experts, evenly at random.
-std::vector<int32_t> Layer::idsOf(int rank) const {
+std::vector<int32_t> MoeLayer::idsOf(int rank) const {
   std::mt19937 random(rank + 1);
-  std::vector<int32_t> experts(kLocalExperts * seat.nranks);
+  std::vector<int32_t> experts(kLocalExperts * self.nranks);
   std::iota(experts.begin(), experts.end(), 0);
   std::vector<int32_t> chosen;
   for (size_t token = 0; token < shape.tokens; ++token) {
@@ -66,15 +66,15 @@ std::vector<int32_t> Layer::idsOf(int rank) const {
   return chosen;
 }
 
-void Layer::reset() {
+void MoeLayer::reset() {
   for (size_t index = 0; index < elements(); ++index) {
-    x[index] = elementOf(seat.rank, index / shape.hidden, index % shape.hidden);
+    x[index] = elementOf(self.rank, index / shape.hidden, index % shape.hidden);
   }
   std::fill(y.begin(), y.end(), Bfloat16{});
   std::fill(rows.begin(), rows.end(), Bfloat16{});
 }
 
-uint64_t Layer::countWrong() const {
+uint64_t MoeLayer::countWrong() const {
   uint64_t wrong = 0;
   for (size_t row = 0; row < origins_.size(); ++row) {
     for (size_t channel = 0; channel < shape.hidden; ++channel) {
@@ -84,7 +84,7 @@ uint64_t Layer::countWrong() const {
   }
   for (size_t index = 0; index < elements(); ++index) {
     float expected = x[index].value();
-    if (shape.exchange == Exchange::kRouted) {
+    if (shape.operation == MoeOperation::kDispatchCombine) {
       const float* own = &weights[index / shape.hidden * shape.topk];
       expected = std::accumulate(own, own + shape.topk, 0.0F,
                                  [&](float sum, float weight) { return sum + weight * expected; });

@@ -8,18 +8,18 @@
 #include <string>
 #include <vector>
 
-#include "engine_contender.h"
+#include "hcomm_backend.h"
 #include "shapes.h"
 
 namespace hcomm::bench {
 
-enum class Exchange {
-  kRoundTrip,  // a2e and e2a, with the gate. Half of the ranks, or one fewer, are expert ranks.
-  kRouted,     // Dispatch and combine.
+enum class MoeOperation {
+  kA2eE2a,  // a2e and e2a, with the gate. Half of the ranks, or one fewer, are expert ranks.
+  kDispatchCombine,  // Dispatch and combine.
 };
 
-struct LayerShape {
-  Exchange exchange;
+struct MoeShape {
+  MoeOperation operation;
   size_t tokens, hidden, topk;
 };
 
@@ -35,15 +35,15 @@ struct Bfloat16 {
 };
 
 // The experts change nothing: a round trip returns `rows` as it came, and so does a combine.
-class Layer {
+class MoeLayer {
  public:
   static constexpr int kLocalExperts = 32;
 
-  Layer(const LayerShape& given, Seat where);
+  MoeLayer(const MoeShape& given, RankInfo where);
 
-  int expertRanks() const { return seat.nranks / 2; }
+  int expertRanks() const { return self.nranks / 2; }
   bool isExpertRank() const {
-    return shape.exchange == Exchange::kRoundTrip && seat.rank < expertRanks();
+    return shape.operation == MoeOperation::kA2eE2a && self.rank < expertRanks();
   }
   // Those that send to this expert rank, in slot order.
   std::vector<int> attentionRanks() const;
@@ -59,8 +59,8 @@ class Layer {
   void reset();
   uint64_t countWrong() const;
 
-  const LayerShape shape;
-  const Seat seat;
+  const MoeShape shape;
+  const RankInfo self;
   std::vector<Bfloat16> x, y, rows;
   std::vector<int32_t> ids;
   std::vector<float> weights;
@@ -77,21 +77,21 @@ class Layer {
   std::vector<Origin> origins_;  // Of `rows`.
 };
 
-class MoeContender {
+class MoeBackend {
  public:
-  virtual ~MoeContender() = default;
+  virtual ~MoeBackend() = default;
 
   // What really ran, once something has.
   virtual std::string name() const = 0;
   virtual void run() = 0;
-  // As Contender::settle().
-  virtual void settle() {}
+  // As Backend::drain().
+  virtual void drain() {}
 };
 
-using MoeContenders = std::vector<std::unique_ptr<MoeContender>>;
+using MoeBackends = std::vector<std::unique_ptr<MoeBackend>>;
 
 // Both are collective. The second exists only in a build with MPI.
-std::unique_ptr<MoeContender> engineContenderFor(Layer& layer, const Engine& engine);
-MoeContenders mpiContendersFor(Layer& layer);
+std::unique_ptr<MoeBackend> makeHcommBackend(MoeLayer& layer, const Engine& engine);
+MoeBackends makeMpiBackends(MoeLayer& layer);
 
 }  // namespace hcomm::bench

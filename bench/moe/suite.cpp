@@ -11,48 +11,48 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-const char* nameOf(Exchange exchange) {
-  return exchange == Exchange::kRoundTrip ? "a2e+e2a" : "dispatch+combine";
+const char* nameOf(MoeOperation exchange) {
+  return exchange == MoeOperation::kA2eE2a ? "a2e+e2a" : "dispatch+combine";
 }
 
-uint64_t countWrong(Layer& layer, const Entrant& entrant, const Team& team, int checks) {
+uint64_t countWrong(MoeLayer& layer, const TimedCall& timedCall, const ControlComm& control,
+                    int checks) {
   uint64_t wrong = 0;
   for (int i = 0; i < checks; ++i) {
     layer.reset();
-    entrant.runUntimed();
+    timedCall.runUntimed();
     wrong += layer.countWrong();
   }
   // The sum travels through the library under test, which must not be able to erase our count.
-  return std::max(wrong, team.sum(wrong));
+  return std::max(wrong, control.sum(wrong));
 }
 
-// Adds a record for each contender.
-void measure(const LayerShape& shape, const Options& options, const Team& team,
+// Adds a record for each backend.
+void measure(const MoeShape& shape, const Options& options, const ControlComm& control,
              const MpiSession* mpi, const std::function<void(double)>& onRound, Json& records) {
-  Layer layer(shape, team.seat());
-  MoeContenders contenders = mpi != nullptr ? mpi->contendersFor(layer) : MoeContenders();
-  for (const Engine& engine : options.engines)
-    contenders.push_back(engineContenderFor(layer, engine));
+  MoeLayer layer(shape, control.self());
+  MoeBackends backends = mpi != nullptr ? mpi->backendsFor(layer) : MoeBackends();
+  for (const Engine& engine : options.engines) backends.push_back(makeHcommBackend(layer, engine));
 
-  std::vector<Entrant> entrants;
+  std::vector<TimedCall> timedCalls;
   std::vector<uint64_t> wrong;
-  for (const auto& contender : contenders) {
-    entrants.push_back({[&] { contender->run(); }, [&] { contender->settle(); }});
-    wrong.push_back(countWrong(layer, entrants.back(), team, options.method.checks));
+  for (const auto& backend : backends) {
+    timedCalls.push_back({[&] { backend->run(); }, [&] { backend->drain(); }});
+    wrong.push_back(countWrong(layer, timedCalls.back(), control, options.timing.checks));
   }
   const std::vector<Timing> timings =
-      Timer(team, options.method, layer.input(), layer.output()).race(entrants, onRound);
-  for (size_t i = 0; i < contenders.size(); ++i) {
-    wrong[i] += countWrong(layer, entrants[i], team, options.method.checks);
+      Timer(control, options.timing, layer.input(), layer.output()).run(timedCalls, onRound);
+  for (size_t i = 0; i < backends.size(); ++i) {
+    wrong[i] += countWrong(layer, timedCalls[i], control, options.timing.checks);
     records.push_back({
-        {"operation", nameOf(shape.exchange)},
+        {"operation", nameOf(shape.operation)},
         {"tokens", shape.tokens},
         {"hidden", shape.hidden},
         {"topk", shape.topk},
-        {"contender", contenders[i]->name()},
+        {"contender", backends[i]->name()},
         {"time_us", timings[i].seconds * 1e6},
         {"speedup", mpi != nullptr ? Json(timings[0].seconds / timings[i].seconds) : Json()},
-        {"wrong", options.method.checks > 0 ? Json(wrong[i]) : Json()},
+        {"wrong", options.timing.checks > 0 ? Json(wrong[i]) : Json()},
     });
   }
 }
@@ -77,24 +77,24 @@ void printRecords(const Json& records) {
 
 }  // namespace
 
-uint64_t measureLayers(const Options& options, const Team& team, const MpiSession* mpi) {
+uint64_t measureLayers(const Options& options, const ControlComm& control, const MpiSession* mpi) {
   Json records = Json::array();
   Progress progress;
   for (size_t index = 0; index < options.layers.size(); ++index) {
-    const LayerShape& shape = options.layers[index];
+    const MoeShape& shape = options.layers[index];
     const auto showProgress = [&](double ofLayer) {
-      if (team.leads())
-        progress.show((index + ofLayer) / options.layers.size(), nameOf(shape.exchange));
+      if (control.isRoot())
+        progress.show((index + ofLayer) / options.layers.size(), nameOf(shape.operation));
     };
-    measure(shape, options, team, mpi, showProgress, records);
+    measure(shape, options, control, mpi, showProgress, records);
   }
   progress.erase();
 
-  const int nranks = team.seat().nranks;
-  if (team.leads() && options.format == Format::kJson) {
+  const int nranks = control.self().nranks;
+  if (control.isRoot() && options.format == Format::kJson) {
     const Json library = mpi != nullptr ? Json(mpi->library()) : Json();
     std::cout << Json{{"nranks", nranks}, {"mpi", library}, {"results", records}}.dump(2) << '\n';
-  } else if (team.leads()) {
+  } else if (control.isRoot()) {
     std::cout << "# bfloat16, " << nranks << " ranks"
               << (mpi != nullptr ? "; the speed-up is over " + mpi->library() : "") << '\n';
     printRecords(records);

@@ -3,13 +3,13 @@
 
 #include <cstdint>
 
+#include "control_comm.h"
 #include "mpi_session.h"
 #include "options.h"
-#include "team.h"
 
 namespace hcomm::bench {
 
 // Collective. `mpi` may be null. Returns the number of wrong elements.
-uint64_t measureLayers(const Options& options, const Team& team, const MpiSession* mpi);
+uint64_t measureLayers(const Options& options, const ControlComm& control, const MpiSession* mpi);
 
 }  // namespace hcomm::bench

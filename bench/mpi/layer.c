@@ -7,7 +7,7 @@
 
 #define EITHER(name) (layered ? MPI_##name : PMPI_##name)
 
-enum { kRounds = 7, kLongest = 1 << 20, kLine = 16, kMostRanks = 384 };
+enum { kRounds = 7, kLongest = 1 << 20, kLine = 16, kMaxRanks = 384 };
 enum Call {
   kAllreduce,
   kAllgather,
@@ -24,7 +24,7 @@ static const char* const names[] = {
     "Bcast",     "Reduce",    "Alltoall, every other float"};
 
 static float in[kLongest], out[kLongest];
-static int rank, ranks, counts[kMostRanks], starts[kMostRanks];
+static int rank, ranks, counts[kMaxRanks], starts[kMaxRanks];
 static MPI_Datatype spaced;
 
 static void call(enum Call which, bool layered, int count) {
@@ -82,7 +82,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (ranks > kMostRanks) MPI_Abort(MPI_COMM_WORLD, 2);
+  if (ranks > kMaxRanks) MPI_Abort(MPI_COMM_WORLD, 2);
   MPI_Type_create_resized(MPI_FLOAT, 0, 2 * sizeof(float), &spaced);
   MPI_Type_commit(&spaced);
   FILE* table = rank == 0 ? stdout : fopen("/dev/null", "w");

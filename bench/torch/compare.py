@@ -16,7 +16,7 @@ from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
 import hcomm
-from race import Contenders, race
+from timer import TimedCalls, time_and_print
 from transformer import Transformer
 
 KIB = 1024
@@ -26,23 +26,23 @@ def all_reduce(gloo: dist.ProcessGroup, sizes: list[int]) -> None:
     ranks = dist.get_world_size()
     for size in sizes:
         tensor, in_window = torch.zeros(size // 4), hcomm.zeros(size // 4)
-        ways: dict[str, partial[Any]] = {
+        variants: dict[str, partial[Any]] = {
             "Gloo, dist.all_reduce": partial(dist.all_reduce, tensor, group=gloo),
             "hcomm, dist.all_reduce": partial(dist.all_reduce, tensor),
         }
         if size < KIB * KIB:
             name = dist.distributed_c10d._get_default_group().group_name
-            ways["hcomm, async_op and wait"] = partial(all_reduce_and_wait, tensor)
-            ways["torch.ops.hcomm.all_reduce_"] = partial(torch.ops.hcomm.all_reduce_, tensor, name)
-            ways["hcomm.all_reduce"] = partial(hcomm.all_reduce, tensor)
+            variants["hcomm, async_op and wait"] = partial(all_reduce_and_wait, tensor)
+            variants["torch.ops.hcomm.all_reduce_"] = partial(torch.ops.hcomm.all_reduce_, tensor, name)
+            variants["hcomm.all_reduce"] = partial(hcomm.all_reduce, tensor)
         else:
-            ways["hcomm, dist.all_reduce in a window"] = partial(dist.all_reduce, in_window)
-        for way in ways.values():
-            way.args[0].fill_(dist.get_rank() + 1)
-            way()
-            assert way.args[0].eq(ranks * (ranks + 1) // 2).all()
-            way.args[0].zero_()  # So that the sums stay finite.
-        race(f"AllReduce of {size} bytes of float32", dict(ways))
+            variants["hcomm, dist.all_reduce in a window"] = partial(dist.all_reduce, in_window)
+        for variant in variants.values():
+            variant.args[0].fill_(dist.get_rank() + 1)
+            variant()
+            assert variant.args[0].eq(ranks * (ranks + 1) // 2).all()
+            variant.args[0].zero_()  # So that the sums stay finite.
+        time_and_print(f"AllReduce of {size} bytes of float32", dict(variants))
 
 
 def all_reduce_and_wait(tensor: Tensor) -> None:
@@ -79,7 +79,7 @@ def decode(gloo: dist.ProcessGroup) -> None:
         reduce(x)
         x.copy_(torch.rms_norm(residual.add_(x), [width], gain, eps))
 
-    ways = {
+    variants = {
         "Gloo, dist.all_reduce": partial(unfused, partial(dist.all_reduce, group=gloo)),
         "hcomm, dist.all_reduce": partial(unfused, dist.all_reduce),
         "hcomm.all_reduce_add_rms_norm": partial(
@@ -87,12 +87,12 @@ def decode(gloo: dist.ProcessGroup) -> None:
         ),
     }
     with torch.inference_mode():
-        expected, *others = [step(way) for way in ways.values()]
+        expected, *others = [step(variant) for variant in variants.values()]
         for other in others:
             torch.testing.assert_close(other, expected, rtol=1e-3, atol=1e-3)
-        race(
+        time_and_print(
             f"Tensor-parallel decode step: {layers} layers of {width}, {context} cached tokens",
-            {name: partial(step, way) for name, way in ways.items()},
+            {name: partial(step, variant) for name, variant in variants.items()},
         )
 
 
@@ -111,15 +111,15 @@ def ddp(gloo: dist.ProcessGroup) -> None:
         name: DistributedDataParallel(copy.deepcopy(alone), process_group=group)
         for name, group in (("Gloo", gloo), ("hcomm", None))
     }
-    ways: Contenders = {
+    variants: TimedCalls = {
         name: partial(step, model, torch.optim.SGD(model.parameters(), 0.01))
         for name, model in [*models.items(), ("no communication", alone)]
     }
-    for way in ways.values():
-        way()
+    for variant in variants.values():
+        variant()
     torch.testing.assert_close(models["hcomm"].state_dict(), models["Gloo"].state_dict())
     parameters = sum(each.numel() for each in alone.parameters())
-    race(f"DDP step: {parameters / 1e6:.1f} M parameters, 128 tokens for each rank", ways)
+    time_and_print(f"DDP step: {parameters / 1e6:.1f} M parameters, 128 tokens for each rank", variants)
 
 
 PARTS: dict[str, Callable[[dist.ProcessGroup], None]] = {

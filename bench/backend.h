@@ -17,25 +17,25 @@ struct Counter {
 };
 
 // What really served a call.
-struct Route {
+struct Selection {
   std::string engine;
   std::string algorithm;
-  bool fallback = false;  // It is not what the contender's name stands for.
+  bool fallback = false;  // It is not what the backend's name stands for.
 };
 
-// Who a contender is.
-struct Entry {
+// Who a backend is.
+struct BackendId {
   std::string name;
   std::string submission;  // kAsQueued or kAsGraph where the two are compared, or else empty.
 
   std::string algorithm;  // If one is forced.
 
   // Such as "HOST", or "HOST+TWO_SHOT" if an algorithm is forced.
-  std::string spell(const Route& route) const {
-    return algorithm.empty() ? route.engine : route.engine + "+" + route.algorithm;
+  std::string labelOf(const Selection& selection) const {
+    return algorithm.empty() ? selection.engine : selection.engine + "+" + selection.algorithm;
   }
   std::string label() const {
-    return spell({name, algorithm}) + (submission.empty() ? "" : "/" + submission);
+    return labelOf({name, algorithm}) + (submission.empty() ? "" : "/" + submission);
   }
 };
 
@@ -43,11 +43,11 @@ inline constexpr const char* kMpi = "MPI";
 inline constexpr const char* kAsQueued = "queued";
 inline constexpr const char* kAsGraph = "graph";
 
-class Contender {
+class Backend {
  public:
-  virtual ~Contender() = default;
+  virtual ~Backend() = default;
 
-  virtual Entry entry() const = 0;
+  virtual BackendId id() const = 0;
 
   // Untimed, and comes before any run() with the same arguments.
   virtual void prepare(const Call& /*call*/, int /*times*/) {}
@@ -56,17 +56,17 @@ class Contender {
   virtual void run(const Call& call, int times) = 0;
 
   // Untimed and collective. Afterwards no peer needs this rank in order to finish its run().
-  virtual void settle() {}
+  virtual void drain() {}
 
   // Whether the output is promised to match the reference bit for bit.
   virtual bool isExact() const { return true; }
 
-  virtual Route lastRoute() const { return {entry().name}; }
+  virtual Selection lastSelection() const { return {id().name}; }
 
   // This rank's running totals, always in the same order.
   virtual std::vector<Counter> counters() const { return {}; }
 };
 
-using Contenders = std::vector<std::unique_ptr<Contender>>;
+using Backends = std::vector<std::unique_ptr<Backend>>;
 
 }  // namespace hcomm::bench

@@ -7,10 +7,10 @@ from collections.abc import Callable
 import torch
 import torch.distributed as dist
 
-Contenders = dict[str, Callable[[], object]]
+TimedCalls = dict[str, Callable[[], object]]
 
 ROUNDS = 7
-SECONDS_PER_TURN = 0.04
+SECONDS_PER_SAMPLE = 0.04
 
 
 def _seconds_per_call(action: Callable[[], object], calls: int) -> float:
@@ -24,15 +24,15 @@ def _seconds_per_call(action: Callable[[], object], calls: int) -> float:
     return seconds.item()
 
 
-def race(title: str, contenders: Contenders) -> None:
+def time_and_print(title: str, timed_calls: TimedCalls) -> None:
     """Prints each one's median over the rounds, and how many times as fast as the first it is."""
     calls = {}
-    for name, action in contenders.items():
+    for name, action in timed_calls.items():
         _seconds_per_call(action, 2)
-        calls[name] = max(2, round(SECONDS_PER_TURN / _seconds_per_call(action, 3)))
-    samples: dict[str, list[float]] = {name: [] for name in contenders}
+        calls[name] = max(2, round(SECONDS_PER_SAMPLE / _seconds_per_call(action, 3)))
+    samples: dict[str, list[float]] = {name: [] for name in timed_calls}
     for _ in range(ROUNDS):
-        for name, action in contenders.items():
+        for name, action in timed_calls.items():
             samples[name].append(_seconds_per_call(action, calls[name]))
     if dist.get_rank() != 0:
         return

@@ -6,10 +6,10 @@
 namespace hcomm::bench {
 namespace {
 
-class OnEngine : public MoeContender {
+class HcommMoeBackend : public MoeBackend {
  public:
-  OnEngine(Layer& layer, const Engine& engine)
-      : layer_(layer), shape_(layer.shape), engine_(engine.name), comm_(joinRanks(engine_)) {}
+  HcommMoeBackend(MoeLayer& layer, const Engine& engine)
+      : layer_(layer), shape_(layer.shape), engine_(engine.name), comm_(initFromEnv(engine_)) {}
 
   std::string name() const override {
     const std::string ran = comm_.lastEngine();
@@ -17,15 +17,15 @@ class OnEngine : public MoeContender {
   }
 
  protected:
-  Layer& layer_;
-  const LayerShape shape_;
+  MoeLayer& layer_;
+  const MoeShape shape_;
   const std::string engine_;
   const Communicator comm_;
 };
 
-class RoundTrip final : public OnEngine {
+class HcommA2eE2a final : public HcommMoeBackend {
  public:
-  RoundTrip(Layer& layer, const Engine& engine) : OnEngine(layer, engine) {
+  HcommA2eE2a(MoeLayer& layer, const Engine& engine) : HcommMoeBackend(layer, engine) {
     hcommAfdConfig_t config = HCOMM_AFD_CONFIG_INITIALIZER;
     config.expertRanks = layer.expertRanks();
     config.maxTokens = shape_.tokens;
@@ -34,7 +34,7 @@ class RoundTrip final : public OnEngine {
     config.computeGate = 1;
     check(hcommAfdCreate(&afd_, comm_, &config), comm_);
   }
-  ~RoundTrip() override { hcommAfdDestroy(afd_); }
+  ~HcommA2eE2a() override { hcommAfdDestroy(afd_); }
 
   void run() override {
     if (layer_.isExpertRank()) {
@@ -54,14 +54,14 @@ class RoundTrip final : public OnEngine {
   hcommAfd_t afd_ = nullptr;
   std::vector<int32_t> ids_ = std::vector<int32_t>(layer_.capacity() * shape_.topk);
   std::vector<float> scales_ = std::vector<float>(ids_.size());
-  std::vector<int32_t> sizes_ = std::vector<int32_t>(layer_.seat.nranks);
+  std::vector<int32_t> sizes_ = std::vector<int32_t>(layer_.self.nranks);
   std::vector<uint8_t> mask_ = std::vector<uint8_t>(layer_.capacity());
 };
 
-class Routed final : public OnEngine {
+class HcommDispatchCombine final : public HcommMoeBackend {
  public:
-  Routed(Layer& layer, const Engine& engine) : OnEngine(layer, engine) {
-    config_.experts = Layer::kLocalExperts * layer.seat.nranks;
+  HcommDispatchCombine(MoeLayer& layer, const Engine& engine) : HcommMoeBackend(layer, engine) {
+    config_.experts = MoeLayer::kLocalExperts * layer.self.nranks;
     config_.hidden = shape_.hidden;
     config_.topk = shape_.topk;
   }
@@ -80,14 +80,15 @@ class Routed final : public OnEngine {
 
  private:
   hcommDispatchConfig_t config_ = HCOMM_DISPATCH_CONFIG_INITIALIZER;
-  std::array<size_t, Layer::kLocalExperts> counts_{};
+  std::array<size_t, MoeLayer::kLocalExperts> counts_{};
 };
 
 }  // namespace
 
-std::unique_ptr<MoeContender> engineContenderFor(Layer& layer, const Engine& engine) {
-  if (layer.shape.exchange == Exchange::kRouted) return std::make_unique<Routed>(layer, engine);
-  return std::make_unique<RoundTrip>(layer, engine);
+std::unique_ptr<MoeBackend> makeHcommBackend(MoeLayer& layer, const Engine& engine) {
+  if (layer.shape.operation == MoeOperation::kDispatchCombine)
+    return std::make_unique<HcommDispatchCombine>(layer, engine);
+  return std::make_unique<HcommA2eE2a>(layer, engine);
 }
 
 }  // namespace hcomm::bench

@@ -1,4 +1,4 @@
-// Times two contenders in turn, so that the machine's noise falls on both alike.
+// Times two backends in turn, so that the machine's noise falls on both alike.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 namespace hcomm::bench {
 
 // Medians over the bouts.
-struct Duel {
+struct PairedTiming {
   double firstSeconds, secondSeconds;
   double ratio;  // First over second, bout by bout.
 };
@@ -19,17 +19,17 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-// In each bout, each contender is warmed by one call and then timed over `calls` more.
-inline Duel duel(const std::function<void()>& first, const std::function<void()>& second, int bouts,
-                 int calls) {
-  const auto secondsOf = [calls](const std::function<void()>& contender) {
-    contender();
+// In each bout, each backend is warmed by one call and then timed over `calls` more.
+inline PairedTiming timePair(const std::function<void()>& first,
+                             const std::function<void()>& second, int rounds, int calls) {
+  const auto secondsOf = [calls](const std::function<void()>& backend) {
+    backend();
     const auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < calls; ++call) contender();
+    for (int call = 0; call < calls; ++call) backend();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
   };
   std::vector<double> firsts, seconds, ratios;
-  for (int bout = 0; bout < bouts; ++bout) {
+  for (int round = 0; round < rounds; ++round) {
     firsts.push_back(secondsOf(first));
     seconds.push_back(secondsOf(second));
     ratios.push_back(firsts.back() / seconds.back());

@@ -1,4 +1,4 @@
-// hcomm as a contender: one communicator, set to one engine.
+// hcomm as a backend: one communicator, set to one engine.
 #pragma once
 
 #include <array>
@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "contender.h"
+#include "backend.h"
 #include "workspace.h"
 
 namespace hcomm::bench {
@@ -43,19 +43,19 @@ inline constexpr std::array kAlgorithms = std::to_array<Algorithm>({{"AUTO"},
 enum class Submission { kBlocking, kStream, kQueued, kGraph };
 
 // Collective: joins the ranks that the launcher started. An empty `algorithm` leaves HCOMM_ALGO be.
-Communicator joinRanks(const std::string& engine, const std::string& algorithm = {});
-Seat seatIn(const Communicator& comm);
+Communicator initFromEnv(const std::string& engine, const std::string& algorithm = {});
+RankInfo rankInfoOf(const Communicator& comm);
 
-class EngineContender final : public Contender {
+class HcommBackend final : public Backend {
  public:
   // Collective.
-  EngineContender(const Engine& engine, const Algorithm& algorithm, Submission submission,
-                  const Workload& workload, const Workspace& workspace);
+  HcommBackend(const Engine& engine, const Algorithm& algorithm, Submission submission,
+               const Workload& workload, const Workspace& workspace);
 
-  Entry entry() const override;
+  BackendId id() const override;
   void prepare(const Call& call, int times) override;
   void run(const Call& call, int times) override;
-  Route lastRoute() const override;
+  Selection lastSelection() const override;
   std::vector<Counter> counters() const override;
 
  private:

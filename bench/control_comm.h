@@ -5,15 +5,15 @@
 #include <hcomm/hcomm.hpp>
 #include <span>
 
-#include "engine_contender.h"
+#include "hcomm_backend.h"
 #include "shapes.h"
 
 namespace hcomm::bench {
 
-class Team {
+class ControlComm {
  public:
-  Seat seat() const { return seat_; }
-  bool leads() const { return seat_.rank == 0; }
+  RankInfo self() const { return self_; }
+  bool isRoot() const { return self_.rank == 0; }
 
   void barrier() const { comm_.barrier(); }
   uint64_t sum(uint64_t mine) const { return reduce(mine, hcommSum); }
@@ -26,8 +26,8 @@ class Team {
     return value;
   }
 
-  Communicator comm_ = joinRanks("AUTO");
-  Seat seat_ = seatIn(comm_);
+  Communicator comm_ = initFromEnv("AUTO");
+  RankInfo self_ = rankInfoOf(comm_);
 };
 
 }  // namespace hcomm::bench

@@ -32,36 +32,36 @@ HCOMM_FOR_EVERY_TARGET void sumRows(Bfloat16* to, const Bfloat16* const* rows, c
   sumBlock(first, hidden - first);
 }
 
-class OnMpi : public MoeContender {
+class MpiMoeBackend : public MoeBackend {
  public:
-  explicit OnMpi(Layer& layer) : layer_(layer), shape_(layer.shape) {
+  explicit MpiMoeBackend(MoeLayer& layer) : layer_(layer), shape_(layer.shape) {
     MPI_Type_contiguous(shape_.hidden, MPI_UINT16_T, &row_);
     MPI_Type_commit(&row_);
   }
-  ~OnMpi() override { MPI_Type_free(&row_); }
+  ~MpiMoeBackend() override { MPI_Type_free(&row_); }
 
   std::string name() const override { return kMpi; }
-  void settle() override { MPI_Barrier(MPI_COMM_WORLD); }
+  void drain() override { MPI_Barrier(MPI_COMM_WORLD); }
 
  protected:
   Bfloat16* rowIn(std::vector<Bfloat16>& matrix, size_t row) const {
     return matrix.data() + row * shape_.hidden;
   }
 
-  Layer& layer_;
-  const LayerShape shape_;
+  MoeLayer& layer_;
+  const MoeShape shape_;
   MPI_Datatype row_{};
 };
 
 // It is told the batch sizes beforehand, and writes no mask.
-class MpiRoundTrip final : public OnMpi {
+class MpiA2eE2a final : public MpiMoeBackend {
  public:
-  using OnMpi::OnMpi;
+  using MpiMoeBackend::MpiMoeBackend;
 
   void run() override {
     const int gate = shape_.tokens * shape_.topk;
     if (!layer_.isExpertRank()) {
-      const int expert = layer_.seat.rank % layer_.expertRanks();
+      const int expert = layer_.self.rank % layer_.expertRanks();
       MPI_Isend(layer_.x.data(), shape_.tokens, row_, expert, 0, MPI_COMM_WORLD, request());
       MPI_Isend(layer_.ids.data(), gate, MPI_INT, expert, 1, MPI_COMM_WORLD, request());
       MPI_Isend(layer_.weights.data(), gate, MPI_FLOAT, expert, 2, MPI_COMM_WORLD, request());
@@ -96,16 +96,16 @@ class MpiRoundTrip final : public OnMpi {
 
 // Packs the rows by expert, exchanges them with MPI_Alltoallv and unpacks them, each way. A lean
 // one copies the rows that stay on their rank straight to their place, and sums them from there.
-class MpiRouted final : public OnMpi {
+class MpiDispatchCombine final : public MpiMoeBackend {
  public:
-  MpiRouted(Layer& layer, bool lean) : OnMpi(layer), lean_(lean) {}
+  MpiDispatchCombine(MoeLayer& layer, bool lean) : MpiMoeBackend(layer), lean_(lean) {}
 
   std::string name() const override { return lean_ ? std::string(kMpi) + "/lean" : kMpi; }
 
   void run() override {
-    route();
-    for (size_t index = 0; index < places_.size(); ++index) {
-      std::memcpy(places_[index], rowIn(layer_.x, index / shape_.topk),
+    computeRouting();
+    for (size_t index = 0; index < rowAddresses_.size(); ++index) {
+      std::memcpy(rowAddresses_[index], rowIn(layer_.x, index / shape_.topk),
                   shape_.hidden * sizeof(Bfloat16));
     }
     exchange(packed_, out_, arrived_, in_);
@@ -116,35 +116,35 @@ class MpiRouted final : public OnMpi {
         [](Bfloat16* arrived, Bfloat16* rows, size_t bytes) { std::memcpy(arrived, rows, bytes); });
     exchange(arrived_, in_, packed_, out_);
     for (size_t token = 0; token < shape_.tokens; ++token) {
-      sumRows(rowIn(layer_.y, token), &places_[token * shape_.topk],
+      sumRows(rowIn(layer_.y, token), &rowAddresses_[token * shape_.topk],
               &layer_.weights[token * shape_.topk], shape_.topk, shape_.hidden);
     }
   }
 
  private:
-  static constexpr int kLocal = Layer::kLocalExperts;
+  static constexpr int kLocal = MoeLayer::kLocalExperts;
 
   // One side of an MPI_Alltoallv, by rank and then by that rank's or this rank's expert.
-  struct Side {
-    explicit Side(int ranks)
+  struct AlltoallvLayout {
+    explicit AlltoallvLayout(int ranks)
         : byExpert(ranks * kLocal), starts(byExpert.size()), counts(ranks), displacements(ranks) {}
 
     std::vector<int> byExpert, starts, counts, displacements;
   };
 
-  bool bypasses(int rank) const { return lean_ && rank == layer_.seat.rank; }
+  bool bypasses(int rank) const { return lean_ && rank == layer_.self.rank; }
 
-  void layOut(Side& side) const {
-    for (int rank = 0, row = 0; rank < layer_.seat.nranks; ++rank) {
-      side.displacements[rank] = row;
+  void layOut(AlltoallvLayout& layout) const {
+    for (int rank = 0, row = 0; rank < layer_.self.nranks; ++rank) {
+      layout.displacements[rank] = row;
       for (int run = rank * kLocal; run < (rank + 1) * kLocal && !bypasses(rank); ++run) {
-        side.starts[run] = std::exchange(row, row + side.byExpert[run]);
+        layout.starts[run] = std::exchange(row, row + layout.byExpert[run]);
       }
-      side.counts[rank] = row - side.displacements[rank];
+      layout.counts[rank] = row - layout.displacements[rank];
     }
   }
 
-  void route() {
+  void computeRouting() {
     std::fill(out_.byExpert.begin(), out_.byExpert.end(), 0);
     for (const int32_t id : layer_.ids) ++out_.byExpert[id];
     MPI_Alltoall(out_.byExpert.data(), kLocal, MPI_INT, in_.byExpert.data(), kLocal, MPI_INT,
@@ -156,10 +156,10 @@ class MpiRouted final : public OnMpi {
         finalStarts_[run] = std::exchange(row, row + in_.byExpert[run]);
       }
     }
-    for (size_t index = 0; index < places_.size(); ++index) {
+    for (size_t index = 0; index < rowAddresses_.size(); ++index) {
       const int32_t id = layer_.ids[index];
-      places_[index] = bypasses(id / kLocal) ? rowIn(layer_.rows, finalStarts_[id]++)
-                                             : rowIn(packed_, out_.starts[id]++);
+      rowAddresses_[index] = bypasses(id / kLocal) ? rowIn(layer_.rows, finalStarts_[id]++)
+                                                   : rowIn(packed_, out_.starts[id]++);
     }
   }
 
@@ -172,31 +172,32 @@ class MpiRouted final : public OnMpi {
     }
   }
 
-  void exchange(const std::vector<Bfloat16>& from, const Side& sent, std::vector<Bfloat16>& to,
-                const Side& received) const {
+  void exchange(const std::vector<Bfloat16>& from, const AlltoallvLayout& sent,
+                std::vector<Bfloat16>& to, const AlltoallvLayout& received) const {
     MPI_Alltoallv(from.data(), sent.counts.data(), sent.displacements.data(), row_, to.data(),
                   received.counts.data(), received.displacements.data(), row_, MPI_COMM_WORLD);
   }
 
   const bool lean_;
-  Side out_{layer_.seat.nranks}, in_{layer_.seat.nranks};
+  AlltoallvLayout out_{layer_.self.nranks}, in_{layer_.self.nranks};
   std::vector<int> finalStarts_ = std::vector<int>(in_.byExpert.size());
-  std::vector<Bfloat16*> places_ = std::vector<Bfloat16*>(layer_.ids.size());  // Of each id's row.
-  std::vector<Bfloat16> packed_ = std::vector<Bfloat16>(places_.size() * shape_.hidden);
+  std::vector<Bfloat16*> rowAddresses_ =
+      std::vector<Bfloat16*>(layer_.ids.size());  // Of each id's row.
+  std::vector<Bfloat16> packed_ = std::vector<Bfloat16>(rowAddresses_.size() * shape_.hidden);
   std::vector<Bfloat16> arrived_ = std::vector<Bfloat16>(layer_.rows.size());
 };
 
 }  // namespace
 
-MoeContenders mpiContendersFor(Layer& layer) {
-  MoeContenders contenders;
-  if (layer.shape.exchange == Exchange::kRoundTrip) {
-    contenders.push_back(std::make_unique<MpiRoundTrip>(layer));
+MoeBackends makeMpiBackends(MoeLayer& layer) {
+  MoeBackends backends;
+  if (layer.shape.operation == MoeOperation::kA2eE2a) {
+    backends.push_back(std::make_unique<MpiA2eE2a>(layer));
   } else {
     for (const bool lean : {false, true})
-      contenders.push_back(std::make_unique<MpiRouted>(layer, lean));
+      backends.push_back(std::make_unique<MpiDispatchCombine>(layer, lean));
   }
-  return contenders;
+  return backends;
 }
 
 }  // namespace hcomm::bench

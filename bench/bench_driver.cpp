@@ -52,7 +52,7 @@ SizeResult BenchDriver::run(const Call& call, const std::function<void(double)>&
   }
   // The buffers have a word to spare.
   const std::vector<Timing> timings =
-      Timer(control_, options_, call.inputBytes(), call.outputBytes()).run(timedCalls, onRound);
+      Timer(&control_, options_, call.inputBytes(), call.outputBytes()).run(timedCalls, onRound);
 
   for (size_t i = 0; i < backends_.size(); ++i) {
     Measurement& result = sizeResult.measurements[i];

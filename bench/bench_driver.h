@@ -10,9 +10,14 @@
 
 namespace hcomm::bench {
 
+struct DriverOptions : TimingOptions {
+  int calls = 1;   // Per iteration.
+  int checks = 1;  // Checked calls before the timing, and again after it.
+};
+
 class BenchDriver {
  public:
-  BenchDriver(const ControlComm& control, const Backends& backends, TimingOptions timing)
+  BenchDriver(const ControlComm& control, const Backends& backends, DriverOptions timing)
       : control_(control), backends_(backends), options_(timing) {}
 
   // Collective. After each round, `onRound` gets the fraction that is done.
@@ -25,7 +30,7 @@ class BenchDriver {
 
   const ControlComm& control_;
   const Backends& backends_;
-  TimingOptions options_;
+  DriverOptions options_;
   uint64_t seed_ = 0;
 };
 

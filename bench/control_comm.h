@@ -1,14 +1,33 @@
-// How the ranks of the benchmark agree, on a communicator of their own that is never measured.
+// The communicator on which a benchmark's ranks synchronise and combine results. It is never timed.
 #pragma once
 
 #include <cstdint>
 #include <hcomm/hcomm.hpp>
 #include <span>
-
-#include "hcomm_backend.h"
-#include "shapes.h"
+#include <string>
 
 namespace hcomm::bench {
+
+struct RankInfo {
+  int rank;
+  int nranks;
+  bool spansHosts = false;
+};
+
+// Creates a communicator of all the ranks that the launcher started, so every rank must call it.
+// With an empty `algorithm`, HCOMM_ALGO applies.
+inline Communicator initFromEnv(const std::string& engine, const std::string& algorithm = {}) {
+  hcommConfig_t config = kDefaultConfig;
+  config.engine = engine.c_str();
+  if (!algorithm.empty()) config.algorithm = algorithm.c_str();
+  return Communicator::fromEnv(config);
+}
+
+inline RankInfo rankInfoOf(const Communicator& comm) {
+  RankInfo self{comm.rank(), comm.size()};
+  for (int rank = 0; rank < self.nranks; ++rank) self.spansHosts |= comm.hostOf(rank) != 0;
+  return self;
+}
 
 class ControlComm {
  public:

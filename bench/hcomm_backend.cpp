@@ -12,22 +12,6 @@ constexpr std::array kCounterNames{"doorbells",          "tasks_expanded", "task
 
 }  // namespace
 
-Communicator initFromEnv(const std::string& engine, const std::string& algorithm) {
-  hcommConfig_t config = kDefaultConfig;
-  config.engine = engine.c_str();
-  if (!algorithm.empty()) config.algorithm = algorithm.c_str();
-  return Communicator::fromEnv(config);
-}
-
-RankInfo rankInfoOf(const Communicator& comm) {
-  RankInfo self{comm.rank(), comm.size()};
-  for (int rank = 0, host = 0; rank < self.nranks && !self.spansHosts; ++rank) {
-    check(hcommCommGetHost(comm, rank, &host), comm);
-    self.spansHosts = host != 0;
-  }
-  return self;
-}
-
 HcommBackend::HcommBackend(const Engine& engine, const Algorithm& algorithm, Submission submission,
                            const Workload& workload, const Workspace& workspace)
     : engine_(engine.name),

@@ -42,10 +42,6 @@ inline constexpr std::array kAlgorithms = std::to_array<Algorithm>({{"AUTO"},
 // kQueued is kStream by the name that it has beside kGraph.
 enum class Submission { kBlocking, kStream, kQueued, kGraph };
 
-// Collective: joins the ranks that the launcher started. An empty `algorithm` leaves HCOMM_ALGO be.
-Communicator initFromEnv(const std::string& engine, const std::string& algorithm = {});
-RankInfo rankInfoOf(const Communicator& comm);
-
 class HcommBackend final : public Backend {
  public:
   // Collective.

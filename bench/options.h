@@ -20,7 +20,7 @@ struct Options {
   std::vector<size_t> sizes;  // In bytes, ascending.
   std::vector<Engine> engines;
   std::vector<Algorithm> algorithms;
-  TimingOptions timing;
+  DriverOptions timing;
   std::vector<Submission> submissions;
   bool window = false;
   bool inPlace = false;

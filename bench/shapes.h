@@ -4,16 +4,12 @@
 #include <cstddef>
 #include <vector>
 
+#include "control_comm.h"
+
 namespace hcomm::bench {
 
 inline constexpr int kRoot = 0;
 inline constexpr size_t kExchangesInBatch = 4;
-
-struct RankInfo {
-  int rank;
-  int nranks;
-  bool spansHosts = false;
-};
 
 // A run of output elements, and whose input they must equal. Everything here counts elements.
 struct Segment {

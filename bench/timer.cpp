@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <utility>
 
 namespace hcomm::bench {
 namespace {
@@ -12,10 +13,10 @@ constexpr double kRoundSeconds = 0.01;
 constexpr double kMinIterations = 2;
 constexpr double kMaxIterations = 20'000;
 
-// An ordinary number near 1 in every float type. A subnormal would be slow to add.
+// These bits are a normal number in every float type. A subnormal would be slow to add.
 constexpr uint64_t kInputWord = 0x3f3f'3f3f'3f3f'3f3c;
 
-// In place, a block may start at any byte.
+// Words are unaligned, because the input of an in-place call may start at any byte.
 using Word [[gnu::aligned(1)]] = uint64_t;
 
 void rewrite(std::span<std::byte> input, uint64_t iteration) {
@@ -37,56 +38,63 @@ double median(std::vector<double> samples) {
 
 }  // namespace
 
-// The slowest rank's time, so that all ranks draw the same conclusions from it.
-double Timer::secondsPerIteration(const TimedCall& timedCall, uint64_t iterations) const {
-  control_.barrier();
+// Returns the slowest rank's time, so that all ranks choose the same number of iterations from it.
+double Timer::secondsPerIteration(const TimedCall& call, uint64_t iterations) const {
+  if (control_ != nullptr) control_->barrier();
   const auto start = std::chrono::steady_clock::now();
   for (uint64_t iteration = 0; iteration < iterations; ++iteration) {
     rewrite(input_, iteration);
-    timedCall.run();
+    call.run();
     consume(output_);
   }
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
-  timedCall.drain();
-  return 1e-9 * control_.max(elapsed.count()) / iterations;
+  call.drain();
+  return 1e-9 * (control_ != nullptr ? control_->max(elapsed.count()) : elapsed.count()) /
+         iterations;
 }
 
-// Returns the iterations for a round. Each entrant has its own, as their speeds differ widely.
-uint64_t Timer::warmUp(const TimedCall& timedCall) const {
-  for (int i = 0; i < options_.warmups; ++i) timedCall.runUntimed();
+// Returns the iterations for a round. Each call has its own, as their speeds differ widely.
+uint64_t Timer::warmUp(const TimedCall& call) const {
+  for (int i = 0; i < options_.warmups; ++i) call.runUntimed();
   if (options_.iterations > 0) return options_.iterations;
 
-  // A first trial of a short call mostly times the ranks leaving the barrier, so try again, longer.
+  // A short measurement mostly times the ranks leaving the barrier, so repeat it with more
+  // iterations until the estimate stops doubling.
   double iterations = kMinIterations;
   for (double tried = 0; iterations > 2 * tried;) {
     tried = iterations;
-    const double seconds = secondsPerIteration(timedCall, tried);
+    const double seconds = secondsPerIteration(call, tried);
     iterations = std::clamp(kRoundSeconds / seconds, kMinIterations, kMaxIterations);
   }
   return iterations;
 }
 
-std::vector<Timing> Timer::run(std::span<const TimedCall> timedCalls,
-                               const std::function<void(double)>& onRound) const {
+std::vector<Timing> Timer::run(std::span<const TimedCall> calls,
+                               const RoundCallback& onRound) const {
   std::vector<Timing> timings;
-  for (const TimedCall& timedCall : timedCalls) timings.push_back({warmUp(timedCall)});
+  for (const TimedCall& call : calls) timings.push_back({warmUp(call)});
 
-  const TimedCall idle{[] {}, [] {}};
+  const TimedCall idle{[] {}};
   const uint64_t idleIterations = warmUp(idle);
   double overhead = std::numeric_limits<double>::infinity();
-  std::vector<std::vector<double>> samples(timedCalls.size());
   for (int round = 1; round <= options_.rounds; ++round) {
     overhead = std::min(overhead, secondsPerIteration(idle, idleIterations));
-    for (size_t i = 0; i < timedCalls.size(); ++i) {
-      timedCalls[i].runUntimed();  // Takes the caches back from the previous entrant.
-      samples[i].push_back(secondsPerIteration(timedCalls[i], timings[i].iterations));
+    for (size_t i = 0; i < calls.size(); ++i) {
+      calls[i].runUntimed();  // Refills the caches, which hold the previous call's data.
+      timings[i].byRound.push_back(secondsPerIteration(calls[i], timings[i].iterations));
     }
-    onRound(1.0 * round / options_.rounds);
+    if (onRound) onRound(1.0 * round / options_.rounds);
   }
-  for (size_t i = 0; i < timedCalls.size(); ++i) {
-    timings[i].seconds = std::max(median(samples[i]) - overhead, 0.0);
-  }
+  for (Timing& timing : timings) timing.seconds = std::max(median(timing.byRound) - overhead, 0.0);
   return timings;
+}
+
+PairedTiming Timer::runPair(std::function<void()> first, std::function<void()> second) const {
+  const TimedCall calls[] = {{std::move(first)}, {std::move(second)}};
+  const std::vector<Timing> timings = run(calls);
+  std::vector<double> ratios = timings[0].byRound;
+  for (size_t round = 0; round < ratios.size(); ++round) ratios[round] /= timings[1].byRound[round];
+  return {timings[0].seconds, timings[1].seconds, median(ratios)};
 }
 
 }  // namespace hcomm::bench

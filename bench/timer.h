@@ -1,9 +1,9 @@
-// Times several ways of doing one thing against each other.
+// The timer that the C++ benchmarks share. It compares several calls that do the same work.
 //
 // Each iteration rewrites the input and reads the output, one word per cache line, as an
-// application would. Otherwise a zero-copy path is timed on lines that never leave their cache. The
-// best time of that loop with no call in it is subtracted. The entrants take turns within each
-// round, so that a disturbance hits them alike, and each gets its median round.
+// application would. Otherwise a zero-copy path would be timed on lines that never leave their
+// cache. The best time of that loop with no call in it is subtracted. Every round times each call
+// in turn, so that noise affects them all alike, and a call's result is its median over the rounds.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +16,9 @@
 namespace hcomm::bench {
 
 struct TimingOptions {
-  int iterations = 0;  // In each round. With 0, as many as fill a round's time.
-  int warmups = 3;
+  int iterations = 0;  // Per round. With 0, each call gets as many as fill 10 ms.
+  int warmups = 3;     // Untimed calls before the first round.
   int rounds = 7;
-  int calls = 1;   // In each iteration.
-  int checks = 1;  // Before the timing, and again after it.
 };
 
 struct TimedCall {
@@ -30,30 +28,41 @@ struct TimedCall {
   }
 
   std::function<void()> run;
-  std::function<void()> drain;  // Untimed, after any number of runs.
+  std::function<void()> drain = [] {};  // Follows every series of runs, and is not timed.
 };
 
 struct Timing {
-  uint64_t iterations;  // In each round.
-  double seconds;       // For each of them.
+  uint64_t iterations;          // Per round.
+  double seconds;               // Per iteration: the median round, less the loop's own time.
+  std::vector<double> byRound;  // Seconds per iteration in each round, with nothing subtracted.
 };
+
+struct PairedTiming {
+  double firstSeconds, secondSeconds;
+  double ratio;  // The median over the rounds of the first call's time divided by the second's.
+};
+
+// Receives the fraction of the rounds that is done, after each one.
+using RoundCallback = std::function<void(double)>;
 
 class Timer {
  public:
-  // A word that straddles the end of either buffer must still be the caller's.
-  Timer(const ControlComm& control, TimingOptions timing, std::span<std::byte> input,
-        std::span<const std::byte> output)
-      : control_(control), options_(timing), input_(input), output_(output) {}
+  // `control` is null in a program of one process. The timer touches whole 8-byte words, so the
+  // caller must own any word that straddles the end of a buffer.
+  Timer(const ControlComm* control, TimingOptions options, std::span<std::byte> input = {},
+        std::span<const std::byte> output = {})
+      : control_(control), options_(options), input_(input), output_(output) {}
 
-  // Collective. After each round, `onRound` gets the fraction that is done.
-  std::vector<Timing> run(std::span<const TimedCall> timedCalls,
-                          const std::function<void(double)>& onRound) const;
+  // Both functions are collective.
+  std::vector<Timing> run(std::span<const TimedCall> calls,
+                          const RoundCallback& onRound = {}) const;
+  PairedTiming runPair(std::function<void()> first, std::function<void()> second) const;
 
  private:
-  double secondsPerIteration(const TimedCall& timedCall, uint64_t iterations) const;
-  uint64_t warmUp(const TimedCall& timedCall) const;
+  double secondsPerIteration(const TimedCall& call, uint64_t iterations) const;
+  uint64_t warmUp(const TimedCall& call) const;
 
-  const ControlComm& control_;
+  const ControlComm* control_;
   TimingOptions options_;
   std::span<std::byte> input_;
   std::span<const std::byte> output_;

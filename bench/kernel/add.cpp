@@ -9,7 +9,7 @@
 #include "../../examples/kernel/add_kernel.h"
 #include "device/simd/cache_line.h"
 #include "device/vector/units/units.h"
-#include "paired_timing.h"
+#include "timer.h"
 
 namespace {
 
@@ -67,7 +67,8 @@ class Bench {
                                   kLength);
     };
     std::ranges::fill(tiled_.room(), 0);
-    const auto result = hcomm::bench::timePair(tiled, plain, 11, 1);
+    const hcomm::bench::Timer timer(nullptr, {.iterations = 1, .warmups = 0, .rounds = 11});
+    const auto result = timer.runPair(tiled, plain);
     if (!std::ranges::equal(tiled_.spanAt(skew), plain_.spanAt(skew))) {
       throw std::runtime_error("the results differ");
     }

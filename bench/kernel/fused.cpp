@@ -11,7 +11,7 @@
 #include <random>
 
 #include "device/vector/units/units.h"
-#include "paired_timing.h"
+#include "timer.h"
 
 namespace {
 
@@ -33,9 +33,9 @@ class Rows : public hcomm::SharedBuffer<std::byte> {
   }
 };
 
-class MoeLayer {
+class NormLayer {
  public:
-  MoeLayer(const hcomm::Communicator& comm, size_t tokens, Layout layout)
+  NormLayer(const hcomm::Communicator& comm, size_t tokens, Layout layout)
       : comm_(comm), tokens_(tokens), input_(tokens, comm.rank() + 2), residual_(tokens, 0) {
     if (layout == Layout::kSeparate) separate_.emplace(tokens, 0);
     if (layout == Layout::kWindow) window_.emplace(comm, input_);
@@ -60,7 +60,7 @@ class MoeLayer {
     }
   }
 
-  bool operator==(const MoeLayer& other) const {
+  bool operator==(const NormLayer& other) const {
     return std::ranges::equal(output(), other.output()) &&
            std::ranges::equal(residual_, other.residual_);
   }
@@ -75,17 +75,18 @@ class MoeLayer {
   std::optional<hcomm::Window<std::byte>> window_;
 };
 
-void measure(const hcomm::Communicator& comm, size_t tokens, Layout layout) {
-  const MoeLayer layer(comm, tokens, layout);
+void measure(const hcomm::bench::ControlComm& control, const hcomm::Communicator& comm,
+             size_t tokens, Layout layout) {
+  const NormLayer layer(comm, tokens, layout);
   {
-    const MoeLayer reference(comm, tokens, layout);
+    const NormLayer reference(comm, tokens, layout);
     layer.fused();
     reference.unfused();
     if (!(layer == reference)) throw std::runtime_error("the results differ");
   }
   const int calls = static_cast<int>(std::max<size_t>(1024 / tokens, 1));
-  const auto result =
-      hcomm::bench::timePair([&] { layer.unfused(); }, [&] { layer.fused(); }, 31, calls);
+  const hcomm::bench::Timer timer(&control, {.iterations = calls, .warmups = 0, .rounds = 31});
+  const auto result = timer.runPair([&] { layer.unfused(); }, [&] { layer.fused(); });
   if (comm.rank() != 0) return;
   std::printf("%6zu  %-22s %10.2f %10.2f %8.2f\n", tokens, kLayoutNames[static_cast<int>(layout)],
               1e6 * result.firstSeconds, 1e6 * result.secondSeconds, result.ratio);
@@ -107,13 +108,14 @@ int main(int argc, char** argv) try {
   if (argc > 1) tokenCounts.clear();
   for (int word = 1; word < argc; ++word) tokenCounts.push_back(tokensIn(argv[word]));
 
+  const hcomm::bench::ControlComm control;
   const auto comm = hcomm::Communicator::fromEnv();
   if (comm.rank() == 0) {
     std::printf("tokens  input and output       unfused us   fused us  speedup\n");
   }
   for (const size_t tokens : tokenCounts) {
     for (const Layout layout : {Layout::kSeparate, Layout::kInPlace, Layout::kWindow}) {
-      measure(comm, tokens, layout);
+      measure(control, comm, tokens, layout);
     }
   }
 } catch (const std::exception& error) {

@@ -41,7 +41,7 @@ void measure(const MoeShape& shape, const Options& options, const ControlComm& c
     wrong.push_back(countWrong(layer, timedCalls.back(), control, options.timing.checks));
   }
   const std::vector<Timing> timings =
-      Timer(control, options.timing, layer.input(), layer.output()).run(timedCalls, onRound);
+      Timer(&control, options.timing, layer.input(), layer.output()).run(timedCalls, onRound);
   for (size_t i = 0; i < backends.size(); ++i) {
     wrong[i] += countWrong(layer, timedCalls[i], control, options.timing.checks);
     records.push_back({

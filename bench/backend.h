@@ -1,4 +1,4 @@
-// One way of running a collective, to be timed against the others.
+// An implementation that is timed against the others: one of hcomm's engines, or MPI.
 #pragma once
 
 #include <cstdint>
@@ -16,21 +16,20 @@ struct Counter {
   uint64_t value;
 };
 
-// What really served a call.
+// The engine and the algorithm that actually ran a call.
 struct Selection {
   std::string engine;
   std::string algorithm;
-  bool fallback = false;  // It is not what the backend's name stands for.
+  bool fallback = false;  // They differ from what was requested.
 };
 
-// Who a backend is.
+// What a backend was asked to run, which gives it its name in the reports.
 struct BackendId {
   std::string name;
   std::string submission;  // kAsQueued or kAsGraph where the two are compared, or else empty.
+  std::string algorithm;   // Empty unless one is forced.
 
-  std::string algorithm;  // If one is forced.
-
-  // Such as "HOST", or "HOST+TWO_SHOT" if an algorithm is forced.
+  // Returns a label such as "HOST", or "HOST+TWO_SHOT" if an algorithm is forced.
   std::string labelOf(const Selection& selection) const {
     return algorithm.empty() ? selection.engine : selection.engine + "+" + selection.algorithm;
   }
@@ -49,21 +48,23 @@ class Backend {
 
   virtual BackendId id() const = 0;
 
-  // Untimed, and comes before any run() with the same arguments.
+  // Sets the collective that run() will make `times` times. `call` must outlive those runs. The MoE
+  // backends have no use for this, because they are constructed with their data.
   virtual void prepare(const Call& /*call*/, int /*times*/) {}
 
-  // Makes the call `times` times, and returns when the output is ready.
-  virtual void run(const Call& call, int times) = 0;
+  // Does one iteration's work, and returns when the output is ready.
+  virtual void run() = 0;
 
-  // Untimed and collective. Afterwards no peer needs this rank in order to finish its run().
+  // Returns once no peer needs this rank in order to finish its run(). It is collective and
+  // untimed.
   virtual void drain() {}
 
-  // Whether the output is promised to match the reference bit for bit.
+  // Whether the output must match the reference bit for bit. If not, it goes unchecked.
   virtual bool isExact() const { return true; }
 
   virtual Selection lastSelection() const { return {id().name}; }
 
-  // This rank's running totals, always in the same order.
+  // Returns this rank's running totals, always in the same order.
   virtual std::vector<Counter> counters() const { return {}; }
 };
 

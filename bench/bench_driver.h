@@ -1,8 +1,9 @@
-// Times and checks the backends on one call.
+// Times several backends on the same data, and checks their results.
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <span>
+#include <vector>
 
 #include "backend.h"
 #include "results.h"
@@ -10,27 +11,37 @@
 
 namespace hcomm::bench {
 
-struct DriverOptions : TimingOptions {
-  int calls = 1;   // Per iteration.
-  int checks = 1;  // Checked calls before the timing, and again after it.
+// The buffers that the backends work on, and what they must hold afterwards.
+class CheckedData {
+ public:
+  virtual ~CheckedData() = default;
+
+  virtual std::span<std::byte> input() = 0;
+  virtual std::span<const std::byte> output() const = 0;
+
+  // Fills the input, and makes the output wrong so that an element which a call leaves alone is
+  // noticed. Every rank gets the same seed.
+  virtual void reset(uint64_t seed) = 0;
+  virtual uint64_t countWrong() const = 0;
 };
 
 class BenchDriver {
  public:
-  BenchDriver(const ControlComm& control, const Backends& backends, DriverOptions timing)
-      : control_(control), backends_(backends), options_(timing) {}
+  // Each backend is checked `checks` times before the timing, and as often after it.
+  BenchDriver(const ControlComm& control, TimingOptions timing, int checks)
+      : control_(control), timing_(timing), checks_(checks) {}
 
-  // Collective. After each round, `onRound` gets the fraction that is done.
-  SizeResult run(const Call& call, const std::function<void(double)>& onRound);
+  // Returns one measurement for each backend, with the time of one Backend::run(). It is
+  // collective.
+  std::vector<Measurement> run(const Backends& backends, CheckedData& data,
+                               const RoundCallback& onRound);
 
  private:
-  void runUntimed(Backend& backend, const Call& call) const;
-  std::vector<Counter> countOneIteration(Backend& backend, const Call& call) const;
-  void check(Backend& backend, const Call& call, Measurement& measurement);
+  void check(Backend& backend, CheckedData& data, Measurement& measurement);
 
   const ControlComm& control_;
-  const Backends& backends_;
-  DriverOptions options_;
+  TimingOptions timing_;
+  int checks_;
   uint64_t seed_ = 0;
 };
 

@@ -63,16 +63,15 @@ std::span<std::byte> outputOf(const Call& call, const Segment& segment) {
 
 }  // namespace
 
-void Checker::fillInput() const {
-  Pattern(reference_, {0, call_.inputCount, rank_, 0}, call_.type.bytes).fill(call_.inputBytes());
-}
-
-void Checker::poisonOutput() const {
+void Checker::reset(uint64_t seed) {
+  reference_ = Reference(call_.type, call_.op, self_, seed);
   for (const Segment& segment : call_.expected) {
     Pattern pattern(reference_, segment, call_.type.bytes);
     pattern.invert();
     pattern.fill(outputOf(call_, segment));
   }
+  // The input is written last, because in an in-place call it overlaps the output.
+  Pattern(reference_, {0, call_.inputCount, self_.rank, 0}, call_.type.bytes).fill(input());
 }
 
 uint64_t Checker::countWrong() const {

@@ -1,30 +1,25 @@
-// Fills a call's input with known values, and counts the wrong elements in its output.
+// Fills a collective's input with known values, and counts the wrong elements in its output.
 #pragma once
 
-#include <cstdint>
-
+#include "bench_driver.h"
 #include "collectives.h"
 #include "reference.h"
 
 namespace hcomm::bench {
 
-class Checker {
+class Checker final : public CheckedData {
  public:
-  // Every rank must give the same seed.
-  Checker(const Call& call, RankInfo self, uint64_t seed)
-      : call_(call), rank_(self.rank), reference_(call.type, call.op, self, seed) {}
+  Checker(const Call& call, RankInfo self) : call_(call), self_(self) {}
 
-  void fillInput() const;
-
-  // Makes every output element wrong, so that one which the call leaves alone is noticed.
-  void poisonOutput() const;
-
-  uint64_t countWrong() const;
+  std::span<std::byte> input() override { return call_.inputBytes(); }
+  std::span<const std::byte> output() const override { return call_.outputBytes(); }
+  void reset(uint64_t seed) override;
+  uint64_t countWrong() const override;
 
  private:
   const Call& call_;
-  int rank_;
-  Reference reference_;
+  RankInfo self_;
+  Reference reference_{call_.type, call_.op, self_, 0};
 };
 
 }  // namespace hcomm::bench

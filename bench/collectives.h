@@ -1,4 +1,4 @@
-// The operations that can be measured: each is one row, saying what it moves and how to call it.
+// The table of operations that can be measured. A row says what one moves and how to call it.
 #pragma once
 
 #include <hcomm/hcomm.h>
@@ -19,12 +19,12 @@ struct Buffers {
 
 struct Call;
 
-// What hcomm needs for a call, besides its data.
+// The arguments that an hcomm call needs besides its data.
 struct Handles {
   hcommComm_t comm;
   hcommStream_t stream;
   hcommRedOp_t op;
-  hcommWindow_t window;  // It starts at the call's input.
+  hcommWindow_t window;  // The window starts at the call's input.
 };
 
 enum class Payload { kNone, kMoved, kReduced };
@@ -35,7 +35,8 @@ struct Collective {
   Shape (*shape)(size_t wantedTotal, RankInfo self);
   double (*busFactor)(double nranks);  // busbw / algbw, as nccl-tests defines it.
   hcommResult_t (*callHcomm)(const Call& call, const Handles& handles);
-  // The buffers of its in-place form, if that is measured, given this rank's block's offset.
+  // Returns the buffers of the in-place form, given the byte offset of this rank's block. It is
+  // null if that form is not measured.
   Buffers (*inPlace)(std::byte* buffer, size_t ownBlock) = nullptr;
   bool needsWindow = false;
 };
@@ -55,7 +56,7 @@ struct Call : Workload, Shape, Buffers {
   std::span<std::byte> inputBytes() const { return {input, inputCount * type.bytes}; }
   std::span<std::byte> outputBytes() const { return {output, outputCount * type.bytes}; }
 
-  // The one buffer of a broadcast.
+  // A broadcast has one buffer: the input at the root, and the output elsewhere.
   std::byte* broadcastBuffer() const { return inputCount > 0 ? input : output; }
 
   Buffers buffersOfExchange(size_t index) const {

@@ -41,7 +41,7 @@ struct Operator {
   std::string_view name;
   hcommRedOp_t id;
   bool bitwise = false;
-  bool weighted = false;  // PreMulSum, whose id each communicator must make for itself.
+  bool weighted = false;  // PreMulSum, which each communicator must create for itself.
 
   bool appliesTo(const ElementType& type) const {
     return !bitwise || type.kind != NumberKind::kFloat;
@@ -60,7 +60,7 @@ inline constexpr std::array kOperators = std::to_array<Operator>({
     {"bitxor", hcommBitXor, true},
 });
 
-// What stands in the place of an operator that a collective does not take, and of a type.
+// Placeholders for a collective that takes no operator, or no type.
 inline constexpr Operator kNoOperator{"none", hcommSum};
 inline constexpr ElementType kNoType{"none", hcommUint8, 1, NumberKind::kUnsigned};
 

@@ -1,5 +1,7 @@
 #include "hcomm_backend.h"
 
+#include <optional>
+
 #include "reference.h"
 
 namespace hcomm::bench {
@@ -10,61 +12,83 @@ constexpr std::array kCounterNames{"doorbells",          "tasks_expanded", "task
                                    "kernels_translated", "instructions",   "bytes_read",
                                    "bytes_written",      "retries",        "network_bytes"};
 
+class HcommBackend final : public Backend {
+ public:
+  HcommBackend(const Engine& engine, const Algorithm& algorithm, Submission submission,
+               const Workload& workload, const Workspace& workspace)
+      : id_{.name = std::string(engine.name), .algorithm = std::string(algorithm.name)},
+        asGraph_(submission == Submission::kGraph),
+        comm_(initFromEnv(id_.name, id_.algorithm)),
+        handles_{.comm = comm_, .op = workload.op.id} {
+    if (id_.algorithm == "AUTO")
+      id_.algorithm.clear();  // It overrides HCOMM_ALGO, but forces none.
+    if (submission == Submission::kQueued) id_.submission = kAsQueued;
+    if (asGraph_) id_.submission = kAsGraph;
+    if (workload.window) handles_.window = window_.emplace(comm_, workspace.bytes());
+    if (workload.op.weighted) {
+      const uint64_t weight = Reference::weight(workload.type, rankInfoOf(comm_));
+      handles_.op = preMulSum_.emplace(comm_, &weight, workload.type.id, hcommScalarHostImmediate);
+    }
+    if (submission != Submission::kBlocking) handles_.stream = stream_.emplace();
+  }
+
+  BackendId id() const override { return id_; }
+  Selection lastSelection() const override { return lastSelectionOf(comm_, id_); }
+
+  void prepare(const Call& call, int times) override {
+    call_ = &call;
+    times_ = times;
+    if (asGraph_) graph_ = Graph(*stream_, [&] { issue(); });
+  }
+
+  void run() override {
+    if (asGraph_) {
+      graph_.launch(*stream_);
+    } else {
+      issue();
+    }
+    if (stream_) stream_->synchronize();
+  }
+
+  std::vector<Counter> counters() const override {
+    std::vector<Counter> totals;
+    totals.reserve(kCounterNames.size());
+    for (const char* name : kCounterNames) totals.push_back({name, comm_.counter(name)});
+    return totals;
+  }
+
+ private:
+  void issue() const {
+    for (int i = 0; i < times_; ++i) {
+      check(call_->collective.callHcomm(*call_, handles_), handles_.comm);
+    }
+  }
+
+  BackendId id_;
+  bool asGraph_;
+  Communicator comm_;
+  std::optional<Window<std::byte>> window_;
+  std::optional<PreMulSum> preMulSum_;
+  std::optional<Stream> stream_;
+  Graph graph_;
+  Handles handles_;  // The C handles of the members above.
+  const Call* call_ = nullptr;
+  int times_ = 0;
+};
+
 }  // namespace
 
-HcommBackend::HcommBackend(const Engine& engine, const Algorithm& algorithm, Submission submission,
-                           const Workload& workload, const Workspace& workspace)
-    : engine_(engine.name),
-      forced_(algorithm.name == "AUTO" ? "" : algorithm.name),
-      submission_(submission),
-      comm_(initFromEnv(engine_, std::string(algorithm.name))),
-      handles_{.comm = comm_, .op = workload.op.id} {
-  if (workload.window) handles_.window = window_.emplace(comm_, workspace.bytes());
-  if (workload.op.weighted) {
-    const uint64_t weight =
-        Reference::weight(workload.type, comm_.rank(), rankInfoOf(comm_).spansHosts);
-    handles_.op = preMulSum_.emplace(comm_, &weight, workload.type.id, hcommScalarHostImmediate);
-  }
-  if (submission != Submission::kBlocking) handles_.stream = stream_.emplace();
+Selection lastSelectionOf(const Communicator& comm, const BackendId& requested) {
+  Selection ran{comm.lastEngine(), comm.lastAlgorithm()};
+  ran.fallback = (requested.name != "AUTO" && requested.name != ran.engine) ||
+                 (!requested.algorithm.empty() && requested.algorithm != ran.algorithm);
+  return ran;
 }
 
-BackendId HcommBackend::id() const {
-  switch (submission_) {
-    case Submission::kQueued: return {engine_, kAsQueued, forced_};
-    case Submission::kGraph: return {engine_, kAsGraph, forced_};
-    default: return {engine_, "", forced_};
-  }
-}
-
-void HcommBackend::issue(const Call& call, int times) const {
-  for (int i = 0; i < times; ++i) check(call.collective.callHcomm(call, handles_), handles_.comm);
-}
-
-void HcommBackend::prepare(const Call& call, int times) {
-  if (submission_ == Submission::kGraph) graph_ = Graph(*stream_, [&] { issue(call, times); });
-}
-
-void HcommBackend::run(const Call& call, int times) {
-  if (submission_ == Submission::kGraph) {
-    graph_.launch(*stream_);
-  } else {
-    issue(call, times);
-  }
-  if (stream_) stream_->synchronize();
-}
-
-Selection HcommBackend::lastSelection() const {
-  const char* engine = comm_.lastEngine();
-  const char* algorithm = comm_.lastAlgorithm();
-  return {engine, algorithm,
-          (engine_ != "AUTO" && engine_ != engine) || (!forced_.empty() && forced_ != algorithm)};
-}
-
-std::vector<Counter> HcommBackend::counters() const {
-  std::vector<Counter> totals;
-  totals.reserve(kCounterNames.size());
-  for (const char* name : kCounterNames) totals.push_back({name, comm_.counter(name)});
-  return totals;
+std::unique_ptr<Backend> makeHcommBackend(const Engine& engine, const Algorithm& algorithm,
+                                          Submission submission, const Workload& workload,
+                                          const Workspace& workspace) {
+  return std::make_unique<HcommBackend>(engine, algorithm, submission, workload, workspace);
 }
 
 }  // namespace hcomm::bench

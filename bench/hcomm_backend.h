@@ -1,9 +1,8 @@
-// hcomm as a backend: one communicator, set to one engine.
+// The backends that run collectives through hcomm. Each has a communicator set to one engine.
 #pragma once
 
 #include <array>
-#include <hcomm/hcomm.hpp>
-#include <optional>
+#include <memory>
 #include <string_view>
 
 #include "backend.h"
@@ -39,33 +38,15 @@ inline constexpr std::array kAlgorithms = std::to_array<Algorithm>({{"AUTO"},
                                                                     {"DOUBLING"},
                                                                     {"RING"}});
 
-// kQueued is kStream by the name that it has beside kGraph.
+// kQueued runs as kStream does, but is labelled for the comparison with kGraph.
 enum class Submission { kBlocking, kStream, kQueued, kGraph };
 
-class HcommBackend final : public Backend {
- public:
-  // Collective.
-  HcommBackend(const Engine& engine, const Algorithm& algorithm, Submission submission,
-               const Workload& workload, const Workspace& workspace);
+// Compares what `comm` last ran with what was requested.
+Selection lastSelectionOf(const Communicator& comm, const BackendId& requested);
 
-  BackendId id() const override;
-  void prepare(const Call& call, int times) override;
-  void run(const Call& call, int times) override;
-  Selection lastSelection() const override;
-  std::vector<Counter> counters() const override;
-
- private:
-  void issue(const Call& call, int times) const;
-
-  std::string engine_;
-  std::string forced_;  // An algorithm, or empty.
-  Submission submission_;
-  Communicator comm_;
-  std::optional<Window<std::byte>> window_;
-  std::optional<PreMulSum> preMulSum_;
-  std::optional<Stream> stream_;
-  Graph graph_;
-  Handles handles_;  // Of the above.
-};
+// It creates a communicator, so every rank must call it.
+std::unique_ptr<Backend> makeHcommBackend(const Engine& engine, const Algorithm& algorithm,
+                                          Submission submission, const Workload& workload,
+                                          const Workspace& workspace);
 
 }  // namespace hcomm::bench

@@ -5,14 +5,14 @@
 #include <iostream>
 
 #include "bench_driver.h"
-#include "control_comm.h"
+#include "checker.h"
 #include "hcomm_backend.h"
 #include "moe/suite.h"
 #include "mpi_session.h"
 #include "options.h"
 #include "progress.h"
 #include "report.h"
-#include "sizes.h"
+#include "text.h"
 #include "workspace.h"
 
 namespace hcomm::bench {
@@ -28,7 +28,7 @@ std::vector<Shape> shapesOf(const Workload& workload, const Options& options, Ra
   return shapes;
 }
 
-// The same on every rank, as a symmetric window needs.
+// Returns the same length on every rank, as a symmetric window needs.
 size_t longestBuffer(const Shape& shape, const ControlComm& control) {
   return control.max(std::max(shape.inputCount, shape.outputCount));
 }
@@ -47,40 +47,43 @@ Backends makeBackends(const Workload& workload, const Workspace& workspace,
   for (const Engine& engine : options.engines) {
     for (const Algorithm& algorithm : options.algorithms) {
       for (const Submission submission : options.submissions) {
-        backends.push_back(
-            std::make_unique<HcommBackend>(engine, algorithm, submission, workload, workspace));
+        backends.push_back(makeHcommBackend(engine, algorithm, submission, workload, workspace));
       }
     }
   }
   return backends;
 }
 
-// Text appears as each series ends. JSON is one document, so it waits for the last.
+// Text appears as each sweep ends. JSON is one document, so it waits for the last.
 void reportLatest(const std::vector<Sweep>& run, const Options& options, const RunInfo& info) {
   switch (options.format) {
-    case Format::kCompare: printComparison(std::cout, info, run.back()); break;
-    case Format::kNccl: printNcclTable(std::cout, info, run.back()); break;
+    case Format::kCompare: printComparison(info, run.back()); break;
+    case Format::kNccl: printNcclTable(info, run.back()); break;
     case Format::kJson:
-      if (run.size() == options.workloads.size()) printJson(std::cout, info, run);
+      if (run.size() == options.workloads.size()) printJson(info, run);
       break;
   }
-  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  flushOutput();
 }
 
-std::vector<Sweep> measure(const Options& options, const ControlComm& control,
-                           const MpiSession* mpi) {
-  const RunInfo info{.nranks = control.self().nranks,
-                     .window = options.window,
-                     .inPlace = options.inPlace,
-                     .offset = options.offset,
-                     .stream = options.submissions.front() != Submission::kBlocking,
-                     .calls = options.timing.calls,
-                     .mpi = mpi ? mpi->library() : ""};
-  Progress progress;
+// The driver times whole iterations, but the reports give the time and bandwidth of one call.
+void convertToOneCall(SizeResult& size, int calls, double busFactor) {
+  for (Measurement& each : size.measurements) {
+    each.microseconds /= calls;
+    each.algorithmBandwidth = each.microseconds > 0 ? size.bytes / each.microseconds / 1e3 : 0;
+    each.busBandwidth = each.algorithmBandwidth * busFactor;
+  }
+}
 
+// Returns the number of wrong elements.
+uint64_t runCollectives(const Options& options, const ControlComm& control, const MpiSession* mpi) {
+  const RankInfo self = control.self();
+  const RunInfo info{options, self.nranks, mpi ? mpi->library() : ""};
+  Progress progress(control.isRoot());
   std::vector<Sweep> run;
+  uint64_t wrong = 0;
   for (const Workload& workload : options.workloads) {
-    const std::vector<Shape> shapes = shapesOf(workload, options, control.self());
+    const std::vector<Shape> shapes = shapesOf(workload, options, self);
     const size_t longest = longestBuffer(shapes.back(), control);
     const Workspace workspace(longest * workload.type.bytes, workload.window, options.offset);
     Backends backends = makeBackends(workload, workspace, options);
@@ -88,39 +91,41 @@ std::vector<Sweep> measure(const Options& options, const ControlComm& control,
       backends.push_back(std::move(mpiBackend));
     }
 
-    BenchDriver driver(control, backends, options.timing);
+    const bool hasOutput = workload.collective.payload != Payload::kNone;
+    BenchDriver driver(control, options.timing, hasOutput ? options.checks : 0);
     Sweep sweep{workload};
     for (const Shape& shape : shapes) {
-      const auto showProgress = [&](double ofSize) {
-        if (!control.isRoot()) return;
-        const double ofSweep = (sweep.sizes.size() + ofSize) / shapes.size();
-        progress.show(
-            (run.size() + ofSweep) / options.workloads.size(),
-            describe(workload) + ", size " + formatSize(shape.total * workload.type.bytes));
-      };
-      sweep.sizes.push_back(
-          driver.run(callOf(workload, shape, workspace, control.self()), showProgress));
+      const Call call = callOf(workload, shape, workspace, self);
+      for (const auto& backend : backends) backend->prepare(call, options.calls);
+      Checker checker(call, self);
+      SizeResult size{shape.total * workload.type.bytes, shape.count};
+      size.measurements = driver.run(backends, checker, [&](double doneOfSize) {
+        const double doneOfSweep = (sweep.sizes.size() + doneOfSize) / shapes.size();
+        progress.show((run.size() + doneOfSweep) / options.workloads.size(),
+                      describe(workload) + ", size " + formatSize(size.bytes));
+      });
+      convertToOneCall(size, options.calls, workload.collective.busFactor(self.nranks));
+      wrong += size.wrong().value_or(0);
+      sweep.sizes.push_back(std::move(size));
     }
     run.push_back(std::move(sweep));
     progress.erase();
     if (control.isRoot()) reportLatest(run, options, info);
   }
-  return run;
+  return wrong;
 }
 
 int runBenchmarks(const Options& options, const ControlComm& control) {
   const auto mpi = options.withoutMpi ? nullptr : MpiSession::join(control.self());
-  uint64_t wrong = options.layers.empty() ? 0 : measureLayers(options, control, mpi.get());
-  for (const Sweep& sweep : measure(options, control, mpi.get())) {
-    for (const SizeResult& sizeResult : sweep.sizes) wrong += sizeResult.wrong().value_or(0);
-  }
+  const uint64_t wrong = options.moeShapes.empty() ? runCollectives(options, control, mpi.get())
+                                                   : runMoeSuite(options, control, mpi.get());
   if (wrong == 0) return EXIT_SUCCESS;
   if (control.isRoot()) std::cerr << "hcomm-bench: wrong elements: " << wrong << '\n';
   return EXIT_FAILURE;
 }
 
 int runCommandLine(int argc, char** argv) {
-  const ControlComm control;  // Joined first, so that only one rank prints help or a usage error.
+  const ControlComm control;  // Created first, so that only rank 0 prints help or a usage error.
   const auto parsed = parseOptions(argc, argv, control.self().nranks);
   int status = EXIT_SUCCESS;
   if (const auto* early = std::get_if<EarlyExit>(&parsed)) {
@@ -138,11 +143,9 @@ int runCommandLine(int argc, char** argv) {
 }  // namespace
 }  // namespace hcomm::bench
 
-int main(int argc, char** argv) {
-  try {
-    return hcomm::bench::runCommandLine(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "hcomm-bench: %s\n", error.what());
-    return EXIT_FAILURE;
-  }
+int main(int argc, char** argv) try {
+  return hcomm::bench::runCommandLine(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "hcomm-bench: %s\n", error.what());
+  return EXIT_FAILURE;
 }

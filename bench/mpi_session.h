@@ -1,4 +1,4 @@
-// MPI as a backend, in a build that has it. Nothing here needs <mpi.h>.
+// Gives access to the MPI backends, if the build has MPI. This header does not need <mpi.h>.
 #pragma once
 
 #include <memory>
@@ -9,20 +9,26 @@
 
 namespace hcomm::bench {
 
-// Lasts from MPI_Init to MPI_Finalize.
+// A session lasts from MPI_Init to MPI_Finalize.
 class MpiSession {
  public:
-  // Collective. Null, with MPI untouched, unless the linked MPI's own launcher started the ranks.
+  // It is collective. Unless the linked MPI's own launcher started the ranks, it returns null and
+  // does not initialise MPI.
   static std::unique_ptr<MpiSession> join(RankInfo self);
 
   virtual ~MpiSession() = default;
 
-  // Such as "Open MPI v4.1.4".
+  // Returns a name such as "Open MPI v4.1.4".
   virtual std::string library() const = 0;
 
-  // Null if MPI lacks the operation, the type or the operator, or cannot count `longest` elements.
+  // Returns null for an in-place workload, if MPI lacks the operation, the type or the operator, or
+  // if `longest` elements overflow its counts.
   virtual std::unique_ptr<Backend> backendFor(const Workload& workload, size_t longest) const = 0;
-  virtual MoeBackends backendsFor(MoeLayer& layer) const = 0;
+  virtual Backends backendsFor(MoeLayer& layer) const = 0;
 };
+
+// These are defined only in a build with MPI, so other code reaches them through a session.
+std::unique_ptr<Backend> makeMpiBackend(const Workload& workload, size_t longest, int nranks);
+Backends makeMpiBackends(MoeLayer& layer);
 
 }  // namespace hcomm::bench

@@ -5,9 +5,11 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
+#include <cstdint>
 #include <limits>
 
-#include "sizes.h"
+#include "text.h"
 
 namespace hcomm::bench {
 namespace {
@@ -80,12 +82,21 @@ class ListOption {
   CLI::Option* option_;
 };
 
+// Parses a positive whole number with an optional K, M or G. CLI::AsSizeValue would not do, as it
+// accepts zero and negative numbers, and reads a leading zero as octal.
 size_t sizeFrom(const std::string& text, const std::string& flag) {
-  if (const auto bytes = parseSize(text)) return *bytes;
+  size_t number = 0;  // from_chars leaves it at zero on an error.
+  const char* suffix = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  size_t unit = 1;
+  for (const char* name : {"", "K", "M", "G"}) {
+    if (strcasecmp(suffix, name) == 0 && number > 0 && number <= SIZE_MAX / unit)
+      return number * unit;
+    unit *= 1024;
+  }
   throw CLI::ValidationError(flag, "'" + text + "' is not a size such as 32, 4K, 64M or 1G");
 }
 
-// Refused here, a size that cannot fit gets a message instead of the out-of-memory killer.
+// Refuses a size that cannot fit, so that the user gets a message and not the out-of-memory killer.
 void requireMemory(size_t bytes, int nranks, const char* flag) {
   const size_t installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   if (bytes <= installed / 2 / nranks) return;
@@ -167,14 +178,14 @@ class MoeOptions {
         ->needs(moe);
   }
 
-  std::vector<MoeShape> layers(int nranks) const {
+  std::vector<MoeShape> shapes(int nranks) const {
     std::vector<MoeShape> all;
-    for (const MoeOperation exchange : {MoeOperation::kA2eE2a, MoeOperation::kDispatchCombine}) {
-      if (!wanted_ || (exchange == MoeOperation::kA2eE2a && nranks == 1)) continue;
+    for (const MoeOperation operation : {MoeOperation::kA2eE2a, MoeOperation::kDispatchCombine}) {
+      if (!wanted_ || (operation == MoeOperation::kA2eE2a && nranks == 1)) continue;
       for (const size_t tokens : tokens_) {
         // MPI's backends need several copies of the rows.
         requireMemory(4 * tokens * topk_ * hidden_ * sizeof(Bfloat16), nranks, "--tokens");
-        all.push_back({exchange, tokens, hidden_, topk_});
+        all.push_back({operation, tokens, hidden_, topk_});
       }
     }
     return all;
@@ -204,7 +215,7 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   addNumber(app, "-f,--stepfactor", factor, 2, "Factor from one size to the next");
   addNumber(app, "-n,--iters", options.timing.iterations, 0, "Iterations per round; 0 fills 10 ms");
   addNumber(app, "-w,--warmup_iters", options.timing.warmups, 0, "Untimed calls first");
-  addNumber(app, "-c,--check", options.timing.checks, 0, "Checked calls before and after timing");
+  addNumber(app, "-c,--check", options.checks, 0, "Checked calls before and after timing");
   addNumber(app, "--rounds", options.timing.rounds, 1, "Rounds, of which the median is reported");
   ListOption<ElementType> types(app, "-d,--datatype", kElementTypes, "float32");
   ListOption<Operator> ops(app, "-o,--op", kOperators, "sum");
@@ -217,7 +228,7 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
                  "Misalign the input by this, and the output by twice it")
       ->type_name("BYTES");
   app.add_flag("--stream", stream, "Queue each call on a stream, then synchronise");
-  addNumber(app, "--calls", options.timing.calls, 1, "Compare this many queued calls with a graph");
+  addNumber(app, "--calls", options.calls, 1, "Compare this many queued calls with a graph");
   app.add_flag("--no-mpi", options.withoutMpi, "Leave MPI out, even under mpirun");
   app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
 
@@ -225,7 +236,7 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   for (const char* flag : {"--algorithm", "--in-place", "--offset"}) {
     app.get_option(flag)->excludes("--moe");
   }
-  app.get_option("--in-place")->excludes("--calls");  // Each would overwrite the next one's input.
+  app.get_option("--in-place")->excludes("--calls");  // A call would overwrite the next's input.
 
   try {
     app.parse(argc, argv);
@@ -240,8 +251,7 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
     options.submissions = {stream ? Submission::kStream : Submission::kBlocking};
     if (app.count("--calls") > 0) options.submissions = {Submission::kQueued, Submission::kGraph};
     options.format = lookUp<FormatName>(kFormats, format, "--format").format;
-    options.layers = moe.layers(nranks);
-    if (!options.layers.empty()) options.workloads.clear();
+    options.moeShapes = moe.shapes(nranks);
     return options;
   } catch (const CLI::Success&) {
     return EarlyExit{EXIT_SUCCESS, app.help()};

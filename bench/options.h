@@ -20,17 +20,21 @@ struct Options {
   std::vector<size_t> sizes;  // In bytes, ascending.
   std::vector<Engine> engines;
   std::vector<Algorithm> algorithms;
-  DriverOptions timing;
+  TimingOptions timing;
+  int calls = 1;   // Per iteration.
+  int checks = 1;  // Checked calls before the timing, and again after it.
   std::vector<Submission> submissions;
   bool window = false;
   bool inPlace = false;
-  size_t offset = 0;  // Of the input from a page, in bytes.
+  size_t offset = 0;  // The input's distance from the start of a page, in bytes.
   bool withoutMpi = false;
   Format format = Format::kCompare;
-  std::vector<MoeShape> layers;  // Instead of the workloads.
+  std::vector<MoeShape> moeShapes;  // With --moe, these are measured and the workloads are not.
+
+  bool onStream() const { return submissions.front() != Submission::kBlocking; }
 };
 
-// The command line asked for help, or made no sense.
+// The command line asked for help, or was invalid.
 struct EarlyExit {
   int status;
   std::string message;

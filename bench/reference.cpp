@@ -7,8 +7,8 @@
 namespace hcomm::bench {
 namespace {
 
-// Over many ranks a product overflows, and a maximum or a bitwise and is always the same, so that
-// it would hide a missing rank. At each index only this many, in rotation, affect those results.
+// Over many ranks a product overflows, and a maximum or a bitwise AND hardly varies, which would
+// hide a missing rank. So at each index only this many ranks, in rotation, affect those results.
 constexpr size_t kDecidingRanks = 4;
 
 // SplitMix64's finaliser.
@@ -18,7 +18,8 @@ uint64_t mix64(uint64_t x) {
   return x ^ (x >> 31);
 }
 
-// Any binary float format. It needs no infinity or NaN, because no input here leads to one.
+// Encodes and decodes any binary float format. It needs no infinity or NaN, because no input here
+// leads to one.
 class FloatFormat {
  public:
   explicit FloatFormat(const ElementType& type)
@@ -26,7 +27,7 @@ class FloatFormat {
         signBit_(uint64_t{1} << (8 * type.bytes - 1)),
         bias_(static_cast<int>(signBit_ >> (fractionBits_ + 1)) - 1) {}
 
-  // A value of either sign with a magnitude in [0.5, 2).
+  // Returns a value of either sign with a magnitude in [0.5, 2). A short one has few fraction bits.
   uint64_t nearOne(uint64_t random, bool isShort) const {
     constexpr int kShortFractionBits = 3;
     const int dropped = isShort ? std::max(fractionBits_ - kShortFractionBits, 0) : 0;
@@ -81,48 +82,48 @@ Number combine(hcommRedOp_t op, Number a, Number b) {
 
 }  // namespace
 
-uint64_t Reference::weight(const ElementType& type, int rank, bool anyOrder) {
-  const uint64_t random = mix64(rank + 1);
-  return type.kind == NumberKind::kFloat ? FloatFormat(type).nearOne(random, anyOrder) : random | 1;
+uint64_t Reference::weight(const ElementType& type, RankInfo owner) {
+  const uint64_t random = mix64(owner.rank + 1);
+  return type.kind == NumberKind::kFloat ? FloatFormat(type).nearOne(random, owner.spansHosts)
+                                         : random | 1;
 }
 
 uint64_t Reference::input(int rank, size_t index) const {
   const bool isFloat = type_.kind == NumberKind::kFloat;
-  if ((rank + index) % nranks_ >= kDecidingRanks) {
-    if (op_ == hcommProd) return isFloat ? FloatFormat(type_).encode(1) : 1;
+  if ((rank + index) % self_.nranks >= kDecidingRanks) {
+    if (op_.id == hcommProd) return isFloat ? FloatFormat(type_).encode(1) : 1;
     // Repeating a value changes none of these, so the other ranks all give the same one.
-    if (op_ == hcommMax || op_ == hcommMin || op_ == hcommBitAnd || op_ == hcommBitOr) {
-      rank = nranks_;
+    if (op_.id == hcommMax || op_.id == hcommMin || op_.id == hcommBitAnd || op_.id == hcommBitOr) {
+      rank = self_.nranks;
     }
   }
   const uint64_t random = mix64(mix64(mix64(seed_) + rank) + index);
-  if (isFloat) return FloatFormat(type_).nearOne(random, anyOrder_);
-  return op_ == hcommProd ? random | 1 : random;  // Even factors would wrap to zero.
+  if (isFloat) return FloatFormat(type_).nearOne(random, self_.spansHosts);
+  return op_.id == hcommProd ? random | 1 : random;  // Even factors would wrap to zero.
 }
 
 template <class Integer>
 Integer Reference::foldIntegers(size_t index) const {
   const auto term = [&](int rank) {
-    return wrap<Integer>(input(rank, index) * (weighted_ ? weight(type_, rank, anyOrder_) : 1),
-                         type_);
+    return wrap<Integer>(input(rank, index) * (op_.weighted ? weightOf(rank) : 1), type_);
   };
   Integer result = term(0);
-  for (int rank = 1; rank < nranks_; ++rank) {
-    result = wrap<Integer>(combine(op_, result, term(rank)), type_);
+  for (int rank = 1; rank < self_.nranks; ++rank) {
+    result = wrap<Integer>(combine(op_.id, result, term(rank)), type_);
   }
-  return op_ == hcommAvg ? result / nranks_ : result;
+  return op_.id == hcommAvg ? result / self_.nranks : result;
 }
 
 template <class Accumulator>
 Accumulator Reference::foldFloats(size_t index) const {
   const FloatFormat format(type_);
   const auto term = [&](int rank) {
-    const Accumulator factor = weighted_ ? format.decodeNormal(weight(type_, rank, anyOrder_)) : 1;
+    const Accumulator factor = op_.weighted ? format.decodeNormal(weightOf(rank)) : 1;
     return factor * static_cast<Accumulator>(format.decodeNormal(input(rank, index)));
   };
   Accumulator result = term(0);
-  for (int rank = 1; rank < nranks_; ++rank) result = combine(op_, result, term(rank));
-  return op_ == hcommAvg ? result / nranks_ : result;
+  for (int rank = 1; rank < self_.nranks; ++rank) result = combine(op_.id, result, term(rank));
+  return op_.id == hcommAvg ? result / self_.nranks : result;
 }
 
 uint64_t Reference::reduced(size_t index) const {

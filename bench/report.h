@@ -1,34 +1,30 @@
-// The three forms of output.
+// Prints the results of the collectives on standard output, in one of three formats.
 #pragma once
 
-#include <ostream>
 #include <span>
 #include <string>
 
+#include "options.h"
 #include "results.h"
 
 namespace hcomm::bench {
 
-// What holds for a whole run.
+// The settings that are the same for a whole run.
 struct RunInfo {
+  const Options& options;
   int nranks;
-  bool window;
-  bool inPlace;
-  size_t offset;
-  bool stream;
-  int calls;        // In each iteration.
   std::string mpi;  // The library's name and version, or empty if it takes no part.
 };
 
-// Such as "allreduce float32 sum".
+// Returns a description such as "allreduce float32 sum".
 std::string describe(const Workload& workload);
 
-// The backends' times side by side, then any speed-ups, then the counters that explain them.
-void printComparison(std::ostream& out, const RunInfo& info, const Sweep& sweep);
+// Prints the backends' times side by side, then any speed-ups, then the counters that explain them.
+void printComparison(const RunInfo& info, const Sweep& sweep);
 
-// nccl-tests' columns, in one row for each size and backend.
-void printNcclTable(std::ostream& out, const RunInfo& info, const Sweep& sweep);
+// Prints nccl-tests' columns, in one row for each size and backend.
+void printNcclTable(const RunInfo& info, const Sweep& sweep);
 
-void printJson(std::ostream& out, const RunInfo& info, std::span<const Sweep> run);
+void printJson(const RunInfo& info, std::span<const Sweep> run);
 
 }  // namespace hcomm::bench

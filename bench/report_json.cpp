@@ -1,7 +1,7 @@
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "report.h"
-#include "speedups.h"
 
 namespace hcomm::bench {
 namespace {
@@ -31,16 +31,15 @@ Json recordOf(const Sweep& sweep, const Speedup& speedup) {
   };
 }
 
-Json recordOf(const Workload& workload, const SizeResult& sizeResult,
-              const Measurement& measurement) {
+Json recordOf(const Workload& workload, const SizeResult& size, const Measurement& measurement) {
   Json counters = Json::object();
   for (const auto& [name, value] : measurement.counters) counters[std::string(name)] = value;
   return {
       {"collective", workload.collective.name},
       {"type", workload.type.name},
       {"op", workload.op.name},
-      {"size", sizeResult.bytes},
-      {"count", sizeResult.count},
+      {"size", size.bytes},
+      {"count", size.count},
       {"engine", measurement.selection.engine},
       {"requested", measurement.requested.name},
       {"requested_algorithm", orNull(measurement.requested.algorithm)},
@@ -58,23 +57,27 @@ Json recordOf(const Workload& workload, const SizeResult& sizeResult,
 
 }  // namespace
 
-void printJson(std::ostream& out, const RunInfo& info, std::span<const Sweep> run) {
+void printJson(const RunInfo& info, std::span<const Sweep> run) {
   Json results = Json::array();
   Json speedups = Json::array();
   for (const Sweep& sweep : run) {
     for (const Speedup& speedup : speedupsIn(sweep)) speedups.push_back(recordOf(sweep, speedup));
-    for (const SizeResult& sizeResult : sweep.sizes) {
-      for (const Measurement& measurement : sizeResult.measurements) {
-        results.push_back(recordOf(sweep.workload, sizeResult, measurement));
+    for (const SizeResult& size : sweep.sizes) {
+      for (const Measurement& measurement : size.measurements) {
+        results.push_back(recordOf(sweep.workload, size, measurement));
       }
     }
   }
-  const Json document{{"nranks", info.nranks},          {"window", info.window},
-                      {"in_place", info.inPlace},       {"offset", info.offset},
-                      {"stream", info.stream},          {"calls", info.calls},
-                      {"mpi", orNull(info.mpi)},        {"results", std::move(results)},
+  const Json document{{"nranks", info.nranks},
+                      {"window", info.options.window},
+                      {"in_place", info.options.inPlace},
+                      {"offset", info.options.offset},
+                      {"stream", info.options.onStream()},
+                      {"calls", info.options.calls},
+                      {"mpi", orNull(info.mpi)},
+                      {"results", std::move(results)},
                       {"speedups", std::move(speedups)}};
-  out << document.dump(2) << '\n';
+  std::cout << document.dump(2) << '\n';
 }
 
 }  // namespace hcomm::bench

@@ -1,10 +1,7 @@
 #include <array>
-#include <sstream>
 
 #include "report.h"
-#include "sizes.h"
-#include "speedups.h"
-#include "table.h"
+#include "text.h"
 
 namespace hcomm::bench {
 namespace {
@@ -15,7 +12,7 @@ struct CounterColumn {
   const char* lowerHeading;
 };
 
-// The others are zero on a warm call, or follow from these. JSON has them all.
+// The other counters are zero on a warm call, or follow from these. JSON has them all.
 constexpr std::array kCounterColumns = std::to_array<CounterColumn>({
     {"doorbells", "", "doorbells"},
     {"tasks_expanded", "tasks", "expanded"},
@@ -26,19 +23,11 @@ constexpr std::array kCounterColumns = std::to_array<CounterColumn>({
     {"bytes_written", "bytes", "written"},
 });
 
-std::string fixed(double value, int decimals) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(decimals) << value;
-  return text.str();
-}
-
-std::string timeOf(const Measurement& measurement) { return fixed(measurement.microseconds, 2); }
-
 std::string wrongCell(std::optional<uint64_t> wrong) {
   return wrong ? std::to_string(*wrong) : "N/A";
 }
 
-// The engine that ran always comes first.
+// Names the engine that ran, followed by the requested one if that differs.
 std::string engineCell(const Measurement& measurement) {
   const Selection& selection = measurement.selection;
   const BackendId& requested = measurement.requested;
@@ -46,22 +35,22 @@ std::string engineCell(const Measurement& measurement) {
   return requested.labelOf(selection) + "(for:" + requested.label() + ")";
 }
 
-void printTitle(std::ostream& out, const RunInfo& info, const Sweep& sweep) {
-  out << "# " << describe(sweep.workload) << ": " << info.nranks
-      << (info.nranks == 1 ? " rank, " : " ranks, ")
-      << (sweep.workload.window ? "window" : "ordinary") << " buffers, "
-      << (info.stream ? "on a stream" : "blocking");
-  if (info.inPlace) out << ", in place";
-  if (info.offset != 0) out << ", offset by " << info.offset << " bytes";
-  if (info.calls > 1) out << ", " << info.calls << " calls at a time";
+void printTitle(const RunInfo& info, const Sweep& sweep) {
+  std::cout << "# " << describe(sweep.workload) << ": " << info.nranks
+            << (info.nranks == 1 ? " rank, " : " ranks, ")
+            << (sweep.workload.window ? "window" : "ordinary") << " buffers, "
+            << (info.options.onStream() ? "on a stream" : "blocking");
+  if (info.options.inPlace) std::cout << ", in place";
+  if (info.options.offset != 0) std::cout << ", offset by " << info.options.offset << " bytes";
+  if (info.options.calls > 1) std::cout << ", " << info.options.calls << " calls at a time";
   if (!info.mpi.empty()) {
     const bool ran = sweep.sizes.front().measurements.back().requested.name == kMpi;
-    out << "\n# MPI is " << info.mpi << (ran ? "" : ", which has no equivalent of this");
+    std::cout << "\n# MPI is " << info.mpi << (ran ? "" : ", which has no equivalent of this");
   }
-  out << "\n#\n";
+  std::cout << "\n#\n";
 }
 
-void printTimes(std::ostream& out, const Sweep& sweep) {
+void printTimes(const Sweep& sweep) {
   Row heading{"size"};
   for (const Measurement& each : sweep.sizes.front().measurements) {
     heading.push_back(each.requested.label());
@@ -70,33 +59,35 @@ void printTimes(std::ostream& out, const Sweep& sweep) {
 
   bool anyFallback = false;
   std::vector<Row> rows;
-  for (const SizeResult& sizeResult : sweep.sizes) {
-    Row& row = rows.emplace_back(Row{formatSize(sizeResult.bytes)});
+  for (const SizeResult& size : sweep.sizes) {
+    Row& row = rows.emplace_back(Row{formatSize(size.bytes)});
     Row choices;
-    for (const Measurement& each : sizeResult.measurements) {
+    for (const Measurement& each : size.measurements) {
       const Selection& selection = each.selection;
       anyFallback |= selection.fallback;
-      row.push_back(selection.fallback ? "->" + each.requested.labelOf(selection) : timeOf(each));
+      row.push_back(selection.fallback ? "->" + each.requested.labelOf(selection)
+                                       : twoDecimals(each.microseconds));
       if (!selection.fallback && selection.engine != each.requested.name) {
         choices.push_back(each.requested.label() + "=" + selection.engine);
       }
     }
-    row.push_back(wrongCell(sizeResult.wrong()));
+    row.push_back(wrongCell(size.wrong()));
     row.insert(row.end(), choices.begin(), choices.end());
   }
-  out << "# Microseconds per call\n";
-  printTable(out, {heading}, rows);
-  if (anyFallback) out << "# ->X: the call fell back to X, so this contender has no time to show\n";
+  std::cout << "# Microseconds per call\n";
+  printTable({heading}, rows);
+  if (anyFallback)
+    std::cout << "# ->X: the call fell back to X, so this contender has no time to show\n";
 }
 
-// Its rows start with '#' too, so that a script which reads the times does not meet them.
-void printSpeedups(std::ostream& out, const Sweep& sweep) {
+// Every row starts with '#', so that a script which reads the times skips the speed-ups.
+void printSpeedups(const Sweep& sweep) {
   const std::vector<Speedup> speedups = speedupsIn(sweep);
   if (speedups.empty()) return;
-  const auto cell = [](std::optional<double> ratio) { return ratio ? fixed(*ratio, 2) : "N/A"; };
+  const auto cell = [](std::optional<double> ratio) { return ratio ? twoDecimals(*ratio) : "N/A"; };
 
   std::vector<Row> rows{{""}, {"size"}};
-  for (const SizeResult& sizeResult : sweep.sizes) rows.push_back({formatSize(sizeResult.bytes)});
+  for (const SizeResult& size : sweep.sizes) rows.push_back({formatSize(size.bytes)});
   rows.push_back({"geomean"});
   for (const Speedup& speedup : speedups) {
     auto row = rows.begin();
@@ -105,8 +96,8 @@ void printSpeedups(std::ostream& out, const Sweep& sweep) {
     for (const std::optional<double> ratio : speedup.bySize) (row++)->push_back(cell(ratio));
     row->push_back(cell(speedup.geometricMean()));
   }
-  out << "\n# Speed-up: above 1, the upper name is faster\n";
-  printTable(out, rows, {});
+  std::cout << "\n# Speed-up: above 1, the upper name is faster\n";
+  printTable(rows, {});
 }
 
 std::string counterCell(const Measurement& measurement, std::string_view name) {
@@ -116,24 +107,25 @@ std::string counterCell(const Measurement& measurement, std::string_view name) {
   return "-";
 }
 
-void printCounters(std::ostream& out, const RunInfo& info, const SizeResult& sizeResult) {
+void printCounters(const RunInfo& info, const SizeResult& size) {
   std::vector<Row> headings{{"", ""}, {"engine", "algorithm"}};
   for (const CounterColumn& column : kCounterColumns) {
     headings[0].emplace_back(column.upperHeading);
     headings[1].emplace_back(column.lowerHeading);
   }
   std::vector<Row> rows;
-  for (const Measurement& each : sizeResult.measurements) {
+  for (const Measurement& each : size.measurements) {
     if (each.counters.empty()) continue;
     Row& row = rows.emplace_back(Row{engineCell(each), each.selection.algorithm});
     for (const CounterColumn& column : kCounterColumns) {
       row.push_back(counterCell(each, column.counter));
     }
   }
-  out << "\n# Rank 0's work in "
-      << (info.calls == 1 ? "one warm call" : std::to_string(info.calls) + " warm calls")
-      << " of size " << formatSize(sizeResult.bytes) << '\n';
-  printTable(out, headings, rows);
+  std::cout << "\n# Rank 0's work in "
+            << (info.options.calls == 1 ? "one warm call"
+                                        : std::to_string(info.options.calls) + " warm calls")
+            << " of size " << formatSize(size.bytes) << '\n';
+  printTable(headings, rows);
 }
 
 }  // namespace
@@ -145,33 +137,32 @@ std::string describe(const Workload& workload) {
   return words;
 }
 
-void printComparison(std::ostream& out, const RunInfo& info, const Sweep& sweep) {
-  printTitle(out, info, sweep);
-  printTimes(out, sweep);
-  printSpeedups(out, sweep);
+void printComparison(const RunInfo& info, const Sweep& sweep) {
+  printTitle(info, sweep);
+  printTimes(sweep);
+  printSpeedups(sweep);
   // The smallest size shows an engine's fixed costs, and the largest shows what grows.
-  printCounters(out, info, sweep.sizes.front());
-  if (sweep.sizes.size() > 1) printCounters(out, info, sweep.sizes.back());
-  out << '\n';
+  printCounters(info, sweep.sizes.front());
+  if (sweep.sizes.size() > 1) printCounters(info, sweep.sizes.back());
+  std::cout << '\n';
 }
 
-void printNcclTable(std::ostream& out, const RunInfo& info, const Sweep& sweep) {
+void printNcclTable(const RunInfo& info, const Sweep& sweep) {
   std::vector<Row> rows;
-  for (const SizeResult& sizeResult : sweep.sizes) {
-    for (const Measurement& each : sizeResult.measurements) {
-      rows.push_back({std::to_string(sizeResult.bytes), std::to_string(sizeResult.count),
+  for (const SizeResult& size : sweep.sizes) {
+    for (const Measurement& each : size.measurements) {
+      rows.push_back({std::to_string(size.bytes), std::to_string(size.count),
                       std::string(sweep.workload.type.name), std::string(sweep.workload.op.name),
-                      timeOf(each), fixed(each.algorithmBandwidth, 2), fixed(each.busBandwidth, 2),
-                      wrongCell(each.wrong), engineCell(each)});
+                      twoDecimals(each.microseconds), twoDecimals(each.algorithmBandwidth),
+                      twoDecimals(each.busBandwidth), wrongCell(each.wrong), engineCell(each)});
     }
   }
-  printTitle(out, info, sweep);
-  printTable(out,
-             {{"size", "count", "type", "redop", "time", "algbw", "busbw", "#wrong", "engine"},
+  printTitle(info, sweep);
+  printTable({{"size", "count", "type", "redop", "time", "algbw", "busbw", "#wrong", "engine"},
               {"(B)", "(elements)", "", "", "(us)", "(GB/s)", "(GB/s)"}},
              rows);
-  printSpeedups(out, sweep);
-  out << '\n';
+  printSpeedups(sweep);
+  std::cout << '\n';
 }
 
 }  // namespace hcomm::bench

@@ -5,15 +5,15 @@
 namespace hcomm::bench {
 namespace {
 
-// A total made of one block per rank, rounded down, but never to nothing.
-Shape blocked(size_t wantedTotal, RankInfo self) {
+// Divides the total into one block per rank, rounding down but to at least one element.
+Shape equalBlocks(size_t wantedTotal, RankInfo self) {
   const size_t block = std::max<size_t>(wantedTotal / self.nranks, 1);
   const size_t total = block * self.nranks;
   return {.count = block, .total = total, .inputCount = total, .outputCount = total};
 }
 
 // The whole output is the whole input of `source`.
-Shape whole(size_t total, int source) {
+Shape copyOf(size_t total, int source) {
   return {total, total, total, total, {{0, total, source, 0}}};
 }
 
@@ -54,32 +54,32 @@ Blocks uneven(size_t mean, int nranks) {
 }  // namespace
 
 Shape allReduceShape(size_t wantedTotal, RankInfo /*self*/) {
-  return whole(wantedTotal, Segment::kReduced);
+  return copyOf(wantedTotal, Segment::kReduced);
 }
 
 Shape allGatherShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   shape.inputCount = shape.count;
   expectFromEach(shape, self, shape.count, 0);
   return shape;
 }
 
 Shape reduceScatterShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   shape.outputCount = shape.count;
   shape.expected = {{0, shape.count, Segment::kReduced, self.rank * shape.count}};
   return shape;
 }
 
 Shape alltoAllShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   expectFromEach(shape, self, shape.count, self.rank * shape.count);
   return shape;
 }
 
-// In place at the root, which is the only form that MPI has.
+// The broadcast is in place at the root, which is the only form that MPI has.
 Shape broadcastShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = whole(wantedTotal, kRoot);
+  Shape shape = copyOf(wantedTotal, kRoot);
   if (self.rank == kRoot) return withoutOutput(shape);
   shape.inputCount = 0;
   return shape;
@@ -96,7 +96,7 @@ Shape gatherShape(size_t wantedTotal, RankInfo self) {
 }
 
 Shape scatterShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   if (self.rank != kRoot) shape.inputCount = 0;
   shape.outputCount = shape.count;
   shape.expected = {{0, shape.count, kRoot, self.rank * shape.count}};
@@ -104,7 +104,7 @@ Shape scatterShape(size_t wantedTotal, RankInfo self) {
 }
 
 Shape allGathervShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   shape.received = uneven(shape.count, self.nranks);
   shape.inputCount = shape.received.counts[self.rank];
   for (int peer = 0; peer < self.nranks; ++peer) {
@@ -114,7 +114,7 @@ Shape allGathervShape(size_t wantedTotal, RankInfo self) {
 }
 
 Shape reduceScattervShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   shape.sent = uneven(shape.count, self.nranks);
   shape.outputCount = shape.sent.counts[self.rank];
   shape.expected = {{0, shape.outputCount, Segment::kReduced, shape.sent.offsets[self.rank]}};
@@ -122,7 +122,7 @@ Shape reduceScattervShape(size_t wantedTotal, RankInfo self) {
 }
 
 Shape alltoAllvShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = blocked(wantedTotal, self);
+  Shape shape = equalBlocks(wantedTotal, self);
   shape.sent = uneven(shape.count, self.nranks);
   const size_t mine = shape.sent.counts[self.rank];
   shape.received = packed(self.nranks, [&](int /*peer*/) { return mine; });
@@ -131,7 +131,7 @@ Shape alltoAllvShape(size_t wantedTotal, RankInfo self) {
   return shape;
 }
 
-// Equal exchanges, one after another in both buffers. The blocks are those of one exchange.
+// The exchanges are equal, and consecutive in both buffers. `sent` and `received` describe one.
 Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self) {
   const Shape one = alltoAllvShape(wantedTotal / kExchangesInBatch, self);
   Shape batch{.count = one.count, .sent = one.sent, .received = one.received};
@@ -148,10 +148,10 @@ Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self) {
   return batch;
 }
 
-// An even rank serves, and the next rank answers. One that is left over is its own partner.
+// An even rank sends first, and the next rank replies. A last rank with no partner sends to itself.
 Shape roundTripShape(size_t wantedTotal, RankInfo self) {
   const int partner = std::min(self.rank ^ 1, self.nranks - 1);
-  Shape shape = whole(wantedTotal, partner);
+  Shape shape = copyOf(wantedTotal, partner);
   shape.sendTo = shape.receiveFrom = partner;
   if (partner != self.rank)
     shape.sendOrder = self.rank < partner ? SendOrder::kSendFirst : SendOrder::kReceiveFirst;
@@ -160,7 +160,7 @@ Shape roundTripShape(size_t wantedTotal, RankInfo self) {
 
 Shape ringShape(size_t wantedTotal, RankInfo self) {
   const int previous = (self.rank + self.nranks - 1) % self.nranks;
-  Shape shape = whole(wantedTotal, previous);
+  Shape shape = copyOf(wantedTotal, previous);
   shape.sendTo = (self.rank + 1) % self.nranks;
   shape.receiveFrom = previous;
   return shape;

@@ -1,4 +1,4 @@
-// Who gives and who gets which elements in each operation.
+// The counts and offsets of each collective on one rank, and where its output must come from.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@ namespace hcomm::bench {
 inline constexpr int kRoot = 0;
 inline constexpr size_t kExchangesInBatch = 4;
 
-// A run of output elements, and whose input they must equal. Everything here counts elements.
+// A run of output elements, and the input that they must equal. Offsets and counts are in elements.
 struct Segment {
   static constexpr int kReduced = -1;
 
@@ -27,7 +27,7 @@ struct Blocks {
   std::vector<size_t> offsets;
 };
 
-// When a rank sends, relative to its receive.
+// The order of a rank's send and its receive.
 enum class SendOrder { kSendFirst, kReceiveFirst, kConcurrent };
 
 // One rank's part in a call. It is all that checking needs to know about a collective.
@@ -44,7 +44,7 @@ struct Shape {
   SendOrder sendOrder = SendOrder::kConcurrent;
 };
 
-// Each comes as near to `wantedTotal` elements as the operation allows.
+// Each of these comes as near to `wantedTotal` elements as the operation allows.
 Shape allReduceShape(size_t wantedTotal, RankInfo self);
 Shape allGatherShape(size_t wantedTotal, RankInfo self);
 Shape reduceScatterShape(size_t wantedTotal, RankInfo self);

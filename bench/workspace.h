@@ -1,9 +1,12 @@
-// The input and the output that every backend works on.
+// The input and output buffers that every backend uses.
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
+#include <cstdlib>
+#include <hcomm/hcomm.hpp>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "collectives.h"
 
@@ -13,23 +16,32 @@ class Workspace {
  public:
   static constexpr size_t kMaxOffset = 1024;
 
-  // Each buffer holds `capacity` bytes and a word to spare. Shareable ones can be windows. The
-  // input starts `offset` bytes into a page, and the output twice as far.
-  Workspace(size_t capacity, bool shareable, size_t offset);
-
-  Buffers buffers() const {
-    return {block_.get() + offset_, block_.get() + capacity_ + 2 * offset_};
+  // Each buffer holds `capacity` bytes, and one more word for the timer. Only shareable buffers can
+  // be windows. The input starts `offset` bytes into a page, and the output twice as far.
+  Workspace(size_t capacity, bool shareable, size_t offset)
+      : capacity_(((capacity + 2 * offset + sizeof(uint64_t)) / kPage + 1) * kPage),
+        offset_(offset),
+        shared_(shareable ? 2 * capacity_ : 0) {
+    if (!shareable) heap_.reset(static_cast<std::byte*>(std::aligned_alloc(kPage, 2 * capacity_)));
+    if (start() == nullptr) {
+      throw std::runtime_error("cannot allocate " + std::to_string(2 * capacity_) +
+                               " bytes of buffers");
+    }
+    std::ranges::fill(bytes(), std::byte{0});  // Page faults must not be timed.
   }
+
+  Buffers buffers() const { return {start() + offset_, start() + capacity_ + 2 * offset_}; }
   std::span<std::byte> bytes() const { return {buffers().input, 2 * capacity_ - offset_}; }
 
  private:
-  using Block = std::unique_ptr<std::byte, void (*)(void*)>;
+  static constexpr size_t kPage = 4096;
 
-  static Block allocate(size_t bytes, bool shareable);
+  std::byte* start() const { return heap_ ? heap_.get() : shared_.data(); }
 
   size_t capacity_;
   size_t offset_;
-  Block block_;
+  SharedBuffer<std::byte> shared_;
+  std::unique_ptr<std::byte, void (*)(void*)> heap_{nullptr, std::free};
 };
 
 }  // namespace hcomm::bench

@@ -18,7 +18,7 @@ DEFAULT_OUTPUT = Path(__file__).resolve().parent.parent / "docs" / "latency.svg"
 
 
 class PlotError(Exception):
-    """A fault that the user can mend."""
+    """An error in the input or the setup, which the user can correct."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ SETTINGS = {
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],  # The layout fits the widest.
     "font.size": 11,
     "legend.columnspacing": 1.2,
-    "savefig.facecolor": "white",  # Its own background, so that a dark page doesn't hide the text.
+    "savefig.facecolor": "white",  # An opaque background keeps the text visible on a dark page.
     "svg.fonttype": "none",  # Text, not outlines.
     "svg.hashsalt": "hcomm",  # The ids are otherwise random.
     "text.parse_math": False,
@@ -67,7 +67,7 @@ SETTINGS = {
 class Sweep:
     title: str
     mpi: str
-    # Microseconds by contender and size. NaN leaves a gap in the line.
+    # Microseconds by backend and size. NaN leaves a gap in the line.
     times: dict[str, dict[int, float]]
 
 
@@ -215,7 +215,7 @@ def draw(sweep: Sweep, file_format: str) -> bytes:
         legend = axes.legend(
             loc="upper center", bbox_to_anchor=(0.45, -0.16), ncols=4, handlelength=3, frameon=False
         )
-        # Not by a label, since the legend drops one that starts with an underscore.
+        # The text is set afterwards, as the legend drops a label that starts with an underscore.
         if "MPI" in sweep.times:
             legend.get_texts()[-1].set_text(textwrap.fill(sweep.mpi, 16, max_lines=2))
 

@@ -1,4 +1,4 @@
-// The tutorial's tiled add against a plain vectorised loop, on vectors of 64 MiB.
+// Times the tutorial's tiled add against a plain vectorised loop, on vectors of 64 MiB.
 //
 //   build/hcomm-bench-add
 #include <sched.h>
@@ -16,7 +16,7 @@ namespace {
 using namespace hcomm::kernel;
 
 constexpr size_t kLength = (64 << 20) / sizeof(float);
-constexpr size_t kTile = 1024;  // The tutorial's.
+constexpr size_t kTile = 1024;  // As in the tutorial.
 
 void bindToOneCore() {
   cpu_set_t one{};
@@ -32,23 +32,24 @@ struct Case {
   bool cached = false;
 };
 
-// Room for a vector at any place in a cache line.
+// Storage for a vector that can start at any offset within a cache line.
 class Vector {
  public:
   GlobalTensor<float> at(size_t skew) {
-    return {&room_[hcomm::simd::bytesToLineStart(room_.data()) / sizeof(float) + skew], kLength};
+    return {&storage_[hcomm::simd::bytesToLineStart(storage_.data()) / sizeof(float) + skew],
+            kLength};
   }
   std::span<float> spanAt(size_t skew) { return {at(skew).GetPhyAddr(), kLength}; }
   std::byte* bytesAt(size_t skew) { return std::as_writable_bytes(spanAt(skew)).data(); }
-  std::vector<float>& room() { return room_; }
+  std::vector<float>& storage() { return storage_; }
 
  private:
-  std::vector<float> room_ = std::vector<float>(kLength + 32, 0.5F);
+  std::vector<float> storage_ = std::vector<float>(kLength + 32, 0.5F);
 };
 
 class Bench {
  public:
-  Bench() { std::iota(x_.room().begin(), x_.room().end(), 0.0F); }
+  Bench() { std::iota(x_.storage().begin(), x_.storage().end(), 0.0F); }
 
   void row(const Case& given) {
     const size_t skew = given.skew;
@@ -66,7 +67,7 @@ class Bench {
           .binary[hcommVectorAdd](plain_.bytesAt(skew), x_.bytesAt(skew), y_.bytesAt(skew),
                                   kLength);
     };
-    std::ranges::fill(tiled_.room(), 0);
+    std::ranges::fill(tiled_.storage(), 0);
     const hcomm::bench::Timer timer(nullptr, {.iterations = 1, .warmups = 0, .rounds = 11});
     const auto result = timer.runPair(tiled, plain);
     if (!std::ranges::equal(tiled_.spanAt(skew), plain_.spanAt(skew))) {
@@ -87,7 +88,7 @@ int main() try {
   Bench bench;
   std::printf("cores blocks  tile skew stores    tiled ms   loop ms  tiled/loop\n");
   bench.row({"all", 48});
-  bindToOneCore();  // The loop has only one.
+  bindToOneCore();  // The plain loop uses only one core.
   for (const int blocks : {1, 8, 48}) bench.row({"1", blocks});
   for (const size_t tile : {kTile / 2, 2 * kTile, 8 * kTile}) bench.row({"1", 8, tile});
   bench.row({.cores = "1", .blocks = 8, .skew = 4});

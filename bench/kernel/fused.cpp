@@ -1,5 +1,5 @@
-// hcommAllReduceAddRmsNorm against hcommAllReduce followed by the same add and norm, a row at a
-// time, for bfloat16 rows of 4096.
+// Times hcommAllReduceAddRmsNorm against hcommAllReduce followed by the same add and norm, a row at
+// a time, for bfloat16 rows of 4096.
 //
 //   build/hcomm-run -n 2 build/hcomm-bench-fused [TOKENS...]
 #include <hcomm/fused.h>
@@ -22,7 +22,7 @@ constexpr float kEpsilon = 1e-5F;
 enum class Layout { kSeparate, kInPlace, kWindow };
 constexpr const char* kLayoutNames[] = {"separate", "in place", "in place, in a window"};
 
-// Page-aligned, and filled with numbers of either sign between 0.5 and 2.
+// The rows are page-aligned, and filled with numbers of either sign between 0.5 and 2.
 class Rows : public hcomm::SharedBuffer<std::byte> {
  public:
   Rows(size_t rows, int seed) : SharedBuffer(rows * kRowBytes) {

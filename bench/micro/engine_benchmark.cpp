@@ -1,36 +1,30 @@
-// What a warm call costs on each engine. One rank has nobody to wait for, so only the engine is
-// timed.
+// Times a warm call on each engine. A single rank has no peer to wait for, so only the engine's own
+// cost is measured.
 #include <benchmark/benchmark.h>
 
 #include <array>
+#include <hcomm/hcomm.hpp>
 #include <vector>
-
-#include "hcomm/hcomm.h"
 
 namespace {
 
 constexpr std::array kEngines{"HOST", "AICPU_CacheDisable", "AICPU_TS", "CCU_SCHED", "CCU_MS"};
 
-void allReduceOnEngine(benchmark::State& state) {
+void allReduceOnEngine(benchmark::State& state) try {
   hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
   config.engine = kEngines[state.range(0)];
   state.SetLabel(config.engine);
-  hcommUniqueId id;
-  hcommComm_t comm = nullptr;
-  if (hcommGetUniqueId(&id) != hcommSuccess ||
-      hcommCommInitRankConfig(&comm, 1, id, 0, &config) != hcommSuccess) {
-    return state.SkipWithError(hcommGetLastError(nullptr));
-  }
+  const hcomm::Communicator owner(1, hcomm::makeUniqueId(), 0, config);
+  hcommComm_t comm = owner;
   const std::vector<float> input(state.range(1) / sizeof(float), 1);
   std::vector<float> output(input.size());
   for ([[maybe_unused]] auto iteration : state) {
-    if (hcommAllReduce(input.data(), output.data(), input.size(), hcommFloat32, hcommSum, comm,
-                       nullptr) != hcommSuccess) {
-      state.SkipWithError(hcommGetLastError(comm));
-      break;
-    }
+    hcomm::check(hcommAllReduce(input.data(), output.data(), input.size(), hcommFloat32, hcommSum,
+                                comm, nullptr),
+                 comm);
   }
-  hcommCommDestroy(comm);
+} catch (const hcomm::Exception& error) {
+  state.SkipWithError(error.what());
 }
 
 BENCHMARK(allReduceOnEngine)

@@ -1,4 +1,4 @@
-// The reduce and copy units on one core. Rates count every byte read and every byte written.
+// Times the reduce and copy routines on one core. Rates count every byte read or written.
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>
@@ -94,7 +94,7 @@ void streamCopy(benchmark::State& state) {
   state.SetBytesProcessed(state.iterations() * bytes * 2);
 }
 
-// What streamCopy has to beat.
+// The baseline for streamCopy.
 void plainCopy(benchmark::State& state) {
   const size_t bytes = state.range(0);
   const Buffers buffers(2, bytes);

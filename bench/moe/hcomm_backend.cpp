@@ -1,4 +1,4 @@
-// The exchanges by hcomm, on one engine.
+// The backends that run the mixture-of-experts exchanges through hcomm, each on one engine.
 #include <hcomm/moe.h>
 
 #include "moe/layer.h"
@@ -6,15 +6,13 @@
 namespace hcomm::bench {
 namespace {
 
-class HcommMoeBackend : public MoeBackend {
+class HcommMoeBackend : public Backend {
  public:
   HcommMoeBackend(MoeLayer& layer, const Engine& engine)
       : layer_(layer), shape_(layer.shape), engine_(engine.name), comm_(initFromEnv(engine_)) {}
 
-  std::string name() const override {
-    const std::string ran = comm_.lastEngine();
-    return engine_ == "AUTO" || engine_ == ran ? engine_ : ran + "(fallback)";
-  }
+  BackendId id() const override { return {engine_}; }
+  Selection lastSelection() const override { return lastSelectionOf(comm_, id()); }
 
  protected:
   MoeLayer& layer_;
@@ -85,7 +83,7 @@ class HcommDispatchCombine final : public HcommMoeBackend {
 
 }  // namespace
 
-std::unique_ptr<MoeBackend> makeHcommBackend(MoeLayer& layer, const Engine& engine) {
+std::unique_ptr<Backend> makeHcommBackend(MoeLayer& layer, const Engine& engine) {
   if (layer.shape.operation == MoeOperation::kDispatchCombine)
     return std::make_unique<HcommDispatchCombine>(layer, engine);
   return std::make_unique<HcommA2eE2a>(layer, engine);

@@ -53,7 +53,7 @@ std::vector<int> MoeLayer::attentionRanks() const {
   return ranks;
 }
 
-// Each token gets distinct experts, evenly at random.
+// Each token gets distinct experts, chosen uniformly at random.
 std::vector<int32_t> MoeLayer::idsOf(int rank) const {
   std::mt19937 random(rank + 1);
   std::vector<int32_t> experts(kLocalExperts * self.nranks);
@@ -66,7 +66,7 @@ std::vector<int32_t> MoeLayer::idsOf(int rank) const {
   return chosen;
 }
 
-void MoeLayer::reset() {
+void MoeLayer::reset(uint64_t /*seed*/) {
   for (size_t index = 0; index < elements(); ++index) {
     x[index] = elementOf(self.rank, index / shape.hidden, index % shape.hidden);
   }

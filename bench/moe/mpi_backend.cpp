@@ -1,12 +1,12 @@
-// The exchanges by MPI, written as its user would who cares for speed: nothing is allocated in a
-// call, rows are moved by memcpy, and the weighted sum is vectorised and makes one pass.
+// The mixture-of-experts exchanges on MPI, written as a user who cares for speed would write them.
+// A call allocates nothing, rows move by memcpy, and the weighted sum is one vectorised pass.
 #include <mpi.h>
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "moe/layer.h"
+#include "mpi_session.h"
 
 #if defined(__x86_64__)
 #define HCOMM_FOR_EVERY_TARGET [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
@@ -32,7 +32,7 @@ HCOMM_FOR_EVERY_TARGET void sumRows(Bfloat16* to, const Bfloat16* const* rows, c
   sumBlock(first, hidden - first);
 }
 
-class MpiMoeBackend : public MoeBackend {
+class MpiMoeBackend : public Backend {
  public:
   explicit MpiMoeBackend(MoeLayer& layer) : layer_(layer), shape_(layer.shape) {
     MPI_Type_contiguous(shape_.hidden, MPI_UINT16_T, &row_);
@@ -40,7 +40,7 @@ class MpiMoeBackend : public MoeBackend {
   }
   ~MpiMoeBackend() override { MPI_Type_free(&row_); }
 
-  std::string name() const override { return kMpi; }
+  BackendId id() const override { return {kMpi}; }
   void drain() override { MPI_Barrier(MPI_COMM_WORLD); }
 
  protected:
@@ -53,7 +53,7 @@ class MpiMoeBackend : public MoeBackend {
   MPI_Datatype row_{};
 };
 
-// It is told the batch sizes beforehand, and writes no mask.
+// Unlike hcommA2e, this knows the batch sizes beforehand and writes no mask.
 class MpiA2eE2a final : public MpiMoeBackend {
  public:
   using MpiMoeBackend::MpiMoeBackend;
@@ -94,13 +94,13 @@ class MpiA2eE2a final : public MpiMoeBackend {
   std::vector<MPI_Request> requests_;
 };
 
-// Packs the rows by expert, exchanges them with MPI_Alltoallv and unpacks them, each way. A lean
-// one copies the rows that stay on their rank straight to their place, and sums them from there.
+// Packs the rows by expert, exchanges them with MPI_Alltoallv and unpacks them, each way. The lean
+// variant copies rows that stay on their rank straight to the output, and sums them from there.
 class MpiDispatchCombine final : public MpiMoeBackend {
  public:
   MpiDispatchCombine(MoeLayer& layer, bool lean) : MpiMoeBackend(layer), lean_(lean) {}
 
-  std::string name() const override { return lean_ ? std::string(kMpi) + "/lean" : kMpi; }
+  BackendId id() const override { return {lean_ ? "MPI/lean" : kMpi}; }
 
   void run() override {
     computeRouting();
@@ -124,7 +124,8 @@ class MpiDispatchCombine final : public MpiMoeBackend {
  private:
   static constexpr int kLocal = MoeLayer::kLocalExperts;
 
-  // One side of an MPI_Alltoallv, by rank and then by that rank's or this rank's expert.
+  // The send or the receive buffer of an MPI_Alltoallv. Its rows are ordered by peer, and then by
+  // the receiving rank's expert.
   struct AlltoallvLayout {
     explicit AlltoallvLayout(int ranks)
         : byExpert(ranks * kLocal), starts(byExpert.size()), counts(ranks), displacements(ranks) {}
@@ -146,7 +147,7 @@ class MpiDispatchCombine final : public MpiMoeBackend {
 
   void computeRouting() {
     std::fill(out_.byExpert.begin(), out_.byExpert.end(), 0);
-    for (const int32_t id : layer_.ids) ++out_.byExpert[id];
+    for (const int32_t expertId : layer_.ids) ++out_.byExpert[expertId];
     MPI_Alltoall(out_.byExpert.data(), kLocal, MPI_INT, in_.byExpert.data(), kLocal, MPI_INT,
                  MPI_COMM_WORLD);
     layOut(out_);
@@ -157,13 +158,14 @@ class MpiDispatchCombine final : public MpiMoeBackend {
       }
     }
     for (size_t index = 0; index < rowAddresses_.size(); ++index) {
-      const int32_t id = layer_.ids[index];
-      rowAddresses_[index] = bypasses(id / kLocal) ? rowIn(layer_.rows, finalStarts_[id]++)
-                                                   : rowIn(packed_, out_.starts[id]++);
+      const int32_t expertId = layer_.ids[index];
+      rowAddresses_[index] = bypasses(expertId / kLocal)
+                                 ? rowIn(layer_.rows, finalStarts_[expertId]++)
+                                 : rowIn(packed_, out_.starts[expertId]++);
     }
   }
 
-  // Over the rows that one rank sent to one local expert.
+  // Calls `body` for each run of rows that one rank sent to one local expert.
   void forEachRun(void (*body)(Bfloat16* arrived, Bfloat16* rows, size_t bytes)) {
     for (int run = 0; run < std::ssize(finalStarts_); ++run) {
       if (bypasses(run / kLocal) || in_.byExpert[run] == 0) continue;
@@ -182,15 +184,15 @@ class MpiDispatchCombine final : public MpiMoeBackend {
   AlltoallvLayout out_{layer_.self.nranks}, in_{layer_.self.nranks};
   std::vector<int> finalStarts_ = std::vector<int>(in_.byExpert.size());
   std::vector<Bfloat16*> rowAddresses_ =
-      std::vector<Bfloat16*>(layer_.ids.size());  // Of each id's row.
+      std::vector<Bfloat16*>(layer_.ids.size());  // For each expert id.
   std::vector<Bfloat16> packed_ = std::vector<Bfloat16>(rowAddresses_.size() * shape_.hidden);
   std::vector<Bfloat16> arrived_ = std::vector<Bfloat16>(layer_.rows.size());
 };
 
 }  // namespace
 
-MoeBackends makeMpiBackends(MoeLayer& layer) {
-  MoeBackends backends;
+Backends makeMpiBackends(MoeLayer& layer) {
+  Backends backends;
   if (layer.shape.operation == MoeOperation::kA2eE2a) {
     backends.push_back(std::make_unique<MpiA2eE2a>(layer));
   } else {

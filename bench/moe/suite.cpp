@@ -4,65 +4,36 @@
 #include <nlohmann/json.hpp>
 
 #include "progress.h"
-#include "table.h"
+#include "text.h"
 
 namespace hcomm::bench {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-const char* nameOf(MoeOperation exchange) {
-  return exchange == MoeOperation::kA2eE2a ? "a2e+e2a" : "dispatch+combine";
+const char* nameOf(MoeOperation operation) {
+  return operation == MoeOperation::kA2eE2a ? "a2e+e2a" : "dispatch+combine";
 }
 
-uint64_t countWrong(MoeLayer& layer, const TimedCall& timedCall, const ControlComm& control,
-                    int checks) {
-  uint64_t wrong = 0;
-  for (int i = 0; i < checks; ++i) {
-    layer.reset();
-    timedCall.runUntimed();
-    wrong += layer.countWrong();
-  }
-  // The sum travels through the library under test, which must not be able to erase our count.
-  return std::max(wrong, control.sum(wrong));
-}
-
-// Adds a record for each backend.
-void measure(const MoeShape& shape, const Options& options, const ControlComm& control,
-             const MpiSession* mpi, const std::function<void(double)>& onRound, Json& records) {
-  MoeLayer layer(shape, control.self());
-  MoeBackends backends = mpi != nullptr ? mpi->backendsFor(layer) : MoeBackends();
-  for (const Engine& engine : options.engines) backends.push_back(makeHcommBackend(layer, engine));
-
-  std::vector<TimedCall> timedCalls;
-  std::vector<uint64_t> wrong;
-  for (const auto& backend : backends) {
-    timedCalls.push_back({[&] { backend->run(); }, [&] { backend->drain(); }});
-    wrong.push_back(countWrong(layer, timedCalls.back(), control, options.timing.checks));
-  }
-  const std::vector<Timing> timings =
-      Timer(&control, options.timing, layer.input(), layer.output()).run(timedCalls, onRound);
-  for (size_t i = 0; i < backends.size(); ++i) {
-    wrong[i] += countWrong(layer, timedCalls[i], control, options.timing.checks);
-    records.push_back({
-        {"operation", nameOf(shape.operation)},
-        {"tokens", shape.tokens},
-        {"hidden", shape.hidden},
-        {"topk", shape.topk},
-        {"contender", backends[i]->name()},
-        {"time_us", timings[i].seconds * 1e6},
-        {"speedup", mpi != nullptr ? Json(timings[0].seconds / timings[i].seconds) : Json()},
-        {"wrong", options.timing.checks > 0 ? Json(wrong[i]) : Json()},
-    });
-  }
+// `baseline` is the first MPI backend's result, or null without MPI.
+Json recordOf(const MoeShape& shape, const Measurement& result, const Measurement* baseline) {
+  const Selection& ran = result.selection;
+  return {
+      {"operation", nameOf(shape.operation)},
+      {"tokens", shape.tokens},
+      {"hidden", shape.hidden},
+      {"topk", shape.topk},
+      {"contender", ran.fallback ? ran.engine + "(fallback)" : result.requested.name},
+      {"time_us", result.microseconds},
+      {"speedup", baseline ? Json(baseline->microseconds / result.microseconds) : Json()},
+      {"wrong", result.wrong ? Json(*result.wrong) : Json()},
+  };
 }
 
 std::string cellOf(const Json& value) {
   if (value.is_string()) return value;
-  if (!value.is_number_float()) return value.is_null() ? "-" : value.dump();
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(2) << value.get<double>();
-  return text.str();
+  if (value.is_number_float()) return twoDecimals(value);
+  return value.is_null() ? "-" : value.dump();
 }
 
 void printRecords(const Json& records) {
@@ -72,21 +43,30 @@ void printRecords(const Json& records) {
   for (const Json& record : records) {
     std::transform(record.begin(), record.end(), std::back_inserter(rows.emplace_back()), cellOf);
   }
-  printTable(std::cout, {heading}, rows);
+  printTable({heading}, rows);
 }
 
 }  // namespace
 
-uint64_t measureLayers(const Options& options, const ControlComm& control, const MpiSession* mpi) {
+uint64_t runMoeSuite(const Options& options, const ControlComm& control, const MpiSession* mpi) {
+  BenchDriver driver(control, options.timing, options.checks);
+  Progress progress(control.isRoot());
   Json records = Json::array();
-  Progress progress;
-  for (size_t index = 0; index < options.layers.size(); ++index) {
-    const MoeShape& shape = options.layers[index];
-    const auto showProgress = [&](double ofLayer) {
-      if (control.isRoot())
-        progress.show((index + ofLayer) / options.layers.size(), nameOf(shape.operation));
-    };
-    measure(shape, options, control, mpi, showProgress, records);
+  uint64_t wrong = 0;
+  for (size_t index = 0; index < options.moeShapes.size(); ++index) {
+    const MoeShape& shape = options.moeShapes[index];
+    MoeLayer layer(shape, control.self());
+    Backends backends = mpi != nullptr ? mpi->backendsFor(layer) : Backends();
+    for (const Engine& engine : options.engines) {
+      backends.push_back(makeHcommBackend(layer, engine));
+    }
+    const std::vector<Measurement> results = driver.run(backends, layer, [&](double done) {
+      progress.show((index + done) / options.moeShapes.size(), nameOf(shape.operation));
+    });
+    for (const Measurement& result : results) {
+      records.push_back(recordOf(shape, result, mpi != nullptr ? &results.front() : nullptr));
+      wrong += result.wrong.value_or(0);
+    }
   }
   progress.erase();
 
@@ -99,11 +79,7 @@ uint64_t measureLayers(const Options& options, const ControlComm& control, const
               << (mpi != nullptr ? "; the speed-up is over " + mpi->library() : "") << '\n';
     printRecords(records);
   }
-  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-
-  uint64_t wrong = 0;
-  for (const Json& record : records)
-    wrong += record["wrong"].is_null() ? 0 : record["wrong"].get<uint64_t>();
+  flushOutput();
   return wrong;
 }
 

@@ -1,5 +1,5 @@
-/* How many times as fast each collective is through the layer (MPI_) as without it (PMPI_). The two
- * take turns, every call's input is rewritten first, and the median ratio counts. */
+/* Measures each collective's speed-up through the MPI layer (MPI_) over plain MPI (PMPI_). The two
+ * alternate, every call's input is rewritten first, and the median ratio is reported. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>

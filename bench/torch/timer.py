@@ -1,4 +1,4 @@
-"""Times several ways to do one thing, in turns, so that the machine's noise falls on all alike."""
+"""Times calls that do the same work, alternating so that the machine's noise affects all alike."""
 
 import statistics
 import time
@@ -14,7 +14,7 @@ SECONDS_PER_SAMPLE = 0.04
 
 
 def _seconds_per_call(action: Callable[[], object], calls: int) -> float:
-    """On the slowest rank, so every rank gets the same answer."""
+    """Returns the slowest rank's time, so that every rank gets the same answer."""
     dist.barrier()
     start = time.perf_counter()
     for _ in range(calls):
@@ -25,7 +25,7 @@ def _seconds_per_call(action: Callable[[], object], calls: int) -> float:
 
 
 def time_and_print(title: str, timed_calls: TimedCalls) -> None:
-    """Prints each one's median over the rounds, and how many times as fast as the first it is."""
+    """Prints each call's median time over the rounds, and its speed-up over the first call."""
     calls = {}
     for name, action in timed_calls.items():
         _seconds_per_call(action, 2)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 
 class Block(nn.Module):
-    """It works with any share of its heads, as tensor parallelism leaves it."""
+    """A transformer block. It still works when tensor parallelism leaves it only some heads."""
 
     def __init__(self, width: int, head_width: int) -> None:
         super().__init__()

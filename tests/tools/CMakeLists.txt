@@ -21,6 +21,7 @@ if(HCOMM_BUILD_BENCH)
 
   add_executable(hcomm-bench-test bench_test.cpp)
   target_compile_definitions(hcomm-bench-test PRIVATE HCOMM_BENCH="$<TARGET_FILE:hcomm-bench>"
+                                                      HCOMM_CCU_BENCH="$<TARGET_FILE:hcomm-ccu-bench>"
                                                       FAULTY_LIBRARY="$<TARGET_FILE:hcomm-faulty>")
   target_link_libraries(hcomm-bench-test PRIVATE hcomm_test_process nlohmann_json::nlohmann_json)
   if(HCOMM_MPIRUN)
@@ -29,7 +30,7 @@ if(HCOMM_BUILD_BENCH)
   else()
     add_skipped_test(hcomm-bench.BenchUnderMpi "it needs Open MPI or MPICH")
   endif()
-  add_dependencies(hcomm-bench-test hcomm-bench hcomm-faulty)
+  add_dependencies(hcomm-bench-test hcomm-bench hcomm-ccu-bench hcomm-faulty)
   limit_optimisation(hcomm-bench-test -O0)
   add_google_tests(hcomm-bench hcomm-bench-test 300)
 else()

@@ -1,4 +1,4 @@
-// hcomm-bench, as a user runs it.
+// Tests hcomm-bench and hcomm-ccu-bench as a user runs them.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -61,7 +61,7 @@ std::vector<json> column(const json& results, const char* key) {
   return values;
 }
 
-// The results alternate between two contenders, and `baseline` says which of them is the baseline.
+// The results alternate between two backends, and `baseline` says which of them is the baseline.
 void expectSpeedupsFollowFromTimes(const json& document, size_t baseline) {
   const std::vector<json> times = column(document.at("results"), "time_us");
   ASSERT_THAT(document.at("speedups"), SizeIs(1));
@@ -226,9 +226,50 @@ TEST(Bench, ChecksCallsInPlaceAndMisaligned) {
   EXPECT_EQ(written("") - written("--in-place"), 512);
 }
 
+TEST(Bench, ReadsASizeWithALeadingZeroAsDecimal) {
+  EXPECT_THAT(column(resultsOf(1, quick("-b 0100 -e 0100 --engine AUTO")), "size"),
+              ElementsAre(100));
+}
+
+constexpr const char* kSmallMoe = "--moe --tokens 3 --hidden 70 --topk 2 ";
+
+TEST(Bench, ChecksBothMoeExchanges) {
+  const json results = resultsOf(3, quick(kSmallMoe) + "--engine HOST,AUTO");
+  EXPECT_THAT(column(results, "operation"),
+              ElementsAre("a2e+e2a", "a2e+e2a", "dispatch+combine", "dispatch+combine"));
+  EXPECT_THAT(column(results, "contender"), ElementsAre("HOST", "AUTO", "HOST", "AUTO"));
+  EXPECT_THAT(column(results, "wrong"), Each(0));
+}
+
+TEST(Bench, AWrongCombinedElementFailsTheRun) {
+  const Outcome outcome =
+      bench(2, quick(kSmallMoe) + "--engine AUTO --format json", "flip-combined-bit");
+  EXPECT_EQ(outcome.status, 1);
+  // Each rank has one before the timing, and one after it.
+  EXPECT_THAT(column(json::parse(outcome.output).at("results"), "wrong"), ElementsAre(0, 4));
+}
+
+TEST(Bench, MarksAnMoeFallbackOnAnyRank) {
+  const std::string options = quick(kSmallMoe) + "--engine AICPU_TS";
+  EXPECT_THAT(column(resultsOf(2, options, "fall-back"), "contender"), Each("HOST(fallback)"));
+  EXPECT_THAT(column(resultsOf(2, options, "last-rank-falls-back"), "contender"),
+              Each("mixed(fallback)"));
+}
+
+TEST(CcuBench, ChecksAndTimesTheKernelAndThreeEngines) {
+  const Outcome outcome =
+      Process({HCOMM_RUN, "-n", "2", HCOMM_CCU_BENCH, "-b", "4M", "-e", "4M", "--rounds", "1"})
+          .finish();
+  EXPECT_EQ(outcome.status, 0) << outcome.errors;
+  EXPECT_THAT(outcome.output, ContainsRegex("4194304 +[0-9.]+( +[0-9.]+ +[^ ]+x){3}"));
+}
+
 TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
   const std::pair<const char*, const char*> cases[] = {
       {"-b 12Q", "'12Q' is not a size"},
+      {"-b -1", "'-1' is not a size"},
+      {"-b 1.5K", "'1.5K' is not a size"},
+      {"-e 99999999999999999999", "'99999999999999999999' is not a size"},
       {"-b 0", "'0' is not a size"},
       {"-e 99999999999G", "'99999999999G' is not a size"},
       {"-b 2K -e 1K", "2K is above --maxbytes 1K"},
@@ -284,6 +325,12 @@ TEST(BenchUnderMpi, MpisCallsGiveTheSameResults) {
   expectNothingWrong(results);
 }
 
+TEST(BenchUnderMpi, MpisMoeExchangesGiveTheSameResults) {
+  const json results = documentOf(underMpi(3, quick(kSmallMoe) + "--format json")).at("results");
+  EXPECT_THAT(column(results, "contender"), ElementsAre("MPI", "AUTO", "MPI", "MPI/lean", "AUTO"));
+  EXPECT_THAT(column(results, "wrong"), Each(0));
+}
+
 TEST(BenchUnderMpi, LeavesOutWhatMpiLacks) {
   const json results = mpiResultsOf(2, "-e 32 -d bfloat16,float32 -o avg,premulsum,max");
   EXPECT_THAT(column(results, "type"), ElementsAre("float32"));
@@ -291,7 +338,7 @@ TEST(BenchUnderMpi, LeavesOutWhatMpiLacks) {
   EXPECT_THAT(mpiResultsOf(2, "-e 32 --no-mpi"), SizeIs(0));
 }
 
-TEST(BenchUnderMpi, DoesNotHoldMpiToOurOrderOfFolding) {
+TEST(BenchUnderMpi, DoesNotHoldMpiToOurReductionOrder) {
   EXPECT_THAT(column(mpiResultsOf(3, "-b 4K -e 4K -o sum,min"), "wrong"), ElementsAre(json(), 0));
 }
 

@@ -2,6 +2,7 @@
 // FAULT names one of them.
 #include <dlfcn.h>
 #include <hcomm/hcomm.h>
+#include <hcomm/moe.h>
 
 #include <cstdlib>
 #include <string_view>
@@ -30,13 +31,22 @@ Function* real(const char* name) {
 
 hcommResult_t hcommAllReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
                              hcommRedOp_t op, hcommComm_t comm, hcommStream_t stream) {
-  const bool victim = type == hcommFloat32;  // The benchmark's own bookkeeping is in integers.
-  if (victim && injecting("do-nothing")) return hcommSuccess;
+  const bool affected = type == hcommFloat32;  // The control communicator uses only integers.
+  if (affected && injecting("do-nothing")) return hcommSuccess;
   const hcommResult_t result =
       real<decltype(hcommAllReduce)>("hcommAllReduce")(send, recv, count, type, op, comm, stream);
-  if (victim && injecting("flip-last-bit") && isLastRank(comm)) {
+  if (affected && injecting("flip-last-bit") && isLastRank(comm)) {
     static_cast<uint32_t*>(recv)[count - 1] ^= 1;
   }
+  return result;
+}
+
+hcommResult_t hcommCombine(hcommRouting_t routing, const void* rows, size_t rowCount,
+                           const float* weights, void* y, int hidden, hcommDataType_t type,
+                           hcommStream_t stream) {
+  const hcommResult_t result = real<decltype(hcommCombine)>("hcommCombine")(
+      routing, rows, rowCount, weights, y, hidden, type, stream);
+  if (injecting("flip-combined-bit")) *static_cast<uint16_t*>(y) ^= 1;
   return result;
 }
 

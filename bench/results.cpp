@@ -1,4 +1,4 @@
-#include "speedups.h"
+#include "results.h"
 
 #include <cmath>
 
@@ -31,15 +31,14 @@ std::optional<double> Speedup::geometricMean() const {
 }
 
 std::vector<Speedup> speedupsIn(const Sweep& sweep) {
-  const std::vector<Measurement>& field = sweep.sizes.front().measurements;
+  const std::vector<Measurement>& first = sweep.sizes.front().measurements;
   std::vector<Speedup> speedups;
-  for (size_t baseline = 0; baseline < field.size(); ++baseline) {
-    for (size_t backend = 0; backend < field.size(); ++backend) {
-      Speedup speedup{field[backend].requested, field[baseline].requested};
+  for (size_t baseline = 0; baseline < first.size(); ++baseline) {
+    for (size_t backend = 0; backend < first.size(); ++backend) {
+      Speedup speedup{first[backend].requested, first[baseline].requested};
       if (!isBaselineFor(speedup.baseline, speedup.backend)) continue;
-      for (const SizeResult& sizeResult : sweep.sizes) {
-        speedup.bySize.push_back(
-            ratio(sizeResult.measurements[backend], sizeResult.measurements[baseline]));
+      for (const SizeResult& size : sweep.sizes) {
+        speedup.bySize.push_back(ratio(size.measurements[backend], size.measurements[baseline]));
       }
       speedups.push_back(std::move(speedup));
     }

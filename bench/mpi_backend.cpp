@@ -1,11 +1,27 @@
-// No result is checked here, because MPI's default error handler ends the job.
-#include "mpi_calls.h"
+// The backend that runs collectives through MPI. It checks no return code, because MPI's default
+// error handler ends the job.
+#include <mpi.h>
 
 #include <array>
+#include <climits>
+#include <optional>
 #include <string_view>
+#include <vector>
+
+#include "mpi_session.h"
 
 namespace hcomm::bench {
 namespace {
+
+// A call's arguments in MPI's types, converted beforehand so that the conversion is not timed.
+struct MpiArguments {
+  MPI_Datatype type;
+  MPI_Op op;
+  int count = 0;
+  std::vector<int> sendCounts, sendOffsets, receiveCounts, receiveOffsets;
+};
+
+using MpiCall = void (*)(const Call& call, const MpiArguments& arguments);
 
 std::optional<MPI_Datatype> mpiType(const ElementType& type) {
   switch (type.id) {
@@ -57,7 +73,7 @@ void sendAndReceive(const Call& c, const MpiArguments& a) {
 
 struct NamedCall {
   std::string_view collective;
-  decltype(MpiEquivalent::call) call;
+  MpiCall call;
 };
 
 // putsignal is missing because MPI has no put that also signals.
@@ -117,24 +133,57 @@ std::vector<int> narrowed(const std::vector<size_t>& values) {
   return {values.begin(), values.end()};
 }
 
-}  // namespace
-
-void MpiArguments::resize(const Shape& shape) {
-  count = static_cast<int>(shape.count);
-  sendCounts = narrowed(shape.sent.counts);
-  sendOffsets = narrowed(shape.sent.offsets);
-  receiveCounts = narrowed(shape.received.counts);
-  receiveOffsets = narrowed(shape.received.offsets);
+// MPI may reduce in any order, and may saturate a narrow integer where hcomm wraps.
+bool hasOneRightAnswer(const Workload& workload, int nranks) {
+  const bool arithmetic = workload.op.id == hcommSum || workload.op.id == hcommProd;
+  if (workload.collective.payload != Payload::kReduced || !arithmetic) return true;
+  return workload.type.kind == NumberKind::kFloat ? nranks <= 2 : workload.type.bytes >= 4;
 }
 
-std::optional<MpiEquivalent> mpiEquivalentOf(const Workload& workload) {
+class MpiBackend final : public Backend {
+ public:
+  MpiBackend(MpiCall function, MPI_Datatype type, MPI_Op op, bool exact)
+      : function_(function), arguments_{type, op}, exact_(exact) {}
+
+  BackendId id() const override { return {kMpi}; }
+  bool isExact() const override { return exact_; }
+
+  void prepare(const Call& call, int times) override {
+    call_ = &call;
+    times_ = times;
+    arguments_.count = static_cast<int>(call.count);
+    arguments_.sendCounts = narrowed(call.sent.counts);
+    arguments_.sendOffsets = narrowed(call.sent.offsets);
+    arguments_.receiveCounts = narrowed(call.received.counts);
+    arguments_.receiveOffsets = narrowed(call.received.offsets);
+  }
+
+  void run() override {
+    for (int i = 0; i < times_; ++i) function_(*call_, arguments_);
+  }
+
+  // A send can return with its data still queued, and MPI moves that only during its own calls.
+  void drain() override { MPI_Barrier(MPI_COMM_WORLD); }
+
+ private:
+  MpiCall function_;
+  MpiArguments arguments_;
+  bool exact_;
+  const Call* call_ = nullptr;
+  int times_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> makeMpiBackend(const Workload& workload, size_t longest, int nranks) {
   const auto type = mpiType(workload.type);
   const auto op = mpiOperator(workload.op);
-  if (!type || !op) return std::nullopt;
+  if (!type || !op || workload.inPlace || longest > INT_MAX) return nullptr;
   for (const auto& [collective, call] : kCalls) {
-    if (collective == workload.collective.name) return MpiEquivalent{call, {*type, *op}};
+    if (collective != workload.collective.name) continue;
+    return std::make_unique<MpiBackend>(call, *type, *op, hasOneRightAnswer(workload, nranks));
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace hcomm::bench

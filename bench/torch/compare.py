@@ -33,7 +33,9 @@ def all_reduce(gloo: dist.ProcessGroup, sizes: list[int]) -> None:
         if size < KIB * KIB:
             name = dist.distributed_c10d._get_default_group().group_name
             variants["hcomm, async_op and wait"] = partial(all_reduce_and_wait, tensor)
-            variants["torch.ops.hcomm.all_reduce_"] = partial(torch.ops.hcomm.all_reduce_, tensor, name)
+            variants["torch.ops.hcomm.all_reduce_"] = partial(
+                torch.ops.hcomm.all_reduce_, tensor, name
+            )
             variants["hcomm.all_reduce"] = partial(hcomm.all_reduce, tensor)
         else:
             variants["hcomm, dist.all_reduce in a window"] = partial(dist.all_reduce, in_window)
@@ -119,7 +121,9 @@ def ddp(gloo: dist.ProcessGroup) -> None:
         variant()
     torch.testing.assert_close(models["hcomm"].state_dict(), models["Gloo"].state_dict())
     parameters = sum(each.numel() for each in alone.parameters())
-    time_and_print(f"DDP step: {parameters / 1e6:.1f} M parameters, 128 tokens for each rank", variants)
+    time_and_print(
+        f"DDP step: {parameters / 1e6:.1f} M parameters, 128 tokens for each rank", variants
+    )
 
 
 PARTS: dict[str, Callable[[dist.ProcessGroup], None]] = {

@@ -16,7 +16,7 @@ else()
 endif()
 
 add_library(hcomm_test_support STATIC support/cluster.cpp support/leaks.cpp support/ranks.cpp
-                                      support/sandbox.cpp support/trial.cpp support/write_trap.cpp)
+                                      support/sandbox.cpp support/collective_case.cpp support/write_trap.cpp)
 target_link_libraries(hcomm_test_support PUBLIC hcomm_objects hcomm_test_reference GTest::gmock_main)
 
 if(TARGET hcomm_ucx)
@@ -36,9 +36,10 @@ function(add_library_tests name program)
   add_google_tests(${name} ${program} 900)
 endfunction()
 
-add_library_tests(library hcomm-test api core device engines faults topology transport)
+add_library_tests(library hcomm-test api core device engines faults runtime/p2p runtime/streams
+                  topology transport/bootstrap transport/sync)
 add_library_tests(allocation hcomm-allocation-test allocation)  # It replaces operator new.
-add_library_tests(ccu hcomm-ccu-test ccu)
-add_library_tests(kernel hcomm-kernel-test kernel)
-add_library_tests(moe hcomm-moe-test moe)
-add_library_tests(hosts hcomm-hosts-test hosts)
+add_library_tests(ccu hcomm-ccu-test runtime/ccu)
+add_library_tests(kernel hcomm-kernel-test runtime/kernel)
+add_library_tests(moe hcomm-moe-test runtime/moe)
+add_library_tests(hosts hcomm-hosts-test transport/network)

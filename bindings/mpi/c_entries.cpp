@@ -1,7 +1,7 @@
 // The C entry points of the collectives. Each passes on a call that hcomm doesn't take.
 #include "collectives.h"
+#include "intercept.h"
 #include "next.h"
-#include "offer.h"
 
 using namespace hcomm::mpi;
 

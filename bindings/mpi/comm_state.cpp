@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "founding.h"
+#include "comm_create.h"
 #include "report.h"
 
 namespace hcomm::mpi {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "arrivals.h"
-#include "twin.h"
+#include "shadow_comm.h"
 
 namespace hcomm::mpi {
 

@@ -3,10 +3,10 @@
 // kinds do so at their first call that needs every rank.
 //
 // As in lifetime_entries.cpp, a call is passed on, and may come through both of its names.
+#include "comm_registry.h"
+#include "intercept.h"
 #include "lifetime.h"
 #include "next.h"
-#include "offer.h"
-#include "twins.h"
 
 namespace hcomm::mpi {
 namespace {

@@ -1,7 +1,7 @@
 // MPI 4's large-count entry points. One rank may call these while another calls the usual ones.
 #include "collectives.h"
+#include "intercept.h"
 #include "next.h"
-#include "offer.h"
 
 #if MPI_VERSION >= 4
 

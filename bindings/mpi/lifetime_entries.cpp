@@ -8,11 +8,11 @@
 #include <set>
 #include <utility>
 
+#include "comm_registry.h"
 #include "layout.h"
 #include "lifetime.h"
 #include "next.h"
 #include "report.h"
-#include "twins.h"
 
 namespace hcomm::mpi {
 namespace {

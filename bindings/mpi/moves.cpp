@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "collectives.h"
-#include "twins.h"
+#include "comm_registry.h"
 
 namespace hcomm::mpi {
 namespace {

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "collectives.h"
+#include "comm_registry.h"
 #include "predefined.h"
-#include "twins.h"
 
 namespace hcomm::mpi {
 namespace {

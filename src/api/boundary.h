@@ -4,8 +4,8 @@
 #include <concepts>
 #include <string>
 
-#include "api/dropped_call.h"
 #include "core/error.h"
+#include "runtime/dropped_call.h"
 
 namespace hcomm::api {
 
@@ -33,7 +33,7 @@ template <std::invocable Body>
 [[gnu::always_inline]] inline hcommResult_t guarded(const char* name, hcommComm_t comm,
                                                     std::invocable auto body) noexcept {
   return guarded(
-      name, [&]() __attribute__((always_inline)) { communicating(comm, body); });
+      name, [&]() __attribute__((always_inline)) { runtime::communicating(comm, body); });
 }
 
 // What a pointer argument points to.

@@ -1,12 +1,13 @@
 // C entry points: the collectives and their operators.
 #include "api/boundary.h"
-#include "api/communicator.h"
-#include "api/streams/issue.h"
-#include "api/streams/queued_calls.h"
 #include "core/sized_struct.h"
+#include "runtime/communicator.h"
+#include "runtime/streams/issue.h"
+#include "runtime/streams/queued_calls.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

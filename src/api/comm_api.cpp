@@ -3,14 +3,15 @@
 #include <fmt/ranges.h>
 
 #include "api/boundary.h"
-#include "api/comm_config.h"
-#include "api/communicator.h"
-#include "api/streams/issue.h"
 #include "core/stdio_guard.h"
-#include "transport/launcher.h"
+#include "runtime/comm_config.h"
+#include "runtime/communicator.h"
+#include "runtime/streams/issue.h"
+#include "transport/bootstrap/launcher.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

@@ -1,10 +1,11 @@
 // C entry points: the version, and the text of errors.
 #include "api/boundary.h"
-#include "api/communicator.h"
-#include "api/objects.h"
+#include "runtime/communicator.h"
+#include "runtime/objects.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

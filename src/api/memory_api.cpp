@@ -1,12 +1,13 @@
 // C entry points: shareable memory and windows.
 #include "api/boundary.h"
-#include "api/communicator.h"
-#include "api/streams/issue.h"
-#include "api/window.h"
-#include "transport/allocation.h"
+#include "runtime/communicator.h"
+#include "runtime/streams/issue.h"
+#include "runtime/window.h"
+#include "transport/shm/allocation.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 hcommResult_t hcommMemAlloc(void** ptr, size_t bytes) {
   return guarded(__func__, [&] {

@@ -2,10 +2,11 @@
 #include <utility>
 
 #include "api/boundary.h"
-#include "transport/progress_hook.h"
+#include "transport/sync/progress_hook.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 hcommResult_t hcommThreadExchangeProgressHook(hcommProgressHook_t* hook) {
   return guarded(__func__, [&] { std::swap(required(hook, "hook"), transport::progressHook); });

@@ -2,11 +2,12 @@
 #include <cmath>
 
 #include "api/boundary.h"
-#include "api/communicator.h"
-#include "api/objects.h"
+#include "runtime/communicator.h"
+#include "runtime/objects.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 hcommResult_t hcommCommSetTimeout(hcommComm_t comm, double seconds) {
   return guarded(__func__, [&] {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "transport/health.h"
+#include "transport/sync/error_state.h"
 
 namespace hcomm::device {
 

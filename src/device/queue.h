@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "device/lane.h"
+#include "device/device_comm.h"
 #include "device/task.h"
-#include "transport/notices.h"
+#include "transport/sync/pair_flags.h"
 
 namespace hcomm::device {
 

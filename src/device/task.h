@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/alu.h"
-#include "core/plan.h"
 #include "device/simd/simd.h"
+#include "plan/alu.h"
+#include "plan/plan.h"
 
 namespace hcomm::device {
 

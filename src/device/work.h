@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 #include "core/units.h"
-#include "transport/wait.h"
+#include "transport/sync/wait.h"
 
 namespace hcomm::device {
 

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "core/config.h"
-#include "core/plan.h"
-#include "device/lane.h"
+#include "device/device_comm.h"
 #include "device/queue.h"
+#include "plan/plan.h"
 
 namespace hcomm::engines {
 

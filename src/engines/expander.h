@@ -4,9 +4,9 @@
 #include <array>
 #include <bitset>
 
-#include "core/plan.h"
 #include "device/task.h"
-#include "transport/layout.h"
+#include "plan/plan.h"
+#include "transport/shm/layout.h"
 
 namespace hcomm::engines {
 

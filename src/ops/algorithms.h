@@ -1,7 +1,7 @@
 // The algorithms. Each writes one rank's Plan, and is explained where it is defined.
 #pragma once
 
-#include "ops/script.h"
+#include "ops/algorithm_builder.h"
 
 namespace hcomm::ops {
 

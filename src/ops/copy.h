@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/plan_builder.h"
+#include "plan/builder.h"
 
 namespace hcomm::ops {
 

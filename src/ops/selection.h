@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/plan.h"
-#include "ops/script.h"
+#include "ops/algorithm_builder.h"
 #include "ops/tuning.h"
+#include "plan/plan.h"
 
 namespace hcomm::ops {
 

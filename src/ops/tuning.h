@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/collective.h"
-#include "core/hosts.h"
+#include "topology/hosts.h"
 
 namespace hcomm::ops {
 

@@ -1,7 +1,7 @@
 // A warm blocking collective makes no allocation.
 #include "allocation/allocator.h"
+#include "support/collective_case.h"
 #include "support/sandbox.h"
-#include "support/trial.h"
 
 namespace hcomm::test {
 namespace {

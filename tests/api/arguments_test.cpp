@@ -1,5 +1,5 @@
 // A bad argument is refused at once, with its cause, and harms nothing.
-#include "support/trial.h"
+#include "support/collective_case.h"
 
 namespace hcomm::test {
 namespace {

@@ -1,7 +1,7 @@
 // BatchAlltoAllv.
 #include <deque>
 
-#include "support/trial.h"
+#include "support/collective_case.h"
 
 namespace hcomm::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <tuple>
 
 #include "ops/selection.h"
-#include "support/inside.h"
+#include "support/collective_case.h"
+#include "support/internals.h"
 #include "support/sandbox.h"
-#include "support/trial.h"
 
 namespace hcomm::test {
 namespace {

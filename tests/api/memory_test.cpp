@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "support/inside.h"
-#include "support/trial.h"
+#include "support/collective_case.h"
+#include "support/internals.h"
 
 namespace hcomm::test {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
-#include "core/topology.h"
+#include "topology/topology.h"
 
-#include "api/comm_config.h"
+#include "runtime/comm_config.h"
 #include "support/ranks.h"
 
 namespace hcomm::test {
@@ -27,7 +27,7 @@ class Variable {
 
 Config loadWith(const char* name, const char* value, const hcommConfig_t* given = nullptr) {
   const Variable variable(name, value);
-  return api::loadCommConfig(given);
+  return runtime::loadCommConfig(given);
 }
 
 hcommResult_t initAlone(hcommConfig_t* config) {
@@ -74,7 +74,7 @@ TEST(Config, TakesTheTopologyFromItsFieldItsParentOrTheEnvironment) {
   const std::string outer = fileFor(2), own = fileFor(3);
   const Config parent = loadWith("HCOMM_TOPOLOGY", outer.c_str());
   EXPECT_EQ(parent.topology->ranks(), 2);
-  EXPECT_EQ(api::loadCommConfig(nullptr, &parent).topology, parent.topology);
+  EXPECT_EQ(runtime::loadCommConfig(nullptr, &parent).topology, parent.topology);
   hcommConfig_t given = HCOMM_CONFIG_INITIALIZER;
   given.topology = own.c_str();
   EXPECT_EQ(loadWith("HCOMM_TOPOLOGY", outer.c_str(), &given).topology->ranks(), 3);

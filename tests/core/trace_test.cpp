@@ -4,7 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "support/trial.h"
+#include "support/collective_case.h"
 
 namespace hcomm::test {
 namespace {

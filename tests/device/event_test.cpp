@@ -2,7 +2,7 @@
 #include <csignal>
 #include <thread>
 
-#include "support/trial.h"
+#include "support/collective_case.h"
 
 namespace hcomm::test {
 namespace {

@@ -1,7 +1,7 @@
 // Collectives on streams.
 #include <thread>
 
-#include "support/trial.h"
+#include "support/collective_case.h"
 
 namespace hcomm::test {
 namespace {

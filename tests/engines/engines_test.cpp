@@ -4,8 +4,8 @@
 
 #include "engines/aicpu/aicpu_engine.h"
 #include "engines/ccu/ccu_engine.h"
-#include "support/inside.h"
-#include "support/trial.h"
+#include "support/collective_case.h"
+#include "support/internals.h"
 
 namespace hcomm::test {
 namespace {

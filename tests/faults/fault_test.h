@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/units.h"
-#include "support/trial.h"
+#include "support/collective_case.h"
 
 namespace hcomm::test {
 

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "transport/bootstrap.h"
+#include "transport/bootstrap/bootstrap.h"
 
 namespace {
 

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <string>
 
-#include "api/comm_config.h"
 #include "core/error.h"
-#include "transport/launcher.h"
+#include "runtime/comm_config.h"
+#include "transport/bootstrap/launcher.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   setenv(variable, std::string(data + 1, data + size).c_str(), 1);
   bool sound = false;
   try {
-    const hcomm::Config config = hcomm::api::loadCommConfig(nullptr);
+    const hcomm::Config config = hcomm::runtime::loadCommConfig(nullptr);
     const hcomm::transport::Seat seat = hcomm::transport::seatFromLauncher(0.001);
     sound = config.stagingBytes >= 4 * hcomm::kKiB && config.stagingBytes <= hcomm::kGiB &&
             std::isfinite(config.timeoutSeconds) && config.timeoutSeconds >= 0 && seat.rank >= 0 &&

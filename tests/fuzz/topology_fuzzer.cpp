@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "core/error.h"
-#include "core/topology_file.h"
+#include "topology/topology_file.h"
 
 namespace {
 

@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "checker/checker.h"
-#include "core/plan_builder.h"
 #include "matrix/afd_launch_builder.h"
 #include "matrix/detour_launch_builder.h"
 #include "matrix/routed_launch_builder.h"
 #include "ops/plan_editor.h"
+#include "plan/builder.h"
 
 namespace hcomm::inspect {
 namespace {

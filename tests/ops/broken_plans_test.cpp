@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "checker/checker.h"
-#include "core/plan_builder.h"
 #include "matrix/launch_builder.h"
 #include "ops/plan_editor.h"
+#include "plan/builder.h"
 
 namespace hcomm::inspect {
 namespace {

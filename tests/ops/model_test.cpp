@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "model/prediction.h"
-#include "moe/moe_test.h"
+#include "runtime/moe/moe_test.h"
 #include "tools/process.h"
 
 namespace hcomm::inspect {

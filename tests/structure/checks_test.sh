@@ -21,11 +21,12 @@ refused() {
 # ---- Includes ----
 
 tree=$scratch/tree
-for part in src/{api,ops,engines,device,transport,core,new} bindings/mpi include/hcomm; do
+for part in src/{runtime,ops,engines,device,transport,plan,topology,core,new} bindings/mpi include/hcomm; do
   mkdir -p "$tree/$part"
   touch "$tree/$part/a.h"
 done
-echo '#include "ops/a.h"' >"$tree/src/api/a.h"
+mkdir "$tree/src/api"
+echo '#include "runtime/a.h"' >"$tree/src/api/boundary.h"
 "$here/includes.sh" "$tree"
 
 # with_include FOLDER HEADER MESSAGE
@@ -37,10 +38,14 @@ with_include() {
 
 with_include src/ops '"transport/a.h"' "src/ops may not include transport/a.h"
 with_include src/engines '"ops/a.h"' "src/engines may not include ops/a.h"
-with_include src/engines '"api/a.h"' "src/engines may not include api/a.h"
+with_include src/runtime '"api/boundary.h"' "src/runtime may not include api/boundary.h"
+with_include src/engines '"runtime/a.h"' "src/engines may not include runtime/a.h"
 with_include src/device '<engines/a.h>' "src/device may not include engines/a.h"
 with_include src/transport '"device/a.h"' "src/transport may not include device/a.h"
-with_include src/core '"transport/a.h"' "src/core may not include transport/a.h"
+with_include src/plan '"transport/a.h"' "src/plan may not include transport/a.h"
+with_include src/topology '"plan/a.h"' "src/topology may not include plan/a.h"
+with_include src/core '"topology/a.h"' "src/core may not include topology/a.h"
+with_include src/api '<vector>' "src/api holds only entry points"
 with_include bindings/mpi '"core/a.h"' "bindings/mpi may not include core/a.h"
 with_include include/hcomm '<core/a.h>' "include/hcomm may not include core/a.h"
 with_include src/core '"../api/a.h"' "../api/a.h must be named from"

@@ -6,13 +6,16 @@ set -euo pipefail
 cd -- "$1"
 
 # What each part may include besides itself and the system's headers.
+base="src/plan src/topology src/core"
 declare -A may_include=(
-  [src/api]="include/hcomm src/ops src/engines src/device src/transport src/topology src/core"
-  [src/ops]="src/core"
-  [src/engines]="include/hcomm src/device src/transport src/topology src/core"
-  [src/device]="include/hcomm src/transport src/topology src/core"
-  [src/transport]="include/hcomm src/topology src/core"
-  [src/topology]="src/core"
+  [src/api]="include/hcomm src/runtime src/ops src/engines src/device src/transport $base"
+  [src/runtime]="include/hcomm src/ops src/engines src/device src/transport $base"
+  [src/ops]=$base
+  [src/engines]="include/hcomm src/device src/transport $base"
+  [src/device]="include/hcomm src/transport $base"
+  [src/transport]="include/hcomm $base"
+  [src/plan]="src/topology src/core"
+  [src/topology]="include/hcomm src/core"
   [src/core]="include/hcomm"
   [bindings/mpi]="include/hcomm"
   [bindings/torch]="include/hcomm"
@@ -53,4 +56,9 @@ while IFS=: read -r file line text; do
   fi
   [[ " $part ${may_include[$part]} " == *" $owner "* ]] || complain "$part may not include $header"
 done <<<"$includes"
+
+line=1
+while read -r file; do
+  complain "src/api holds only entry points (*_api.cpp) and the error boundary"
+done < <(find src/api -type f ! -name '*_api.cpp' ! -name 'boundary.*')
 exit $status

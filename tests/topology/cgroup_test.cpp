@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "support/inside.h"
+#include "support/internals.h"
 #include "support/sandbox.h"
 
 namespace hcomm::test {

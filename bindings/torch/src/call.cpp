@@ -5,7 +5,7 @@
 
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
-#include "notifier.h"
+#include "completion_threads.h"
 
 namespace hcomm::pytorch {
 namespace {

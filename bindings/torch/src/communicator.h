@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "tickets.h"
+#include "requests.h"
 #include "windows.h"
 
 namespace hcomm::pytorch {

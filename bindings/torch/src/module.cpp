@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "backend.h"
+#include "completion_threads.h"
 #include "experts.h"
-#include "notifier.h"
 #include "operators.h"
 
 namespace hcomm::pytorch {

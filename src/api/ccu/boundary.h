@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/boundary.h"
-#include "api/ccu/handles.h"
+#include "runtime/ccu/handles.h"
 
 namespace hcomm::api {
 
@@ -13,7 +13,7 @@ hcommCcuResult_t guardedCcu(const char* name, std::invocable auto body) noexcept
     return HCOMM_CCU_SUCCESS;
   } catch (...) {
     reportFailure(name);
-    return currentCcuResult();
+    return runtime::currentCcuResult();
   }
 }
 

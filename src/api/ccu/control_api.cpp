@@ -1,15 +1,16 @@
 // C entry points: the CCU's control plane.
 #include "api/ccu/boundary.h"
-#include "api/ccu/coprocessor.h"
-#include "api/ccu/instance.h"
-#include "api/communicator.h"
 #include "core/quote.h"
 #include "core/sized_struct.h"
 #include "device/ccu/disassembler.h"
 #include "engines/ccu/ccu_engine.h"
+#include "runtime/ccu/ccu_context.h"
+#include "runtime/ccu/instance.h"
+#include "runtime/communicator.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

@@ -1,11 +1,12 @@
 // C entry points: the CCU's language.
 
-#include "api/call.h"
 #include "api/ccu/boundary.h"
-#include "api/ccu/session.h"
+#include "runtime/call.h"
+#include "runtime/ccu/session.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

@@ -2,14 +2,15 @@
 #include <bit>
 #include <cstring>
 
-#include "api/call.h"
-#include "api/kernel/float_type.h"
-#include "api/kernel/in_block.h"
+#include "api/kernel/boundary.h"
 #include "device/simd/simd.h"
 #include "device/vector/units/units.h"
+#include "runtime/call.h"
+#include "runtime/kernel/float_type.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 using vector::Core;
 
 namespace {

@@ -1,9 +1,10 @@
 // C entry points for a block: where it is, its waits, and its reach into other ranks.
-#include "api/call.h"
-#include "api/kernel/in_block.h"
+#include "api/kernel/boundary.h"
+#include "runtime/call.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 using vector::Core;
 using vector::fault;
 using vector::Pause;

@@ -1,8 +1,9 @@
 // C entry points for a block: its local buffer, queues and pipes.
-#include "api/kernel/in_block.h"
+#include "api/kernel/boundary.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 using vector::Core;
 
 namespace {

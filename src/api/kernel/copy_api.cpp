@@ -1,14 +1,15 @@
 // C entry points for a block: copies and prefetches.
 #include <cstring>
 
-#include "api/call.h"
-#include "api/kernel/in_block.h"
+#include "api/kernel/boundary.h"
 #include "device/simd/cache_line.h"
 #include "device/simd/simd.h"
+#include "runtime/call.h"
 #include "topology/caches.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 using vector::Core;
 
 namespace {

@@ -2,13 +2,14 @@
 #include <cmath>
 
 #include "api/boundary.h"
-#include "api/call.h"
-#include "api/kernel/float_type.h"
-#include "api/kernel/fused_operation.h"
 #include "hcomm/fused.h"
+#include "runtime/call.h"
+#include "runtime/kernel/float_type.h"
+#include "runtime/kernel/fused_operation.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 hcommResult_t hcommAllReduceAddRmsNorm(const void* input, void* residual, const void* weight,
                                        void* output, size_t tokens, size_t hidden, float epsilon,

@@ -1,13 +1,14 @@
 // C entry point: launching a user's kernel.
 #include "api/boundary.h"
-#include "api/call.h"
-#include "api/kernel/user_kernel.h"
-#include "api/streams/issue.h"
 #include "core/sized_struct.h"
 #include "device/vector/core.h"
+#include "runtime/call.h"
+#include "runtime/kernel/user_kernel.h"
+#include "runtime/streams/issue.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

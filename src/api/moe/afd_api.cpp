@@ -1,11 +1,12 @@
 // C entry points: a2e and e2a.
 #include "api/boundary.h"
-#include "api/moe/afd_request.h"
-#include "api/streams/issue.h"
 #include "core/sized_struct.h"
+#include "runtime/moe/afd_request.h"
+#include "runtime/streams/issue.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

@@ -1,11 +1,12 @@
 // C entry points: the detours, and the links' counters.
 #include "api/boundary.h"
-#include "api/moe/detour_call.h"
-#include "api/objects.h"
 #include "hcomm/moe.h"
+#include "runtime/moe/detour_call.h"
+#include "runtime/objects.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

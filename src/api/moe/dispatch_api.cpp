@@ -1,11 +1,12 @@
 // C entry points: dispatch and combine.
 #include "api/boundary.h"
-#include "api/moe/buffers.h"
-#include "api/moe/routed_calls.h"
 #include "core/sized_struct.h"
+#include "runtime/moe/buffers.h"
+#include "runtime/moe/routed_calls.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
+using namespace hcomm::runtime;
 
 namespace {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "device/ccu/isa.h"
-#include "device/lane.h"
+#include "device/device_comm.h"
 
 namespace hcomm::ccu {
 

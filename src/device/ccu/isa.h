@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-#include "core/alu.h"
 #include "core/bit_field.h"
 #include "core/ccu_resources.h"
 #include "core/data_type.h"
 #include "core/units.h"
+#include "plan/alu.h"
 
 namespace hcomm::ccu {
 

@@ -10,7 +10,7 @@
 #include "device/ccu/data_unit.h"
 #include "device/ccu/die.h"
 #include "device/ccu/tokens.h"
-#include "transport/notices.h"
+#include "transport/sync/pair_flags.h"
 
 namespace hcomm::ccu {
 

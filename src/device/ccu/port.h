@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "device/ccu/die.h"
-#include "transport/segment.h"
+#include "transport/shm/segment.h"
 
 namespace hcomm::ccu {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "device/ccu/port.h"
-#include "device/lane.h"
+#include "device/device_comm.h"
 
 namespace hcomm::ccu {
 

@@ -7,7 +7,7 @@
 #include "device/vector/fiber.h"
 #include "device/vector/local_buffer.h"
 #include "device/vector/lookahead.h"
-#include "transport/wait.h"
+#include "transport/sync/wait.h"
 
 namespace hcomm::vector {
 

@@ -5,7 +5,7 @@
 
 #include "core/per_process.h"
 #include "core/random.h"
-#include "device/vector/crew.h"
+#include "device/vector/thread_pool.h"
 #include "topology/affinity.h"
 
 namespace hcomm::vector {

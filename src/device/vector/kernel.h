@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/signature.h"
 #include "hcomm/kernel/abi.h"
-#include "transport/windows.h"
+#include "plan/signature.h"
+#include "transport/shm/windows.h"
 
 namespace hcomm::vector {
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/call_args.h"
 #include "device/vector/fault.h"
+#include "plan/call_args.h"
 
 namespace hcomm::vector {
 

@@ -1,7 +1,7 @@
 // A launch's dealings with the other ranks of its communicator.
 #pragma once
 
-#include "device/lane.h"
+#include "device/device_comm.h"
 #include "device/vector/core.h"
 #include "device/vector/kernel.h"
 

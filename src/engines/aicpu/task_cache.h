@@ -8,8 +8,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/plan.h"
 #include "device/task.h"
+#include "plan/plan.h"
 
 namespace hcomm::engines {
 

@@ -1,9 +1,9 @@
 // Records a Plan as a CCU kernel. Sizes stay arguments, so one kernel serves every message.
 #pragma once
 
-#include "core/plan.h"
 #include "engines/ccu/data_path.h"
-#include "transport/layout.h"
+#include "plan/plan.h"
+#include "transport/shm/layout.h"
 
 namespace hcomm::ccu {
 

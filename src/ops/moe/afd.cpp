@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "core/plan_builder.h"
+#include "plan/builder.h"
 
 namespace hcomm::ops {
 namespace {

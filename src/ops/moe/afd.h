@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "core/plan.h"
 #include "ops/moe/table.h"
 #include "ops/tuning.h"
+#include "plan/plan.h"
 
 namespace hcomm::ops {
 

@@ -12,7 +12,7 @@
 #include <array>
 #include <cstddef>
 
-#include "core/plan_builder.h"
+#include "plan/builder.h"
 
 namespace hcomm::ops {
 namespace {

@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "core/plan.h"
-#include "core/relay_layout.h"
 #include "ops/moe/paths.h"
 #include "ops/moe/table.h"
+#include "plan/plan.h"
+#include "plan/relay_layout.h"
 
 namespace hcomm::ops {
 

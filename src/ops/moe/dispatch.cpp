@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/topology.h"
+#include "topology/topology.h"
 
 namespace hcomm::ops {
 namespace {

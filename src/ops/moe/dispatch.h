@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "ops/moe/itinerary.h"
 #include "ops/moe/routing.h"
+#include "ops/moe/row_schedule.h"
 
 namespace hcomm::ops {
 

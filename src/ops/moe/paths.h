@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/topology.h"
+#include "topology/topology.h"
 
 namespace hcomm::ops {
 

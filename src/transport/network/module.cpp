@@ -11,7 +11,7 @@
 #include "core/error.h"
 #include "core/quote.h"
 #include "core/signals_blocked.h"
-#include "transport/layout.h"
+#include "transport/shm/layout.h"
 
 namespace hcomm::transport {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "transport/network/wire.h"
+#include "transport/network/net_plugin.h"
 
 namespace hcomm::transport {
 

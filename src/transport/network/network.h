@@ -13,8 +13,8 @@
 #include <span>
 #include <thread>
 
-#include "transport/bootstrap.h"
-#include "transport/network/depot.h"
+#include "transport/bootstrap/bootstrap.h"
+#include "transport/network/message_tracker.h"
 
 namespace hcomm::transport {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "transport/bootstrap_waiter.h"
+#include "transport/bootstrap/bootstrap_waiter.h"
 #include "transport/network/network.h"
 
 namespace hcomm::transport {

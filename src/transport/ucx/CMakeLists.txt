@@ -10,7 +10,7 @@ if(NOT HCOMM_WITH_UCX OR NOT UCX_FOUND)
   return()
 endif()
 
-add_library(hcomm_ucx MODULE ucx_wire.cpp)
+add_library(hcomm_ucx MODULE ucx_plugin.cpp)
 target_include_directories(hcomm_ucx PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(hcomm_ucx PRIVATE PkgConfig::UCX)
 # Hidden visibility alone lets the standard library's templates out.

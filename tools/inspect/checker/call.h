@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/hosts.h"
-#include "core/plan.h"
-#include "core/topology.h"
+#include "plan/plan.h"
+#include "topology/hosts.h"
+#include "topology/topology.h"
 
 namespace hcomm::inspect {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan.h"
+#include "plan/plan.h"
 
 namespace hcomm::inspect {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "transport/layout.h"
+#include "transport/shm/layout.h"
 
 namespace hcomm::inspect {
 namespace {

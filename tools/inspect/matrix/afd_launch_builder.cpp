@@ -41,7 +41,7 @@ AfdLaunchBuilder::AfdLaunchBuilder(const ops::AfdShape& shape, const Topology& t
   }
 }
 
-// Each Order is the one that api::Afd::isUp() keeps.
+// Each Order is the one that runtime::Afd::isUp() keeps.
 Call AfdLaunchBuilder::a2e(uint64_t trip, std::span<const uint64_t> tokens) const {
   Call call(shape_.ranks);
   ops::Table table;

@@ -6,7 +6,7 @@
 #include "matrix/buffer_layout.h"
 #include "matrix/launch_builder.h"
 #include "matrix/table_launch.h"
-#include "transport/layout.h"
+#include "transport/shm/layout.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -77,7 +77,7 @@ Call DetourLaunchBuilder::make(const DetourCase& given) {
   ops::Table table;
   for (int index = 0; index < members; ++index) {
     const int rank = given.members[index];
-    const api::Call checked =
+    const runtime::Call checked =
         checkedCall(among, {&buffers.of(index), 1}, {index, members}, call[rank].table);
     ops::Detours& detours = ranks_[rank];
     detours.writeTable(table, checked.signature, paths, factorOf(rank));

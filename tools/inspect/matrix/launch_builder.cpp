@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <array>
 
-#include "api/irregular_call.h"
-#include "api/planner.h"
-#include "transport/layout.h"
+#include "runtime/irregular_call.h"
+#include "runtime/planner.h"
+#include "transport/shm/layout.h"
 
 namespace hcomm::inspect {
 namespace {
 
 template <size_t... kIndex>
 constexpr auto regularCalls(std::index_sequence<kIndex...> /*collectives*/) {
-  return std::array{&api::regularCall<static_cast<Collective>(kIndex)>...};
+  return std::array{&runtime::regularCall<static_cast<Collective>(kIndex)>...};
 }
 
 hcommDataType_t publicTypeOf(DataType type) {
@@ -20,27 +20,29 @@ hcommDataType_t publicTypeOf(DataType type) {
   return type == DataType::kUint16 ? hcommUint16 : static_cast<hcommDataType_t>(type);
 }
 
-api::Blocks blocksOf(const Buffer& buffer, bool split) {
+runtime::Blocks blocksOf(const Buffer& buffer, bool split) {
   const void* start = toPointer<void>(buffer.address);
-  return split ? api::Blocks::listed(start, buffer.counts.data(), buffer.displacements.data())
-               : api::Blocks::single(start, buffer.counts.front());
+  return split ? runtime::Blocks::listed(start, buffer.counts.data(), buffer.displacements.data())
+               : runtime::Blocks::single(start, buffer.counts.front());
 }
 
-plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice, const api::Call& call) {
+plan::Launch launchOf(const plan::Plan& plan, const ops::Choice& choice,
+                      const runtime::Call& call) {
   constexpr uint64_t kInWindow = uint64_t{1} << 63;  // Makes window offsets differ from addresses.
-  plan::Launch launch = api::unboundLaunch(plan, call.signature, choice);
-  api::bindBuffers(launch, launch.signature.algorithm(), call,
-                   {toWord(call.input.data()) | kInWindow, toWord(call.output.data()) | kInWindow});
+  plan::Launch launch = runtime::unboundLaunch(plan, call.signature, choice);
+  runtime::bindBuffers(
+      launch, launch.signature.algorithm(), call,
+      {toWord(call.input.data()) | kInWindow, toWord(call.output.data()) | kInWindow});
   return launch;
 }
 
 }  // namespace
 
-api::Call checkedCall(const Case& given, std::span<const Buffers> exchanges, api::Membership self,
-                      std::vector<uint64_t>& table) {
-  api::Call call;
+runtime::Call checkedCall(const Case& given, std::span<const Buffers> exchanges,
+                          runtime::Membership self, std::vector<uint64_t>& table) {
+  runtime::Call call;
   if (given.traits().irregular) {
-    api::TableWriter writer(self);
+    runtime::TableWriter writer(self);
     writer.begin(given.collective, factorOf(self.rank));
     for (const auto& [send, recv] : exchanges) {
       writer.add(blocksOf(send, given.traits().splitInput),
@@ -102,7 +104,7 @@ std::optional<Call> LaunchBuilder::make(const Case& given) {
     std::vector<Buffers> buffers(exchanges.size());
     std::ranges::transform(exchanges, buffers.begin(),
                            [&](const auto& each) { return each.of(rank); });
-    const api::Call checked = checkedCall(given, buffers, {rank, ranks()}, own.table);
+    const runtime::Call checked = checkedCall(given, buffers, {rank, ranks()}, own.table);
     const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
     if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;

@@ -6,12 +6,12 @@
 #include <optional>
 #include <utility>
 
-#include "api/call.h"
 #include "checker/call.h"
 #include "matrix/buffer_layout.h"
 #include "matrix/case.h"
 #include "matrix/rank_map.h"
 #include "ops/selection.h"
+#include "runtime/call.h"
 
 namespace hcomm::inspect {
 
@@ -20,8 +20,8 @@ inline uint64_t factorOf(int rank) { return 0xfac700 + rank; }
 
 // Checks one rank's arguments as the C API would. `exchanges` has that rank's buffers for each
 // exchange of the call. The result refers to `table`, which is filled in.
-api::Call checkedCall(const Case& given, std::span<const Buffers> exchanges, api::Membership self,
-                      std::vector<uint64_t>& table);
+runtime::Call checkedCall(const Case& given, std::span<const Buffers> exchanges,
+                          runtime::Membership self, std::vector<uint64_t>& table);
 
 // A simulated communicator. Unless it spans hosts, every buffer is in a window, and peers can read
 // it with a single copy.

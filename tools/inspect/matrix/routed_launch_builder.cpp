@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "api/moe/statements.h"
 #include "matrix/table_launch.h"
+#include "runtime/moe/call_args.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -143,7 +143,8 @@ std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
   };
   const ops::Routing routing = routingOf(given);
   const bool isDispatch = collective == Collective::kDispatch;
-  allGather(isDispatch ? sizeof(api::DispatchStatement) : sizeof(api::CombineStatement), false);
+  allGather(isDispatch ? sizeof(runtime::DispatchStatement) : sizeof(runtime::CombineStatement),
+            false);
   if (isDispatch) allGather(routing.mostTokens() * given.topk * sizeof(int32_t), true);
 
   ops::RowFormat format = given.format;

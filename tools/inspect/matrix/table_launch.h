@@ -2,7 +2,7 @@
 // the detours are.
 #pragma once
 
-#include "api/moe/runner.h"
+#include "runtime/moe/table_launch.h"
 #include "checker/call.h"
 
 namespace hcomm::inspect {
@@ -11,16 +11,16 @@ namespace hcomm::inspect {
 inline constexpr uint64_t kInputAddress = uint64_t{1} << 54;
 inline constexpr uint64_t kOutputAddress = 2 * kInputAddress;
 
-inline api::Bytes imaginary(uint64_t address, uint64_t bytes) {
+inline runtime::Bytes imaginary(uint64_t address, uint64_t bytes) {
   return {toPointer<const std::byte>(address), bytes};
 }
 
 // Gives `own` the library's launch for a Plan with a table, and a copy of that table.
 inline void launchWithTable(RankCall& own, std::shared_ptr<const plan::Plan> plan,
-                            Signature signature, api::Bytes input, api::Bytes output,
+                            Signature signature, runtime::Bytes input, runtime::Bytes output,
                             const ops::Table& table) {
   own.plan = std::move(plan);
-  own.launch = api::launchOf(*own.plan, signature, input, output, table);
+  own.launch = runtime::launchOf(*own.plan, signature, input, output, table);
   own.table.assign(table.words().begin(), table.words().end());
 }
 

@@ -8,8 +8,8 @@
 
 #include "commands.h"
 #include "core/error.h"
-#include "core/topology_file.h"
 #include "model/prediction.h"
+#include "topology/topology_file.h"
 
 namespace hcomm::inspect {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/topology.h"
 #include "model/costs.h"
+#include "topology/topology.h"
 
 namespace hcomm::inspect {
 

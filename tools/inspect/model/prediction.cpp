@@ -4,11 +4,11 @@
 #include <cmath>
 #include <functional>
 
-#include "api/planner.h"
 #include "device/ccu/isa.h"
 #include "engines/expander.h"
 #include "model/network.h"
 #include "model/simulation.h"
+#include "runtime/planner.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -97,7 +97,7 @@ std::optional<uint64_t> doorbellsOf(std::span<const Call> calls, int ranks, Engi
     forEachLaunch(calls, rank, [&](const plan::Launch& launch) {
       const uint64_t cut = isCcu && launch.plan->divisible ? launch.arguments[plan::kBytes] : 0;
       doorbells += std::max<uint64_t>(ceilDiv(cut, ccu::kLongestTransfer), 1);
-      runs &= api::EngineChoice{engine}.forCall({launch.signature}, ranks).engine == engine;
+      runs &= runtime::EngineChoice{engine}.forCall({launch.signature}, ranks).engine == engine;
       runs &=
           engine != EngineKind::kCcuMs || launch.signature.algorithm() != Algorithm::kSingleCopy;
     });

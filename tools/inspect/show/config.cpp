@@ -35,7 +35,7 @@ void printSettings(const Config& config) {
            ccu.handOffAbove == CcuConfig::kNoHandOff ? "OFF" : fmt::to_string(ccu.handOffAbove));
 }
 
-void printAgreedConfig(const api::Planner& planner) {
+void printAgreedConfig(const runtime::Planner& planner) {
   const ops::Machine& machine = planner.tuning().machine;
   fmt::print("\nAgreed by {} ranks\n", machine.ranks);
   printRow("engine", nameOf(planner.choice().agreed));
@@ -48,9 +48,9 @@ void printAgreedConfig(const api::Planner& planner) {
 }
 
 // Asks the library's own selection, and finds by bisection where its answer changes.
-std::string rangesOf(api::Communicator& communicator, Collective collective, bool inWindow) {
+std::string rangesOf(runtime::Communicator& communicator, Collective collective, bool inWindow) {
   constexpr uint64_t kLargest = 16 * kGiB;
-  const api::Planner& planner = communicator.planner();
+  const runtime::Planner& planner = communicator.planner();
   const auto choiceAt = [&](uint64_t bytes) {
     const uint64_t count = trafficOf(collective).irregular ? 1 : bytes;
     const ops::Shape shape{Signature(collective, count, DataType::kUint8, ReduceOp::kSum, 0), bytes,
@@ -75,7 +75,7 @@ std::string rangesOf(api::Communicator& communicator, Collective collective, boo
   }
 }
 
-void printConfig(api::Communicator& communicator) {
+void printConfig(runtime::Communicator& communicator) {
   if (communicator.self().rank != 0) return;
   printSettings(communicator.config());
   printAgreedConfig(communicator.planner());

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "core/plan.h"
 #include "device/task.h"
+#include "plan/plan.h"
 
 namespace hcomm::inspect {
 

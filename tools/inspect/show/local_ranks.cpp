@@ -8,9 +8,9 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "api/objects.h"
 #include "core/scope_exit.h"
 #include "matrix/case.h"
+#include "runtime/objects.h"
 
 namespace hcomm::inspect {
 namespace {
@@ -41,7 +41,7 @@ void declareCommOptions(Options& options) {
 }
 
 void runOnLocalRanks(Options& options, int shown,
-                     const std::function<void(api::Communicator&)>& body) {
+                     const std::function<void(runtime::Communicator&)>& body) {
   const int ranks = ranksOf(options);
   const std::string engine(options.get("--engine", "").text);
   const std::string algorithm(options.get("--algorithm", "").text);
@@ -60,7 +60,7 @@ void runOnLocalRanks(Options& options, int shown,
     hcommComm_t comm = nullptr;
     require(hcommCommInitRankConfig(&comm, ranks, id, rank, &config));
     const std::unique_ptr<hcommComm, decltype(&hcommCommDestroy)> owner(comm, hcommCommDestroy);
-    const std::shared_ptr<api::Communicator> communicator = api::Communicators::share(comm);
+    const std::shared_ptr<runtime::Communicator> communicator = runtime::Communicators::share(comm);
     try {
       body(*communicator);
     } catch (...) {

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "api/communicator.h"
 #include "options.h"
+#include "runtime/communicator.h"
 
 namespace hcomm::inspect {
 
@@ -19,7 +19,7 @@ inline int ranksOf(Options& options) { return parseRanks(options.get("--ranks", 
 
 // Runs `body` on every rank. This process is rank `shown`, and only its errors are reported.
 void runOnLocalRanks(Options& options, int shown,
-                     const std::function<void(api::Communicator&)>& body);
+                     const std::function<void(runtime::Communicator&)>& body);
 
 // Throws this thread's last error unless the call succeeded.
 void require(hcommResult_t result);

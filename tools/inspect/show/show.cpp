@@ -43,7 +43,7 @@ ShowRequest requestOf(Options& options) {
 }
 
 // Lays out this rank's buffers as `verify` does, but in real memory, which is never freed.
-Buffers allocateBuffers(api::Communicator& communicator, const ShowRequest& request) {
+Buffers allocateBuffers(runtime::Communicator& communicator, const ShowRequest& request) {
   const auto [rank, ranks] = communicator.self();
   Buffers buffers = BufferLayout(request.given, ranks, 0).of(rank);
   for (Buffer* buffer : {&buffers.send, &buffers.recv}) {
@@ -58,7 +58,7 @@ Buffers allocateBuffers(api::Communicator& communicator, const ShowRequest& requ
   return buffers;
 }
 
-Totals costOf(api::Communicator& communicator, const api::Call& call) {
+Totals costOf(runtime::Communicator& communicator, const runtime::Call& call) {
   Totals cost{};
   for (size_t i = 0; i < cost.size(); ++i) cost[i] -= communicator.counter(static_cast<Counter>(i));
   communicator.run(call);
@@ -90,15 +90,15 @@ void printMicrocode(const engines::CcuEngine& engine) {
   }
 }
 
-void runAndPrint(api::Communicator& communicator, const ShowRequest& request) {
+void runAndPrint(runtime::Communicator& communicator, const ShowRequest& request) {
   const Buffers buffers = allocateBuffers(communicator, request);
   std::vector<uint64_t> table;
-  const api::Call call = checkedCall(request.given, {&buffers, 1}, communicator.self(), table);
+  const runtime::Call call = checkedCall(request.given, {&buffers, 1}, communicator.self(), table);
   const Totals first = costOf(communicator, call);
   const Totals second = costOf(communicator, call);
   if (communicator.self().rank != request.shown) return;
 
-  const api::Prepared& prepared = communicator.planner().prepare(call);
+  const runtime::Prepared& prepared = communicator.planner().prepare(call);
   const plan::Launch& launch = prepared.launch;
   const transport::Layout& layout = communicator.lane().segment->layout();
   fmt::print("Rank {} of {} runs {} by {} on {}\n", request.shown, communicator.self().ranks,
@@ -122,7 +122,7 @@ void runAndPrint(api::Communicator& communicator, const ShowRequest& request) {
 void show(Options& options) {
   const ShowRequest request = requestOf(options);
   runOnLocalRanks(options, request.shown,
-                  [&](api::Communicator& communicator) { runAndPrint(communicator, request); });
+                  [&](runtime::Communicator& communicator) { runAndPrint(communicator, request); });
 }
 
 void declareShowOptions(Options& options) {

@@ -1,0 +1,65 @@
+#include "comm_create.h"
+
+#include <algorithm>
+#include <atomic>
+#include <string>
+
+#include "ballot.h"
+#include "gpu_support.h"
+#include "report.h"
+#include "settings.h"
+
+namespace hcomm::mpi {
+namespace {
+
+// The ranks have just met in MPI, so one that stays away this long has failed on its own.
+constexpr double kSecondsToJoin = 10;
+
+// Such a rank would do the same at every new communicator. It orders nothing, so is relaxed.
+std::atomic<bool> waitedInVain = false;
+
+// Says why, if this process must stay with MPI.
+bool settingsAllowHcomm() {
+  if (!timeoutSeconds()) {
+    warnOfFallback("HCOMM_TIMEOUT must be a number of seconds, or 0 for no limit");
+  } else if (!maxWaitSeconds()) {
+    warnOfFallback("HCOMM_MPI_MAX_WAIT must be a number of seconds");
+  } else if (const char* const sign = signOfGpuSupport()) {
+    warnOfFallback((std::string("its GPU support is on, according to ") + sign).c_str());
+  } else {
+    return true;
+  }
+  return false;
+}
+
+std::unique_ptr<Twin> join(MPI_Comm comm, const hcommUniqueId& id, int rank, int ranks,
+                           double timeout) {
+  hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
+  config.timeout = timeout == 0 ? kSecondsToJoin : std::min(timeout, kSecondsToJoin);
+  hcommComm_t handle = nullptr;
+  const Progress progress;
+  const hcommResult_t result = hcommCommInitRankConfig(&handle, ranks, id, rank, &config);
+  if (result != hcommSuccess) {
+    if (result == hcommTimeout) waitedInVain.store(true, std::memory_order_relaxed);
+    warnOfFallback(hcommGetLastError(nullptr));
+    return nullptr;
+  }
+  hcommCommSetTimeout(handle, timeout);
+  return std::make_unique<Twin>(comm, handle, rank, ranks);
+}
+
+}  // namespace
+
+std::unique_ptr<Twin> foundTwin(MPI_Comm comm, int rank, int ranks, bool willing) {
+  hcommUniqueId own{};
+  willing = willing && settingsAllowHcomm() && !waitedInVain.load(std::memory_order_relaxed) &&
+            (rank != 0 || hcommGetUniqueId(&own) == hcommSuccess);
+  const std::optional<hcommUniqueId> id =
+      agreeToMeet(comm, rank, willing ? whereabouts() : std::nullopt, own);
+  if (!id) return nullptr;
+  std::unique_ptr<Twin> twin = join(comm, *id, rank, ranks, timeoutSeconds().value_or(0));
+  bool joined = twin != nullptr;
+  return intersect(joined, comm) && joined ? std::move(twin) : nullptr;
+}
+
+}  // namespace hcomm::mpi

@@ -1,0 +1,76 @@
+// C entry points: streams, and the copies and callbacks on them.
+#include "api/boundary.h"
+#include "runtime/streams/issue.h"
+#include "runtime/streams/local_operations.h"
+#include "runtime/streams/user_stream.h"
+
+using namespace hcomm;
+using namespace hcomm::api;
+using namespace hcomm::runtime;
+
+namespace {
+
+// The handle is let go again, so that other threads can queue work while this one waits.
+std::shared_ptr<device::Stream> liveStream(hcommStream_t stream, const char* what) {
+  const Streams::Held held(stream);
+  held->requireLive(what);
+  return held->device();
+}
+
+}  // namespace
+
+hcommResult_t hcommStreamCreate(hcommStream_t* stream) {
+  return guarded(__func__, [&] {
+    hcommStream_t& result = required(stream, "stream");
+    result = Streams::add(std::make_shared<UserStream>());
+  });
+}
+
+// The NULL stream's calls are blocking, so it never has anything left to do.
+hcommResult_t hcommStreamSynchronize(hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    if (stream != nullptr) liveStream(stream, "be synchronised")->synchronize();
+  });
+}
+
+hcommResult_t hcommStreamQuery(hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    return stream == nullptr || liveStream(stream, "be queried")->query() ? hcommSuccess
+                                                                          : hcommInProgress;
+  });
+}
+
+hcommResult_t hcommStreamDestroy(hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    const std::shared_ptr<device::Stream> removed = Streams::Held(stream).remove()->device();
+    device::Scheduler::instance().forget(*removed);
+    removed->synchronize();
+  });
+}
+
+hcommResult_t hcommMemcpyAsync(void* to, const void* from, size_t bytes, hcommStream_t stream) {
+  return guarded(__func__, [&] {
+    checkedBuffer(to, bytes, DataType::kUint8, "to");
+    const Bytes source = checkedBuffer(from, bytes, DataType::kUint8, "from");
+    issueUngrouped(copyOperation({static_cast<std::byte*>(to), bytes}, source), stream);
+  });
+}
+
+hcommResult_t hcommLaunchHostFunc(hcommStream_t stream, hcommHostFn_t function, void* data) {
+  return guarded(__func__, [&] {
+    required(function, "function");
+    const auto unlessFailed = [=](hcommResult_t status) {
+      if (status == hcommSuccess) function(data);
+    };
+    issueUngrouped(hostOperation(unlessFailed), stream);
+  });
+}
+
+hcommResult_t hcommStreamAddCallback(hcommStream_t stream, hcommStreamCallback_t callback,
+                                     void* data) {
+  return guarded(__func__, [&] {
+    required(callback, "callback");
+    issueUngrouped(hostOperation([=](hcommResult_t status) { callback(stream, status, data); }),
+                   stream);
+  });
+}

@@ -1,0 +1,123 @@
+// The device's side of a communicator: its shared memory, its flags, and whose turn it is to run.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "core/log.h"
+#include "core/trace.h"
+#include "device/call_order.h"
+#include "transport/network/network.h"
+#include "transport/shm/link_checker.h"
+#include "transport/shm/peer_writes.h"
+#include "transport/shm/segment.h"
+#include "transport/shm/windows.h"
+#include "transport/sync/collective_flags.h"
+#include "transport/sync/error_state.h"
+#include "transport/sync/pair_flags.h"
+
+namespace hcomm::device {
+
+struct Lane {
+  Lane(std::unique_ptr<transport::Segment> joined, const Log& log, double timeoutSeconds)
+      : segment(std::move(joined)),
+        health(*segment, log, timeoutSeconds),
+        rounds(*segment, health, collective.pullFailed) {}
+
+  // Begins the next collective. In each of its rounds every rank reads every other's flag.
+  void open(const plan::Launch& launch) {
+    links.requireAll(launch.signature);
+    rounds.open(launch);
+  }
+
+  // After an error has stuck: returns once no queued call will touch a user's buffer again.
+  void quiesce() {
+    const std::lock_guard guard(advancing);
+    abandonCall();
+  }
+
+  // The same for the running call, by whoever runs it. No peer writes to its buffers afterwards.
+  void abandonCall() {
+    if (!rounds.abandon()) return;
+    shutOutWriters(
+        [&](int peer) { return segment->member(peer).writing.load(std::memory_order_acquire); });
+  }
+
+  void shutOutPuts() const {
+    shutOutWriters([&](int peer) {
+      return segment->member(peer).puttingTo.load(std::memory_order_acquire) ==
+             segment->rank() + 1U;
+    });
+  }
+
+  // Once this rank has failed or left: returns when those peers can no longer write to its memory.
+  void shutOutWriters(const std::function<bool(int peer)>& isWriting,
+                      transport::Clock::time_point deadline =
+                          transport::Clock::now() + transport::kPatienceWithWriters) const {
+    if (!transport::awaitWriters(*segment, isWriting, deadline)) windows.detach();
+  }
+
+  // Runs `step` of a queued call once `ticket` is up, and ends the turn unless it returns a stall.
+  // Whatever it throws sticks, and is given to `stop` before the Lane quiesces.
+  std::optional<transport::Stall> advanceInTurn(Turns::Ticket& ticket, std::invocable auto step,
+                                                std::invocable<const Error&> auto stop) {
+    try {
+      health.require();  // After a failure the turn never moves, and every later call ends here.
+      if (!ticket.isUp()) return transport::kLocalStall;
+
+      const std::lock_guard guard(advancing);
+      health.require();  // Under the lock, for the sake of quiesce().
+      if (const std::optional<transport::Stall> stall = step()) return stall;
+    } catch (...) {
+      const Error stuck = health.stick(currentError());
+      stop(stuck);
+      quiesce();
+      throw Error(stuck);
+    }
+    ticket.finish();
+    return std::nullopt;
+  }
+  std::optional<transport::Stall> advanceInTurn(Turns::Ticket& ticket, std::invocable auto step) {
+    return advanceInTurn(ticket, step, [](const Error& /*stuck*/) {});
+  }
+
+  // `notices` are those of a paired Plan, or null.
+  void ship(int peer, std::span<const std::byte> range, transport::Notices* notices) const {
+    if (notices != nullptr) notices->alsoPostTo(peer);
+    if (segment->isDistant(peer)) segment->network()->ship(peer, range);
+  }
+
+  // Copies from a peer's private memory, for a Plan. Whoever submitted that has another way to get
+  // the data if the kernel refuses.
+  void pull(int peer, std::span<std::byte> to, uint64_t from, Instruments& instruments) const {
+    if (segment->tryReadPeer(peer, to.data(), from, to.size()) != 0) instruments.pullFailed = true;
+  }
+
+  // The same for a user's kernel, which has none. If it fails because the peer has, the peer's
+  // reason is the error.
+  void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
+    try {
+      segment->readPeer(peer, to, from, bytes);
+    } catch (const Error& error) {
+      throw health.news().value_or(error);
+    }
+  }
+
+  void writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
+    if (!segment->writePeer(peer, to, from)) throw health.obstacle({&peer, 1}).value();
+  }
+
+  std::unique_ptr<transport::Segment> segment;
+  transport::Health health;
+  Instruments collective;  // For whoever has the turn.
+  Instruments pairwise;    // For sends, receives and puts, which need no turn.
+  transport::Rounds rounds;
+  transport::Windows windows{health};
+  transport::Links links{*segment, windows};
+  Turns turns;
+
+  std::mutex advancing;  // Held while a queued call runs.
+};
+
+}  // namespace hcomm::device

@@ -1,0 +1,115 @@
+// What every algorithm writes its Plan with: a Builder that knows the call and who takes part.
+#pragma once
+
+#include <compare>
+#include <concepts>
+#include <utility>
+#include <vector>
+
+#include "core/collective.h"
+#include "ops/tuning.h"
+#include "plan/builder.h"
+
+namespace hcomm::ops {
+
+using plan::Address;
+using plan::Value;
+
+// Everything that a Plan depends on, apart from its communicator.
+struct Recipe {
+  Signature signature;  // With its algorithm, and a count of 0.
+  bool inPlace = false;
+  bool streamed = false;  // The output is too large to stay in the cache.
+
+  auto operator<=>(const Recipe&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+// Some bytes of a buffer.
+struct Part {
+  Address start;
+  Value bytes;
+};
+
+class Script : public plan::Builder {
+ public:
+  static constexpr Value kBytes = Value::in(plan::kBytes);
+  static constexpr Value kStride = Value::in(plan::kStride);
+
+  Script(const Recipe& call, int ownRank, const Tuning& limits);
+
+  bool sends(int peer) const { return traffic.sends(peer, recipe.signature.root()); }
+  bool receives(int peer) const { return traffic.receives(peer, recipe.signature.root()); }
+
+  // Starts with the next rank, so that the ranks don't all go to the same peer at once.
+  void forEachPeer(std::invocable<int> auto body) {
+    for (int step = 1; step < ranks; ++step) scope([&] { body((rank + step) % ranks); });
+  }
+
+  // With this rank's gateway there, and the host's ranks.
+  void forEachOtherHost(std::invocable<int, std::span<const int>> auto body) {
+    const Hosts& hosts = tuning.machine.hosts;
+    for (int step = 1; step < hosts.count(); ++step) {
+      const int host = (hosts.of(rank) + step) % hosts.count();
+      body(hosts.gateway(rank, host), hosts.ranksOn(host));
+    }
+  }
+
+  void shipToAll(Address range, Value bytes) {
+    forEachOtherHost(
+        [&](int gateway, std::span<const int> /*ranks*/) { ship(gateway, range, bytes); });
+  }
+  // For an algorithm that folds the inputs of distant ranks.
+  void shipFactor() {
+    if (recipe.signature.op() != ReduceOp::kPreMulSum) return;
+    shipToAll(at(plan::payloadOf(rank), plan::kFactorOffset), kWord);
+  }
+
+  // Puts the places of this rank's buffers in its header, for kPeerInput and its kin.
+  void publishPlaces();
+
+  // This rank's own block needs no peer. Copies up to `most` bytes of `from` at `offset`.
+  void copyOwn(const Part& to, const Part& from, Value offset, Value most);
+
+  // Of a buffer cut into one block per rank: where `owner`'s block is at `offset`, and how much of
+  // it lies in the `most` bytes from there.
+  struct Slice {
+    Value offset, bytes;
+  };
+  Slice slice(int owner, Value offset, Value most);
+
+  // Folds `from(r)` for every rank r into `outputs`. If the call is streamed, so are the first
+  // `streamed` of them.
+  void reduceAll(std::vector<Address> outputs, std::invocable<int> auto from, Value bytes,
+                 uint32_t streamed) {
+    std::vector<Address> sources;
+    sources.reserve(ranks);
+    for (int source = 0; source < ranks; ++source) sources.push_back(from(source));
+    reduce(std::move(outputs), std::move(sources), bytes, recipe.streamed ? streamed : 0);
+  }
+
+  const Recipe recipe;
+  const Traffic& traffic;
+  const Tuning& tuning;
+  const int rank;
+  const int ranks;
+};
+
+// The staging area as an algorithm's chunk loop uses it. Successive chunks take the two halves in
+// turn, so a rank can fill one while its peers still read the other.
+class Slots {
+ public:
+  // Slots are packed tightly for a message of less than a chunk, unless it is irregular.
+  Slots(Script& script, uint64_t count, uint64_t directoryBytes = 0);
+
+  uint64_t chunkBytes() const { return staging_.chunkBytes; }
+
+  // Where, in any rank's staging area, slot `index` lies for the chunk at `offset`.
+  Value slot(int index, Value offset);
+
+ private:
+  Script& script_;
+  plan::Staging staging_;
+  Value pitch_;
+};
+
+}  // namespace hcomm::ops

@@ -1,0 +1,48 @@
+// Where the parts of one exchange lie, whether they follow from the count or are listed in a table.
+#pragma once
+
+#include <concepts>
+
+#include "ops/algorithm_builder.h"
+
+namespace hcomm::ops {
+
+// In an irregular exchange each rank knows only its own counts. It lists what it sends in a
+// directory at the start of its staging area, which the peers read after the first round.
+class Exchange {
+ public:
+  // Runs `body` for the call's one exchange, or for each of a batch.
+  static void forEach(Script& script, std::invocable<Exchange&> auto body) {
+    const auto run = [&](Value tableOffset) {
+      Exchange exchange(script, tableOffset);
+      body(exchange);
+    };
+    if (!script.traffic.batched) return run(table::kFirstExchange);
+    script.loop(table::kFirstExchange, Script::kBytes, table::exchangeBytes(script.ranks), run);
+  }
+
+  static uint64_t directoryBytes(const Script& script);
+
+  Part sentTo(int peer);
+  Part receivedFrom(int peer);
+
+  // Where this rank's part starts in `peer`'s input. Irregular: only after agree().
+  Value offsetAt(int peer);
+
+  // Before the exchange's first signal.
+  void announce();
+
+  // After its first wait. Checks the counts, and returns the longest part that any rank sends.
+  Value agree();
+
+ private:
+  Exchange(Script& script, Value tableOffset) : script_(script), tableOffset_(tableOffset) {}
+
+  Value fromTable(uint64_t offset);
+  Value fromRow(int peer, size_t field) { return fromTable(table::rowOf(peer) + field); }
+
+  Script& script_;
+  Value tableOffset_;
+};
+
+}  // namespace hcomm::ops

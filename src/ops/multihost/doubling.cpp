@@ -1,0 +1,108 @@
+// Recursive doubling between hosts, for a small AllReduce or Reduce. Each host's first rank, its
+// leader, folds that host's inputs. The leaders then pair off log2(hosts) times, each time trading
+// partials and folding the two, the lower host's first, so that both get the same bits. Where the
+// hosts are no power of two, each one beyond hands its partial to another first, and is sent the
+// result.
+#include <bit>
+
+#include "ops/algorithms.h"
+#include "ops/multihost/multihost_builder.h"
+
+namespace hcomm::ops {
+namespace {
+
+int doublingsFor(const Script& script) {
+  return std::bit_width(static_cast<unsigned>(script.tuning.machine.hosts.count())) - 1;
+}
+
+// A rank's one slot holds its input, or a leader's result. Partial 0 is a host's own, where another
+// is still to be handed in, and partial 1 + i is what it has before trade i.
+class Doubling : HostScript {
+ public:
+  explicit Doubling(Script& given)
+      : HostScript(given, 1, doublingsFor(given) + 2),
+        self_(given.rank),
+        doublings_(doublingsFor(given)),
+        pairing_(1 << doublings_),
+        leads_(self_ == leaderOf(host)),
+        beyond_(host >= pairing_),
+        helps_(leads_ && host + pairing_ < hosts.count()) {}
+
+  void write() {
+    forEachChunk([&] {
+      script.scope([&] { foldOwnHost(); });
+      if (hosts.count() != pairing_) script.scope([&] { handIn(); });
+      for (int step = 0; step < doublings_; ++step) script.scope([&] { trade(step); });
+      handOut();
+    });
+  }
+
+ private:
+  int leaderOf(int where) const { return hosts.rankAt(where, 0); }
+
+  void foldOwnHost() {
+    const Address own = script.at(plan::input(), offset);
+    if (!leads_) {
+      script.copy(slot(self_, 0), own, most);
+      return meet({}, {});
+    }
+    meet({}, mates);
+    const Value inStage = slot(self_, 0).offset;
+    plan::Carry step = foldOfHost(
+        [&](int rank) { return rank == self_ ? own : script.at(plan::stageOf(rank), inStage); },
+        most);
+    step.outputs = {partial(self_, helps_ ? 0 : 1)};
+    script.append(std::move(step));
+  }
+
+  void handIn() {
+    if (helps_) {
+      const int other = leaderOf(host + pairing_);
+      meet({}, {other});
+      return merge(partial(self_, 0), partial(other, 1), 1);
+    }
+    if (!leads_ || !beyond_) return meet({}, {});
+    script.ship(leaderOf(host - pairing_), partial(self_, 1), widened(most));
+    meet({leaderOf(host - pairing_)}, {});
+  }
+
+  void trade(int step) {
+    if (!leads_ || beyond_) return meet({}, {});
+    const int other = leaderOf(host ^ (1 << step));
+    script.ship(other, partial(self_, 1 + step), widened(most));
+    meet({other}, {other});
+    merge(partial(std::min(self_, other), 1 + step), partial(std::max(self_, other), 1 + step),
+          2 + step);
+  }
+
+  void merge(Address first, Address second, int into) {
+    script.append(
+        plan::Carry{.partials = {first, second}, .outputs = {partial(self_, into)}, .bytes = most});
+  }
+
+  void handOut() {
+    const int source = leaderOf(host % pairing_);
+    const Address result = slot(source, 0);
+    if (self_ == source) {
+      script.append(plan::Carry{.partials = {partial(self_, 1 + doublings_)},
+                                .outputs = {result},
+                                .bytes = most,
+                                .finishes = true});
+    }
+    std::vector<int> told;
+    if (helps_) script.ship(told.emplace_back(leaderOf(host + pairing_)), result, most);
+    meet(told, self_ == source ? std::vector<int>() : std::vector{source});
+    if (script.receives(self_)) script.copy(script.at(plan::output(), offset), result, most);
+  }
+
+  const int self_, doublings_;
+  const int pairing_;  // How many hosts take part in the trades.
+  const bool leads_, beyond_;
+  const bool helps_;  // It leads, and stands in for a host that is beyond.
+};
+
+}  // namespace
+
+void doubling(Script& script) { Doubling(script).write(); }
+
+}  // namespace hcomm::ops

@@ -1,0 +1,241 @@
+// A Plan: one rank's part in an algorithm, as plain data that every engine can expand.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "core/data_type.h"
+#include "core/quantisation.h"
+#include "core/units.h"
+#include "plan/alu.h"
+#include "plan/signature.h"
+
+namespace hcomm::plan {
+
+using Register = uint16_t;
+
+// The first registers hold the call's arguments. The rest belong to the Plan.
+enum Argument : Register {
+  kZero,
+  // Sizes, which an engine may fold into what it expands.
+  kBytes,   // To move of each block; in an irregular collective, the table's length.
+  kStride,  // From one block to the next.
+  kTotal,   // Where the last block ends, if the algorithm cut one buffer into blocks.
+  // Addresses, which it may not.
+  kInput,
+  kOutput,
+  kTable,
+  kInputPlace,  // What tells a peer where the buffer is: a place in a window, or its address.
+  kOutputPlace,
+  kArguments,
+};
+
+inline constexpr Register kMaxRegisters = 48;
+
+// A register's content plus a constant.
+struct Value {
+  constexpr Value(uint64_t number = 0) : constant(number) {}  // NOLINT(*-explicit-*)
+  static constexpr Value in(Register reg) {
+    Value value;
+    value.reg = reg;
+    return value;
+  }
+  constexpr bool isConstant() const { return reg == kZero; }
+
+  uint64_t constant;
+  Register reg = kZero;
+};
+
+enum class Region : uint8_t {
+  kInput,
+  kOutput,
+  kTable,
+  kPayload,    // The part of `rank`'s header that follows its flag and signature.
+  kStage,      // `rank`'s staging area.
+  kStages,     // Every rank's, end to end. A Plan that uses it does not trade them.
+  kWindow,     // Every rank's part of a paired Plan's shared memory, end to end.
+  kPeerInput,  // `rank`'s buffers, in a window. Its payload opens with their two places.
+  kPeerOutput,
+  kPrivateInput,  // `rank`'s input, in its own address space. Only a Copy can read it.
+  kRemoteInput,   // The same, in a Plan without a header: the input's address is one of `rank`'s.
+};
+
+constexpr bool isPrivate(Region region) { return region >= Region::kPrivateInput; }
+
+// Bytes of payload that share the flag's cache line, and where the PreMulSum factor follows them.
+inline constexpr uint64_t kInlineBytes = 48;
+inline constexpr uint64_t kFactorOffset = kInlineBytes;
+
+struct Address {
+  Region region;
+  int rank = 0;
+  Value offset;
+};
+
+struct Compute {
+  Register result;
+  Alu op;
+  Value a, b;
+};
+
+struct Load {
+  Register result;
+  Address from;
+};
+
+struct Store {
+  Address to;
+  Value value;
+};
+
+struct Copy {
+  Address to, from;
+  Value bytes;    // May be 0.
+  bool streamed;  // The stores bypass the cache.
+};
+
+// Folds one source for each of the Plan's ranks, in that order, and stores the result at each
+// output.
+struct Reduce {
+  std::vector<Address> sources, outputs;
+  Value bytes;        // May be 0.
+  uint32_t streamed;  // How many outputs, from the first, bypass the cache.
+  // For PreMulSum: a word for each source. Without it, each rank's factor is in its header.
+  std::optional<Address> factors;
+};
+
+// One host's part in a reduction. It folds up to two partials, which hold the accumulator type, and
+// then its sources; after two partials there are none. `bytes` counts elements of the Plan's type.
+struct Carry {
+  std::vector<Address> partials, sources, outputs;
+  Value bytes;  // May be 0.
+  // The outputs get the result for all of the Plan's ranks. Otherwise there is one, for a partial.
+  bool finishes = false;
+  std::optional<Address> factors;  // For PreMulSum: a word for each source.
+};
+
+// Turns one row of `bytes` into a QuantisedRow.
+struct Quantise {
+  Address to, from;
+  Value bytes;
+};
+
+// One row of a Blend, as the call's table lists it.
+struct Term {
+  uint64_t offset = 0;
+  uint64_t staged = 0;  // 1 if the offset is in kStages, and 0 if it is in the input.
+  uint64_t weight = 0;  // A float32's bits.
+};
+
+// Stores the sum of `count` rows times their weights, made in float32 and in order. That of no rows
+// is zeros.
+struct Blend {
+  Address to, terms;
+  Value count, bytes;
+};
+
+// Tells the peers that this rank has finished its next round. The first publishes the header.
+struct Signal {};
+
+// Waits until every peer has signalled as often as this rank. The first compares the signatures,
+// and may restart the call, so until then the input stays whole and the peers are left alone.
+struct Wait {};
+
+// Across hosts, each has its own copy of the payloads, the staging and a paired Plan's window. This
+// copies a range of this host's to `peer`'s, where the next Signal or Post publishes it. The range
+// must not change until the Wait after that Signal, or until the peer has answered that Post. On
+// one host it does nothing.
+struct Ship {
+  Value peer;
+  Address range;
+  Value bytes;  // May be 0.
+};
+
+// Across hosts, who takes part in one round.
+struct Round {
+  // A Signal always reaches its own host, and another if this lists the signaller's gateway there.
+  std::vector<int> tell;
+  std::vector<int> hear;  // Those whom the Wait is for.
+};
+
+// Fails the call unless `peer` sends as many bytes as this rank expects.
+struct Expect {
+  int peer;
+  Value sent, expected;
+};
+
+// A paired Plan has no rounds. Instead a rank posts a notice, which publishes all that it has
+// written and says which call it is in, and one peer awaits that. Counts only grow, and may wrap.
+inline constexpr uint64_t kNoticeBytes = 3 * kWord;
+
+// It also reaches the host of the peer that the latest Ship was for.
+struct Post {
+  Address notice;
+  Value count;
+};
+
+// Waits until the notice has at least `count`, and fails if `peer` made a different call.
+struct Await {
+  Value peer;
+  Address notice;
+  Value count;
+};
+
+// for (index = from; index < to; index += step), around the steps up to the matching EndLoop.
+struct Loop {
+  Register index;
+  Value from, to;
+  uint64_t step;
+};
+struct EndLoop {};
+
+using Step = std::variant<Compute, Load, Store, Copy, Reduce, Carry, Quantise, Blend, Signal, Wait,
+                          Ship, Expect, Post, Await, Loop, EndLoop>;
+
+// A staging area is a directory, then two halves that successive chunks use in turn. A half has
+// `slots` slots, each as long as a chunk, or as the whole block if that is shorter.
+struct Staging {
+  uint64_t directoryBytes = 0;
+  uint64_t slots = 0;
+  uint64_t chunkBytes = 0;
+
+  constexpr uint64_t bytesFor(uint64_t blockBytes) const {
+    return directoryBytes + slots * (blockBytes <= chunkBytes
+                                         ? std::min(roundUp(blockBytes, kCacheLine), chunkBytes)
+                                         : 2 * chunkBytes);
+  }
+};
+
+struct Plan {
+  uint64_t id = 0;  // Unique in the process, so that caches can key on it.
+  int ranks = 1;
+  DataType type = DataType::kUint8;  // Of every Reduce, Quantise and Blend.
+  ReduceOp op = ReduceOp::kSum;
+  Quantisation quantisation = Quantisation::kNone;
+  bool paired = false;        // It opens no header, and uses kWindow instead of staging.
+  bool divisible = false;     // It may run as several launches, each on a part of every block.
+  bool writesPeers = false;   // Into their outputs, between its first two rounds.
+  bool tradesStages = false;  // Each of two ranks reads all that the other stages: see Side.
+  Staging staging;
+  std::vector<Step> steps;
+  // The rounds take these in turn, over and over. With none, all ranks tell and hear all.
+  std::vector<Round> rounds;
+};
+
+// One run of a Plan.
+struct Launch {
+  const Plan* plan = nullptr;
+  Signature signature;
+  std::array<uint64_t, kArguments> arguments{};
+  // How much of each buffer the call owns. The CCU checks every transfer against these.
+  uint64_t inputBytes = 0, outputBytes = 0, tableBytes = 0;
+  uint64_t stageBytes = 0;  // How much of its own staging the rank may write.
+  bool continues = false;   // It is not the first launch of its call.
+  bool gauges = false;  // Its algorithm depends on how far apart two ranks are, so it samples that.
+};
+
+}  // namespace hcomm::plan

@@ -1,0 +1,124 @@
+// Checks the arguments of a collective, and gives the Call that they describe.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/error.h"
+#include "plan/signature.h"
+
+namespace hcomm::runtime {
+
+using Bytes = std::span<const std::byte>;
+
+struct Call {
+  Signature signature;
+  uint64_t bytes = 0;  // Of one block; in an irregular call, of this rank's longest.
+  bool inPlace = false;
+  Bytes input, output;  // Empty where this rank doesn't need one.
+  std::span<uint64_t> table;
+  const void* lateScalar = nullptr;  // Read into the table's factor when the call starts to run.
+};
+
+struct Membership {
+  int rank, ranks;
+};
+
+struct Arguments {
+  const void* send = nullptr;
+  void* recv = nullptr;
+  size_t count = 0;
+  hcommDataType_t type = hcommUint8;
+  int root = 0;
+};
+
+inline DataType checkedType(hcommDataType_t type) {
+  if (type >= 0 && type < hcommNumTypes) [[likely]] {
+    return static_cast<DataType>(type);
+  }
+  if (type == hcommInt16) return DataType::kInt16;
+  if (type == hcommUint16) return DataType::kUint16;
+  fail(hcommInvalidArgument, "{} is not a hcommDataType_t", static_cast<int>(type));
+}
+
+template <class Result = uint64_t>
+Result checkedRange(int64_t value, int64_t least, int64_t most, const char* name) {
+  if (value < least || value > most) [[unlikely]] {
+    fail(hcommInvalidArgument, "{} is {}, but must be from {} to {}", name, value, least, most);
+  }
+  return static_cast<Result>(value);
+}
+
+inline int checkedRank(int rank, int ranks, const char* name) {
+  if (rank < 0 || rank >= ranks) [[unlikely]] {
+    fail(hcommInvalidArgument, "{} is {}, but the ranks are 0 to {}", name, rank, ranks - 1);
+  }
+  return rank;
+}
+
+// A count this small can't overflow, even as bytes of one block per rank.
+inline uint64_t checkedCount(uint64_t count, const char* name) {
+  if (count > Signature::kMaxCount) [[unlikely]] {
+    fail(hcommInvalidArgument, "{} is {}, and may be at most {}", name, count,
+         Signature::kMaxCount);
+  }
+  return count;
+}
+
+[[noreturn]] void refuseBuffer(const void* start, uint64_t bytes, DataType type, const char* name);
+
+inline Bytes checkedBuffer(const void* start, uint64_t bytes, DataType type, const char* name) {
+  const uint64_t address = toWord(start);
+  const bool bad = address == 0 || (address & (sizeOf(type) - 1)) != 0 || address + bytes < address;
+  if (bad && bytes != 0) [[unlikely]] {
+    refuseBuffer(start, bytes, type, name);
+  }
+  return {static_cast<const std::byte*>(start), bytes};
+}
+
+inline bool overlap(Bytes a, Bytes b) {
+  return toWord(a.data()) < toWord(b.data()) + b.size() &&
+         toWord(b.data()) < toWord(a.data()) + a.size() && !a.empty() && !b.empty();
+}
+
+[[noreturn]] void refuseOverlap(const Traffic& traffic);
+
+// In place means that the part which a rank sends to itself is already where it belongs. A regular
+// call's buffers may overlap in no other way.
+inline bool isInPlace(const Call& call, const Traffic& traffic, Membership self) {
+  if (!overlap(call.input, call.output)) return false;
+  const uint64_t own = self.rank * call.bytes;
+  if (call.input.data() + (traffic.splitInput ? own : 0) !=
+      call.output.data() + (traffic.splitOutput ? own : 0)) {
+    refuseOverlap(traffic);
+  }
+  return true;
+}
+
+// A template, so that what follows from the collective is settled at compile time. A reduction is a
+// sum until Operators::apply() says otherwise.
+template <Collective kCollective>
+[[gnu::always_inline]] inline Call regularCall(const Arguments& given, Membership self) {
+  constexpr Traffic kKind = trafficOf(kCollective);
+  const DataType type = checkedType(given.type);
+  const int root = kKind.root == Root::kNone ? 0 : checkedRank(given.root, self.ranks, "root");
+  Call call{
+      Signature(kCollective, checkedCount(given.count, "the count"), type, ReduceOp::kSum, root),
+      given.count * sizeOf(type)};
+  if (kKind.sends(self.rank, root)) {
+    call.input =
+        checkedBuffer(given.send, call.bytes * (kKind.splitInput ? self.ranks : 1), type, "send");
+  }
+  if (kKind.receives(self.rank, root)) {
+    call.output =
+        checkedBuffer(given.recv, call.bytes * (kKind.splitOutput ? self.ranks : 1), type, "recv");
+  }
+  call.inPlace = isInPlace(call, trafficOf(kCollective), self);
+  return call;
+}
+
+// An AllGather of bytes with which the library serves the call `name`, and which goes by that name.
+Call gatherFor(Collective name, Bytes own, void* all, Membership self);
+
+}  // namespace hcomm::runtime

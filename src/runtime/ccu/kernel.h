@@ -1,0 +1,56 @@
+// A user's kernel: its microcode, and the mission that runs its launches one at a time.
+#pragma once
+
+#include "device/ccu/machine.h"
+#include "runtime/ccu/session.h"
+
+namespace hcomm::runtime {
+
+class CcuKernel {
+ public:
+  CcuKernel(std::shared_ptr<Communicator> communicator, std::shared_ptr<const ccu::Grant> grant,
+            const ccu::Runs& runs, CcuDraft draft);
+
+  // At the end of its round.
+  void load();
+
+  // For any thread. The last refuses until its round has ended.
+  const std::shared_ptr<Communicator>& communicator() const { return communicator_; }
+  size_t arguments() const { return arguments_; }
+  const ccu::LoadedKernel& loaded() const;
+  device::Turns& turns() { return turns_; }
+
+  // For the launch that has the turn. The first two return what holds it up, unless it has ended.
+  std::optional<transport::Stall> start(std::span<const uint64_t> arguments);
+  std::optional<transport::Stall> resume(bool inspect);
+  void retire(bool failed);
+
+ private:
+  std::optional<transport::Stall> stallUnless(bool ended);
+  void inspect(const ccu::Mission::Wait& wait);
+  std::optional<Error> obstacleTo(const ccu::Mission::Wait& wait) const;
+  void requireInTime() const;
+
+  const std::shared_ptr<Communicator> communicator_;
+  device::Lane& lane_;
+  const std::shared_ptr<const ccu::Grant> grant_;
+  const ccu::Runs runs_;
+  ccu::Recording recording_;  // Until it is loaded.
+  const size_t arguments_;
+  ccu::LoadedKernel code_;
+  std::atomic<bool> isLoaded_ = false;  // Its release publishes `code_`.
+  device::Turns turns_;
+
+  Instruments instruments_;
+  std::array<uint64_t, kCounterNames.size()> reported_{};  // To the communicator's counters.
+  ccu::Mission mission_;
+  transport::Clock::time_point started_;
+  transport::WaitTimer timer_{*lane_.segment, lane_.health};
+  uint64_t stops_ = 0;  // How often the mission has yielded or been launched.
+};
+
+// In launch.cpp.
+void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments,
+                  hcommStream_t stream);
+
+}  // namespace hcomm::runtime

@@ -1,0 +1,122 @@
+// A launch of a user's kernel, as an operation and as the work that a stream runs.
+#include "core/scope_exit.h"
+#include "device/scheduler.h"
+#include "runtime/ccu/ccu_context.h"
+#include "runtime/ccu/kernel.h"
+#include "runtime/communicator.h"
+#include "runtime/dropped_call.h"
+#include "runtime/streams/issue.h"
+
+namespace hcomm::runtime {
+namespace {
+
+class KernelRun final : public device::Work {
+ public:
+  // The caller holds the communicator's handle. `owner` keeps that and the arguments, if it must.
+  KernelRun(Communicator& communicator, std::shared_ptr<CcuKernel> kernel,
+            std::span<const uint64_t> arguments, std::shared_ptr<const Operation> owner = nullptr)
+      : owner_(std::move(owner)),
+        rank_(communicator.self().rank),
+        health_(communicator.lane().health),
+        runningKernels_(communicator.lane().segment->member(rank_).runningKernels),
+        coprocessor_(communicator.coprocessor()),
+        kernel_(std::move(kernel)),
+        arguments_(arguments) {
+    if (!kernel_) return;
+    ticket_.emplace(kernel_->turns(), health_);
+    coprocessor_.noteIssued();
+  }
+  KernelRun(const KernelRun&) = delete;
+  KernelRun& operator=(const KernelRun&) = delete;
+  ~KernelRun() override { letGo(); }
+
+  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+    if (!kernel_) fail(hcommInvalidArgument, "a launch's CCU kernel has been destroyed");
+    try {
+      health_.require();  // After a failure the turn never moves, and every later launch ends here.
+      if (!ticket_->isUp()) return transport::kLocalStall;
+      const auto running = coprocessor_.running();
+      health_.require();  // Under the lock, for the sake of Coprocessor::quiesce().
+      // It may write into its peers' memory once it has checked a token. See peer_writes.h.
+      runningKernels_.fetch_add(1, std::memory_order_seq_cst);
+      const ScopeExit lowered([&] { runningKernels_.fetch_sub(1, std::memory_order_release); });
+      const auto stall = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
+                                                       : kernel_->start(arguments_);
+      if (stall) return stall;
+    } catch (const ccu::Fault& fault) {  // The mistake is the user's, and this rank's alone.
+      giveUp(health_.stick({hcommInvalidUsage, fault.what()}, fault.asPeersSeeIt(rank_)));
+    } catch (...) {
+      giveUp(health_.stick(currentError()));
+    }
+    kernel_->retire(false);
+    ticket_->finish();
+    letGo();
+    return std::nullopt;
+  }
+
+ private:
+  [[noreturn]] void giveUp(const Error& stuck) {
+    if (started_) kernel_->retire(true);
+    coprocessor_.quiesce();
+    letGo();
+    throw Error(stuck);
+  }
+
+  void letGo() {
+    ticket_.reset();  // First, so that whoever sees no launch left also sees its error.
+    if (std::exchange(kernel_, nullptr)) coprocessor_.noteFinished();
+  }
+
+  const std::shared_ptr<const Operation> owner_;
+  const int rank_;
+  transport::Health& health_;
+  std::atomic<uint32_t>& runningKernels_;
+  Coprocessor& coprocessor_;
+  std::shared_ptr<CcuKernel> kernel_;  // Until it has finished.
+  const std::span<const uint64_t> arguments_;
+  std::optional<device::Turns::Ticket> ticket_;
+  bool started_ = false;
+};
+
+// A graph may outlive the kernel, and must not keep its resources.
+class KernelLaunch final : public Operation {
+ public:
+  KernelLaunch(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments)
+      : communicator_(kernel->communicator()),
+        kernel_(kernel),
+        arguments_(arguments.begin(), arguments.end()) {}
+
+  void listCommunicators(std::vector<hcommComm_t>& list) const override {
+    list.push_back(communicator_->handle());
+  }
+  void noteDropped() const noexcept override { communicator_->lane().health.noteDroppedCall(); }
+  std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
+    return std::make_shared<KernelRun>(*communicator_, kernel_.lock(), arguments_,
+                                       shared_from_this());
+  }
+
+ private:
+  const std::shared_ptr<Communicator> communicator_;
+  const std::weak_ptr<CcuKernel> kernel_;
+  const std::vector<uint64_t> arguments_;
+};
+
+}  // namespace
+
+void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments,
+                  hcommStream_t stream) {
+  Communicator& communicator = *kernel->communicator();
+  communicator.lane().health.require();
+  if (!isBlocking(stream)) {
+    return communicating(communicator.handle(),
+                         [&] { issue(std::make_shared<KernelLaunch>(kernel, arguments), stream); });
+  }
+  // A blocking launch allocates nothing, and holds the handle only to take its turn.
+  KernelRun run = [&] {
+    const auto issuing = held(communicator.handle());
+    return KernelRun(communicator, kernel, arguments);
+  }();
+  device::driveToEnd(run);
+}
+
+}  // namespace hcomm::runtime

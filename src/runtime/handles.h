@@ -1,0 +1,156 @@
+// The C API's handles. Each carries a generation, so that a stale one is an error and not a crash.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "core/error.h"
+#include "core/per_process.h"
+#include "core/units.h"
+#include "transport/sync/wait.h"
+
+namespace hcomm::runtime {
+
+// Specialised for each C handle type, with its `Object`, a `kName` and a `kTag` of its own.
+template <class Handle>
+struct HandleTraits;
+
+// From the top, a handle's bits are: 1 clear, 4 of tag, 11 of fork depth, 32 of generation, 16 of
+// slot.
+template <class Handle>
+class Handles {
+  using Traits = HandleTraits<Handle>;
+  using Object = typename Traits::Object;
+
+  struct alignas(kCacheLine) Slot {
+    // The live handle, with kBusy while it is held, or 0. It is a lock: its release publishes all
+    // that the holder did to the next.
+    std::atomic<uint64_t> state = 0;
+    std::shared_ptr<Object> object;  // Changed only under both the mutex and kBusy.
+  };
+
+ public:
+  // Sole use of an object among those who hold it, and a promise that it won't be removed
+  // meanwhile. It costs one locked instruction.
+  class Held {
+   public:
+    explicit Held(Handle handle) : word_(toWord(handle)), slot_(table().slotOf(word_)) {
+      uint64_t seen = word_;
+      if (!slot_.state.compare_exchange_strong(seen, word_ | kBusy, std::memory_order_acquire))
+          [[unlikely]] {
+        waitForHolder();
+      }
+    }
+    Held(const Held&) = delete;
+    Held& operator=(const Held&) = delete;
+    ~Held() {
+      if (word_ != 0) slot_.state.store(word_, std::memory_order_release);
+    }
+
+    Object& operator*() const { return *slot_.object; }
+    Object* operator->() const { return slot_.object.get(); }
+
+    // Makes the handle stale, and ends this hold.
+    std::shared_ptr<Object> remove() {
+      Handles& self = table();
+      const std::lock_guard guard(self.mutex_);
+      self.free_.push_back(std::exchange(word_, 0) % kSlots);
+      slot_.state.store(0, std::memory_order_release);
+      return std::move(slot_.object);
+    }
+
+   private:
+    // The holder's own waits are bounded, and an abort ends them.
+    [[gnu::noinline]] void waitForHolder() {
+      for (transport::Waiter waiter;; waiter.pause(transport::kLocalStall)) {
+        uint64_t seen = word_;
+        if (slot_.state.compare_exchange_strong(seen, word_ | kBusy, std::memory_order_acquire)) {
+          return;
+        }
+        if (seen != (word_ | kBusy)) refuse(word_);
+      }
+    }
+
+    uint64_t word_;
+    Slot& slot_;
+  };
+
+  static Handle add(std::shared_ptr<Object> object) {
+    Handles& self = table();
+    const std::lock_guard guard(self.mutex_);
+    if (self.free_.empty()) self.grow();
+    const uint64_t word = stamp() | uint64_t{++self.generation_} << kSlotBits | self.free_.back();
+    self.free_.pop_back();
+    Slot& slot = self.slotOf(word);
+    slot.object = std::move(object);
+    slot.state.store(word, std::memory_order_release);
+    return reinterpret_cast<Handle>(word);
+  }
+
+  // Never waits for a holder. The object may outlive its handle.
+  static std::shared_ptr<Object> share(Handle handle) {
+    Handles& self = table();
+    const uint64_t word = toWord(handle);
+    const Slot& slot = self.slotOf(word);
+    const std::lock_guard guard(self.mutex_);
+    if (!slot.object || (slot.state.load(std::memory_order_relaxed) & ~kBusy) != word) refuse(word);
+    return slot.object;
+  }
+
+ private:
+  static constexpr uint64_t kBusy = uint64_t{1} << 63;
+  static constexpr int kSlotBits = 16;
+  static constexpr int kStampShift = 48;
+  static constexpr int kDepthBits = 11;
+  static constexpr size_t kSlots = size_t{1} << kSlotBits;
+  static constexpr size_t kSlotsPerBlock = 64;
+  using Block = std::array<Slot, kSlotsPerBlock>;
+
+  static Handles& table() { return perProcess<Handles>(); }
+
+  static uint64_t stamp() {
+    return (uint64_t{Traits::kTag} << kDepthBits | forkDepth % (1U << kDepthBits)) << kStampShift;
+  }
+
+  Slot& slotOf(uint64_t word) {
+    Block* block = blocks_[word % kSlots / kSlotsPerBlock].load(std::memory_order_acquire);
+    // The sign also rules out 0, which a free slot's state would match, and a forged kBusy.
+    if (block == nullptr || static_cast<int64_t>(word) <= 0) [[unlikely]] {
+      refuse(word);
+    }
+    return (*block)[word % kSlotsPerBlock];
+  }
+
+  void grow() {
+    if (slotsMade_ == kSlots) {
+      fail(hcommSystemError, "a process can have only {} {}s", kSlots, Traits::kName);
+    }
+    free_.reserve(slotsMade_ + kSlotsPerBlock);
+    blocks_[slotsMade_ / kSlotsPerBlock].store(new Block, std::memory_order_release);
+    for (size_t slot = 0; slot < kSlotsPerBlock; ++slot) free_.push_back(slotsMade_++);
+  }
+
+  [[noreturn, gnu::cold]] static void refuse(uint64_t word) {
+    if (word == 0) fail(hcommInvalidArgument, "the {} is NULL", Traits::kName);
+    if (word >> (kStampShift + kDepthBits) == Traits::kTag &&
+        (word ^ stamp()) >> kStampShift != 0) {
+      fail(hcommInvalidUsage,
+           "the {} belongs to the parent process; a forked child must make its own", Traits::kName);
+    }
+    fail(hcommInvalidArgument, "the {0} has been destroyed, or the handle is not one",
+         Traits::kName);
+  }
+
+  // Blocks are never freed. A pointer's release publishes its block's constructed slots.
+  std::array<std::atomic<Block*>, kSlots / kSlotsPerBlock> blocks_{};
+  std::mutex mutex_;
+  std::vector<uint16_t> free_;
+  size_t slotsMade_ = 0;
+  uint32_t generation_ = 0;
+};
+
+}  // namespace hcomm::runtime

@@ -1,0 +1,208 @@
+#include "runtime/moe/afd.h"
+
+#include <cstring>
+
+#include "plan/call_args.h"
+#include "runtime/moe/buffers.h"
+
+namespace hcomm::runtime {
+
+ops::AfdShape Afd::shapeOf(const hcommAfdConfig_t& config, int ranks) {
+  const uint64_t hidden = config.hidden;
+  return {.ranks = ranks,
+          .expertRanks = config.expertRanks,
+          .maxTokens = static_cast<uint64_t>(config.maxTokens),
+          .depth = static_cast<uint64_t>(config.depth),
+          .sendBytes = hidden * sizeOf(checkedType(config.sendType)),
+          .returnBytes = hidden * sizeOf(checkedType(config.returnType)),
+          .gateBytes = config.computeGate != 0 ? config.topk * sizeof(int32_t) : 0};
+}
+
+Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
+    : communicator_(communicator.shared_from_this()),
+      lane_(communicator.lane()),
+      rank_(communicator.self().rank),
+      config_(config),
+      shape_(shapeOf(config, communicator.self().ranks)),
+      layout_(shape_) {
+  if (!isExpert()) peers_.push_back(shape_.expertOf(rank_));
+  for (int slot = 0; isExpert() && slot < shape_.slotsInUse(rank_); ++slot)
+    peers_.push_back(shape_.rankInSlot(rank_, slot));
+  try {
+    requireAgreement();
+    requireLinks();
+    openWindow();
+    openWays();
+  } catch (...) {
+    throw lane_.health.stick(currentError());
+  }
+}
+
+Afd::~Afd() {
+  transport::Network* network = lane_.segment->network();
+  for (const int peer : peers_) {
+    std::atomic<uint64_t>& closed = closedFlag(rank_, peer);
+    closed.store(1, std::memory_order_release);
+    if (lane_.segment->isDistant(peer)) network->forward(peer, {&closed});
+  }
+  if (network != nullptr) network->detach(windowNumber_ + 1);
+  lane_.windows.remove(windowNumber_);
+}
+
+void Afd::requireAgreement() const {
+  const auto describe = [](const hcommAfdConfig_t& config) {
+    return fmt::format(
+        "AfdCreate(expertRanks {}, maxTokens {}, hidden {}, {}, depth {}, {} out, {} back)",
+        config.expertRanks, config.maxTokens, config.hidden,
+        config.computeGate != 0 ? fmt::format("topk {}", config.topk) : "no gate", config.depth,
+        nameOf(checkedType(config.sendType)), nameOf(checkedType(config.returnType)));
+  };
+  const auto configs = communicator_->allGather(Collective::kAfdCreate, config_);
+  requireSameArgs(
+      shape_.ranks, [&](int rank) { return describe(configs[rank]); }, std::identity());
+}
+
+void Afd::requireLinks() const {
+  for (int rank = shape_.expertRanks; rank < shape_.ranks; ++rank) {
+    if (lane_.links.topology().reaches(rank, shape_.expertOf(rank))) continue;
+    fail(hcommInvalidUsage,
+         "attention rank {} needs a link to expert rank {}, but the topology has none", rank,
+         shape_.expertOf(rank));
+  }
+}
+
+// A rank gives pages to its own part, and to its mirror of each distant peer's.
+void Afd::openWindow() {
+  std::vector<uint64_t> usedBytes(shape_.ranks);
+  usedBytes[rank_] = layout_.partBytes(isExpert());
+  for (const int peer : peers_) {
+    if (lane_.segment->isDistant(peer)) usedBytes[peer] = layout_.partBytes(!isExpert());
+  }
+  windowNumber_ = communicator_->addMirroredWindow(layout_.partBytes(false), usedBytes);
+  window_ = lane_.windows.find(windowNumber_);
+  if (transport::Network* network = lane_.segment->network()) {
+    network->attach(windowNumber_ + 1, {windowBytes(), window_});
+  }
+  communicator_->allGather(Collective::kAfdCreate, 0);  // Nobody posts until everybody is ready.
+}
+
+std::span<std::byte> Afd::windowBytes() const {
+  return {window_->mapping->base(), shape_.ranks * window_->mapping->stride()};
+}
+
+void Afd::openWays() {
+  engine_ = communicator_->planner().usualEngine();
+  const CcuConfig& ccu = communicator_->config().ccu;
+  engines::EnginePair pair = engines::makePairwiseEngines(engine_, lane_, ccu);
+  // Every engine posts the same notices, so a rank can fall back alone.
+  if (!pair) {
+    communicator_->log().write(LogLevel::kWarn,
+                               fmt::format("a2e and e2a use AICPU_TS instead of {}, because {}",
+                                           nameOf(engine_), pair.shortage));
+    engine_ = EngineKind::kAicpu;
+    pair = engines::makePairwiseEngines(engine_, lane_, ccu);
+  }
+
+  for (const Way way : {kOut, kBack}) {
+    const auto makePlan = way == kOut ? ops::a2ePlan : ops::e2aPlan;
+    ways_[way] = std::make_unique<OneWay>(OneWay{
+        Signature(way == kOut ? Collective::kA2e : Collective::kE2a, 0, {}, {}, 0),
+        makePlan(shape_, rank_, window_->mapping->stride(), communicator_->planner().tuning()),
+        std::move(way == kOut ? pair.first : pair.second),
+        transport::Notices(*lane_.segment, lane_.health, windowBytes(),
+                           [this](int peer) { return closure(peer); }),
+        device::Runner(lane_.pairwise)});
+  }
+}
+
+uint64_t Afd::enrol(Way way) {
+  const uint64_t outstanding = ways_[kOut]->enrolled - ways_[kBack]->enrolled;
+  if (way == kBack && outstanding == 0) {
+    lane_.health.stick(
+        {hcommInvalidUsage, fmt::format("rank {} called E2a, but has no A2e to answer", rank_)});
+  } else if (way == kOut && outstanding == shape_.depth) {
+    lane_.health.stick(
+        {hcommInvalidUsage,
+         fmt::format(
+             "rank {} called A2e with {} outstanding, which is its depth; call E2a first, or "
+             "raise the depth",
+             rank_, outstanding)});
+  }
+  return ways_[way]->enrolled++;
+}
+
+bool Afd::owesRows() const {
+  const uint64_t trip = ways_[kBack]->enrolled;
+  return trip < ways_[kOut]->finished && rowsOf(trip) != 0;
+}
+
+bool Afd::isUp(Way way, uint64_t trip) const {
+  if (ways_[way]->finished != trip) return false;
+  return way == kOut ? trip < ways_[kBack]->finished + shape_.depth : trip < ways_[kOut]->finished;
+}
+
+void Afd::begin(Way way, uint64_t trip, Buffers buffers) {
+  if (way == kBack) {
+    const uint64_t rows = rowsOf(trip);
+    const uint64_t room = buffers.rows.empty() ? 0 : buffers.mostRowBytes / shape_.returnBytes;
+    if (rows > room) {
+      fail(hcommInvalidUsage, "rank {} gave E2a room for {} rows, but its A2e had {}", rank_, room,
+           rows);
+    }
+    buffers.rows = {buffers.rows.data(), rows * shape_.returnBytes};
+  }
+  const Bytes hull =
+      hullOf({buffers.rows, buffers.ids, buffers.scales, buffers.batchSizes, buffers.activeMask});
+  OneWay& own = *ways_[way];
+  ops::writeAfdTable(
+      own.table, layout_, trip, buffers.tokens,
+      {offsetIn(hull, buffers.rows), offsetIn(hull, buffers.ids), offsetIn(hull, buffers.scales),
+       offsetIn(hull, buffers.batchSizes), offsetIn(hull, buffers.activeMask)});
+  own.notices.open(own.signature);
+  for (size_t slot = 0; way == kOut && isExpert() && slot < peers_.size(); ++slot) {
+    const uint64_t tray = peers_[slot] * window_->mapping->stride() + layout_.tray(trip);
+    own.notices.expect(
+        {peers_[slot], tray + ops::AfdLayout::kNoticeOut, layout_.firstCount(trip) + 1});
+  }
+  lane_.segment->member(rank_).recorder.noteMicroBatch(own.signature);
+  const bool sends = isExpert() == (way == kBack);
+  own.engine->submit(
+      launchOf(own.plan, own.signature, sends ? hull : Bytes(), sends ? Bytes() : hull, own.table),
+      own.runner.begin());
+}
+
+bool Afd::advance(Way way) {
+  OneWay& own = *ways_[way];
+  if (!own.runner.advance(own.notices)) return false;
+  ++own.finished;
+  return true;
+}
+
+// Between a round trip's a2e and its e2a, while nobody writes its trays.
+uint64_t Afd::rowsOf(uint64_t trip) const {
+  const auto tokensOf = [&](int rank) {
+    uint64_t tokens = 0;
+    std::memcpy(&tokens, &window_->parts[rank][layout_.tray(trip) + ops::AfdLayout::kTokens],
+                kWord);
+    return tokens;
+  };
+  if (!isExpert()) return tokensOf(rank_);
+  uint64_t rows = 0;
+  for (const int peer : peers_) rows += tokensOf(peer);
+  return rows;
+}
+
+// Each reader has its own, so that it follows the writer's last notice to that reader.
+std::atomic<uint64_t>& Afd::closedFlag(int writer, int reader) const {
+  const uint64_t offset = ops::AfdLayout::kClosed + (shape_.isExpert(writer) ? kWord : 0);
+  return *reinterpret_cast<std::atomic<uint64_t>*>(
+      &window_->parts[std::max(writer, reader)][offset]);
+}
+
+std::optional<Error> Afd::closure(int peer) const {
+  if (closedFlag(peer, rank_).load(std::memory_order_acquire) == 0) return std::nullopt;
+  return Error(hcommRemoteError,
+               fmt::format("rank {} destroyed its AFD while rank {} still needed it", peer, rank_));
+}
+
+}  // namespace hcomm::runtime

@@ -1,0 +1,101 @@
+// One rank's end of an attention-FFN disaggregation: its window, its engines and its calls' order.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "device/runner.h"
+#include "hcomm/moe.h"
+#include "ops/moe/afd.h"
+#include "runtime/communicator.h"
+#include "runtime/moe/table_launch.h"
+#include "runtime/objects.h"
+
+namespace hcomm::runtime {
+
+// Its calls are errands. They take no turn among the collectives, and each way has an engine of its
+// own, so that a micro-batch can go out while an earlier one waits for its answer.
+class Afd {
+ public:
+  enum Way : uint8_t { kOut, kBack };
+
+  // The expert rank's rows are as many as there is room for. Those of an e2a are only a start,
+  // because their number is known once the a2e has run.
+  struct Buffers {
+    Bytes rows, ids, scales, batchSizes, activeMask;
+    uint64_t tokens = 0;
+    uint64_t mostRowBytes = UINT64_MAX;  // Of an e2a, if a rebinding has said.
+  };
+
+  // Collective. The caller holds the communicator's handle, and has checked `config`.
+  Afd(Communicator& communicator, const hcommAfdConfig_t& config);
+  Afd(const Afd&) = delete;
+  Afd& operator=(const Afd&) = delete;
+  ~Afd();
+
+  static ops::AfdShape shapeOf(const hcommAfdConfig_t& config, int ranks);
+
+  const std::shared_ptr<Communicator>& communicator() const { return communicator_; }
+  const hcommAfdConfig_t& config() const { return config_; }
+  const ops::AfdShape& shape() const { return shape_; }
+  bool isExpert() const { return shape_.isExpert(rank_); }
+  EngineKind engine() const { return engine_; }
+  const std::vector<int>& peers() const { return peers_; }
+
+  // The rest is for whoever holds the courier's lock.
+
+  // Gives a call its round trip's number. One that is out of order fails the communicator.
+  uint64_t enrol(Way way);
+  // Whether the next e2a is known to move rows, because its a2e has run.
+  bool owesRows() const;
+
+  // Whether the earlier calls that this one must follow have finished.
+  bool isUp(Way way, uint64_t trip) const;
+  void begin(Way way, uint64_t trip, Buffers buffers);
+  // Returns whether the call has finished.
+  bool advance(Way way);
+  transport::Notices& notices(Way way) { return ways_[way]->notices; }
+
+ private:
+  struct OneWay {
+    Signature signature;
+    plan::Plan plan;
+    std::unique_ptr<engines::Engine> engine;
+    transport::Notices notices;
+    device::Runner runner;
+    ops::Table table;
+    uint64_t enrolled = 0, finished = 0;
+  };
+
+  void requireAgreement() const;
+  void requireLinks() const;
+  void openWindow();
+  void openWays();
+  std::span<std::byte> windowBytes() const;
+
+  uint64_t rowsOf(uint64_t trip) const;
+  std::atomic<uint64_t>& closedFlag(int writer, int reader) const;
+  std::optional<Error> closure(int peer) const;
+
+  const std::shared_ptr<Communicator> communicator_;
+  device::Lane& lane_;
+  const int rank_;
+  const hcommAfdConfig_t config_;
+  const ops::AfdShape shape_;
+  const ops::AfdLayout layout_;
+  std::vector<int> peers_;  // Its expert rank, or its attention ranks by slot.
+  uint64_t windowNumber_ = 0;
+  std::shared_ptr<const transport::Window> window_;
+  EngineKind engine_{};
+  std::array<std::unique_ptr<OneWay>, 2> ways_;
+};
+
+template <>
+struct HandleTraits<hcommAfd_t> {
+  using Object = Afd;
+  static constexpr const char* kName = "AFD";
+  static constexpr uint64_t kTag = kAfdTag;
+};
+using Afds = Handles<hcommAfd_t>;
+
+}  // namespace hcomm::runtime

@@ -1,0 +1,34 @@
+// What a communicator keeps from one dispatch, combine or detour to the next.
+#pragma once
+
+#include <map>
+#include <unordered_set>
+#include <vector>
+
+#include "device/runner.h"
+#include "ops/moe/detour.h"
+#include "ops/moe/row_schedule.h"
+#include "runtime/moe/table_launch.h"
+
+namespace hcomm::runtime {
+
+// For whoever has the lane's turn.
+struct Workbench {
+  explicit Workbench(device::Lane& lane);
+
+  device::Runner runner;
+  ops::Table table;
+
+  ops::Itinerary itinerary;
+  std::map<ops::ItineraryRecipe, plan::Plan> itineraryPlans;
+  std::vector<uint64_t> gathered;  // What the ranks tell each other at the start of a call.
+  std::vector<int32_t> ids;
+
+  ops::Detours detours;
+  std::map<ops::DetourRecipe, plan::Plan> detourPlans;
+  transport::Notices notices;
+  std::unordered_set<uint64_t> cellsWithPages;
+  bool scratchHasPages = false;
+};
+
+}  // namespace hcomm::runtime

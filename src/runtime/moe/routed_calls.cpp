@@ -1,0 +1,209 @@
+#include "runtime/moe/routed_calls.h"
+
+#include <cstring>
+
+#include "plan/call_args.h"
+#include "runtime/moe/buffers.h"
+#include "runtime/moe/call_args.h"
+#include "runtime/moe/multi_launch_call.h"
+#include "runtime/streams/request.h"
+
+namespace hcomm::runtime {
+namespace {
+
+// What both calls do: gather a Statement from each rank, and later run an itinerary.
+template <class Statement>
+class RoutedCall : public Procedure {
+ protected:
+  RoutedCall(std::shared_ptr<Communicator> communicator, Collective collective)
+      : Procedure(std::move(communicator), Signature(collective, 0, {}, {}, 0)),
+        collective_(collective) {}
+
+  void beginStating(const Statement& own) {
+    static_assert(std::has_unique_object_representations_v<Statement> && sizeof own % kWord == 0 &&
+                  sizeof own <= plan::kInlineBytes);
+    own_ = own;
+    bench().gathered.resize(self().ranks * sizeof own / kWord);
+    beginGather(std::as_bytes(std::span(&own_, 1)), bench().gathered.data());
+  }
+
+  Statement statementOf(int rank) const {
+    Statement statement;
+    std::memcpy(&statement, &bench().gathered[rank * sizeof statement / kWord], sizeof statement);
+    return statement;
+  }
+
+  void requireAgreement() const {
+    requireSameArgs(
+        self().ranks, [&](int rank) { return statementOf(rank).common; },
+        std::mem_fn(&Statement::Common::describe));
+  }
+
+  void beginItinerary(const ops::ItineraryRecipe& recipe, Bytes input, Bytes output) {
+    auto& plans = bench().itineraryPlans;
+    if (!plans.contains(recipe))
+      plans[recipe] = ops::itineraryPlan(recipe, self().rank, tuning().machine);
+    bench().itinerary.writeTo(bench().table);
+    plan::Launch launch =
+        launchOf(plans[recipe], Signature(collective_, 0, {}, {}, 0), input, output, bench().table);
+    launch.stageBytes = bench().itinerary.stageBytes();
+    begin(launch);
+  }
+
+  const ops::Tuning& tuning() const { return communicator().planner().tuning(); }
+
+ private:
+  const Collective collective_;
+  Statement own_{};
+};
+
+class DispatchCall final : public RoutedCall<DispatchCallArgs> {
+ public:
+  DispatchCall(std::shared_ptr<Communicator> communicator, DispatchRequest request)
+      : RoutedCall(std::move(communicator), Collective::kDispatch), request_(std::move(request)) {}
+
+ private:
+  bool beginNext() override {
+    switch (step_++) {
+      case 0: state(); return true;
+      case 1: shareIds(); return true;
+      case 2: moveRows(); return true;
+      default: return false;
+    }
+  }
+
+  void state() {
+    RoutingRecord& record = *request_.record;
+    record.routing.reset();
+    record.number = communicator().lane().segment->member(self().rank).recorder.collectives() + 1;
+    beginStating(
+        {{static_cast<uint32_t>(request_.experts), static_cast<uint32_t>(request_.format.hidden),
+          static_cast<uint32_t>(record.topk), static_cast<uint16_t>(request_.format.type),
+          static_cast<uint16_t>(request_.format.quantisation)},
+         record.tokens,
+         request_.capacity});
+  }
+
+  void shareIds() {
+    requireAgreement();
+    tokens_.resize(self().ranks);
+    for (int rank = 0; rank < self().ranks; ++rank) tokens_[rank] = statementOf(rank).tokens;
+    const uint64_t idsEach = std::ranges::max(tokens_) * request_.record->topk;
+    if (idsEach * self().ranks > UINT32_MAX) {
+      fail(hcommInvalidArgument,
+           "{} ranks with up to {} ids each are more than one dispatch can take", self().ranks,
+           idsEach);
+    }
+    bench().ids.resize(idsEach * self().ranks);
+    const auto own =
+        std::as_writable_bytes(std::span(bench().ids).subspan(self().rank * idsEach, idsEach));
+    std::ranges::copy(request_.ids, own.begin());
+    beginGather(own, bench().ids.data());
+  }
+
+  void moveRows() {
+    ops::Routing routing(std::move(tokens_), bench().ids, request_.record->topk,
+                         static_cast<int>(request_.experts));
+    std::ranges::copy(std::as_bytes(routing.countsAt(self().rank)),
+                      const_cast<std::byte*>(request_.counts.data()));
+    // This rank's own shortage comes first, since that is what its caller can mend.
+    for (int step = 0; step < self().ranks; ++step) {
+      const int rank = (self().rank + step) % self().ranks;
+      if (routing.rowsAt(rank) <= statementOf(rank).capacity) continue;
+      fail(hcommInvalidArgument, "rank {} needs room for {} rows, but its capacity is {}", rank,
+           routing.rowsAt(rank), statementOf(rank).capacity);
+    }
+    const Bytes output = hullOf({request_.rows, request_.scales});
+    beginItinerary(
+        ops::planDispatch(bench().itinerary, routing, request_.format,
+                          {offsetIn(output, request_.rows), offsetIn(output, request_.scales)},
+                          self().rank, tuning()),
+        request_.x, output);
+    request_.record->routing = std::move(routing);
+  }
+
+  const DispatchRequest request_;
+  int step_ = 0;
+  std::vector<uint64_t> tokens_;  // By rank.
+};
+
+class CombineCall final : public RoutedCall<CombineCallArgs> {
+ public:
+  CombineCall(std::shared_ptr<Communicator> communicator, CombineRequest request)
+      : RoutedCall(std::move(communicator), Collective::kCombine), request_(std::move(request)) {}
+
+ private:
+  bool beginNext() override {
+    switch (step_++) {
+      case 0: state(); return true;
+      case 1: sumRows(); return true;
+      default: return false;
+    }
+  }
+
+  void state() {
+    beginStating({{request_.record->number, static_cast<uint32_t>(request_.format.hidden),
+                   static_cast<uint32_t>(request_.format.type)},
+                  request_.rows.size() / request_.format.bytes()});
+  }
+
+  void sumRows() {
+    requireAgreement();
+    const std::optional<ops::Routing>& routing = request_.record->routing;
+    if (!routing)
+      fail(hcommInvalidArgument, "the routing's dispatch was refused, or has never run");
+    for (int rank = 0; rank < self().ranks; ++rank) {
+      if (routing->rowsAt(rank) <= statementOf(rank).rows) continue;
+      fail(hcommInvalidArgument,
+           "rowCount is {} on rank {}, but the dispatch gave that rank {} rows",
+           statementOf(rank).rows, rank, routing->rowsAt(rank));
+    }
+    const std::span weights(reinterpret_cast<const float*>(request_.weights.data()),
+                            request_.weights.size() / sizeof(float));
+    beginItinerary(ops::planCombine(bench().itinerary, *routing, request_.format, weights,
+                                    self().rank, tuning()),
+                   request_.rows, request_.y);
+  }
+
+  const CombineRequest request_;
+  int step_ = 0;
+};
+
+}  // namespace
+
+void DispatchRequest::requireBuffersApart() const {
+  requireApart({{"rows", rows}, {"scales", scales}, {"expertCounts", counts}},
+               {{"x", x}, {"ids", ids}});
+}
+
+DispatchRequest DispatchRequest::rebound(const Rebinder& rebinder) const {
+  DispatchRequest copy = *this;
+  copy.x = rebinder(x, format.type);
+  copy.ids = rebinder(ids, DataType::kInt32);
+  copy.rows = rebinder(rows, format.isQuantised() ? DataType::kUint8 : format.type);
+  copy.scales = rebinder(scales, DataType::kFloat32);
+  copy.counts = rebinder(counts, DataType::kUint64);
+  copy.requireBuffersApart();
+  return copy;
+}
+
+void CombineRequest::requireBuffersApart() const {
+  requireApart({{"y", y}}, {{"rows", rows}, {"weights", weights}});
+}
+
+CombineRequest CombineRequest::rebound(const Rebinder& rebinder) const {
+  CombineRequest copy{record, format, rebinder(rows, format.type),
+                      rebinder(weights, DataType::kFloat32), rebinder(y, format.type)};
+  copy.requireBuffersApart();
+  return copy;
+}
+
+void issueDispatch(Communicator& communicator, DispatchRequest request, hcommStream_t stream) {
+  issueRequest<DispatchCall>(communicator.shared_from_this(), std::move(request), stream);
+}
+
+void issueCombine(Communicator& communicator, CombineRequest request, hcommStream_t stream) {
+  issueRequest<CombineCall>(communicator.shared_from_this(), std::move(request), stream);
+}
+
+}  // namespace hcomm::runtime

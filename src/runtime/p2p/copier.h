@@ -1,0 +1,35 @@
+// Moves the bytes of sends, receives and puts, as Plans on the communicator's engine.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "engines/engine.h"
+
+namespace hcomm::runtime {
+
+// Its Plans never wait, so each is finished when its doorbell returns.
+class Copier {
+ public:
+  // A long copy goes in pieces of this, so that other transfers and an abort get a turn.
+  static constexpr uint64_t kPieceBytes = 4 * kMiB;
+
+  Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments);
+
+  void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
+    run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
+  }
+  // Returns false if the kernel refuses.
+  [[nodiscard]] bool pull(std::byte* to, int owner, uint64_t from, uint64_t bytes);
+
+ private:
+  void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes);
+
+  device::LocalQueue queue_;
+  Instruments& instruments_;
+  const plan::Plan plain_, streamed_;
+  std::map<int, plan::Plan> pulls_;
+  std::unique_ptr<engines::Engine> engine_;
+};
+
+}  // namespace hcomm::runtime

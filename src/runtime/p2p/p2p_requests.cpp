@@ -1,0 +1,103 @@
+#include "runtime/p2p/p2p_requests.h"
+
+#include <algorithm>
+
+#include "core/scope_exit.h"
+
+namespace hcomm::runtime {
+
+MessageErrand::MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message)
+    : Errand(std::move(communicator)), transfer_(message) {
+  const auto held = lock();
+  // On a failed communicator it is never stepped, and its advance() reports why.
+  if (!lane().health.hasFailed()) messages().enrol(transfer_);
+}
+
+MessageErrand::~MessageErrand() {
+  if (finished_) return;
+  const auto held = lock();
+  transfer_.unlink();
+}
+
+Outcome MessageErrand::step() {
+  const Outcome outcome = messages().step(transfer_);
+  finished_ = outcome.finished;
+  if (finished_) noteFinished(transfer_.algorithm);
+  return outcome;
+}
+
+// Any source will do, so one that has left in good order matters only if it was the last.
+std::vector<int> MessageErrand::awaited() const {
+  if (transfer_.message.peer != HCOMM_ANY_SOURCE) return {transfer_.message.peer};
+  const transport::Segment& segment = *lane().segment;
+  std::vector<int> present;
+  std::vector<int> gone;
+  for (int peer = 0; peer < segment.ranks(); ++peer) {
+    if (peer != segment.rank()) (segment.hasLeft(peer) ? gone : present).push_back(peer);
+  }
+  return present.empty() ? gone : present;
+}
+
+std::string MessageErrand::describe() const {
+  const Message& message = transfer_.message;
+  const std::string peer =
+      message.peer == HCOMM_ANY_SOURCE ? "any rank" : fmt::format("rank {}", message.peer);
+  return fmt::format("{}({} bytes {} {}, tag {})", message.sending ? "Send" : "Recv",
+                     message.buffer.size(), message.sending ? "to" : "from", peer, message.tag);
+}
+
+Outcome PutErrand::step() {
+  const auto rest = put_.from.subspan(moved_);
+  const uint64_t bytes = std::min(rest.size(), Copier::kPieceBytes);
+  if (bytes != 0) write(rest.first(bytes));
+  moved_ += bytes;
+  if (bytes < rest.size()) return {};
+  mailboxes().signal(put_.peer, put_.signal);
+  noteFinished(Algorithm::kDirect);
+  return {.finished = true};
+}
+
+// See transport/peer_writes.h. Like a small send, a put to a rank that has left is dropped.
+void PutErrand::write(std::span<const std::byte> piece) const {
+  const transport::Segment& segment = *lane().segment;
+  std::atomic<uint32_t>& mark = segment.member(segment.rank()).puttingTo;
+  mark.store(put_.peer + 1, std::memory_order_relaxed);
+  const ScopeExit lowered([&] { mark.store(0, std::memory_order_release); });
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (segment.hasFailed(put_.peer)) lane().health.requireNoNews();
+  if (segment.hasLeft(put_.peer)) return;
+  copier().copy(put_.to + moved_, piece.data(), piece.size(), put_.from.size() >= streamedFrom());
+}
+
+std::string PutErrand::describe() const {
+  return fmt::format("PutSignal({} bytes to rank {}, signal {})", put_.from.size(), put_.peer,
+                     put_.signal);
+}
+
+Outcome SignalErrand::step() {
+  Outcome outcome;
+  std::erase_if(waits_, [&](const hcommWaitSignalDesc_t& wait) {
+    const auto stall = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
+    if (!outcome.stall) outcome.stall = stall;
+    return !stall;
+  });
+  outcome.finished = waits_.empty();
+  if (outcome.finished) noteFinished(std::nullopt);
+  if (outcome.stall) outcome.stall->otherProgress = waits_.size();
+  return outcome;
+}
+
+std::vector<int> SignalErrand::awaited() const {
+  std::vector<int> peers(waits_.size());
+  std::ranges::transform(waits_, peers.begin(), &hcommWaitSignalDesc_t::peer);
+  return peers;
+}
+
+std::string SignalErrand::describe() const {
+  if (waits_.empty()) return "WaitSignal";
+  const hcommWaitSignalDesc_t& wait = waits_.front();
+  return fmt::format("WaitSignal({} of signal {} from rank {})", wait.opCnt, wait.sigIdx,
+                     wait.peer);
+}
+
+}  // namespace hcomm::runtime

@@ -1,0 +1,138 @@
+#include "runtime/streams/issue.h"
+
+#include <future>
+#include <map>
+
+#include "device/scheduler.h"
+#include "runtime/streams/user_stream.h"
+
+namespace hcomm::runtime {
+namespace {
+
+struct Issued {
+  std::shared_ptr<Operation> operation;
+  hcommStream_t stream;
+};
+
+struct Group {
+  int depth = 0;
+  std::vector<Issued> operations;
+  std::vector<std::pair<hcommComm_t, std::function<void()>>> meetings;
+};
+
+thread_local Group group;
+
+// Launches the operations in the order issued, and has those of each stream progress together.
+// Every handle is held throughout, so that nothing starts unless all can, and so that a stream has
+// its work in the order of the communicators' turns.
+void launchTogether(std::span<const Issued> all, bool fromGraph) try {
+  std::shared_ptr<device::Work> blocking;
+  {
+    std::vector<hcommComm_t> communicators;
+    std::vector<hcommStream_t> streams;
+    for (const auto& [operation, stream] : all) {
+      operation->listCommunicators(communicators);
+      streams.push_back(stream);
+    }
+    const HeldAll heldCommunicators(std::move(communicators));
+    const HeldAll heldStreams(std::move(streams));
+
+    // The NULL stream comes last.
+    const std::vector<hcommStream_t>& handles = heldStreams.handles();
+    std::vector<device::Works> works(handles.size() + 1);
+    std::vector<Operations> captured(handles.size());
+    for (const auto& [operation, stream] : all) {
+      const size_t index = std::ranges::find(handles, stream) - handles.begin();
+      if (stream != nullptr && heldStreams[index].isCapturing()) {
+        captured[index].push_back(operation);
+      } else {
+        works[index].push_back(operation->launch(fromGraph));
+      }
+    }
+    for (size_t index = 0; index < handles.size(); ++index) {
+      if (!captured[index].empty()) {
+        heldStreams[index].capture(inParallel(std::move(captured[index])));
+      }
+      if (!works[index].empty()) {
+        heldStreams[index].push(device::inParallel(std::move(works[index])));
+      }
+    }
+    if (!works.back().empty()) blocking = device::inParallel(std::move(works.back()));
+  }
+  if (blocking) device::driveToEnd(*blocking);
+} catch (const std::bad_alloc&) {
+  for (const Issued& issued : all) issued.operation->noteDropped();
+  throw;
+}
+
+void holdMeetings(const decltype(Group::meetings)& meetings) {
+  std::vector<std::vector<std::function<void()>>> agendas;
+  std::map<hcommComm_t, size_t> agendaOf;
+  for (const auto& [comm, meeting] : meetings) {
+    const size_t index =
+        comm == nullptr ? agendas.size() : agendaOf.try_emplace(comm, agendas.size()).first->second;
+    agendas.resize(std::max(agendas.size(), index + 1));
+    agendas[index].push_back(meeting);
+  }
+  // A future that is dropped waits for its thread, so all have ended even if one throws.
+  std::vector<std::future<void>> running;
+  running.reserve(agendas.size());
+  for (const auto& agenda : agendas) {
+    running.push_back(std::async(std::launch::async, [&agenda] {
+      for (const auto& meeting : agenda) meeting();
+    }));
+  }
+  // One rank's own failure makes the others time out or hear of it, and is the one to report.
+  const auto isSecondHand = [](const Error& error) {
+    return error.result() == hcommRemoteError || error.result() == hcommTimeout;
+  };
+  std::optional<Error> cause;
+  for (auto& each : running) {
+    try {
+      each.get();
+    } catch (const Error& error) {
+      if (!cause || (isSecondHand(*cause) && !isSecondHand(error))) cause = error;
+    }
+  }
+  if (cause) throw Error(*cause);
+}
+
+}  // namespace
+
+bool isInOwnGroup() { return group.depth != 0; }
+
+void startGroup() {
+  if (group.depth++ == 0) openGroups.fetch_add(1, std::memory_order_relaxed);
+}
+
+void endGroup() {
+  if (group.depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
+  if (--group.depth != 0) return;
+  openGroups.fetch_sub(1, std::memory_order_relaxed);
+  const Group ended = std::exchange(group, {});
+  holdMeetings(ended.meetings);
+  launchTogether(ended.operations, false);
+}
+
+void issue(std::shared_ptr<Operation> operation, hcommStream_t stream) {
+  if (!isGrouped()) return issueUngrouped(std::move(operation), stream);
+  if (stream != nullptr) Streams::share(stream);  // A bad handle is this call's error.
+  group.operations.push_back({std::move(operation), stream});
+}
+
+void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream, bool isGraph) {
+  const Issued issued{std::move(operation), stream};
+  launchTogether({&issued, 1}, isGraph);
+}
+
+void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream) {
+  if (isGrouped()) return issue(std::move(operation), stream);
+  Streams::Held(stream)->take(std::move(operation));
+}
+
+void meet(hcommComm_t comm, std::function<void()> meeting) {
+  if (!isGrouped()) return meeting();
+  group.meetings.emplace_back(comm, std::move(meeting));
+}
+
+}  // namespace hcomm::runtime

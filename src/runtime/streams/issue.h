@@ -1,0 +1,68 @@
+// Sends an operation where it belongs: into the thread's group, a capture, or a stream.
+// With none of them, it runs at once.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <list>
+
+#include "runtime/objects.h"
+#include "runtime/streams/operation.h"
+
+namespace hcomm::runtime {
+
+// How many threads have a group open. Asking this first spares most calls a look at thread-local
+// storage. Relaxed: a thread cares only about its own part in it.
+inline std::atomic<int> openGroups = 0;
+
+bool isInOwnGroup();
+inline bool isGrouped() {
+  return openGroups.load(std::memory_order_relaxed) != 0 && isInOwnGroup();
+}
+// Whether a call on `stream` runs to its end before it returns.
+inline bool isBlocking(hcommStream_t stream) { return stream == nullptr && !isGrouped(); }
+
+void startGroup();
+void endGroup();
+
+// Outside a group, the caller must hold no handle, and with a NULL stream they return once the
+// operation has finished. The second is for what isn't communication, and ignores groups.
+void issue(std::shared_ptr<Operation> operation, hcommStream_t stream);
+void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream,
+                    bool isGraph = false);
+
+// For a caller that holds the operation's communicator, and has a stream or an open group.
+void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream);
+
+// Runs a blocking meeting of ranks now, or at the group's end. There, those with the same non-null
+// `comm` run in order, and the rest at the same time, because they may be waiting for each other.
+void meet(hcommComm_t comm, std::function<void()> meeting);
+
+// Holds several handles of one kind. Everyone takes them in the same order, and communicators
+// before streams, so no two threads can each hold what the other wants.
+template <class Handle>
+class HeldAll {
+ public:
+  explicit HeldAll(std::vector<Handle> handles) : handles_(std::move(handles)) {
+    std::ranges::sort(handles_);
+    handles_.erase(std::unique(handles_.begin(), handles_.end()), handles_.end());
+    std::erase(handles_, nullptr);
+    for (const Handle handle : handles_) held_.emplace_back(handle);
+  }
+
+  const std::vector<Handle>& handles() const { return handles_; }
+  auto& operator[](size_t index) const { return **std::next(held_.begin(), index); }
+
+ private:
+  std::vector<Handle> handles_;
+  std::list<typename Handles<Handle>::Held> held_;
+};
+
+inline HeldAll<hcommComm_t> holdCommunicatorsOf(const Operation& operation) {
+  std::vector<hcommComm_t> list;
+  operation.listCommunicators(list);
+  return HeldAll(std::move(list));
+}
+
+}  // namespace hcomm::runtime

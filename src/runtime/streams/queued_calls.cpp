@@ -1,0 +1,153 @@
+#include "runtime/streams/queued_calls.h"
+
+#include "device/runner.h"
+
+namespace hcomm::runtime {
+namespace {
+
+// One call with its descriptors, which can run any number of times.
+struct Recorded {
+  Recorded(Communicator& communicator, const Call& given)
+      : table(given.table.begin(), given.table.end()),
+        call(given),
+        backlog(communicator.issuingCounters()) {
+    call.table = table;
+    const Prepared& prepared = communicator.planner().prepare(call);
+    route = prepared.route;
+    prepared.engine->submit(prepared.launch, backlog);
+  }
+
+  std::vector<uint64_t> table;
+  Call call;
+  Route route;
+  device::Backlog backlog;
+};
+
+class Collectives final : public Operation {
+ public:
+  Collectives(std::shared_ptr<Communicator> owner,
+              std::vector<std::shared_ptr<const Recorded>> recorded)
+      : communicator(std::move(owner)), calls(std::move(recorded)) {}
+
+  void listCommunicators(std::vector<hcommComm_t>& list) const override {
+    list.push_back(communicator->handle());
+  }
+  void noteDropped() const noexcept override { communicator->lane().health.noteDroppedCall(); }
+  std::shared_ptr<device::Work> launch(bool fromGraph) override;
+
+  std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
+    auto copy = std::make_shared<Collectives>(communicator, calls);
+    for (auto& recorded : copy->calls) {
+      const Call& was = recorded->call;
+      const Call now = trafficOf(was.signature.collective()).irregular
+                           ? communicator->tableWriter().rewrite(was, rebinder)
+                           : rebinder.regular(was, communicator->self());
+      const bool same = now.input.data() == was.input.data() &&
+                        now.output.data() == was.output.data() &&
+                        std::ranges::equal(now.table, was.table);
+      if (!same) recorded = std::make_shared<Recorded>(*communicator, now);
+    }
+    return copy;
+  }
+
+  bool absorb(const Operation& next) override {
+    const auto* more = dynamic_cast<const Collectives*>(&next);
+    if (more == nullptr || more->communicator != communicator) return false;
+    calls.insert(calls.end(), more->calls.begin(), more->calls.end());
+    return true;
+  }
+
+  const std::shared_ptr<Communicator> communicator;
+  std::vector<std::shared_ptr<const Recorded>> calls;
+};
+
+// One launch of consecutive calls, in one turn.
+class Run final : public device::Work {
+ public:
+  Run(std::shared_ptr<const Collectives> operation, bool oneDoorbell)
+      : operation_(std::move(operation)),
+        communicator_(*operation_->communicator),
+        lane_(communicator_.lane()),
+        ticket_(lane_.turns, lane_.health),
+        oneDoorbell_(oneDoorbell) {}
+
+  void publish() override {
+    const size_t doorbells = oneDoorbell_ ? 1 : operation_->calls.front()->backlog.size();
+    for (size_t rung = 1; rung <= doorbells; ++rung) {
+      communicator_.issuingCounters().addShared(Counter::kDoorbells);
+      published_.store(rung == doorbells ? SIZE_MAX : rung, std::memory_order_relaxed);
+    }
+  }
+
+  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+    return lane_.advanceInTurn(ticket_, [&]() -> std::optional<transport::Stall> {
+      for (; call_ < operation_->calls.size(); ++call_) {
+        lane_.health.require();
+        if (const auto stall = advanceCall(*operation_->calls[call_], drive.inspect)) return stall;
+      }
+      return std::nullopt;
+    });
+  }
+
+  // Out of turn, a failure would wait for the call that is running. Within it, one of DIRECT would
+  // wait for the peers that are writing.
+  bool isBrief() const override {
+    uint64_t bytes = 0;
+    for (const auto& recorded : operation_->calls) {
+      if (recorded->route.algorithm == Algorithm::kDirect) return false;
+      // A batch has a row in its table for each block.
+      const uint64_t blocks =
+          std::max<uint64_t>(communicator_.self().ranks, recorded->table.size());
+      bytes += recorded->call.bytes * blocks;
+    }
+    return bytes <= device::kMostBriefBytes && ticket_.isUp();
+  }
+
+ private:
+  std::optional<transport::Stall> advanceCall(const Recorded& recorded, bool inspect) {
+    if (!route_) {
+      route_ = recorded.route;
+      communicator_.beginTurn(recorded.call);
+      runner_.begin(recorded.backlog);
+    }
+    const auto resubmit = [&](device::Queue& queue) {
+      route_ = communicator_.submitAgain(recorded.call, queue);
+    };
+    const auto stall =
+        runner_.advance(lane_, inspect, resubmit, published_.load(std::memory_order_relaxed));
+    if (!stall) communicator_.endTurn(recorded.call, *std::exchange(route_, std::nullopt));
+    return stall;
+  }
+
+  const std::shared_ptr<const Collectives> operation_;
+  Communicator& communicator_;
+  device::Lane& lane_;
+  device::Turns::Ticket ticket_;
+  const bool oneDoorbell_;
+  // How many descriptors the device may take. Relaxed: the stream's lock has published them.
+  std::atomic<size_t> published_ = 0;
+  size_t call_ = 0;
+  std::optional<Route> route_;  // Of the call that has begun, if one has.
+  device::Runner runner_{lane_.collective};
+};
+
+std::shared_ptr<device::Work> Collectives::launch(bool fromGraph) {
+  return std::make_shared<Run>(std::static_pointer_cast<const Collectives>(shared_from_this()),
+                               fromGraph);
+}
+
+}  // namespace
+
+std::shared_ptr<Operation> deferCollective(Communicator& communicator, const Call& call) {
+  transport::Health& health = communicator.lane().health;
+  health.require();
+  try {
+    return std::make_shared<Collectives>(
+        communicator.shared_from_this(),
+        std::vector{std::make_shared<const Recorded>(communicator, call)});
+  } catch (...) {
+    throw health.stick(currentError());
+  }
+}
+
+}  // namespace hcomm::runtime

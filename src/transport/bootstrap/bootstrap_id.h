@@ -1,0 +1,56 @@
+// Where the ranks of a communicator find each other, and how they prove that they belong.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hcomm/hcomm.h"
+#include "transport/bootstrap/address.h"
+
+namespace hcomm::transport {
+
+struct Rendezvous {
+  using Key = std::array<uint64_t, 2>;
+
+  static Rendezvous random();
+  // A random one, which ranks on other hosts can reach too if HCOMM_SOCKET_IFNAME is set.
+  static Rendezvous forId();
+  static Rendezvous fromId(const hcommUniqueId& id);
+  hcommUniqueId toId() const;
+
+  // Another meeting place, the same for all who hold this one and name the same purpose.
+  Rendezvous derive(std::string_view purpose) const;
+
+  // An abstract Unix socket: it needs no file, no network and no cleaning up.
+  std::string socketName() const;
+
+  // What the ranks must know. Meetings may follow each other at one TCP address, so theirs differ.
+  Key password() const { return address ? Key{secret[0] ^ name[0], secret[1] ^ name[1]} : secret; }
+  // A digest that only those who know the password can make, and that doesn't give it away.
+  Key sign(std::span<const std::byte> message) const;
+
+  Key name{};          // Anyone on the host can list this.
+  Key secret{};        // Sent only to a process of the same user, and never over a network.
+  NetAddress address;  // With one, the ranks meet there over TCP instead.
+};
+
+struct Seat {
+  // For messages: "rank 2" or "rank 0, 3", as the user numbers them.
+  std::string nameOf(std::span<const int> members) const;
+  std::string nameOf(int member) const { return nameOf({&member, 1}); }
+  int userRankOf(int member) const { return userRanks.empty() ? member : userRanks[member]; }
+
+  Rendezvous place;
+  int rank = 0;
+  int ranks = 1;
+  // The address is rank 0's own. Another that took it could be waiting for a later meeting there.
+  bool firstIsHub = false;
+  std::vector<int> userRanks;  // Where only some of a communicator's ranks meet: which they are.
+  bool ofParent = false;       // They are those of the communicator that is split or shrunk.
+};
+
+}  // namespace hcomm::transport

@@ -1,0 +1,39 @@
+// Bounds the waits of one meeting. It holds no descriptor, so a process can have hundreds of ranks.
+#pragma once
+
+#include <functional>
+
+#include "transport/bootstrap/bootstrap.h"
+#include "transport/sync/wait.h"
+
+namespace hcomm::transport {
+
+// Called now and then during one wait, which it ends by throwing. It may be null.
+using Watch = std::function<void()>;
+
+class BootstrapWaiter {
+ public:
+  explicit BootstrapWaiter(Patience patience) : patience_(std::move(patience)) {}
+
+  const Patience& patience() const { return patience_; }
+  // The timeout from now.
+  Clock::time_point deadline() const;
+  void extendTimeout(Clock::duration extra) { extra_ = extra; }
+
+  // All return false if the deadline comes first. `attempt` may wait for as long as it is told.
+  bool retry(const std::function<bool(Clock::duration)>& attempt, Clock::time_point deadline,
+             const Watch& watch);
+  bool awaitEvents(int socket, short events, Clock::time_point deadline, const Watch& watch);
+
+  void sleepFor(Clock::duration duration, const Watch& watch);
+
+ private:
+  Patience patience_;
+  Clock::duration extra_{};
+  Clock::time_point nextCheck_ = Clock::now() + Waiter::kLongestSleep;
+};
+
+// Whether the socket has any of poll's `events`, or an error, within `limit`.
+bool hasEvents(int socket, short events, Clock::duration limit = {});
+
+}  // namespace hcomm::transport

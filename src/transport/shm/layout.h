@@ -1,0 +1,154 @@
+// The whole of a communicator's shared segment.
+//
+//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks | relays
+//
+//   side:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
+//
+// Calls use the two sides in turn. A rank opens a call only after it has seen every peer open the
+// previous one, so all have finished with the call before that, and its side is free. No algorithm
+// has to know which one ran before it.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/units.h"
+#include "plan/plan.h"
+#include "plan/relay_layout.h"
+#include "transport/shm/flight_recorder.h"
+#include "transport/sync/wait.h"
+
+namespace hcomm::transport {
+
+// Changes with anything that two ranks must agree on: this layout, the Plans, the bootstrap.
+inline constexpr uint32_t kProtocolVersion = 3;
+
+// Two cache lines, because processors fetch them in pairs.
+inline constexpr size_t kNoSharing = 2 * kCacheLine;
+
+struct alignas(kNoSharing) Control {
+  // One more than the first rank to fail. Its release publishes that rank's `fault`.
+  std::atomic<uint32_t> firstFailed;
+  // The flag of the latest round before which a rank failed to pull. That flag publishes it.
+  std::atomic<uint64_t> pullFailedBefore;
+};
+
+struct Fault {
+  hcommResult_t result;  // For the peers to return.
+  std::array<char, 1660> text;
+};
+
+struct alignas(kNoSharing) Member {
+  Bell bell;
+  // Set by a rank that destroys the communicator. Its release follows that rank's last flag.
+  std::atomic<bool> left;
+  std::atomic<bool> failed;  // Its release follows that of `firstFailed`.
+
+  // How the rank may be writing into its peers' memory: see peer_writes.h. Lowering a mark
+  // publishes those writes.
+  alignas(kNoSharing) std::atomic<bool> writing;  // In a collective.
+  std::atomic<uint32_t> puttingTo;                // One more than the target of a put.
+  std::atomic<uint32_t> runningKernels;           // Users' CCU kernels.
+  iovec privateWrite;                             // The far side of a process_vm_writev.
+
+  // Grows while the rank takes in data from other hosts. Relaxed: it publishes nothing.
+  std::atomic<uint64_t> heartbeat;
+  alignas(kNoSharing) FlightRecorder recorder;
+  Fault fault;
+};
+
+struct alignas(kNoSharing) Header {
+  Flag flag;                        // The call's number, and how many rounds the rank has finished.
+  std::atomic<uint64_t> signature;  // Published by the flag. Atomic for the sake of diagnostics.
+  std::array<std::byte, plan::kInlineBytes + kWord> payload;
+};
+static_assert(offsetof(Header, payload) + plan::kInlineBytes == kCacheLine);
+
+inline constexpr size_t kMailboxSlots = 8;
+
+struct Letter {
+  uint32_t kind;
+  int32_t tag;
+  uint64_t bytes;
+  std::array<uint64_t, 5> words;  // A tiny message, or what the kind needs.
+};
+
+struct alignas(kNoSharing) Envelope {
+  Flag number;  // Counts from 1 in each mailbox. It publishes the letter and the slot's fragment.
+  Letter letter;
+};
+static_assert(offsetof(Envelope, letter) + sizeof(Letter) == kCacheLine);
+
+// A queue from one rank to one other, or to itself. At 64 bits, its counts never wrap.
+struct Mailbox {
+  std::array<Envelope, kMailboxSlots> envelopes;
+  alignas(kNoSharing) Flag taken;  // The receiver's. It publishes that those slots are free.
+  alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
+};
+
+class Layout {
+ public:
+  // However little staging was asked for, each rank's slots get a few cache lines.
+  Layout(int ranks, uint64_t stagingBytes)
+      : ranks_(ranks),
+        stageBytes_(roundUp(std::max<uint64_t>(stagingBytes / 2, ranks * 256), kAlignment)),
+        fragmentBytes_(
+            std::bit_floor(std::clamp(stageBytes_ / ranks / kMailboxSlots, kKiB, 32 * kKiB))),
+        relays_(ranks, stageBytes_) {}
+
+  static constexpr uint64_t kControl = 0;
+  static uint64_t member(int rank) { return sizeof(Control) + rank * sizeof(Member); }
+  uint64_t side(uint32_t magic) const { return firstSide() + (magic & 1) * sideBytes(); }
+  uint64_t mailbox(int from, int to) const {
+    return firstSide() + 2 * sideBytes() + (from * ranks_ + to) * pairBytes();
+  }
+  uint64_t fragment(int from, int to, size_t slot) const {
+    return mailbox(from, to) + kAlignment + slot * fragmentBytes_;
+  }
+  // What users' CCU kernels reach a rank through. See device/ccu/port.h.
+  uint64_t port(int rank) const { return mailbox(ranks_, 0) + rank * portBytes(); }
+  uint64_t portBytes() const { return 17 * kAlignment + ranks_ * kAlignment; }
+  uint64_t firstRelay() const { return port(ranks_); }
+  const RelayLayout& relays() const { return relays_; }
+  uint64_t totalBytes() const { return firstRelay() + relays_.totalBytes(); }
+
+  // Whose memory a byte of a side, or of what follows, stands for. A mailbox is its receiver's.
+  int ownerOf(uint64_t offset) const {
+    if (offset >= firstRelay()) return (offset - firstRelay()) / relays_.partBytes();
+    if (offset >= port(0)) return (offset - port(0)) / portBytes();
+    if (offset >= mailbox(0, 0)) return (offset - mailbox(0, 0)) / pairBytes() % ranks_;
+    const uint64_t inSide = (offset - firstSide()) % sideBytes();
+    return inSide >= stage(0) ? (inSide - stage(0)) / stageBytes_ : inSide / sizeof(Header);
+  }
+
+  // From the start of a side.
+  static uint64_t header(int rank) { return rank * sizeof(Header); }
+  static uint64_t payload(int rank) { return header(rank) + offsetof(Header, payload); }
+  uint64_t stage(int rank) const {
+    return roundUp(header(ranks_), kAlignment) + rank * stageBytes_;
+  }
+
+  uint64_t stageBytes() const { return stageBytes_; }
+  uint64_t fragmentBytes() const { return fragmentBytes_; }
+  uint64_t sideBytes() const { return stage(ranks_); }
+
+ private:
+  static constexpr uint64_t kAlignment = 4 * kKiB;
+  static_assert(sizeof(Mailbox) <= kAlignment);
+
+  uint64_t firstSide() const { return roundUp(member(ranks_), kAlignment); }
+  uint64_t pairBytes() const { return kAlignment + kMailboxSlots * fragmentBytes_; }
+
+  int ranks_;
+  uint64_t stageBytes_;
+  uint64_t fragmentBytes_;
+  RelayLayout relays_;
+};
+
+}  // namespace hcomm::transport

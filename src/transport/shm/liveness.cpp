@@ -1,0 +1,77 @@
+#include "transport/shm/liveness.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "core/error.h"
+#include "core/per_process.h"
+#include "core/scope_exit.h"
+
+namespace hcomm::transport {
+namespace {
+
+// Closing any descriptor of a file drops all of the process's locks on it. So where ranks are
+// threads of one process, they share one descriptor, which stays open until the last has left.
+struct OpenSegments {
+  struct Segment {
+    FileDescriptor descriptor;
+    std::vector<int> locked;  // The ranks that have come.
+    int users = 0;
+  };
+  std::mutex mutex;
+  std::map<ino_t, Segment> byInode;
+};
+
+flock lockOf(int rank) {
+  flock lock{};
+  lock.l_type = F_WRLCK;
+  lock.l_start = rank;
+  lock.l_len = 1;
+  return lock;
+}
+
+}  // namespace
+
+// Nobody looks at the locks until every rank has its Presence, so they may lapse for a moment here.
+Presence::Presence(FileDescriptor segment, int rank) {
+  struct stat status {};
+  if (fstat(segment.get(), &status) != 0) failSystem("identify the shared segment", errno);
+  inode_ = status.st_ino;
+
+  auto& open = perProcess<OpenSegments>();
+  const std::lock_guard guard(open.mutex);
+  OpenSegments::Segment& shared = open.byInode[inode_];
+  const ScopeExit forgetUnused([&] {
+    if (shared.users == 0) open.byInode.erase(inode_);
+  });
+  if (shared.users == 0) std::swap(shared.descriptor, segment);
+  segment = {};
+  file_ = shared.descriptor.get();
+  shared.locked.push_back(rank);
+  for (const int each : shared.locked) {
+    const flock lock = lockOf(each);
+    if (fcntl(file_, F_SETLK, &lock) != 0) failSystem("lock the shared segment", errno);
+  }
+  ++shared.users;
+}
+
+Presence::~Presence() {
+  auto& open = perProcess<OpenSegments>();
+  const std::lock_guard guard(open.mutex);
+  if (--open.byInode[inode_].users == 0) open.byInode.erase(inode_);
+}
+
+std::optional<pid_t> Presence::processOf(int rank) const {
+  // Unlike F_GETLK, this also sees the locks of our own process.
+  flock lock = lockOf(rank);
+  if (fcntl(file_, F_OFD_GETLK, &lock) != 0) return 0;
+  if (lock.l_type == F_UNLCK) return std::nullopt;
+  return std::max(lock.l_pid, 0);
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,272 @@
+#include "transport/shm/segment.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <numeric>
+
+#include "core/error.h"
+#include "core/random.h"
+#include "topology/affinity.h"
+#include "topology/caches.h"
+#include "topology/cgroup.h"
+#include "topology/topology.h"
+#include "transport/bootstrap/host_discovery.h"
+#include "transport/network/network.h"
+#include "transport/shm/cma.h"
+
+namespace hcomm::transport {
+namespace {
+
+// What a rank brings to the meeting.
+struct Card {
+  uint64_t stagingBytes, privateCacheBytes, sharedCacheBytes;
+  uint64_t links;  // A fingerprint, or 0 if none is missing.
+  EngineKind engine;
+  std::optional<Algorithm> algorithm;
+  cpu_set_t cores;
+  CpuQuotas quotas;
+};
+
+void requireSameSettings(std::span<const Card> cards) {
+  const auto algorithmOf = [](const Card& card) {
+    return card.algorithm ? nameOf(*card.algorithm) : "AUTO";
+  };
+  for (size_t rank = 1; rank < cards.size(); ++rank) {
+    const auto compare = [&](const char* setting, auto first, auto other) {
+      if (first == other) return;
+      fail(hcommInvalidUsage,
+           "{} must be the same on all ranks, but is {} on rank 0 and {} on rank {}", setting,
+           first, other, rank);
+    };
+    compare("HCOMM_BUFFSIZE", cards[0].stagingBytes, cards[rank].stagingBytes);
+    compare("HCOMM_ALGO", algorithmOf(cards[0]), algorithmOf(cards[rank]));
+    if (cards[0].links != cards[rank].links) {
+      fail(hcommInvalidUsage,
+           "HCOMM_TOPOLOGY must give all ranks the same links, but those of ranks 0 and {} differ",
+           rank);
+    }
+  }
+}
+
+Terms termsFrom(std::span<const Card> cards, const Hosts& hosts, int rank) {
+  std::vector<cpu_set_t> cores;
+  std::vector<CpuQuotas> quotas;
+  for (int peer = 0; peer < std::ssize(cards); ++peer) {
+    if (!hosts.together(peer, rank)) continue;
+    cores.push_back(cards[peer].cores);
+    quotas.push_back(cards[peer].quotas);
+  }
+  // Every look for a distant flag is a system call anyway, so spinning would gain nothing.
+  return {.engine = std::ranges::min(cards, {}, &Card::engine).engine,
+          .privateCacheBytes = cards[0].privateCacheBytes,
+          .sharedCacheBytes = cards[0].sharedCacheBytes,
+          .style = {.crowded = hosts.several() || isOversubscribed(cores),
+                    .throttled = exceedsQuota(quotas),
+                    .networked = hosts.several()}};
+}
+
+FileDescriptor createSegment(const Layout& layout) {
+  FileDescriptor file = createSharedFile(layout.totalBytes());
+  reservePages(file.get(), 0, layout.side(0) + layout.stage(0));
+  reservePages(file.get(), layout.side(1), layout.stage(0));
+  return file;
+}
+
+[[noreturn]] void failToReach(int peer, std::string_view verb, uint64_t bytes, int error) {
+  if (error == ESRCH) {
+    fail(hcommRemoteError, "cannot {} rank {}'s memory: it died, or its main thread has exited",
+         verb, peer);
+  }
+  failSystem(fmt::format("{} {} bytes of rank {}'s memory", verb, bytes, peer), error);
+}
+
+}  // namespace
+
+std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
+                                       const Patience& patience) {
+  std::unique_ptr<Segment> segment;
+  const auto agenda = [&](Bootstrap& bootstrap) {
+    const Topology* topology = config.topology.get();
+    const uint64_t links =
+        topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
+    const std::vector<Card> cards = bootstrap.allGather(
+        Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(), links, config.engine,
+             config.algorithm, allowedCpus(), cgroupCpuQuotas()});
+    requireSameSettings(cards);
+
+    const Layout layout(seat.ranks, config.stagingBytes);
+    const Hosts hosts = seat.place.address ? takeCensus(bootstrap, seat) : Hosts();
+    const Seat onHost = seatOnHost(seat, hosts);
+    const auto shareMemory = [&](Bootstrap& mates) {
+      FileDescriptor created = onHost.rank == 0 ? createSegment(layout) : FileDescriptor();
+      FileDescriptor received = mates.broadcast(0, created.get());
+      segment.reset(new Segment(seat, layout, std::move(onHost.rank == 0 ? created : received)));
+    };
+    if (seat.place.address) {
+      Bootstrap::hold(onHost, bootstrap.patienceForSideWaits(), shareMemory);
+    } else {
+      shareMemory(bootstrap);
+    }
+    segment->terms_ = termsFrom(cards, hosts, seat.rank);
+    segment->hosts_ = hosts;
+    hosts.several() ? segment->spanHosts(bootstrap) : segment->agreeOnAbilities(bootstrap);
+  };
+  try {
+    Bootstrap::hold(seat, patience, agenda);
+  } catch (const Error& error) {
+    // The meeting may have ended well for some ranks, which must not take this one for the cause.
+    if (segment) segment->publishFailure(error.asPeersSeeIt(seat.nameOf(seat.rank)));
+    throw;
+  }
+  return segment;
+}
+
+Segment::Segment(Seat seat, const Layout& layout, FileDescriptor file)
+    : seat_(std::move(seat)),
+      layout_(layout),
+      presence_(std::move(file), seat_.rank),
+      mapping_(1, roundUp(layout.totalBytes(), pageBytes())) {
+  mapping_.append(presence_.file(), 0);
+  // A forked child has no use for it, and a core dump would fill in all of its holes.
+  madvise(mapping_.base(), mapping_.stride(), MADV_DONTFORK);
+  madvise(mapping_.base(), mapping_.stride(), MADV_DONTDUMP);
+}
+
+Segment::~Segment() { leave(); }
+
+// The text goes into this rank's own slot first, so that dying halfway publishes nothing.
+void Segment::publishFailure(const Error& error) const noexcept {
+  Member& self = member(rank());
+  self.fault.result = error.result();
+  std::string_view(error.what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
+  uint32_t nobody = 0;
+  control().firstFailed.compare_exchange_strong(nobody, rank() + 1);
+  self.failed.store(true, std::memory_order_release);
+  // Fenced, so that a peer that sees the user change a failed call's buffer also sees the failure.
+  self.bell.ring({.fenced = true});
+  try {
+    if (network_) network_->tellOfFailure(error);
+  } catch (const std::bad_alloc&) {  // Other hosts then find out when this rank leaves.
+  }
+}
+
+std::vector<int> Segment::allRanks() const {
+  std::vector<int> all(ranks());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+void Segment::leave() const {
+  member(rank()).left.store(true, std::memory_order_release);
+  member(rank()).bell.ring(terms_.style);
+  if (network_) network_->leave();
+}
+
+bool Segment::hasLeft(int peer) const {
+  if (isDistant(peer)) return hasHeardLastOf(peer) && network_->standingOf(peer).left;
+  return member(peer).left.load(std::memory_order_acquire);
+}
+
+bool Segment::hasDied(int peer) const {
+  return (isDistant(peer) ? hasHeardLastOf(peer) : !presence_.processOf(peer)) && !hasLeft(peer);
+}
+
+bool Segment::hasFailed(int peer) const {
+  return isDistant(peer) ? network_->standingOf(peer).failed
+                         : member(peer).failed.load(std::memory_order_acquire);
+}
+
+// Its messages come to this rank, but its collectives' flags to its gateway, which marks the mirror
+// once it has delivered them.
+bool Segment::hasHeardLastOf(int distant) const {
+  const int gateway = hosts_.gateway(distant, hosts_.of(rank()));
+  return network_->standingOf(distant).gone &&
+         (member(distant).left.load(std::memory_order_acquire) || hasLeft(gateway) ||
+          hasDied(gateway));
+}
+
+std::string Segment::recentCalls(int rank, size_t most) const {
+  if (isDistant(rank)) return fmt::format("rank {} is on another host", rank);
+  return member(rank).recorder.describe(rank, most);
+}
+
+NetAddress Segment::meetingPlaceOf(std::span<const int> members) const {
+  const auto withFirst = [&](int member) { return hosts_.together(member, members.front()); };
+  return std::ranges::all_of(members, withFirst) ? NetAddress() : meetingPlaces_[members.front()];
+}
+
+void Segment::spanHosts(Bootstrap& bootstrap) {
+  NetAddress own = NetAddress::facing(seat_.place.address);
+  port_ = own.reservePort();
+  meetingPlaces_ = bootstrap.allGather(own);
+  network_ = std::make_unique<Network>(*this, bootstrap);
+  bootstrap.allGather(0);
+}
+
+// Across pid namespaces a number can name the wrong process, so each rank proves by reading a
+// random nonce that it reaches the right one.
+void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
+  struct Nonce {
+    uint64_t value, address;
+  } own{};
+  fillRandom(std::as_writable_bytes(std::span(&own.value, 1)));
+  own.address = toWord(&own.value);
+  const std::vector<Nonce> nonces = bootstrap.allGather(own);
+
+  static const bool pays = singleCopyPays();  // A fact of the machine, so it is timed only once.
+  const bool sleepsSeldom = !terms_.style.crowded && !terms_.style.throttled;
+  struct Abilities {
+    bool singleCopy, singleCopyPays, membarrier;
+  } able{true, pays, sleepsSeldom && enableMembarrier()};
+  for (int peer = 0; peer < ranks(); ++peer) {
+    processes_.push_back(presence_.processOf(peer).value_or(0));
+    uint64_t value = 0;
+    able.singleCopy = able.singleCopy &&
+                      readProcess(processes_.back(), reinterpret_cast<std::byte*>(&value),
+                                  nonces[peer].address, sizeof value) == 0 &&
+                      value == nonces[peer].value;
+  }
+  const std::vector<Abilities> all = bootstrap.allGather(able);
+  terms_.singleCopy = std::ranges::all_of(all, &Abilities::singleCopy);
+  terms_.singleCopyPays = std::ranges::all_of(all, &Abilities::singleCopyPays);
+  terms_.style.fenced = !std::ranges::all_of(all, &Abilities::membarrier);
+}
+
+void Segment::reserve(uint64_t offset, uint64_t bytes) const {
+  reservePages(presence_.file(), offset, bytes);
+}
+
+int Segment::tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
+  return readProcess(processes_[peer], to, from, bytes);
+}
+
+void Segment::readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
+  if (const int error = tryReadPeer(peer, to, from, bytes)) failToReach(peer, "read", bytes, error);
+}
+
+// A process can be stopped between its last look at the peer and the system call, but not within
+// that call. So the call takes its far side from shared memory, where the peer can empty it.
+bool Segment::writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
+  const std::lock_guard guard(writingPeer_);
+  iovec& remote = member(rank()).privateWrite;
+  for (uint64_t done = 0; done < from.size();) {
+    const iovec local{const_cast<std::byte*>(&from[done]), std::min(from.size() - done, 4 * kMiB)};
+    remote.iov_base = toPointer<void>(to + done);
+    std::atomic_ref(remote.iov_len).store(local.iov_len, std::memory_order_relaxed);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    // A dead peer's process id may have passed to another process.
+    if (hasFailed(peer) || hasLeft(peer) || hasDied(peer)) return false;
+    const ssize_t put = process_vm_writev(processes_[peer], &local, 1, &remote, 1, 0);
+    if (put < 0) failToReach(peer, "write", from.size(), errno);
+    done += put;  // 0 if it was cancelled, perhaps by another rank than this peer.
+  }
+  return true;
+}
+
+void Segment::cancelPrivateWrite(int writer) const {
+  std::atomic_ref(member(writer).privateWrite.iov_len).store(0, std::memory_order_seq_cst);
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,103 @@
+// One rank's mapping of its communicator's shared segment, and what the ranks agreed on making it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "core/config.h"
+#include "topology/hosts.h"
+#include "transport/bootstrap/bootstrap.h"
+#include "transport/shm/layout.h"
+#include "transport/shm/liveness.h"
+#include "transport/shm/shared_memory.h"
+
+namespace hcomm::transport {
+
+class Network;
+
+// The same on every rank.
+struct Terms {
+  EngineKind engine = EngineKind::kAuto;  // The lowest that any rank asked for.
+  uint64_t privateCacheBytes = 0;
+  uint64_t sharedCacheBytes = 0;
+  WaitStyle style;
+  bool singleCopy = false;  // Every rank can read every other's private memory.
+  bool singleCopyPays = false;
+};
+
+class Segment {
+ public:
+  // Returns once every rank has mapped it.
+  static std::unique_ptr<Segment> join(const Seat& seat, const Config& config,
+                                       const Patience& patience);
+
+  Segment(const Segment&) = delete;
+  Segment& operator=(const Segment&) = delete;
+  ~Segment();
+
+  const Seat& seat() const { return seat_; }
+  int rank() const { return seat_.rank; }
+  std::vector<int> allRanks() const;
+  int ranks() const { return seat_.ranks; }
+  const Terms& terms() const { return terms_; }
+  const Layout& layout() const { return layout_; }
+
+  const Hosts& hosts() const { return hosts_; }
+  bool isDistant(int peer) const { return !hosts_.together(peer, rank()); }
+  Network* network() const { return network_.get(); }  // Null on one host.
+  // Where these ranks can meet, if they are on several hosts.
+  NetAddress meetingPlaceOf(std::span<const int> members) const;
+
+  template <class T = std::byte>
+  T* at(uint64_t offset) const {
+    return reinterpret_cast<T*>(mapping_.base() + offset);
+  }
+  Control& control() const { return *at<Control>(Layout::kControl); }
+  Member& member(int rank) const { return *at<Member>(Layout::member(rank)); }
+
+  std::string recentCalls(int rank, size_t most = 3) const;
+
+  // Gives pages to a range, before this rank first writes there.
+  void reserve(uint64_t offset, uint64_t bytes) const;
+
+  // Tells the peers why this rank has failed. Only once.
+  void publishFailure(const Error& error) const noexcept;
+  void leave() const;
+
+  // Once either is true, the peer's last flag can be seen.
+  bool hasLeft(int peer) const;
+  bool hasDied(int peer) const;
+  bool hasFailed(int peer) const;
+
+  // These reach the private memory of `peer`, which terms().singleCopy must allow. The first
+  // returns 0 or errno. The last returns false, and stops, if the peer has failed or gone.
+  int tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
+  void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
+  bool writePeer(int peer, uint64_t to, std::span<const std::byte> from) const;
+  // Once this rank has failed or left: a writePeer() that `writer` has begun can't land later.
+  void cancelPrivateWrite(int writer) const;
+
+ private:
+  Segment(Seat seat, const Layout& layout, FileDescriptor file);
+  void agreeOnAbilities(Bootstrap& bootstrap);
+  void spanHosts(Bootstrap& bootstrap);
+  bool hasHeardLastOf(int distant) const;
+
+  Seat seat_;
+  Terms terms_;
+  Layout layout_;
+  Presence presence_;
+  Mapping mapping_;
+  std::vector<pid_t> processes_;
+  mutable std::mutex writingPeer_;  // For this rank's `privateWrite`.
+  Hosts hosts_;
+  FileDescriptor port_;                    // Keeps this rank's meeting place free.
+  std::vector<NetAddress> meetingPlaces_;  // By rank.
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace hcomm::transport

@@ -1,0 +1,156 @@
+#include "transport/sync/collective_flags.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "plan/call_args.h"
+
+namespace hcomm::transport {
+
+Rounds::Rounds(const Segment& segment, const Health& health, bool& pullFailed)
+    : segment_(segment),
+      health_(health),
+      rank_(segment.rank()),
+      ranks_(segment.ranks()),
+      stageBytes_(segment.layout().stageBytes()),
+      members_(&segment.member(0)),
+      bell_(members_[rank_].bell),
+      pullFailed_(pullFailed),
+      side_(segment.at(segment.layout().side(magic_))),
+      otherSide_(segment.at(segment.layout().side(magic_ + 1))),
+      network_(segment.network()) {
+  stall_.style = segment.terms().style;
+  const Hosts& hosts = segment.hosts();
+  if (!hosts.several()) return;
+  for (int peer = 0; peer < ranks_; ++peer) {
+    if (peer != rank_) everyone_.hear.push_back(peer);
+    if (segment.isDistant(peer) && hosts.gateway(rank_, hosts.of(peer)) == peer)
+      everyone_.tell.push_back(peer);
+  }
+}
+
+void Rounds::reserve(uint64_t stageBytes) {
+  const Layout& layout = segment_.layout();
+  if (stageBytes > layout.stageBytes()) fail(hcommInternalError, "a Plan overruns its staging");
+  for (const uint32_t side : {0, 1}) {
+    const auto reserveOf = [&](int rank) {
+      segment_.reserve(layout.side(side) + layout.stage(rank) + reserved_, stageBytes - reserved_);
+    };
+    reserveOf(rank_);
+    if (ranks_ == 2)
+      reserveOf(1 - rank_);  // After a trade, this rank may be the first to write there.
+  }
+  reserved_ = stageBytes;
+}
+
+void Rounds::compare(int peer, Signature theirs) {
+  if (!signature_.sameCallAs(theirs)) {
+    failMismatch(rank_, signature_.describe(), peer, theirs.describe(),
+                 fmt::format(". All must make the same calls in the same order; {}; {}",
+                             segment_.recentCalls(rank_), segment_.recentCalls(peer)));
+  }
+  restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
+}
+
+// The peer has just opened this call, and so noted it.
+void Rounds::gauge() {
+  gauging_ = false;
+  distance_.sample(members_[1 - rank_].recorder.tally());
+}
+
+void Rounds::inspect() {
+  health_.require();
+  const std::vector<int> before = absent();
+  timer_.check({.progress = mine_,
+                .peers = before,
+                .isStillBlocked = [&] { return !before.empty() && absent() == before; },
+                .describeTimeout = [&](double seconds) { return describeTimeout(before, seconds); },
+                .findError =
+                    [&] {
+                      return network_ != nullptr ? obstacleAcrossHosts(before)
+                                                 : health_.obstacle(before);
+                    }});
+}
+
+std::string Rounds::describeTimeout(std::vector<int> late, double seconds) const {
+  // Across hosts, the ranks that this round waits for may only be waiting in turn.
+  if (!timer_.silentRanks().empty()) {
+    late = timer_.silentRanks();
+  } else if (std::vector<int> uncalled = lateAcrossHosts(); !uncalled.empty()) {
+    late = std::move(uncalled);
+  }
+  constexpr size_t kMostListed = 8;
+  std::string history;
+  for (const int peer : std::span(late).first(std::min(late.size(), kMostListed))) {
+    history += "; " + segment_.recentCalls(peer, late.size() == 1 ? 3 : 1);
+  }
+  return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}{}; {}", rank_, seconds,
+                     signature_.describe(), fmt::join(late, ", "), history,
+                     segment_.recentCalls(rank_));
+}
+
+std::vector<int> Rounds::absent() const {
+  if (network_ != nullptr) return absentAcrossHosts();
+  std::vector<int> peers;
+  for (int peer = awaited_; peer < ranks_; ++peer) {
+    if (!reached(headerOf(peer).flag.load(std::memory_order_acquire))) peers.push_back(peer);
+  }
+  return peers;
+}
+
+// Taking the flag back keeps a late peer away from this rank's buffers. A peer that is already
+// reading them has its closing wait still to come, and so cannot succeed on data that the user has
+// changed.
+bool Rounds::abandon() {
+  if (static_cast<uint32_t>(mine_) == 0) return false;
+  close();
+  headerOf(rank_).flag.exchange(mine_, std::memory_order_seq_cst);
+  if (writesPeers_) endWriting();
+  return writesPeers_;
+}
+
+// See peer_writes.h.
+void Rounds::beginWriting() const {
+  if (!isFirst(mine_) || restartWith_) return;
+  members_[rank_].writing.store(true, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  health_.requireNoNews();
+}
+
+// What this rank wrote for the others is wrong if it came from an input that a failed rank had
+// given back meanwhile, and they may already have passed that rank's flag.
+void Rounds::finishWriting() const {
+  endWriting();
+  health_.requireNoNews();
+}
+
+// The kernel may refuse a pull that the probe at initialisation allowed: of memfd_secret memory,
+// after setuid, or once the peer's main thread has exited. SINGLE_COPY leaves every input whole, so
+// the call can start again. Every rank decides that after the same round.
+void Rounds::reportFailedPull() {
+  pullFailed_ = false;
+  segment_.control().pullFailedBefore.store(mine_, std::memory_order_relaxed);
+}
+
+void Rounds::checkPulls() {
+  if (segment_.control().pullFailedBefore.load(std::memory_order_relaxed) == mine_) {
+    restartWith_ = Algorithm::kOneShot;
+  }
+}
+
+uint64_t Rounds::placeOf(int peer, int index) const {
+  uint64_t place = 0;
+  std::memcpy(&place, &headerOf(peer).payload[index * kWord], kWord);
+  return place;
+}
+
+void Rounds::failCounts(int peer, uint64_t sent, uint64_t expected) const {
+  fail(hcommInvalidUsage,
+       "the counts of {} disagree: rank {} sends {} bytes to rank {}, which expects {}; {}",
+       signature_.describe(), peer, sent, rank_, expected, segment_.recentCalls(peer));
+}
+
+}  // namespace hcomm::transport

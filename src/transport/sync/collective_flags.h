@@ -1,0 +1,219 @@
+// The flags of a communicator's collectives. Every engine signals and waits through this.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/prefetch.h"
+#include "plan/signature.h"
+#include "transport/shm/segment.h"
+#include "transport/sync/distance.h"
+#include "transport/sync/wait_timer.h"
+
+namespace hcomm::transport {
+
+// Where one call finds the shared segment.
+//
+// Writing lines that a core has just read is cheaper than taking back lines that another core has.
+// So at every other use of a side, two ranks that stage only for each other trade staging areas.
+struct Side {
+  std::byte* start = nullptr;
+  uint64_t trade = 0;
+
+  // What Layout::stage(rank) counts from.
+  uint64_t stageOrigin(int rank) const {
+    return rank % 2 == 0 ? toWord(start) + trade : toWord(start) - trade;
+  }
+};
+
+// A rank's flag holds the call's number as its magic, and as its value how many rounds of that call
+// the rank has finished. Each call rewrites the flag of its side, so no flag is ever more than two
+// calls old, and the magic may wrap.
+//
+// One thread uses it at a time: whichever has the communicator's turn.
+class Rounds {
+ public:
+  // The units that run its calls set `pullFailed`.
+  Rounds(const Segment& segment, const Health& health, bool& pullFailed);
+
+  // Begins the next call.
+  void open(const plan::Launch& launch) {
+    if (launch.stageBytes > reserved_) [[unlikely]] {
+      reserve(launch.stageBytes);
+    }
+    if (!restartWith_ && !launch.continues) {
+      members_[rank_].recorder.noteCollective(launch.signature);
+      gauging_ = launch.gauges;
+    }
+    ++magic_;
+    std::swap(side_, otherSide_);
+    mine_ = uint64_t{magic_} << 32;
+    signature_ = launch.signature;
+    rounds_ = launch.plan->rounds;
+    writesPeers_ = launch.plan->writesPeers;
+    trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
+    restartWith_.reset();
+  }
+
+  // One of these ends every call, before its buffers become the user's again. Between calls,
+  // abandon() does nothing. It returns whether peers may be writing to those buffers.
+  void close() { mine_ = uint64_t{magic_} << 32; }
+  [[nodiscard]] bool abandon();
+
+  Side side() const { return {side_, trade_}; }
+  uint32_t magic() const { return magic_; }
+  // Between two ranks. See Launch::gauges.
+  Distance& distance() { return distance_; }
+  const Distance& distance() const { return distance_; }
+
+  void signal() {
+    Header& header = headerOf(rank_);
+    if (isFirst(++mine_)) {
+      header.signature.store(signature_.word(), std::memory_order_relaxed);
+    } else {
+      health_.require();  // A long call whose peers keep pace would otherwise miss an abort.
+      // Reads of the peers' buffers come before the next look at their flags: see abandon().
+      std::atomic_thread_fence(std::memory_order_acquire);
+      if (writesPeers_) finishWriting();
+      if (pullFailed_) [[unlikely]] {
+        reportFailedPull();
+      }
+    }
+    header.flag.store(mine_, std::memory_order_release);
+    bell_.ring(stall_.style);
+    awaited_ = 0;
+    lingers_ = network_ == nullptr && !stall_.style.crowded;
+    if (network_ != nullptr) [[unlikely]] {
+      tellOtherHosts();
+    }
+  }
+
+  // Whether every peer has signalled as often as this rank. Throws if one made a different call.
+  bool arrived() {
+    if (network_ != nullptr) [[unlikely]] {
+      return arrivedAcrossHosts();
+    }
+    for (; awaited_ < ranks_; ++awaited_) {
+      if (awaited_ != rank_ && !hasArrived(awaited_)) return false;
+    }
+    if (writesPeers_) [[unlikely]] {
+      beginWriting();
+    }
+    // The peers are done with the other side, so the next call's flag can be on its way here.
+    if (isFirst(mine_)) {
+      prefetchForWriting(reinterpret_cast<Header*>(otherSide_) + rank_);
+    } else if (signature_.algorithm() == Algorithm::kSingleCopy) {
+      checkPulls();
+    }
+    if (gauging_) [[unlikely]] {
+      gauge();
+    }
+    return true;
+  }
+
+  // The same, but on one host the first look after a signal lingers a moment.
+  bool arrivesSoon() {
+    return Waiter::comesSoon(std::exchange(lingers_, false), [this] { return arrived(); });
+  }
+
+  // Set once arrived() is true, if the ranks made the same call but chose different algorithms,
+  // or if one could not pull. All of them then drop the call, and start it again from the same,
+  // more general algorithm.
+  std::optional<Algorithm> restartWith() const { return restartWith_; }
+
+  // While arrived() is false: what it is waiting for, and a check that throws if it is in vain.
+  const Stall& stall() const { return stall_; }
+  void inspect();
+
+  // A place from the start of the peer's payload: index 0 is its input's, 1 its output's.
+  uint64_t placeOf(int peer, int index) const;
+
+  const std::byte* factorOf(int rank) const { return &headerOf(rank).payload[plan::kFactorOffset]; }
+
+  void expect(int peer, uint64_t sent, uint64_t expected) const {
+    if (sent != expected) [[unlikely]] {
+      failCounts(peer, sent, expected);
+    }
+  }
+
+ private:
+  // Early on, so that every communicator exercises the wrap-around.
+  static constexpr uint32_t kMagicBeforeFirstCall = UINT32_MAX - 8;
+
+  static bool isFirst(uint64_t flag) { return static_cast<uint32_t>(flag) == 1; }
+  bool reached(uint64_t flag) const { return flag - mine_ < (uint64_t{1} << 31); }
+  Header& headerOf(int rank) const { return reinterpret_cast<Header*>(side_)[rank]; }
+
+  bool hasArrived(int peer) {
+    const Header& header = headerOf(peer);
+    const uint64_t flag = header.flag.load(std::memory_order_acquire);
+    if (!reached(flag)) {
+      stall_.flag = &header.flag;
+      stall_.seen = flag;
+      stall_.bell = &members_[peer].bell;
+      return false;
+    }
+    const uint64_t theirs = header.signature.load(std::memory_order_relaxed);
+    if (theirs != signature_.word()) [[unlikely]] {
+      compare(peer, Signature(theirs));
+    }
+    return true;
+  }
+
+  // In rounds_across_hosts.cpp.
+  const plan::Round& round() const;
+  void tellOtherHosts();
+  void forwardHeader(std::span<const int> gateways) const;
+  bool arrivedAcrossHosts();
+  std::vector<int> absentAcrossHosts() const;
+  std::optional<Error> obstacleAcrossHosts(std::span<const int> absent);
+  void lookForMismatch();
+  std::vector<int> lateAcrossHosts() const;
+
+  void reserve(uint64_t stageBytes);
+  void compare(int peer, Signature theirs);
+  void gauge();
+  void beginWriting() const;
+  void finishWriting() const;
+  void endWriting() const { members_[rank_].writing.store(false, std::memory_order_release); }
+  void reportFailedPull();
+  void checkPulls();
+  std::vector<int> absent() const;
+
+  std::string describeTimeout(std::vector<int> late, double seconds) const;
+  [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
+
+  const Segment& segment_;
+  const Health& health_;
+  const int rank_, ranks_;
+  const uint64_t stageBytes_;
+  Member* const members_;
+  Bell& bell_;
+  bool& pullFailed_;
+
+  uint32_t magic_ = kMagicBeforeFirstCall;
+  std::byte* side_;
+  std::byte* otherSide_;
+  uint64_t trade_ = 0;
+  uint64_t mine_ = 0;  // This rank's flag.
+  Signature signature_;
+  bool writesPeers_ = false;
+  bool lingers_ = false;
+  bool gauging_ = false;
+  int awaited_ = 0;  // So many of the round's ranks have arrived.
+  std::optional<Algorithm> restartWith_;
+  uint64_t reserved_ = 0;
+
+  Stall stall_;
+  WaitTimer timer_{segment_, health_};
+  Distance distance_;
+
+  Network* const network_;  // The rest matters only if there is one.
+  std::span<const plan::Round> rounds_;
+  plan::Round everyone_;
+  uint64_t ticket_ = 0;     // The network's, just after the latest signal.
+  uint64_t announced_ = 0;  // The latest flag that was given to every host during a long wait.
+};
+
+}  // namespace hcomm::transport

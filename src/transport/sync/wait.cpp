@@ -1,0 +1,102 @@
+#include "transport/sync/wait.h"
+
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <thread>
+#include <utility>
+
+#include "transport/sync/progress_hook.h"
+
+namespace hcomm::transport {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Waking from a sleep costs tens of microseconds, so a wait sleeps only once that hardly matters.
+constexpr Clock::duration kSpinFor = 50us;
+constexpr Clock::duration kYieldFor = 2ms;
+constexpr Clock::duration kLongestNap = 5ms;
+// Under a quota what counts is processor time, and a sleep and its wake-up take about this much.
+constexpr Clock::duration kThrottledPollFor = 10us;
+
+bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+// A membarrier at every nap would keep interrupting the ranks that are at work. Without one a ring
+// can be missed, which costs no more than the nap.
+void napBetweenPolls(const Stall& stall) {
+  if (stall.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
+  stall.bell->sleep(*stall.flag, stall.seen, {.fenced = true}, kHookedNap);
+}
+
+// Registering takes a microsecond while the process has one thread, and about 10 ms after that.
+[[gnu::constructor]] void registerForMembarrierEarly() {
+  membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+}
+
+}  // namespace
+
+bool enableMembarrier() {
+  return membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED) &&
+         membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+}
+
+void Bell::wakeAll() {
+  rings_.fetch_add(1, std::memory_order_release);
+  syscall(SYS_futex, &rings_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+bool Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
+  const uint32_t rings = rings_.load(std::memory_order_acquire);
+  sleepers_.fetch_add(1, std::memory_order_relaxed);
+  if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+  bool timedOut = false;
+  if (flag.load(std::memory_order_relaxed) == seen) {
+    const timespec timeout = toTimespec(limit);
+    timedOut = syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0) != 0 &&
+               errno == ETIMEDOUT;
+  }
+  sleepers_.fetch_sub(1, std::memory_order_relaxed);
+  return !timedOut;
+}
+
+bool Waiter::backOff(const Stall& stall) {
+  const Clock::time_point now = Clock::now();
+  if (polls_ <= kEagerPolls) {
+    polls_ = kEagerPolls + 1;
+    since_ = now;
+  }
+  const Clock::duration waited = now - since_;
+  const Hook hook = pollProgressHook();
+  const bool polls = waited < (stall.style.throttled ? kThrottledPollFor : kYieldFor);
+  if (polls && waited < kSpinFor && !stall.style.crowded) {
+    relax();
+  } else if (polls || hook == Hook::kBusy) {
+    sched_yield();
+  } else if (hook == Hook::kIdle) {
+    napBetweenPolls(stall);
+  } else {
+    // A nap that is a small part of the wait so far adds little to it, and costs less and less.
+    const Clock::duration nap = std::min(waited / 16, kLongestNap);
+    if (stall.flag == nullptr) {
+      std::this_thread::sleep_for(nap);
+    } else {
+      const bool brief = stall.partial || (stall.style.networked && waited < kYieldFor);
+      stall.bell->sleep(*stall.flag, stall.seen, stall.style, brief ? nap : kLongestSleep);
+    }
+  }
+  // Where the stall stands for several things, one's progress must not hide that another is
+  // hopeless.
+  if ((waited < kYieldFor || hook != Hook::kAbsent) && now < nextInspection_) return false;
+  return std::exchange(nextInspection_, now + kLongestSleep) != Clock::time_point();
+}
+
+}  // namespace hcomm::transport

@@ -1,0 +1,57 @@
+#include "transport/sync/wait_timer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "transport/network/network.h"
+
+namespace hcomm::transport {
+
+using namespace std::chrono_literals;
+
+bool WaitTimer::check(const Wait& wait) {
+  if (!isDue(wait)) return false;
+  const std::optional<Error> error =
+      wait.findError ? wait.findError() : health_->obstacle(wait.peers);
+  if (!wait.isStillBlocked()) return false;
+  if (error) throw Error(*error);
+
+  const double timeout = health_->timeoutSeconds();
+  if (!wait.describeTimeout || timeout <= 0) return true;
+  Network* const network = segment_->network();
+  if ((network != nullptr && !hasProbed(timeout)) || !hasLasted(timeout)) return true;
+  if (network != nullptr) silent_ = network->silentSince(signsAtProbe_);
+  if (silent_.empty()) throw Error(hcommTimeout, wait.describeTimeout(timeout));
+  fail(hcommTimeout, "no answer from rank {}, which is stopped or cut off: {}",
+       fmt::format("{}", fmt::join(silent_, ", ")), wait.describeTimeout(timeout));
+}
+
+// Each awaited peer costs a system call, so with many peers the checks are spread out.
+bool WaitTimer::isDue(const Wait& wait) {
+  const Clock::time_point now = Clock::now();
+  if (wait.progress != progress_) {
+    progress_ = wait.progress;
+    since_ = nextCheck_ = now;
+  }
+  if (now < nextCheck_) return false;
+  nextCheck_ = now + wait.peers.size() * 500us;
+  return true;
+}
+
+// Across hosts, the awaited rank may be healthy and only waiting for a stopped gateway. So shortly
+// before the timeout, this asks every rank for a sign of life. Returns whether they have had time
+// to answer.
+bool WaitTimer::hasProbed(double timeout) {
+  if (!hasLasted(std::max(timeout - 1, timeout / 2))) {
+    signsAtProbe_.clear();
+    return false;
+  }
+  if (signsAtProbe_.empty() || probedAt_ < since_) {
+    signsAtProbe_ = segment_->network()->probe();
+    probedAt_ = Clock::now();
+  }
+  return Clock::now() - probedAt_ >= 250ms;
+}
+
+}  // namespace hcomm::transport

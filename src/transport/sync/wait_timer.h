@@ -1,0 +1,51 @@
+// Detects that a wait for peers has failed: by an error, by a peer's death, or by the timeout.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "transport/sync/error_state.h"
+
+namespace hcomm::transport {
+
+// Every wait on a communicator has one. Its clock starts again whenever the wait makes progress.
+class WaitTimer {
+ public:
+  struct Wait {
+    uint64_t progress;  // Changes whenever the wait has got anywhere.
+    std::span<const int> peers;
+    // Reads the awaited flags again, because a peer may have done its part just before it went.
+    std::function<bool()> isStillBlocked = [] { return true; };
+    // The message for a timeout. Without one, the wait never times out here.
+    std::function<std::string(double seconds)> describeTimeout;
+    // Why the wait can never end. By default: a published error, or one of `peers` has gone.
+    std::function<std::optional<Error>()> findError;
+  };
+
+  WaitTimer(const Segment& segment, const Health& health) : segment_(&segment), health_(&health) {}
+
+  // Throws if the wait has failed. Returns whether it looked, and found the wait still blocked.
+  bool check(const Wait& wait);
+
+  bool hasLasted(double seconds) const {
+    return Clock::now() - since_ >= std::chrono::duration<double>(seconds);
+  }
+  // For describeTimeout. Across hosts, the ranks that did not answer a probe.
+  const std::vector<int>& silentRanks() const { return silent_; }
+
+ private:
+  bool isDue(const Wait& wait);
+  bool hasProbed(double timeout);
+
+  const Segment* segment_;
+  const Health* health_;
+  std::optional<uint64_t> progress_;
+  Clock::time_point since_, nextCheck_, probedAt_;
+  std::vector<uint64_t> signsAtProbe_;  // Empty until this wait has probed.
+  std::vector<int> silent_;
+};
+
+}  // namespace hcomm::transport

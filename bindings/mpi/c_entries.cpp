@@ -7,7 +7,7 @@ using namespace hcomm::mpi;
 
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAllreduce, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAllreduce, comm, [&] {
     return allreduce(sendbuf, {recvbuf, count, datatype}, op, comm);
   });
   return outcome ? *outcome
@@ -16,7 +16,7 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
 
 int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAllgather, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAllgather, comm, [&] {
     return allgather({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
   return outcome ? *outcome
@@ -26,7 +26,7 @@ int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, voi
 
 int MPI_Reduce_scatter(const void* sendbuf, void* recvbuf, const int* recvcounts,
                        MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kReduceScatter, comm, [&] {
+  const Outcome outcome = intercept(Collective::kReduceScatter, comm, [&] {
     return reduceScatter(sendbuf, recvbuf, recvcounts, datatype, op, comm);
   });
   return outcome ? *outcome
@@ -35,7 +35,7 @@ int MPI_Reduce_scatter(const void* sendbuf, void* recvbuf, const int* recvcounts
 
 int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount,
                              MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kReduceScatterBlock, comm, [&] {
+  const Outcome outcome = intercept(Collective::kReduceScatterBlock, comm, [&] {
     return reduceScatterBlock(sendbuf, {recvbuf, recvcount, datatype}, op, comm);
   });
   return outcome ? *outcome
@@ -45,7 +45,7 @@ int MPI_Reduce_scatter_block(const void* sendbuf, void* recvbuf, int recvcount,
 
 int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAlltoall, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAlltoall, comm, [&] {
     return alltoall({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
   return outcome ? *outcome
@@ -56,7 +56,7 @@ int MPI_Alltoall(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void
 int MPI_Alltoallv(const void* sendbuf, const int* sendcounts, const int* sdispls,
                   MPI_Datatype sendtype, void* recvbuf, const int* recvcounts, const int* rdispls,
                   MPI_Datatype recvtype, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAlltoallv, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAlltoallv, comm, [&] {
     return alltoallv({sendbuf, sendcounts, sdispls, sendtype},
                      {recvbuf, recvcounts, rdispls, recvtype}, comm);
   });
@@ -66,7 +66,7 @@ int MPI_Alltoallv(const void* sendbuf, const int* sendcounts, const int* sdispls
 }
 
 int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kBcast, comm, [&] {
+  const Outcome outcome = intercept(Collective::kBcast, comm, [&] {
     return bcast({buffer, count, datatype}, root, comm);
   });
   return outcome ? *outcome : HCOMM_NEXT(MPI_Bcast)(buffer, count, datatype, root, comm);
@@ -74,7 +74,7 @@ int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm
 
 int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                int root, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kReduce, comm, [&] {
+  const Outcome outcome = intercept(Collective::kReduce, comm, [&] {
     return reduce(sendbuf, {recvbuf, count, datatype}, op, root, comm);
   });
   return outcome ? *outcome
@@ -82,6 +82,6 @@ int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datat
 }
 
 int MPI_Barrier(MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kBarrier, comm, [&] { return barrier(comm); });
+  const Outcome outcome = intercept(Collective::kBarrier, comm, [&] { return barrier(comm); });
   return outcome ? *outcome : HCOMM_NEXT(MPI_Barrier)(comm);
 }

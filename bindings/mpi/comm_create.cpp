@@ -32,8 +32,8 @@ bool settingsAllowHcomm() {
   return false;
 }
 
-std::unique_ptr<Twin> join(MPI_Comm comm, const hcommUniqueId& id, int rank, int ranks,
-                           double timeout) {
+std::unique_ptr<ShadowComm> join(MPI_Comm comm, const hcommUniqueId& id, int rank, int ranks,
+                                 double timeout) {
   hcommConfig_t config = HCOMM_CONFIG_INITIALIZER;
   config.timeout = timeout == 0 ? kSecondsToJoin : std::min(timeout, kSecondsToJoin);
   hcommComm_t handle = nullptr;
@@ -45,21 +45,21 @@ std::unique_ptr<Twin> join(MPI_Comm comm, const hcommUniqueId& id, int rank, int
     return nullptr;
   }
   hcommCommSetTimeout(handle, timeout);
-  return std::make_unique<Twin>(comm, handle, rank, ranks);
+  return std::make_unique<ShadowComm>(comm, handle, rank, ranks);
 }
 
 }  // namespace
 
-std::unique_ptr<Twin> foundTwin(MPI_Comm comm, int rank, int ranks, bool willing) {
+std::unique_ptr<ShadowComm> createShadowComm(MPI_Comm comm, int rank, int ranks, bool willing) {
   hcommUniqueId own{};
   willing = willing && settingsAllowHcomm() && !waitedInVain.load(std::memory_order_relaxed) &&
             (rank != 0 || hcommGetUniqueId(&own) == hcommSuccess);
   const std::optional<hcommUniqueId> id =
       agreeToMeet(comm, rank, willing ? whereabouts() : std::nullopt, own);
   if (!id) return nullptr;
-  std::unique_ptr<Twin> twin = join(comm, *id, rank, ranks, timeoutSeconds().value_or(0));
-  bool joined = twin != nullptr;
-  return intersect(joined, comm) && joined ? std::move(twin) : nullptr;
+  std::unique_ptr<ShadowComm> shadow = join(comm, *id, rank, ranks, timeoutSeconds().value_or(0));
+  bool joined = shadow != nullptr;
+  return intersect(joined, comm) && joined ? std::move(shadow) : nullptr;
 }
 
 }  // namespace hcomm::mpi

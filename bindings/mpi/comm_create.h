@@ -7,7 +7,7 @@
 
 namespace hcomm::mpi {
 
-// Collective. Gives every rank a Twin, or none of them, as when one isn't `willing`.
-std::unique_ptr<Twin> foundTwin(MPI_Comm comm, int rank, int ranks, bool willing);
+// Collective. Gives every rank a ShadowComm, or none of them, as when one isn't `willing`.
+std::unique_ptr<ShadowComm> createShadowComm(MPI_Comm comm, int rank, int ranks, bool willing);
 
 }  // namespace hcomm::mpi

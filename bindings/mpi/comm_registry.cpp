@@ -50,14 +50,14 @@ class Keeper {
 // orders its collectives on a communicator, and with them the uses of this.
 constinit std::optional<CommState*> worldState;
 
-constinit thread_local const Parting* innermostParting = nullptr;
+constinit thread_local const FreeGuard* innermostParting = nullptr;
 
-// The attribute is the state, or null for a communicator that can have no Twin. A duplicate doesn't
-// inherit it, because threads may use the two at once.
+// The attribute is the state, or null for a communicator that can have no ShadowComm. A duplicate
+// doesn't inherit it, because threads may use the two at once.
 constinit Keyval stateKey([](int* key) {
   const auto destroy = [](MPI_Comm, int, void* attribute, void*) {
     const auto* const state = static_cast<CommState*>(attribute);
-    if (state != nullptr && state->hasTwin()) countCommunicator(Event::kFreed);
+    if (state != nullptr && state->hasShadow()) countCommunicator(Event::kFreed);
     Keeper::instance().destroy(state);
     return MPI_SUCCESS;
   };
@@ -67,7 +67,7 @@ constinit Keyval stateKey([](int* key) {
 // Nothing if the layer has yet to see the communicator.
 std::optional<CommState*> lookUp(MPI_Comm comm) {
   if (comm == MPI_COMM_WORLD) return worldState;
-  if (comm == MPI_COMM_NULL || comm == MPI_COMM_SELF || Parting::includes(comm)) return nullptr;
+  if (comm == MPI_COMM_NULL || comm == MPI_COMM_SELF || FreeGuard::includes(comm)) return nullptr;
   void* state = nullptr;
   int known = 0;
   require(PMPI_Comm_get_attr(comm, stateKey.get(), &state, &known));
@@ -88,9 +88,9 @@ CommState* stateOf(MPI_Comm comm) {
   return state;
 }
 
-Twin* twinOf(MPI_Comm comm) {
+ShadowComm* shadowOf(MPI_Comm comm) {
   CommState* const state = stateOf(comm);
-  return state == nullptr ? nullptr : state->twin();
+  return state == nullptr ? nullptr : state->shadow();
 }
 
 CommState* existingStateOf(MPI_Comm comm) { return lookUp(comm).value_or(nullptr); }
@@ -105,15 +105,15 @@ void destroyAllStates() {
   stateKey.forget();
 }
 
-Parting::Parting(const MPI_Comm* comm)
+FreeGuard::FreeGuard(const MPI_Comm* comm)
     : comm_(comm == nullptr ? MPI_COMM_NULL : *comm), outer_(innermostParting) {
   innermostParting = this;
 }
 
-Parting::~Parting() { innermostParting = outer_; }
+FreeGuard::~FreeGuard() { innermostParting = outer_; }
 
-bool Parting::includes(MPI_Comm comm) {
-  const Parting* each = innermostParting;
+bool FreeGuard::includes(MPI_Comm comm) {
+  const FreeGuard* each = innermostParting;
   while (each != nullptr && each->comm_ != comm) each = each->outer_;
   return each != nullptr;
 }

@@ -1,4 +1,4 @@
-// Which MPI communicator has which state and Twin, and for how long.
+// Which MPI communicator has which state and ShadowComm, and for how long.
 #pragma once
 
 #include "comm_state.h"
@@ -8,7 +8,7 @@ namespace hcomm::mpi {
 // Null if the communicator is left to MPI. A first call waits for all its ranks, so these are only
 // for where MPI needs all of them too.
 CommState* stateOf(MPI_Comm comm);
-Twin* twinOf(MPI_Comm comm);
+ShadowComm* shadowOf(MPI_Comm comm);
 
 // For the other collectives. It never waits, and is null until one of those has been called.
 CommState* existingStateOf(MPI_Comm comm);
@@ -21,18 +21,18 @@ void destroyAllStates();
 
 // Around MPI_Comm_free and MPI_Comm_disconnect. The program's own attribute callbacks may still
 // call collectives on `comm`, and those are left to MPI.
-class Parting {
+class FreeGuard {
  public:
-  explicit Parting(const MPI_Comm* comm);
-  Parting(const Parting&) = delete;
-  Parting& operator=(const Parting&) = delete;
-  ~Parting();
+  explicit FreeGuard(const MPI_Comm* comm);
+  FreeGuard(const FreeGuard&) = delete;
+  FreeGuard& operator=(const FreeGuard&) = delete;
+  ~FreeGuard();
 
   static bool includes(MPI_Comm comm);
 
  private:
   MPI_Comm comm_;
-  const Parting* outer_;
+  const FreeGuard* outer_;
 };
 
 }  // namespace hcomm::mpi

@@ -9,31 +9,32 @@ namespace hcomm::mpi {
 namespace {
 
 // Each holds a descriptor and megabytes, and MPI lets a program have thousands of communicators.
-constexpr int kMostTwins = 64;
+constexpr int kMostShadows = 64;
 
-constinit std::atomic<int> liveTwins = 0;  // Relaxed: it orders nothing.
+constinit std::atomic<int> liveShadows = 0;  // Relaxed: it orders nothing.
 
 }  // namespace
 
 CommState::~CommState() {
-  if (!hasTwin()) return;
-  liveTwins.fetch_sub(1, std::memory_order_relaxed);
-  if (twin_->hasFailed()) arrivals_.keepCounterOutOfUse();
+  if (!hasShadow()) return;
+  liveShadows.fetch_sub(1, std::memory_order_relaxed);
+  if (shadow_->hasFailed()) arrivals_.keepCounterOutOfUse();
 }
 
 void CommState::decide() {
-  twin_ = foundTwin(comm_, rank_, ranks_, liveTwins.load(std::memory_order_relaxed) < kMostTwins);
+  shadow_ = createShadowComm(comm_, rank_, ranks_,
+                             liveShadows.load(std::memory_order_relaxed) < kMostShadows);
   decided_ = true;
-  if (!hasTwin()) return;
-  liveTwins.fetch_add(1, std::memory_order_relaxed);
+  if (!hasShadow()) return;
+  liveShadows.fetch_add(1, std::memory_order_relaxed);
   countCommunicator(Event::kMade);
 }
 
 // A rank gets through a call in hcomm only if all have entered it, as Arrivals requires. One whose
 // call failed can't know that, and so stops asking.
-Twin* CommState::twinIfAllArrive(size_t bytes, bool willing) {
-  if (decided_ && (!hasTwin() || twin_->hasFailed())) return nullptr;
-  return arrivals_.allArrive(bytes, willing) ? twin() : nullptr;
+ShadowComm* CommState::shadowIfAllArrive(size_t bytes, bool willing) {
+  if (decided_ && (!hasShadow() || shadow_->hasFailed())) return nullptr;
+  return arrivals_.allArrive(bytes, willing) ? shadow() : nullptr;
 }
 
 }  // namespace hcomm::mpi

@@ -1,4 +1,4 @@
-// What the layer keeps for an MPI communicator that might have a Twin.
+// What the layer keeps for an MPI communicator that might have a ShadowComm.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,7 @@ namespace hcomm::mpi {
 
 class CommState {
  public:
-  // Collective, but cheap: the Twin comes with the first call that can use it.
+  // Collective, but cheap: the ShadowComm comes with the first call that can use it.
   CommState(MPI_Comm comm, int rank, int ranks)
       : comm_(comm), rank_(rank), ranks_(ranks), arrivals_(comm, rank, ranks) {}
   CommState(const CommState&) = delete;
@@ -19,19 +19,19 @@ class CommState {
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
-  bool hasTwin() const { return twin_ != nullptr; }
+  bool hasShadow() const { return shadow_ != nullptr; }
 
   // Null if the communicator is left to MPI. The first call waits for all the ranks.
-  Twin* twin() {
+  ShadowComm* shadow() {
     if (!decided_) [[unlikely]] {
       decide();
     }
-    return twin_.get();
+    return shadow_.get();
   }
 
   // For a call that MPI might let some rank leave before all have entered it. Null if the call is
   // left to MPI. `bytes` is how much this rank moves. One that is not `willing` leaves it to MPI.
-  Twin* twinIfAllArrive(size_t bytes, bool willing = true);
+  ShadowComm* shadowIfAllArrive(size_t bytes, bool willing = true);
 
  private:
   void decide();
@@ -40,7 +40,7 @@ class CommState {
   int rank_, ranks_;
   Arrivals arrivals_;
   bool decided_ = false;
-  std::unique_ptr<Twin> twin_;
+  std::unique_ptr<ShadowComm> shadow_;
 };
 
 }  // namespace hcomm::mpi

@@ -23,7 +23,7 @@ Outcome withoutExceptions(MPI_Comm comm, Work work) noexcept {
 
 // After a failure the call is not passed on to MPI, because the peers may be waiting in hcomm.
 template <std::invocable Take>
-Outcome offer(Collective collective, MPI_Comm comm, Take take) noexcept {
+Outcome intercept(Collective collective, MPI_Comm comm, Take take) noexcept {
   const Outcome outcome = withoutExceptions(comm, take);
   countCall(collective, outcome.has_value());
   return outcome;

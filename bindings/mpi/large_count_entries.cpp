@@ -9,7 +9,7 @@ using namespace hcomm::mpi;
 
 int MPI_Allreduce_c(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
                     MPI_Op op, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAllreduce, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAllreduce, comm, [&] {
     return allreduce(sendbuf, {recvbuf, count, datatype}, op, comm);
   });
   return outcome ? *outcome
@@ -18,7 +18,7 @@ int MPI_Allreduce_c(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Dat
 
 int MPI_Allgather_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
                     MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAllgather, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAllgather, comm, [&] {
     return allgather({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
   return outcome ? *outcome
@@ -28,7 +28,7 @@ int MPI_Allgather_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendt
 
 int MPI_Reduce_scatter_c(const void* sendbuf, void* recvbuf, const MPI_Count* recvcounts,
                          MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kReduceScatter, comm, [&] {
+  const Outcome outcome = intercept(Collective::kReduceScatter, comm, [&] {
     return reduceScatter(sendbuf, recvbuf, recvcounts, datatype, op, comm);
   });
   return outcome
@@ -38,7 +38,7 @@ int MPI_Reduce_scatter_c(const void* sendbuf, void* recvbuf, const MPI_Count* re
 
 int MPI_Reduce_scatter_block_c(const void* sendbuf, void* recvbuf, MPI_Count recvcount,
                                MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kReduceScatterBlock, comm, [&] {
+  const Outcome outcome = intercept(Collective::kReduceScatterBlock, comm, [&] {
     return reduceScatterBlock(sendbuf, {recvbuf, recvcount, datatype}, op, comm);
   });
   return outcome ? *outcome
@@ -48,7 +48,7 @@ int MPI_Reduce_scatter_block_c(const void* sendbuf, void* recvbuf, MPI_Count rec
 
 int MPI_Alltoall_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
                    MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAlltoall, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAlltoall, comm, [&] {
     return alltoall({sendbuf, sendcount, sendtype}, {recvbuf, recvcount, recvtype}, comm);
   });
   return outcome ? *outcome
@@ -59,7 +59,7 @@ int MPI_Alltoall_c(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendty
 int MPI_Alltoallv_c(const void* sendbuf, const MPI_Count* sendcounts, const MPI_Aint* sdispls,
                     MPI_Datatype sendtype, void* recvbuf, const MPI_Count* recvcounts,
                     const MPI_Aint* rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kAlltoallv, comm, [&] {
+  const Outcome outcome = intercept(Collective::kAlltoallv, comm, [&] {
     return alltoallv({sendbuf, sendcounts, sdispls, sendtype},
                      {recvbuf, recvcounts, rdispls, recvtype}, comm);
   });
@@ -69,7 +69,7 @@ int MPI_Alltoallv_c(const void* sendbuf, const MPI_Count* sendcounts, const MPI_
 }
 
 int MPI_Bcast_c(void* buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kBcast, comm, [&] {
+  const Outcome outcome = intercept(Collective::kBcast, comm, [&] {
     return bcast({buffer, count, datatype}, root, comm);
   });
   return outcome ? *outcome : HCOMM_NEXT(MPI_Bcast_c)(buffer, count, datatype, root, comm);
@@ -77,7 +77,7 @@ int MPI_Bcast_c(void* buffer, MPI_Count count, MPI_Datatype datatype, int root, 
 
 int MPI_Reduce_c(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype datatype,
                  MPI_Op op, int root, MPI_Comm comm) {
-  const Outcome outcome = offer(Collective::kReduce, comm, [&] {
+  const Outcome outcome = intercept(Collective::kReduce, comm, [&] {
     return reduce(sendbuf, {recvbuf, count, datatype}, op, root, comm);
   });
   return outcome ? *outcome

@@ -29,7 +29,7 @@ class Lifetime {
 
   std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
-  // The Twins outlast MPI's own part, whose callbacks may call collectives.
+  // The ShadowComms outlast MPI's own part, whose callbacks may call collectives.
   int finalize(int (*call)()) {
     const std::lock_guard guard(mutex_);
     if (worldIsRunning()) PMPI_Comm_rank(MPI_COMM_WORLD, &rank_.emplace());
@@ -96,7 +96,7 @@ class Lifetime {
 };
 
 int endCommunicator(int (*call)(MPI_Comm*), MPI_Comm* comm) {
-  const Parting parting(comm);
+  const FreeGuard guard(comm);
   return call(comm);
 }
 

@@ -18,13 +18,13 @@ bool hasEqualBlocks(const Elements& sent, const Elements& received) {
 Outcome allgather(Buffer send, Buffer recv, MPI_Comm comm) {
   const bool inPlace = send.start == MPI_IN_PLACE;
   const Elements first(recv);
-  Twin* const twin = first.bytes() != 0 ? twinOf(comm) : nullptr;
-  if (twin == nullptr) return kLeftToMpi;
+  ShadowComm* const shadow = first.bytes() != 0 ? shadowOf(comm) : nullptr;
+  if (shadow == nullptr) return kLeftToMpi;
   const Elements input =
-      inPlace ? first.slice(twin->rank() * recv.count, recv.count) : Elements(send);
+      inPlace ? first.slice(shadow->rank() * recv.count, recv.count) : Elements(send);
   if (!hasEqualBlocks(input, first)) return kLeftToMpi;
-  const Elements output = first.slice(0, recv.count * twin->ranks());
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  const Elements output = first.slice(0, recv.count * shadow->ranks());
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     return hcommAllGather(staging.input(input), staging.output(output), first.bytes(), hcommUint8,
                           handle, nullptr);
   });
@@ -32,13 +32,13 @@ Outcome allgather(Buffer send, Buffer recv, MPI_Comm comm) {
 
 Outcome alltoall(Buffer send, Buffer recv, MPI_Comm comm) {
   const Elements received(recv);
-  Twin* const twin = received.bytes() != 0 ? twinOf(comm) : nullptr;
-  if (twin == nullptr) return kLeftToMpi;
+  ShadowComm* const shadow = received.bytes() != 0 ? shadowOf(comm) : nullptr;
+  if (shadow == nullptr) return kLeftToMpi;
   const Elements sent = send.start == MPI_IN_PLACE ? received : Elements(send);
   if (!hasEqualBlocks(sent, received)) return kLeftToMpi;
-  const Elements input = sent.slice(0, sent.count * twin->ranks());
-  const Elements output = received.slice(0, received.count * twin->ranks());
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  const Elements input = sent.slice(0, sent.count * shadow->ranks());
+  const Elements output = received.slice(0, received.count * shadow->ranks());
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     return hcommAlltoAll(staging.input(input), staging.output(output), received.bytes(), hcommUint8,
                          handle, nullptr);
   });
@@ -52,9 +52,10 @@ Outcome alltoallv(const Buffers& send, const Buffers& recv, MPI_Comm comm) {
   const int ranks = state->ranks();
   const Blocks output(recv), input = send.start == MPI_IN_PLACE ? output : Blocks(send);
   if (!input.isValid(ranks) || !output.isValid(ranks)) return kLeftToMpi;
-  Twin* const twin = state->twinIfAllArrive(std::max(input.bytes(ranks), output.bytes(ranks)));
-  if (twin == nullptr) return kLeftToMpi;
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  ShadowComm* const shadow =
+      state->shadowIfAllArrive(std::max(input.bytes(ranks), output.bytes(ranks)));
+  if (shadow == nullptr) return kLeftToMpi;
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     const Listing& from = staging.inputs(input);
     const Listing& to = staging.outputs(output);
     return hcommAlltoAllv(from.start, from.counts.data(), from.displacements.data(), to.start,
@@ -67,20 +68,20 @@ Outcome bcast(Buffer buffer, int root, MPI_Comm comm) {
   CommState* const state =
       buffer.count > 0 && all.bytes() > kMostEagerBytes ? existingStateOf(comm) : nullptr;
   if (state == nullptr || root < 0 || root >= state->ranks() || !all.isValid()) return kLeftToMpi;
-  Twin* const twin = state->twinIfAllArrive(all.bytes());
-  if (twin == nullptr) return kLeftToMpi;
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  ShadowComm* const shadow = state->shadowIfAllArrive(all.bytes());
+  if (shadow == nullptr) return kLeftToMpi;
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     // In place, the root's buffer is only read.
     std::byte* const bytes =
-        twin->rank() == root ? const_cast<std::byte*>(staging.input(all)) : staging.output(all);
+        shadow->rank() == root ? const_cast<std::byte*>(staging.input(all)) : staging.output(all);
     return hcommBcast(bytes, all.bytes(), hcommUint8, root, handle, nullptr);
   });
 }
 
 Outcome barrier(MPI_Comm comm) {
-  Twin* const twin = twinOf(comm);
-  if (twin == nullptr) return kLeftToMpi;
-  return twin->run([](Staging&, hcommComm_t handle) { return hcommBarrier(handle, nullptr); });
+  ShadowComm* const shadow = shadowOf(comm);
+  if (shadow == nullptr) return kLeftToMpi;
+  return shadow->run([](Staging&, hcommComm_t handle) { return hcommBarrier(handle, nullptr); });
 }
 
 }  // namespace hcomm::mpi

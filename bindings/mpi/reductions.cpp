@@ -85,9 +85,9 @@ Outcome allreduce(const void* send, Buffer recv, MPI_Op op, MPI_Comm comm) {
   const std::optional<Reduction> how = reductionOf(recv.type, op);
   if (!how || recv.count <= 0) return kLeftToMpi;
   const Elements output(recv), input = inputOf(send, output, recv.count);
-  Twin* const twin = twinOf(comm);
-  if (twin == nullptr || !input.isValid() || !output.isValid()) return kLeftToMpi;
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  ShadowComm* const shadow = shadowOf(comm);
+  if (shadow == nullptr || !input.isValid() || !output.isValid()) return kLeftToMpi;
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     return hcommAllReduce(operandOf(input, *how, staging), staging.output(output),
                           recv.count * how->lanes, how->type, how->op, handle, nullptr);
   });
@@ -102,9 +102,10 @@ Outcome reduce(const void* send, Buffer recv, MPI_Op op, int root, MPI_Comm comm
   const bool atRoot = state->rank() == root;
   if (atRoot ? !output.isValid() : send == MPI_IN_PLACE) return kLeftToMpi;
   if (!matchesMpi(*how, state->ranks())) return kLeftToMpi;
-  Twin* const twin = state->twinIfAllArrive(input.bytes(), !isFloat(*how) || hasDefaultFloatMode());
-  if (twin == nullptr) return kLeftToMpi;
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  ShadowComm* const shadow =
+      state->shadowIfAllArrive(input.bytes(), !isFloat(*how) || hasDefaultFloatMode());
+  if (shadow == nullptr) return kLeftToMpi;
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     return hcommReduce(operandOf(input, *how, staging), atRoot ? staging.output(output) : nullptr,
                        recv.count * how->lanes, how->type, how->op, root, handle, nullptr);
   });
@@ -112,14 +113,15 @@ Outcome reduce(const void* send, Buffer recv, MPI_Op op, int root, MPI_Comm comm
 
 Outcome reduceScatterBlock(const void* send, Buffer recv, MPI_Op op, MPI_Comm comm) {
   const std::optional<Reduction> how = reductionOf(recv.type, op);
-  Twin* const twin = how && recv.count > 0 ? twinOf(comm) : nullptr;
-  if (twin == nullptr) return kLeftToMpi;
-  const Elements output(recv), input = inputOf(send, output, recv.count * twin->ranks());
+  ShadowComm* const shadow = how && recv.count > 0 ? shadowOf(comm) : nullptr;
+  if (shadow == nullptr) return kLeftToMpi;
+  const Elements output(recv), input = inputOf(send, output, recv.count * shadow->ranks());
   if (!input.isValid() || !output.isValid()) return kLeftToMpi;
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
-    return hcommReduceScatter(operandOf(input, *how, staging),
-                              blockFor(output, send == MPI_IN_PLACE && twin->rank() != 0, staging),
-                              recv.count * how->lanes, how->type, how->op, handle, nullptr);
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
+    return hcommReduceScatter(
+        operandOf(input, *how, staging),
+        blockFor(output, send == MPI_IN_PLACE && shadow->rank() != 0, staging),
+        recv.count * how->lanes, how->type, how->op, handle, nullptr);
   });
 }
 
@@ -129,16 +131,17 @@ Outcome reduceScatter(const void* send, void* recv, Integers counts, MPI_Datatyp
   if (!how) return kLeftToMpi;
   const std::optional<int64_t> total = totalOfFilledBlocks(counts, comm);
   if (!total) return kLeftToMpi;
-  Twin* const twin = twinOf(comm);
-  if (twin == nullptr) return kLeftToMpi;
-  const Elements output({recv, counts[twin->rank()], type}), input = inputOf(send, output, *total);
+  ShadowComm* const shadow = shadowOf(comm);
+  if (shadow == nullptr) return kLeftToMpi;
+  const Elements output({recv, counts[shadow->rank()], type}),
+      input = inputOf(send, output, *total);
   if (!input.isValid() || !output.isValid()) return kLeftToMpi;
-  return twin->run([&](Staging& staging, hcommComm_t handle) {
+  return shadow->run([&](Staging& staging, hcommComm_t handle) {
     const Listing& blocks = staging.consecutive(counts, how->lanes);
-    return hcommReduceScatterv(operandOf(input, *how, staging), blocks.counts.data(),
-                               blocks.displacements.data(),
-                               blockFor(output, send == MPI_IN_PLACE && twin->rank() != 0, staging),
-                               output.count * how->lanes, how->type, how->op, handle, nullptr);
+    return hcommReduceScatterv(
+        operandOf(input, *how, staging), blocks.counts.data(), blocks.displacements.data(),
+        blockFor(output, send == MPI_IN_PLACE && shadow->rank() != 0, staging),
+        output.count * how->lanes, how->type, how->op, handle, nullptr);
   });
 }
 

@@ -5,7 +5,7 @@
 
 namespace hcomm::mpi {
 
-void Twin::giveUp(const char* reason) noexcept {
+void ShadowComm::giveUp(const char* reason) noexcept {
   hcommCommAbort(std::exchange(handle_, nullptr));
   char text[MPI_MAX_ERROR_STRING];
   std::snprintf(text, sizeof text, "hcomm-mpi: %s", reason);
@@ -18,7 +18,7 @@ void Twin::giveUp(const char* reason) noexcept {
   }
 }
 
-int Twin::raise() const {
+int ShadowComm::raise() const {
   const int error = error_;  // The handler may free the communicator, and this object with it.
   PMPI_Comm_call_errhandler(owner_, error);
   return error;

@@ -13,15 +13,16 @@
 
 namespace hcomm::mpi {
 
-// MPI lets only one thread at a time into a communicator's collectives, so a Twin needs no lock.
-class Twin {
+// MPI lets only one thread at a time into a communicator's collectives, so a ShadowComm needs no
+// lock.
+class ShadowComm {
  public:
   // It takes over `handle`.
-  Twin(MPI_Comm owner, hcommComm_t handle, int rank, int ranks)
+  ShadowComm(MPI_Comm owner, hcommComm_t handle, int rank, int ranks)
       : owner_(owner), handle_(handle), rank_(rank), ranks_(ranks), staging_(owner, ranks) {}
-  Twin(const Twin&) = delete;
-  Twin& operator=(const Twin&) = delete;
-  ~Twin() { hcommCommDestroy(handle_); }
+  ShadowComm(const ShadowComm&) = delete;
+  ShadowComm& operator=(const ShadowComm&) = delete;
+  ~ShadowComm() { hcommCommDestroy(handle_); }
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }

@@ -30,7 +30,7 @@ template <Collective kCollective>
   return guarded(name, comm, [&] {
     const Communicators::Held held(comm);
     Call call = regularCall<kCollective>(arguments, held->self());
-    if (trafficOf(kCollective).reduces) held->operators().apply(op, call);
+    if (traitsOf(kCollective).reduces) held->operators().apply(op, call);
     issueCall(*held, call, stream);
   });
 }

@@ -19,19 +19,20 @@ void joinById(hcommComm_t* comm, int nranks, const hcommUniqueId& id, int rank,
               const hcommConfig_t* given) {
   required(comm, "comm");
   checkedRange(nranks, 1, HCOMM_MAX_RANKS, "nranks");
-  const transport::Seat seat{transport::Rendezvous::fromId(id), checkedRank(rank, nranks, "rank"),
-                             nranks};
-  meet(nullptr,
-       [comm, seat, config = loadCommConfig(given)] { *comm = Communicator::join(seat, config); });
+  const transport::BootstrapInfo bootstrapInfo{transport::BootstrapId::fromId(id),
+                                               checkedRank(rank, nranks, "rank"), nranks};
+  runBootstrapCall(nullptr, [comm, bootstrapInfo, config = loadCommConfig(given)] {
+    *comm = Communicator::join(bootstrapInfo, config);
+  });
 }
 
 void joinByLauncher(hcommComm_t* comm, const hcommConfig_t* given) {
   required(comm, "comm");
   const StdioGuard stdio;
   const Config config = loadCommConfig(given);  // First, because taking a seat counts.
-  meet(nullptr, [comm, seat = transport::seatFromLauncher(config.timeoutSeconds), config] {
-    *comm = Communicator::join(seat, config);
-  });
+  runBootstrapCall(
+      nullptr, [comm, bootstrapInfo = transport::bootstrapInfoFromLauncher(config.timeoutSeconds),
+                config] { *comm = Communicator::join(bootstrapInfo, config); });
 }
 
 std::vector<int> checkedExclusions(const int* ranks, int count, Membership self) {
@@ -48,15 +49,15 @@ std::vector<int> checkedExclusions(const int* ranks, int count, Membership self)
 
 // The empty string before the communicator's first collective.
 template <class Part>
-const char* nameInLatestRoute(hcommComm_t comm, Part Route::*part) {
-  const Route route = Communicators::share(comm)->latestRoute().get();
-  return route.engine == EngineKind::kAuto ? "" : nameOf(route.*part).data();
+const char* nameInLatestSelection(hcommComm_t comm, Part EngineAndAlgorithm::*part) {
+  const EngineAndAlgorithm selected = Communicators::share(comm)->latestSelection().get();
+  return selected.engine == EngineKind::kAuto ? "" : nameOf(selected.*part).data();
 }
 
 }  // namespace
 
 hcommResult_t hcommGetUniqueId(hcommUniqueId* id) {
-  return guarded(__func__, [&] { required(id, "id") = transport::Rendezvous::forId().toId(); });
+  return guarded(__func__, [&] { required(id, "id") = transport::BootstrapId::forId().toId(); });
 }
 
 hcommResult_t hcommCommInitRank(hcommComm_t* comm, int nranks, hcommUniqueId id, int rank) {
@@ -86,7 +87,7 @@ hcommResult_t hcommCommInitRankScalable(hcommComm_t* comm, int nranks, int rank,
 
 hcommResult_t hcommCommInitAll(hcommComm_t* comms, int nranks, const int* /*devices*/) {
   return guarded(__func__, [&] {
-    const hcommUniqueId id = transport::Rendezvous::random().toId();
+    const hcommUniqueId id = transport::BootstrapId::random().toId();
     startGroup();
     try {
       int rank = 0;
@@ -110,7 +111,8 @@ hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* 
            color);
     }
     const Config settings = loadCommConfig(config, &Communicators::share(comm)->config());
-    meet(comm, [=] { *newcomm = Communicators::Held(comm)->split(color, key, settings); });
+    runBootstrapCall(comm,
+                     [=] { *newcomm = Communicators::Held(comm)->split(color, key, settings); });
   });
 }
 
@@ -126,11 +128,11 @@ hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int exclude
     const std::vector<int> ranks = checkedExclusions(excluded, excludedCount, parent->self());
     const Config settings = loadCommConfig(config, &parent->config());
     if (flags == HCOMM_SHRINK_ABORT) {
-      parent->lane().health.stick(
+      parent->devComm().errorState.setError(
           {hcommRemoteError,
            fmt::format("rank {} gave the communicator up, to shrink it", parent->self().rank)});
     }
-    meet(comm, [=] { *newcomm = Communicators::Held(comm)->shrink(ranks, settings); });
+    runBootstrapCall(comm, [=] { *newcomm = Communicators::Held(comm)->shrink(ranks, settings); });
   });
 }
 
@@ -139,7 +141,7 @@ hcommResult_t hcommCommFinalize(hcommComm_t comm) {
     if (comm == nullptr) return;
     const Communicators::Held held(comm);
     held->drain();
-    held->lane().health.require();
+    held->devComm().errorState.require();
   });
 }
 
@@ -156,7 +158,7 @@ hcommResult_t hcommCommAbort(hcommComm_t comm) {
   return guarded(__func__, [&] {
     if (comm == nullptr) return;
     const std::shared_ptr<Communicator> communicator = Communicators::share(comm);
-    communicator->lane().health.abort();
+    communicator->devComm().errorState.abort();
     try {
       Communicators::Held(comm).remove()->close();
     } catch (const Error&) {  // The thread that was blocked was destroying it.
@@ -179,7 +181,7 @@ hcommResult_t hcommCommGetHost(hcommComm_t comm, int rank, int* host) {
   return guarded(__func__, [&] {
     const std::shared_ptr<Communicator> communicator = Communicators::share(comm);
     checkedRank(rank, communicator->self().ranks, "rank");
-    required(host, "host") = communicator->lane().segment->hosts().of(rank);
+    required(host, "host") = communicator->devComm().segment->hosts().of(rank);
   });
 }
 
@@ -192,8 +194,9 @@ hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device) {
 
 hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error) {
   return guarded(__func__, [&] {
-    const std::optional<Error> news = Communicators::share(comm)->lane().health.news();
-    required(error, "error") = news ? news->result() : hcommSuccess;
+    const std::optional<Error> knownError =
+        Communicators::share(comm)->devComm().errorState.knownError();
+    required(error, "error") = knownError ? knownError->result() : hcommSuccess;
   });
 }
 
@@ -207,11 +210,13 @@ hcommResult_t hcommCommGetCounter(hcommComm_t comm, const char* name, uint64_t* 
 }
 
 hcommResult_t hcommCommGetLastEngine(hcommComm_t comm, const char** name) {
-  return guarded(__func__,
-                 [&] { required(name, "name") = nameInLatestRoute(comm, &Route::engine); });
+  return guarded(__func__, [&] {
+    required(name, "name") = nameInLatestSelection(comm, &EngineAndAlgorithm::engine);
+  });
 }
 
 hcommResult_t hcommCommGetLastAlgorithm(hcommComm_t comm, const char** name) {
-  return guarded(__func__,
-                 [&] { required(name, "name") = nameInLatestRoute(comm, &Route::algorithm); });
+  return guarded(__func__, [&] {
+    required(name, "name") = nameInLatestSelection(comm, &EngineAndAlgorithm::algorithm);
+  });
 }

@@ -10,18 +10,20 @@ using namespace hcomm::runtime;
 
 namespace {
 
-std::shared_ptr<device::Mark> markOf(hcommEvent_t event) { return Events::Held(event)->latest; }
-
-void awaitMark(const device::Mark& mark) {
-  device::driveUntil([&] { return mark.isReached(); });
+std::shared_ptr<device::EventRecord> recordOf(hcommEvent_t event) {
+  return Events::Held(event)->latest;
 }
 
-bool pollMark(const device::Mark& mark) {
-  if (mark.isReached()) return true;
+void awaitRecord(const device::EventRecord& record) {
+  device::driveUntil([&] { return record.isReached(); });
+}
+
+bool pollRecord(const device::EventRecord& record) {
+  if (record.isReached()) return true;
   device::Scheduler& scheduler = device::Scheduler::instance();
-  const auto holdup = scheduler.driveAll(device::kQuery);
-  if (mark.isReached()) return true;
-  scheduler.handOver(holdup);
+  const auto streamWait = scheduler.driveAll(device::kQuery);
+  if (record.isReached()) return true;
+  scheduler.handOver(streamWait);
   return false;
 }
 
@@ -41,40 +43,40 @@ hcommResult_t hcommEventDestroy(hcommEvent_t event) {
 hcommResult_t hcommEventRecord(hcommEvent_t event, hcommStream_t stream) {
   return guarded(__func__, [&] {
     const Events::Held held(event);
-    auto mark = std::make_shared<device::Mark>();
+    auto record = std::make_shared<device::EventRecord>();
     if (stream == nullptr) {
-      mark->advance({});
+      record->advance({});
     } else {
       const Streams::Held target(stream);
       target->requireLive("record an event");
-      target->push(mark);
+      target->push(record);
     }
-    held->latest = std::move(mark);
+    held->latest = std::move(record);
   });
 }
 
 hcommResult_t hcommEventSynchronize(hcommEvent_t event) {
   return guarded(__func__, [&] {
-    if (const auto mark = markOf(event)) awaitMark(*mark);
+    if (const auto record = recordOf(event)) awaitRecord(*record);
   });
 }
 
 hcommResult_t hcommEventQuery(hcommEvent_t event) {
   return guarded(__func__, [&] {
-    const auto mark = markOf(event);
-    return !mark || pollMark(*mark) ? hcommSuccess : hcommInProgress;
+    const auto record = recordOf(event);
+    return !record || pollRecord(*record) ? hcommSuccess : hcommInProgress;
   });
 }
 
 hcommResult_t hcommEventElapsedTime(float* milliseconds, hcommEvent_t start, hcommEvent_t end) {
   return guarded(__func__, [&] {
     float& result = required(milliseconds, "milliseconds");
-    const auto first = markOf(start);
-    const auto last = markOf(end);
+    const auto first = recordOf(start);
+    const auto last = recordOf(end);
     if (!first || !last) {
       fail(hcommInvalidArgument, "{} has never been recorded", first ? "end" : "start");
     }
-    if (!pollMark(*first) || !pollMark(*last)) return hcommInProgress;
+    if (!pollRecord(*first) || !pollRecord(*last)) return hcommInProgress;
     result = std::chrono::duration<float, std::milli>(last->time() - first->time()).count();
     return hcommSuccess;
   });
@@ -82,13 +84,13 @@ hcommResult_t hcommEventElapsedTime(float* milliseconds, hcommEvent_t start, hco
 
 hcommResult_t hcommStreamWaitEvent(hcommStream_t stream, hcommEvent_t event) {
   return guarded(__func__, [&] {
-    auto mark = markOf(event);
+    auto record = recordOf(event);
     if (stream == nullptr) {
-      if (mark) awaitMark(*mark);
+      if (record) awaitRecord(*record);
       return;
     }
     const Streams::Held target(stream);
     target->requireLive("wait for an event");
-    if (mark) target->push(std::make_shared<device::WaitForMark>(std::move(mark)));
+    if (record) target->push(std::make_shared<device::WaitForEvent>(std::move(record)));
   });
 }

@@ -36,7 +36,7 @@ hcommResult_t hcommCommWindowRegister(hcommComm_t comm, void* ptr, size_t bytes,
       return;
     }
     const Bytes memory = checkedBuffer(ptr, bytes, DataType::kUint8, "ptr");
-    meet(comm, [=] { *window = Communicators::Held(comm)->registerWindow(memory); });
+    runBootstrapCall(comm, [=] { *window = Communicators::Held(comm)->registerWindow(memory); });
   });
 }
 

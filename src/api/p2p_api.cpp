@@ -25,7 +25,7 @@ void issueMessage(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t
     checkPeer(message.peer, *communicator);
   }
   message.buffer = {const_cast<std::byte*>(buffer.data()), buffer.size()};
-  issueRequest<MessageErrand>(std::move(communicator), message, stream);
+  issueRequest<MessageRequest>(std::move(communicator), message, stream);
 }
 
 void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicator& communicator) {
@@ -85,8 +85,8 @@ hcommResult_t hcommPutSignal(const void* send, size_t count, hcommDataType_t typ
         overlap(from, to.window->own.subspan(offset, from.size()))) {
       fail(hcommInvalidArgument, "send overlaps the place in this rank's window that it is put to");
     }
-    issueRequest<PutErrand>(std::move(communicator),
-                            Put{from, to.address, std::move(to.window), peer, sigIdx}, stream);
+    issueRequest<PutRequest>(std::move(communicator),
+                             PutArgs{from, to.address, std::move(to.window), peer, sigIdx}, stream);
   });
 }
 
@@ -95,7 +95,8 @@ hcommResult_t hcommSignal(int peer, int sigIdx, int ctx, unsigned int flags, hco
   return guarded(__func__, [&] {
     std::shared_ptr<Communicator> communicator = Communicators::share(comm);
     checkSignal({0, peer, sigIdx, ctx}, flags, *communicator);
-    issueRequest<PutErrand>(std::move(communicator), Put{.peer = peer, .signal = sigIdx}, stream);
+    issueRequest<PutRequest>(std::move(communicator), PutArgs{.peer = peer, .signal = sigIdx},
+                             stream);
   });
 }
 
@@ -107,6 +108,6 @@ hcommResult_t hcommWaitSignal(int nDesc, const hcommWaitSignalDesc_t* descs, hco
     if (nDesc > 0) required(descs, "descs");
     SignalWaits waits{std::vector(descs, descs + nDesc)};
     for (const hcommWaitSignalDesc_t& wait : waits.list) checkSignal(wait, 0, *communicator);
-    issueRequest<SignalErrand>(std::move(communicator), std::move(waits), stream);
+    issueRequest<WaitSignalRequest>(std::move(communicator), std::move(waits), stream);
   });
 }

@@ -14,6 +14,6 @@ hcommResult_t hcommCommSetTimeout(hcommComm_t comm, double seconds) {
     if (!std::isfinite(seconds) || seconds < 0) {
       fail(hcommInvalidArgument, "seconds is {}, but must be finite and not negative", seconds);
     }
-    Communicators::share(comm)->lane().health.setTimeout(seconds);
+    Communicators::share(comm)->devComm().errorState.setTimeout(seconds);
   });
 }

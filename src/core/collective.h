@@ -41,7 +41,7 @@ enum class Collective : uint8_t {
 enum class Root : uint8_t { kNone, kSends, kReceives };
 
 // Argument checks and algorithms both work from these, and neither names a collective.
-struct Traffic {
+struct CollectiveTraits {
   std::string_view name;
   Root root = Root::kNone;
   bool splitInput = false;   // Each receiver gets its own block of the input; else all get all.
@@ -59,7 +59,7 @@ struct Traffic {
   }
 };
 
-inline constexpr std::array kTraffic = std::to_array<Traffic>({
+inline constexpr std::array kCollectiveTraits = std::to_array<CollectiveTraits>({
     {.name = "Barrier", .bare = true},
     {.name = "AllReduce", .reduces = true},
     {.name = "Reduce", .root = Root::kReceives, .reduces = true},
@@ -90,8 +90,8 @@ inline constexpr std::array kTraffic = std::to_array<Traffic>({
     {.name = "ReduceScatterDetour", .splitInput = true, .reduces = true},
 });
 
-constexpr const Traffic& trafficOf(Collective collective) {
-  return kTraffic[static_cast<size_t>(collective)];
+constexpr const CollectiveTraits& traitsOf(Collective collective) {
+  return kCollectiveTraits[static_cast<size_t>(collective)];
 }
 
 // A call's table is an array of 64-bit words: this rank's PreMulSum factor, then for each exchange

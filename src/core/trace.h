@@ -66,7 +66,7 @@ class Track {
 };
 
 // What a unit of the device reports its work to.
-struct Instruments : Counters {
+struct Telemetry : Counters {
   Track* track = nullptr;   // Unless tracing is off.
   bool pullFailed = false;  // The kernel refused to read a peer's memory. Its reader clears it.
 };

@@ -11,30 +11,30 @@ namespace hcomm::device {
 // A call has the turn, and with it the state that the order protects, from the end of the previous
 // call to its own end. A blocking collective needs no ticket: it starts when nothing is queued, and
 // nothing is issued meanwhile.
-class Turns {
+class CallOrder {
  public:
   // One call's place in the order. Destroying it unfinished fails the communicator, because the
   // turn would never move again.
   class Ticket {
    public:
     // For the issuing thread.
-    Ticket(Turns& turns, transport::Health& health)
-        : turns_(turns), health_(health), number_(turns.issued_++) {}
+    Ticket(CallOrder& callOrder, transport::ErrorState& errorState)
+        : callOrder_(callOrder), errorState_(errorState), number_(callOrder.issued_++) {}
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket() {
-      if (!finished_) health_.noteDroppedCall();
+      if (!finished_) errorState_.noteDroppedCall();
     }
 
-    bool isUp() const { return turns_.finished_.load(std::memory_order_acquire) == number_; }
+    bool isUp() const { return callOrder_.finished_.load(std::memory_order_acquire) == number_; }
     void finish() {
       finished_ = true;
-      turns_.finished_.store(number_ + 1, std::memory_order_release);
+      callOrder_.finished_.store(number_ + 1, std::memory_order_release);
     }
 
    private:
-    Turns& turns_;
-    transport::Health& health_;
+    CallOrder& callOrder_;
+    transport::ErrorState& errorState_;
     const uint64_t number_;
     bool finished_ = false;
   };

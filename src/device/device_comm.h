@@ -19,16 +19,16 @@
 
 namespace hcomm::device {
 
-struct Lane {
-  Lane(std::unique_ptr<transport::Segment> joined, const Log& log, double timeoutSeconds)
+struct DeviceComm {
+  DeviceComm(std::unique_ptr<transport::Segment> joined, const Log& log, double timeoutSeconds)
       : segment(std::move(joined)),
-        health(*segment, log, timeoutSeconds),
-        rounds(*segment, health, collective.pullFailed) {}
+        errorState(*segment, log, timeoutSeconds),
+        flags(*segment, errorState, collective.pullFailed) {}
 
   // Begins the next collective. In each of its rounds every rank reads every other's flag.
   void open(const plan::Launch& launch) {
-    links.requireAll(launch.signature);
-    rounds.open(launch);
+    linkChecker.requireAll(launch.signature);
+    flags.open(launch);
   }
 
   // After an error has stuck: returns once no queued call will touch a user's buffer again.
@@ -39,59 +39,62 @@ struct Lane {
 
   // The same for the running call, by whoever runs it. No peer writes to its buffers afterwards.
   void abandonCall() {
-    if (!rounds.abandon()) return;
+    if (!flags.abandon()) return;
     shutOutWriters(
-        [&](int peer) { return segment->member(peer).writing.load(std::memory_order_acquire); });
+        [&](int peer) { return segment->rankState(peer).writing.load(std::memory_order_acquire); });
   }
 
   void shutOutPuts() const {
     shutOutWriters([&](int peer) {
-      return segment->member(peer).puttingTo.load(std::memory_order_acquire) ==
+      return segment->rankState(peer).puttingTo.load(std::memory_order_acquire) ==
              segment->rank() + 1U;
     });
   }
 
   // Once this rank has failed or left: returns when those peers can no longer write to its memory.
   void shutOutWriters(const std::function<bool(int peer)>& isWriting,
-                      transport::Clock::time_point deadline =
-                          transport::Clock::now() + transport::kPatienceWithWriters) const {
+                      transport::Clock::time_point deadline = transport::Clock::now() +
+                                                              transport::kWriterTimeout) const {
     if (!transport::awaitWriters(*segment, isWriting, deadline)) windows.detach();
   }
 
   // Runs `step` of a queued call once `ticket` is up, and ends the turn unless it returns a stall.
-  // Whatever it throws sticks, and is given to `stop` before the Lane quiesces.
-  std::optional<transport::Stall> advanceInTurn(Turns::Ticket& ticket, std::invocable auto step,
-                                                std::invocable<const Error&> auto stop) {
+  // Whatever it throws sticks, and is given to `stop` before the DeviceComm quiesces.
+  std::optional<transport::WaitReason> advanceInTurn(CallOrder::Ticket& ticket,
+                                                     std::invocable auto step,
+                                                     std::invocable<const Error&> auto stop) {
     try {
-      health.require();  // After a failure the turn never moves, and every later call ends here.
-      if (!ticket.isUp()) return transport::kLocalStall;
+      errorState
+          .require();  // After a failure the turn never moves, and every later call ends here.
+      if (!ticket.isUp()) return transport::kWaitForThread;
 
       const std::lock_guard guard(advancing);
-      health.require();  // Under the lock, for the sake of quiesce().
-      if (const std::optional<transport::Stall> stall = step()) return stall;
+      errorState.require();  // Under the lock, for the sake of quiesce().
+      if (const std::optional<transport::WaitReason> waitReason = step()) return waitReason;
     } catch (...) {
-      const Error stuck = health.stick(currentError());
-      stop(stuck);
+      const Error firstError = errorState.setError(currentError());
+      stop(firstError);
       quiesce();
-      throw Error(stuck);
+      throw Error(firstError);
     }
     ticket.finish();
     return std::nullopt;
   }
-  std::optional<transport::Stall> advanceInTurn(Turns::Ticket& ticket, std::invocable auto step) {
-    return advanceInTurn(ticket, step, [](const Error& /*stuck*/) {});
+  std::optional<transport::WaitReason> advanceInTurn(CallOrder::Ticket& ticket,
+                                                     std::invocable auto step) {
+    return advanceInTurn(ticket, step, [](const Error& /*firstError*/) {});
   }
 
   // `notices` are those of a paired Plan, or null.
-  void ship(int peer, std::span<const std::byte> range, transport::Notices* notices) const {
-    if (notices != nullptr) notices->alsoPostTo(peer);
-    if (segment->isDistant(peer)) segment->network()->ship(peer, range);
+  void put(int peer, std::span<const std::byte> range, transport::PairFlags* pairFlags) const {
+    if (pairFlags != nullptr) pairFlags->alsoPostTo(peer);
+    if (segment->isDistant(peer)) segment->network()->put(peer, range);
   }
 
   // Copies from a peer's private memory, for a Plan. Whoever submitted that has another way to get
   // the data if the kernel refuses.
-  void pull(int peer, std::span<std::byte> to, uint64_t from, Instruments& instruments) const {
-    if (segment->tryReadPeer(peer, to.data(), from, to.size()) != 0) instruments.pullFailed = true;
+  void pull(int peer, std::span<std::byte> to, uint64_t from, Telemetry& telemetry) const {
+    if (segment->tryReadPeer(peer, to.data(), from, to.size()) != 0) telemetry.pullFailed = true;
   }
 
   // The same for a user's kernel, which has none. If it fails because the peer has, the peer's
@@ -100,22 +103,22 @@ struct Lane {
     try {
       segment->readPeer(peer, to, from, bytes);
     } catch (const Error& error) {
-      throw health.news().value_or(error);
+      throw errorState.knownError().value_or(error);
     }
   }
 
   void writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
-    if (!segment->writePeer(peer, to, from)) throw health.obstacle({&peer, 1}).value();
+    if (!segment->writePeer(peer, to, from)) throw errorState.waitError({&peer, 1}).value();
   }
 
   std::unique_ptr<transport::Segment> segment;
-  transport::Health health;
-  Instruments collective;  // For whoever has the turn.
-  Instruments pairwise;    // For sends, receives and puts, which need no turn.
-  transport::Rounds rounds;
-  transport::Windows windows{health};
-  transport::Links links{*segment, windows};
-  Turns turns;
+  transport::ErrorState errorState;
+  Telemetry collective;  // For whoever has the turn.
+  Telemetry p2p;         // For sends, receives and puts, which need no turn.
+  transport::CollectiveFlags flags;
+  transport::Windows windows{errorState};
+  transport::LinkChecker linkChecker{*segment, windows};
+  CallOrder callOrder;
 
   std::mutex advancing;  // Held while a queued call runs.
 };

@@ -9,9 +9,9 @@
 namespace hcomm::device {
 
 // Running it is what reaches it.
-class Mark final : public Work {
+class EventRecord final : public Work {
  public:
-  std::optional<transport::Stall> advance(const Drive& drive) override {
+  std::optional<transport::WaitReason> advance(const Drive& drive) override {
     time_ = transport::Clock::now();
     if (drive.earlier != nullptr) error_ = *drive.earlier;
     reached_.store(true, std::memory_order_release);
@@ -37,19 +37,19 @@ class Mark final : public Work {
 };
 
 // The mark is already queued, behind work whose own waits are bounded.
-class WaitForMark final : public Work {
+class WaitForEvent final : public Work {
  public:
-  explicit WaitForMark(std::shared_ptr<const Mark> mark) : mark_(std::move(mark)) {}
+  explicit WaitForEvent(std::shared_ptr<const EventRecord> record) : record_(std::move(record)) {}
 
-  std::optional<transport::Stall> advance(const Drive& /*drive*/) override {
-    if (mark_->isReached()) return std::nullopt;
-    return transport::kLocalStall;
+  std::optional<transport::WaitReason> advance(const Drive& /*drive*/) override {
+    if (record_->isReached()) return std::nullopt;
+    return transport::kWaitForThread;
   }
 
   bool isBrief() const override { return true; }
 
  private:
-  std::shared_ptr<const Mark> mark_;
+  std::shared_ptr<const EventRecord> record_;
 };
 
 }  // namespace hcomm::device

@@ -5,45 +5,45 @@
 namespace hcomm::device {
 namespace {
 
-inline bool start(Lane& lane, const Descriptor& descriptor) {
-  if (descriptor.first) lane.open(*descriptor.launch);
-  return descriptor.unit->start(descriptor, lane.rounds.side());
+inline bool start(DeviceComm& devComm, const Descriptor& descriptor) {
+  if (descriptor.first) devComm.open(*descriptor.launch);
+  return descriptor.unit->start(descriptor, devComm.flags.bufferHalf());
 }
 
 }  // namespace
 
 bool InlineQueue::ring(const Descriptor& descriptor) {
   counters().add(Counter::kDoorbells);
-  if (!start(lane_, descriptor)) driveToEnd(*descriptor.unit);
-  return !lane_.rounds.restartWith();
+  if (!start(devComm_, descriptor)) driveToEnd(*descriptor.unit);
+  return !devComm_.flags.restartWith();
 }
 
 inline void InlineQueue::driveToEnd(Unit& unit) {
-  transport::Rounds& rounds = lane_.rounds;
+  transport::CollectiveFlags& flags = devComm_.flags;
   transport::Waiter waiter;
   do {
     do {
-      if (pauseAndHelp(waiter, rounds.stall())) rounds.inspect();
-    } while (!rounds.arrived());
+      if (pauseAndHelp(waiter, flags.waitReason())) flags.inspect();
+    } while (!flags.arrived());
   } while (!unit.resume());
 }
 
-bool Backlog::ring(const Descriptor& descriptor) {
+bool DeferredQueue::ring(const Descriptor& descriptor) {
   entries_.push_back({descriptor.unit, *descriptor.launch,
                       descriptor.tasks != nullptr ? *descriptor.tasks : TaskList(),
                       descriptor.first});
   return true;
 }
 
-bool Backlog::start(size_t index, Lane& lane) const {
+bool DeferredQueue::start(size_t index, DeviceComm& devComm) const {
   const Entry& entry = entries_[index];
-  return device::start(lane, {entry.unit, &entry.launch, &entry.tasks, entry.first});
+  return device::start(devComm, {entry.unit, &entry.launch, &entry.tasks, entry.first});
 }
 
-bool Backlog::start(size_t index, transport::Notices& notices) const {
+bool DeferredQueue::start(size_t index, transport::PairFlags& pairFlags) const {
   const Entry& entry = entries_[index];
-  return entry.unit->start({entry.unit, &entry.launch, &entry.tasks, entry.first, &notices},
-                           {notices.window().data()});
+  return entry.unit->start({entry.unit, &entry.launch, &entry.tasks, entry.first, &pairFlags},
+                           {pairFlags.window().data()});
 }
 
 }  // namespace hcomm::device

@@ -14,9 +14,9 @@ class Unit;
 struct Descriptor {
   Unit* unit;
   const plan::Launch* launch;
-  const TaskList* tasks = nullptr;        // If the caller has expanded the Plan itself.
-  bool first = true;                      // Of its launch, so it opens a header.
-  transport::Notices* notices = nullptr;  // A paired Plan has these instead of a header.
+  const TaskList* tasks = nullptr;            // If the caller has expanded the Plan itself.
+  bool first = true;                          // Of its launch, so it opens a header.
+  transport::PairFlags* pairFlags = nullptr;  // A paired Plan has these instead of a header.
 };
 
 // A part of the device that runs descriptors, one at a time.
@@ -24,7 +24,7 @@ class Unit {
  public:
   // Both go as far as they can without waiting, and return whether the descriptor is done with.
 
-  virtual bool start(const Descriptor& descriptor, transport::Side side) = 0;
+  virtual bool start(const Descriptor& descriptor, transport::BufferHalf bufferHalf) = 0;
   virtual bool resume() = 0;
 
  protected:
@@ -54,14 +54,14 @@ class Queue {
 // each descriptor is finished before the next is published.
 class InlineQueue final : public Queue {
  public:
-  explicit InlineQueue(Lane& lane) : Queue(lane.collective), lane_(lane) {}
+  explicit InlineQueue(DeviceComm& devComm) : Queue(devComm.collective), devComm_(devComm) {}
 
   bool ring(const Descriptor& descriptor) override;
 
  private:
   void driveToEnd(Unit& unit);
 
-  Lane& lane_;
+  DeviceComm& devComm_;
 };
 
 // The same for a Plan of one rank, which never waits and needs no turn.
@@ -77,9 +77,9 @@ class LocalQueue final : public Queue {
 
 // The descriptors of a call that will run later, on a stream, and perhaps many times, in a graph.
 // Their doorbells are rung when they do.
-class Backlog final : public Queue {
+class DeferredQueue final : public Queue {
  public:
-  explicit Backlog(Counters& counters) : Queue(counters) {}
+  explicit DeferredQueue(Counters& counters) : Queue(counters) {}
 
   bool ring(const Descriptor& descriptor) override;
 
@@ -88,9 +88,9 @@ class Backlog final : public Queue {
   Unit& unit() const { return *entries_.front().unit; }
 
   // For whoever has the lane's turn. Returns what Unit::start() does.
-  bool start(size_t index, Lane& lane) const;
+  bool start(size_t index, DeviceComm& devComm) const;
   // The same for a paired Plan, by whoever has the notices.
-  bool start(size_t index, transport::Notices& notices) const;
+  bool start(size_t index, transport::PairFlags& pairFlags) const;
 
  private:
   struct Entry {

@@ -22,36 +22,36 @@ class Runner {
     return own_;
   }
   // Begins a call that was submitted earlier. Its issuer rings the doorbells.
-  void begin(const Backlog& recorded) {
+  void begin(const DeferredQueue& recorded) {
     recorded_ = &recorded;
     next_ = 0;
   }
 
   // For a pairwise Plan. Returns whether it has finished.
-  bool advance(transport::Notices& notices) {
-    for (resume(); !waiting_ && next_ < descriptors().size();) startNext(notices);
+  bool advance(transport::PairFlags& pairFlags) {
+    for (resume(); !waiting_ && next_ < descriptors().size();) startNext(pairFlags);
     return !waiting_;
   }
 
   // For a collective, by whoever has the turn. Returns why it must wait, or nothing once it has
   // finished. It takes only `published` of a recorded call's descriptors. If the ranks must start
   // again with another algorithm, it has `resubmit` submit that.
-  std::optional<transport::Stall> advance(Lane& lane, bool inspect,
-                                          std::invocable<Queue&> auto resubmit,
-                                          size_t published = SIZE_MAX) {
-    for (resume(); !waiting_; startNext(lane)) {
+  std::optional<transport::WaitReason> advance(DeviceComm& devComm, bool inspect,
+                                               std::invocable<Queue&> auto resubmit,
+                                               size_t published = SIZE_MAX) {
+    for (resume(); !waiting_; startNext(devComm)) {
       // Until the first descriptor has opened the call, a restart is still the previous attempt's.
       const bool opened = next_ != 0 || descriptors().size() == 0;
-      if (opened && lane.rounds.restartWith()) resubmit(begin());
+      if (opened && devComm.flags.restartWith()) resubmit(begin());
       if (next_ == descriptors().size()) return std::nullopt;
-      if (recorded_ != nullptr && next_ >= published) return transport::kLocalStall;
+      if (recorded_ != nullptr && next_ >= published) return transport::kWaitForThread;
     }
-    if (inspect) lane.rounds.inspect();
-    return lane.rounds.stall();
+    if (inspect) devComm.flags.inspect();
+    return devComm.flags.waitReason();
   }
 
  private:
-  const Backlog& descriptors() const { return recorded_ != nullptr ? *recorded_ : own_; }
+  const DeferredQueue& descriptors() const { return recorded_ != nullptr ? *recorded_ : own_; }
 
   void resume() {
     if (waiting_) waiting_ = !descriptors().unit().resume();
@@ -62,8 +62,8 @@ class Runner {
     waiting_ = !descriptors().start(next_++, flags);
   }
 
-  Backlog own_;
-  const Backlog* recorded_ = nullptr;
+  DeferredQueue own_;
+  const DeferredQueue* recorded_ = nullptr;
   size_t next_ = 0;
   bool waiting_ = false;
 };

@@ -33,21 +33,22 @@ void Scheduler::startThread(void (Scheduler::*body)()) {
   worker.detach();
 }
 
-void Scheduler::rouseWorker() {
-  rousings_.fetch_add(1, std::memory_order_seq_cst);
+void Scheduler::wakeWorker() {
+  wakeups_.fetch_add(1, std::memory_order_seq_cst);
   if (!asleep_.load(std::memory_order_seq_cst)) return;
   const std::lock_guard guard(mutex_);
   notePass();
   asleep_.store(false, std::memory_order_relaxed);
-  roused_.notify_one();
+  wakeup_.notify_one();
 }
 
 // A caller that polls in a loop must not keep the worker off its core. Work that is only waiting
 // for one peer's flag needs no worker.
-void Scheduler::handOver(const std::optional<Stream::Holdup>& holdup) {
-  if (holdup && holdup->stall.flag != nullptr && !holdup->stall.partial) return;
-  rouseWorker();
-  roused_.notify_one();  // Ends a nap. One that is missed costs only the rest of the nap.
+void Scheduler::handOver(const std::optional<Stream::StreamWait>& streamWait) {
+  if (streamWait && streamWait->waitReason.flag != nullptr && !streamWait->waitReason.partial)
+    return;
+  wakeWorker();
+  wakeup_.notify_one();  // Ends a nap. One that is missed costs only the rest of the nap.
   // The worker may be in a host function that is waiting for this very caller.
   constexpr auto kHeldUp = std::chrono::milliseconds(50);
   if (transport::Clock::now() - latestPass_.load(std::memory_order_relaxed) > kHeldUp) {
@@ -66,30 +67,31 @@ void Scheduler::standIn() {
 // Returns false, at once, if no stream needs a driver.
 bool Scheduler::driveOrPause(transport::Waiter& waiter) {
   notePass();
-  const uint64_t rousings = rousings_.load(std::memory_order_relaxed);
-  auto holdup = driveAll({.inspect = true});
-  if (!holdup) return false;
-  holdup->stall.style.crowded = true;  // The worker shares its core with the application.
-  holdup->stall.partial = true;
-  holdup->stall.otherProgress += rousings;
-  waiter.pause(holdup->stall);
+  const uint64_t wakeups = wakeups_.load(std::memory_order_relaxed);
+  auto streamWait = driveAll({.inspect = true});
+  if (!streamWait) return false;
+  streamWait->waitReason.style.oversubscribed =
+      true;  // The worker shares its core with the application.
+  streamWait->waitReason.partial = true;
+  streamWait->waitReason.otherProgress += wakeups;
+  waiter.pause(streamWait->waitReason);
   return true;
 }
 
-std::optional<Stream::Holdup> Scheduler::driveAll(const Drive& how) {
+std::optional<Stream::StreamWait> Scheduler::driveAll(const Drive& how) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Streams> streams = streams_;
   lock.unlock();
-  std::optional<Stream::Holdup> chosen;
+  std::optional<Stream::StreamWait> chosen;
   if (!streams) return chosen;
   for (const auto& stream : *streams) {
     if (!stream->needsDriver()) continue;
-    auto holdup = stream->drive(how);
-    if (holdup && chosen) {
-      if (chosen->stall.flag == nullptr) chosen->work = std::move(holdup->work);
-      chosen->stall.merge(holdup->stall);
-    } else if (holdup) {
-      chosen = std::move(holdup);
+    auto streamWait = stream->drive(how);
+    if (streamWait && chosen) {
+      if (chosen->waitReason.flag == nullptr) chosen->work = std::move(streamWait->work);
+      chosen->waitReason.merge(streamWait->waitReason);
+    } else if (streamWait) {
+      chosen = std::move(streamWait);
     }
   }
   return chosen;
@@ -104,8 +106,8 @@ void Scheduler::work() {
   transport::Waiter waiter;
   int naps = 0;
   for (uint64_t seen = 0;;) {
-    if (const uint64_t rousings = rousings_.load(std::memory_order_acquire); rousings != seen) {
-      seen = rousings;
+    if (const uint64_t wakeups = wakeups_.load(std::memory_order_acquire); wakeups != seen) {
+      seen = wakeups;
       naps = 0;
     }
     passesOfWorker_.fetch_add(1, std::memory_order_relaxed);
@@ -113,18 +115,18 @@ void Scheduler::work() {
     if (++naps < kNapsBeforeSleep) {
       waiter = {};
       std::unique_lock lock(mutex_);
-      roused_.wait_for(lock, kNap);
+      wakeup_.wait_for(lock, kNap);
     } else {
-      sleepUnlessRousedSince(seen);
+      sleepUnlessWokenSince(seen);
     }
   }
 }
 
-void Scheduler::sleepUnlessRousedSince(uint64_t rousings) {
+void Scheduler::sleepUnlessWokenSince(uint64_t wakeups) {
   std::unique_lock lock(mutex_);
   asleep_.store(true, std::memory_order_seq_cst);
-  if (rousings_.load(std::memory_order_seq_cst) == rousings) {
-    roused_.wait(lock, [&] { return !asleep_.load(std::memory_order_relaxed); });
+  if (wakeups_.load(std::memory_order_seq_cst) == wakeups) {
+    wakeup_.wait(lock, [&] { return !asleep_.load(std::memory_order_relaxed); });
   }
   asleep_.store(false, std::memory_order_relaxed);
 }

@@ -28,13 +28,13 @@ class Scheduler {
   int busyStreams() const { return busyStreams_.load(std::memory_order_relaxed); }
 
   // After anything that may have left a stream in need of a driver.
-  void rouseWorker();
+  void wakeWorker();
 
   // Drives every stream that needs it, and returns what holds them up.
-  std::optional<Stream::Holdup> driveAll(const Drive& how);
+  std::optional<Stream::StreamWait> driveAll(const Drive& how);
 
   // After a query that left work unfinished, which the worker may have to run.
-  void handOver(const std::optional<Stream::Holdup>& holdup);
+  void handOver(const std::optional<Stream::StreamWait>& streamWait);
 
  private:
   using Streams = std::vector<std::shared_ptr<Stream>>;
@@ -44,16 +44,16 @@ class Scheduler {
   void standIn();
   bool driveOrPause(transport::Waiter& waiter);
   void notePass() { latestPass_.store(transport::Clock::now(), std::memory_order_relaxed); }
-  void sleepUnlessRousedSince(uint64_t rousings);
+  void sleepUnlessWokenSince(uint64_t wakeups);
 
   std::mutex mutex_;
   // Replaced, never changed, so that a driver can walk it without the lock.
   std::shared_ptr<const Streams> streams_;
-  std::condition_variable roused_;
+  std::condition_variable wakeup_;
   std::atomic<int> busyStreams_ = 0;
-  // The worker sets `asleep_` and then reads `rousings_`; a rouser does the reverse. Both are
+  // The worker sets `asleep_` and then reads `wakeups_`; a rouser does the reverse. Both are
   // sequentially consistent, so one sees the other. A rousing publishes what called for it.
-  std::atomic<uint64_t> rousings_ = 0;
+  std::atomic<uint64_t> wakeups_ = 0;
   std::atomic<bool> asleep_ = false;
   // These only tell whether the worker is held up, so they are relaxed.
   std::atomic<transport::Clock::time_point> latestPass_{transport::Clock::now()};
@@ -62,15 +62,15 @@ class Scheduler {
 
 // Waiter::pause() for a thread that may have other streams to drive meanwhile. `ownStreams` of the
 // busy streams are the ones that it is waiting for.
-inline bool pauseAndHelp(transport::Waiter& waiter, const transport::Stall& stall,
+inline bool pauseAndHelp(transport::Waiter& waiter, const transport::WaitReason& waitReason,
                          int ownStreams = 0) {
   Scheduler& scheduler = Scheduler::instance();
   if (scheduler.busyStreams() <= ownStreams) [[likely]] {
-    return waiter.pause(stall);
+    return waiter.pause(waitReason);
   }
-  transport::Stall all = stall;
+  transport::WaitReason all = waitReason;
   if (const auto others = scheduler.driveAll({})) {
-    all.otherProgress += others->stall.progress();
+    all.otherProgress += others->waitReason.progress();
     all.partial = true;
   }
   return waiter.pause(all);
@@ -80,18 +80,18 @@ inline bool pauseAndHelp(transport::Waiter& waiter, const transport::Stall& stal
 void driveUntil(std::predicate auto done) {
   transport::Waiter waiter;
   for (bool inspect = false; !done();) {
-    auto holdup =
-        Scheduler::instance().driveAll({inspect}).value_or(Stream::Holdup{transport::kLocalStall});
-    holdup.stall.partial = true;
-    if (!done()) inspect = waiter.pause(holdup.stall);
+    auto streamWait = Scheduler::instance().driveAll({inspect}).value_or(
+        Stream::StreamWait{transport::kWaitForThread});
+    streamWait.waitReason.partial = true;
+    if (!done()) inspect = waiter.pause(streamWait.waitReason);
   }
 }
 
 // Calls `advance` on this thread until it returns no stall.
 void driveToEnd(std::invocable<bool> auto advance) {
   transport::Waiter waiter;
-  for (bool inspect = false; const auto stall = advance(inspect);) {
-    inspect = pauseAndHelp(waiter, *stall);
+  for (bool inspect = false; const auto waitReason = advance(inspect);) {
+    inspect = pauseAndHelp(waiter, *waitReason);
   }
 }
 

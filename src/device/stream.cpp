@@ -15,7 +15,7 @@ void Stream::push(const std::shared_ptr<Work>& work) {
     if (queue_.size() == 1) scheduler.noteBusyStream();
   }
   work->publish();
-  scheduler.rouseWorker();
+  scheduler.wakeWorker();
 }
 
 std::shared_ptr<Work> Stream::front(std::optional<Error>& earlier) {
@@ -32,23 +32,23 @@ void Stream::pop(std::optional<Error> error) {
   popped_.fetch_add(1, std::memory_order_release);
 }
 
-std::optional<Stream::Holdup> Stream::drive(Drive how) {
+std::optional<Stream::StreamWait> Stream::drive(Drive how) {
   if (driven_.test_and_set(std::memory_order_acquire)) {
-    Holdup taken{transport::kLocalStall};
-    taken.stall.otherProgress = progress_.load(std::memory_order_relaxed);
+    StreamWait taken{transport::kWaitForThread};
+    taken.waitReason.otherProgress = progress_.load(std::memory_order_relaxed);
     return taken;
   }
-  std::optional<Holdup> holdup;
+  std::optional<StreamWait> streamWait;
   const uint64_t target = pushed_.load(std::memory_order_relaxed);
   while (popped_.load(std::memory_order_relaxed) < target) {
     std::optional<Error> error;
     std::shared_ptr<Work> work = front(error);
     try {
       how.earlier = error ? &*error : nullptr;
-      if (auto stall = work->advanceIfAllowed(how)) {
-        stall->otherProgress += popped_.load(std::memory_order_relaxed);
-        progress_.store(stall->progress(), std::memory_order_relaxed);
-        holdup = {*stall, std::move(work)};
+      if (auto waitReason = work->advanceIfAllowed(how)) {
+        waitReason->otherProgress += popped_.load(std::memory_order_relaxed);
+        progress_.store(waitReason->progress(), std::memory_order_relaxed);
+        streamWait = {*waitReason, std::move(work)};
         break;
       }
       error.reset();
@@ -60,7 +60,7 @@ std::optional<Stream::Holdup> Stream::drive(Drive how) {
     pop(std::move(error));
   }
   driven_.clear(std::memory_order_release);
-  return holdup;
+  return streamWait;
 }
 
 bool Stream::needsDriver() const {
@@ -74,19 +74,19 @@ void Stream::synchronize() {
   waiters_.fetch_add(1, std::memory_order_relaxed);
   transport::Waiter waiter;
   for (bool inspect = false; !finished();) {
-    const std::optional<Holdup> holdup = drive({inspect});
-    if (holdup && !finished()) inspect = pauseAndHelp(waiter, holdup->stall, 1);
+    const std::optional<StreamWait> streamWait = drive({inspect});
+    if (streamWait && !finished()) inspect = pauseAndHelp(waiter, streamWait->waitReason, 1);
   }
   waiters_.fetch_sub(1, std::memory_order_relaxed);
-  Scheduler::instance().rouseWorker();  // For whatever has been pushed meanwhile.
+  Scheduler::instance().wakeWorker();  // For whatever has been pushed meanwhile.
   report();
 }
 
 bool Stream::query() {
   const uint64_t target = pushed_.load(std::memory_order_relaxed);
-  const std::optional<Holdup> holdup = drive(kQuery);
+  const std::optional<StreamWait> streamWait = drive(kQuery);
   if (popped_.load(std::memory_order_acquire) < target) {
-    Scheduler::instance().handOver(holdup);
+    Scheduler::instance().handOver(streamWait);
     return false;
   }
   report();

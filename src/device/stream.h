@@ -14,8 +14,8 @@ namespace hcomm::device {
 class Stream {
  public:
   // Holds the stalled work too, so that what the stall points to stays mapped.
-  struct Holdup {
-    transport::Stall stall;
+  struct StreamWait {
+    transport::WaitReason waitReason;
     std::shared_ptr<Work> work;  // Null if it isn't the work that is in the way.
   };
 
@@ -28,7 +28,7 @@ class Stream {
 
   // Runs what it can of the work pushed so far, unless another thread is doing so. Returns nothing
   // if that has all finished.
-  std::optional<Holdup> drive(Drive how);
+  std::optional<StreamWait> drive(Drive how);
 
   // Whether it has work, and no thread in synchronize() to run it.
   bool needsDriver() const;

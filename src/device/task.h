@@ -12,10 +12,10 @@
 namespace hcomm::device {
 
 // The executor has the Plan's registers, and then those that hold where the regions start.
-inline constexpr plan::Register kSideRegister = plan::kMaxRegisters;
-constexpr plan::Register stageRegister(int rank) { return kSideRegister + 1 + rank % 2; }
+inline constexpr plan::Register kHalfRegister = plan::kMaxRegisters;
+constexpr plan::Register stageRegister(int rank) { return kHalfRegister + 1 + rank % 2; }
 constexpr plan::Register peerBufferRegister(int peer, int index) {
-  return kSideRegister + 3 + 2 * peer + index;
+  return kHalfRegister + 3 + 2 * peer + index;
 }
 
 // Two registers plus a constant. In an address, `base` is the region and the others the offset.
@@ -33,19 +33,19 @@ enum class TaskKind : uint8_t {
   kReduce,      // `c` bytes. The list's operands from `first` on are the sources, then the outputs.
   kSignal,
   kWait,
-  kShip,      // `c` bytes at `a`, to the host of rank `b`.
-  kCarry,     // As kReduce, but `b` partials come before the sources.
-  kFinish,    // The same, and the outputs get the result instead of a partial.
-  kPost,      // The notice at `a` gets count `b`.
-  kAwait,     // That of rank `c` at `a` reaches count `b`.
-  kQuantise,  // A row of `c` bytes, to `a` from `b`.
-  kBlend,     // `c` bytes to `a`, from the terms at `b`. The list's operand `first` counts them.
-  kLocate,    // `result` = where buffer number `a` of `peer` is mapped here.
-  kLoad,      // `result` = the word at `a`.
-  kStore,     // The word at `a` = `b`.
-  kCompute,   // `result` = `a` `alu` `b`.
-  kExpect,    // `peer` sends `a` bytes, which must equal `b`.
-  kBranch,    // If `a` >= `b`, go to task number `first`.
+  kPut,            // `c` bytes at `a`, to the host of rank `b`.
+  kReducePartial,  // As kReduce, but `b` partials come before the sources.
+  kFinish,         // The same, and the outputs get the result instead of a partial.
+  kPost,           // The notice at `a` gets count `b`.
+  kAwait,          // That of rank `c` at `a` reaches count `b`.
+  kQuantise,       // A row of `c` bytes, to `a` from `b`.
+  kWeightedSum,  // `c` bytes to `a`, from the terms at `b`. The list's operand `first` counts them.
+  kLocate,       // `result` = where buffer number `a` of `peer` is mapped here.
+  kLoad,         // `result` = the word at `a`.
+  kStore,        // The word at `a` = `b`.
+  kCompute,      // `result` = `a` `alu` `b`.
+  kCheckCount,   // `peer` sends `a` bytes, which must equal `b`.
+  kBranch,       // If `a` >= `b`, go to task number `first`.
 };
 
 struct Task {

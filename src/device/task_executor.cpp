@@ -7,18 +7,18 @@
 
 namespace hcomm::device {
 
-TaskExecutor::TaskExecutor(Lane& lane, Instruments& instruments)
-    : lane_(lane),
-      instruments_(instruments),
-      sources_(lane.segment->ranks()),
+TaskExecutor::TaskExecutor(DeviceComm& devComm, Telemetry& telemetry)
+    : devComm_(devComm),
+      telemetry_(telemetry),
+      sources_(devComm.segment->ranks()),
       weights_(sources_.size()),
       outputs_(sources_.size() + 1) {}
 
 // The task's length, counted as read and written so many times.
 inline uint64_t TaskExecutor::moved(const Task& task, uint64_t reads, uint64_t writes) {
   const uint64_t bytes = valueOf(task.c);
-  instruments_.add(Counter::kBytesRead, bytes * reads);
-  instruments_.add(Counter::kBytesWritten, bytes * writes);
+  telemetry_.add(Counter::kBytesRead, bytes * reads);
+  telemetry_.add(Counter::kBytesWritten, bytes * writes);
   return bytes;
 }
 
@@ -30,8 +30,8 @@ inline void TaskExecutor::aim(const Task& task) {
   for (size_t output = 0; output < task.outputs; ++output) outputs_[output] = addressOf(*operand++);
   if (list_->op == ReduceOp::kPreMulSum) [[unlikely]] {
     for (size_t rank = 0; rank < ranks; ++rank) {
-      weights_[rank] =
-          list_->factors ? addressOf(*list_->factors) + rank * kWord : lane_.rounds.factorOf(rank);
+      weights_[rank] = list_->factors ? addressOf(*list_->factors) + rank * kWord
+                                      : devComm_.flags.factorOf(rank);
     }
   }
   fold_.count = valueOf(task.c) >> list_->elementShift;
@@ -48,7 +48,7 @@ inline void TaskExecutor::reduce(const Task& task) {
   if (task.streamed != 0) simd::fenceStreamedStores();
 }
 
-void TaskExecutor::carry(const Task& task) {
+void TaskExecutor::reducePartial(const Task& task) {
   const uint64_t partials = task.b.constant;
   const uint64_t widening = wideningOf(list_->type);
   const bool finishes = task.kind == TaskKind::kFinish;
@@ -66,7 +66,7 @@ void TaskExecutor::carry(const Task& task) {
   for (size_t output = 0; output < task.outputs; ++output) outputs_[output] = addressOf(*operand++);
   if (finishes) {
     fold.outputs = {outputs_.data(), task.outputs};
-    fold.divisor = lane_.segment->ranks();
+    fold.divisor = devComm_.segment->ranks();
   } else {
     fold.partialOut = outputs_.front();
   }
@@ -76,7 +76,7 @@ void TaskExecutor::carry(const Task& task) {
 
 void TaskExecutor::quantise(const Task& task) {
   const QuantisedRow row{list_->quantisation, moved(task, 1, 0) >> list_->elementShift};
-  instruments_.add(Counter::kBytesWritten, row.bytes());
+  telemetry_.add(Counter::kBytesWritten, row.bytes());
   simd::quantise(row, list_->type, addressOf(task.a), addressOf(task.b));
 }
 
@@ -85,12 +85,12 @@ std::span<const plan::Term> TaskExecutor::termsOf(const Task& task) const {
 }
 
 const std::byte* TaskExecutor::rowOf(const plan::Term& term) const {
-  const uint64_t stages = registers_[stageRegister(0)] + lane_.segment->layout().stage(0);
+  const uint64_t stages = registers_[stageRegister(0)] + devComm_.segment->layout().stage(0);
   return toPointer<const std::byte>((term.staged != 0 ? stages : registers_[plan::kInput]) +
                                     term.offset);
 }
 
-void TaskExecutor::blend(const Task& task) {
+void TaskExecutor::weightedSum(const Task& task) {
   const std::span<const plan::Term> terms = termsOf(task);
   const uint64_t bytes = moved(task, terms.size(), 1);
   std::byte* const sum = addressOf(task.a);
@@ -111,12 +111,13 @@ void TaskExecutor::blend(const Task& task) {
 }
 
 bool TaskExecutor::resume() {
-  return instruments_.track == nullptr && !lane_.links.enforced() ? run<false>() : run<true>();
+  return telemetry_.track == nullptr && !devComm_.linkChecker.enforced() ? run<false>()
+                                                                         : run<true>();
 }
 
 template <bool kWatched>
 inline bool TaskExecutor::run() {
-  transport::Rounds& rounds = lane_.rounds;
+  transport::CollectiveFlags& flags = devComm_.flags;
   const Task* const end = list_->tasks.data() + list_->tasks.size();
   const Task* task = next_;
   uint64_t executed = 0;
@@ -126,7 +127,7 @@ inline bool TaskExecutor::run() {
   dropped_ = false;
   // Only the kinds that a small call needs, or that steer the loop, are handled in it.
   for (; task != end; ++executed) {
-    if (kWatched && lane_.links.enforced()) crossLinks(*task);
+    if (kWatched && devComm_.linkChecker.enforced()) crossLinks(*task);
     if (task->kind == TaskKind::kFixedCopy) {
       copied += task->c.constant;
       simd::copy(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
@@ -134,18 +135,18 @@ inline bool TaskExecutor::run() {
       // A reduction that comes next is made ready while the flags are on their way.
       aimed = task + 1 != end && task[1].kind == TaskKind::kReduce;
       if (aimed) aim(task[1]);
-      waiting = !rounds.arrivesSoon();
+      waiting = !flags.arrivesSoon();
       if (waiting) break;
-      dropped_ = rounds.restartWith().has_value();
+      dropped_ = flags.restartWith().has_value();
       if (dropped_) break;
     } else if (task->kind == TaskKind::kSignal) {
-      rounds.signal();
+      flags.signal();
     } else if (task->kind == TaskKind::kReduce) {
       if (!std::exchange(aimed, false)) aim(*task);
       reduce(*task);
     } else if (task->kind == TaskKind::kAwait) {
-      waiting = !notices_->reached(static_cast<int>(valueOf(task->c)), addressOf(task->a),
-                                   valueOf(task->b));
+      waiting = !pairFlags_->reached(static_cast<int>(valueOf(task->c)), addressOf(task->a),
+                                     valueOf(task->b));
       if (waiting) break;
     } else if (task->kind != TaskKind::kBranch) {
       runRare(*task);
@@ -153,30 +154,30 @@ inline bool TaskExecutor::run() {
       task = list_->tasks.data() + task->first;
       continue;
     }
-    if (kWatched && instruments_.track != nullptr) trace(*task);
+    if (kWatched && telemetry_.track != nullptr) trace(*task);
     ++task;
   }
   next_ = task;
-  instruments_.add(Counter::kTasksExecuted, executed);
-  instruments_.add(Counter::kBytesRead, copied);
-  instruments_.add(Counter::kBytesWritten, copied);
+  telemetry_.add(Counter::kTasksExecuted, executed);
+  telemetry_.add(Counter::kBytesRead, copied);
+  telemetry_.add(Counter::kBytesWritten, copied);
   return !waiting;
 }
 
 // Arithmetic and single words are too brief to show, and count toward the next task.
 void TaskExecutor::trace(const Task& task) const {
-  Track& track = *instruments_.track;
+  Track& track = *telemetry_.track;
   switch (task.kind) {
     case TaskKind::kCopy:
     case TaskKind::kFixedCopy: return track.lap("copy", valueOf(task.c));
     case TaskKind::kStreamCopy: return track.lap("streamed copy", valueOf(task.c));
     case TaskKind::kPull: return track.lap("pull", valueOf(task.c));
     case TaskKind::kReduce:
-    case TaskKind::kCarry:
+    case TaskKind::kReducePartial:
     case TaskKind::kFinish: return track.lap("reduce", valueOf(task.c));
-    case TaskKind::kShip: return track.lap("ship", valueOf(task.c));
+    case TaskKind::kPut: return track.lap("ship", valueOf(task.c));
     case TaskKind::kQuantise: return track.lap("quantise", valueOf(task.c));
-    case TaskKind::kBlend: return track.lap("blend", valueOf(task.c));
+    case TaskKind::kWeightedSum: return track.lap("blend", valueOf(task.c));
     case TaskKind::kSignal:
     case TaskKind::kPost: return track.lap("signal");
     case TaskKind::kWait:
@@ -187,27 +188,27 @@ void TaskExecutor::trace(const Task& task) const {
 
 // Before the task runs, so that an access across a missing link never happens.
 void TaskExecutor::crossLinks(const Task& task) {
-  transport::Links& links = lane_.links;
+  transport::LinkChecker& linkChecker = devComm_.linkChecker;
   const uint64_t bytes = valueOf(task.c);
   switch (task.kind) {
     case TaskKind::kCopy:
     case TaskKind::kFixedCopy:
     case TaskKind::kStreamCopy:
-      links.carry(addressOf(task.a), bytes);
-      return links.carry(addressOf(task.b), bytes);
-    case TaskKind::kPull: return links.carry(task.peer, bytes);
+      linkChecker.countAccess(addressOf(task.a), bytes);
+      return linkChecker.countAccess(addressOf(task.b), bytes);
+    case TaskKind::kPull: return linkChecker.countAccess(task.peer, bytes);
     case TaskKind::kReduce:
       for (size_t index = 0; index < task.sources + task.outputs; ++index) {
-        links.carry(addressOf(list_->operands[task.first + index]), bytes);
+        linkChecker.countAccess(addressOf(list_->operands[task.first + index]), bytes);
       }
       return;
-    case TaskKind::kBlend:
-      for (const plan::Term& term : termsOf(task)) links.carry(rowOf(term), bytes);
+    case TaskKind::kWeightedSum:
+      for (const plan::Term& term : termsOf(task)) linkChecker.countAccess(rowOf(term), bytes);
       return;
     case TaskKind::kLoad:
     case TaskKind::kStore:
     case TaskKind::kPost:
-    case TaskKind::kAwait: return links.require(addressOf(task.a));
+    case TaskKind::kAwait: return linkChecker.require(addressOf(task.a));
     default: return;
   }
 }
@@ -220,19 +221,20 @@ void TaskExecutor::runRare(const Task& task) {
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();
     case TaskKind::kPull:
-      return lane_.pull(task.peer, {addressOf(task.a), moved(task, 1, 1)}, valueOf(task.b),
-                        instruments_);
-    case TaskKind::kCarry:
-    case TaskKind::kFinish: return carry(task);
-    case TaskKind::kShip:
-      return lane_.ship(static_cast<int>(valueOf(task.b)), {addressOf(task.a), valueOf(task.c)},
-                        notices_);
+      return devComm_.pull(task.peer, {addressOf(task.a), moved(task, 1, 1)}, valueOf(task.b),
+                           telemetry_);
+    case TaskKind::kReducePartial:
+    case TaskKind::kFinish: return reducePartial(task);
+    case TaskKind::kPut:
+      return devComm_.put(static_cast<int>(valueOf(task.b)), {addressOf(task.a), valueOf(task.c)},
+                          pairFlags_);
     case TaskKind::kQuantise: return quantise(task);
-    case TaskKind::kBlend: return blend(task);
-    case TaskKind::kPost: return notices_->post(addressOf(task.a), valueOf(task.b));
+    case TaskKind::kWeightedSum: return weightedSum(task);
+    case TaskKind::kPost: return pairFlags_->post(addressOf(task.a), valueOf(task.b));
     case TaskKind::kLocate: {
-      const uint64_t place = lane_.rounds.placeOf(task.peer, static_cast<int>(task.a.constant));
-      registers_[task.result] = toWord(lane_.windows.locate(place).address);
+      const uint64_t windowOffset =
+          devComm_.flags.windowOffsetOf(task.peer, static_cast<int>(task.a.constant));
+      registers_[task.result] = toWord(devComm_.windows.locate(windowOffset).address);
       return;
     }
     case TaskKind::kLoad: std::memcpy(&registers_[task.result], addressOf(task.a), kWord); return;
@@ -244,7 +246,8 @@ void TaskExecutor::runRare(const Task& task) {
     case TaskKind::kCompute:
       registers_[task.result] = evaluate(task.alu, valueOf(task.a), valueOf(task.b));
       return;
-    case TaskKind::kExpect: return lane_.rounds.expect(task.peer, valueOf(task.a), valueOf(task.b));
+    case TaskKind::kCheckCount:
+      return devComm_.flags.checkCount(task.peer, valueOf(task.a), valueOf(task.b));
     default: fail(hcommInternalError, "a task of unknown kind {}", static_cast<int>(task.kind));
   }
 }

@@ -10,16 +10,16 @@ namespace hcomm::device {
 
 class TaskExecutor {
  public:
-  TaskExecutor(Lane& lane, Instruments& instruments);
+  TaskExecutor(DeviceComm& devComm, Telemetry& telemetry);
 
   // Gives the registers a call's addresses. They then carry over from each list to the next.
-  void bind(const Descriptor& descriptor, transport::Side side) {
-    notices_ = descriptor.notices;
+  void bind(const Descriptor& descriptor, transport::BufferHalf bufferHalf) {
+    pairFlags_ = descriptor.pairFlags;
     for (plan::Register reg = plan::kInput; reg < plan::kArguments; ++reg) {
       registers_[reg] = descriptor.launch->arguments[reg];
     }
-    registers_[kSideRegister] = toWord(side.start);
-    for (const int rank : {0, 1}) registers_[stageRegister(rank)] = side.stageOrigin(rank);
+    registers_[kHalfRegister] = toWord(bufferHalf.start);
+    for (const int rank : {0, 1}) registers_[stageRegister(rank)] = bufferHalf.stageOrigin(rank);
   }
 
   // Both go as far as they can without waiting, and return whether the list is finished or dropped.
@@ -51,9 +51,9 @@ class TaskExecutor {
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
   void aim(const Task& task);
   void reduce(const Task& task);
-  void carry(const Task& task);
+  void reducePartial(const Task& task);
   void quantise(const Task& task);
-  void blend(const Task& task);
+  void weightedSum(const Task& task);
   std::span<const plan::Term> termsOf(const Task& task) const;
   const std::byte* rowOf(const plan::Term& term) const;
   void runRare(const Task& task);
@@ -61,9 +61,9 @@ class TaskExecutor {
   void trace(const Task& task) const;
 
   std::array<uint64_t, peerBufferRegister(HCOMM_MAX_RANKS, 0)> registers_{};
-  Lane& lane_;
-  Instruments& instruments_;
-  transport::Notices* notices_ = nullptr;
+  DeviceComm& devComm_;
+  Telemetry& telemetry_;
+  transport::PairFlags* pairFlags_ = nullptr;
   const TaskList* list_ = nullptr;
   const Task* next_ = nullptr;
   bool dropped_ = false;

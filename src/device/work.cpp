@@ -16,14 +16,14 @@ class Composite final : public Work {
     for (const auto& part : parts_) part->publish();
   }
 
-  std::optional<transport::Stall> advance(const Drive& drive) override {
-    std::optional<transport::Stall> all;
+  std::optional<transport::WaitReason> advance(const Drive& drive) override {
+    std::optional<transport::WaitReason> all;
     std::erase_if(unfinished_, [&](size_t index) {
       if (all && !parallel_) return false;
-      const auto stall = advancePart(*parts_[index], drive);
-      if (stall && all) all->merge(*stall);
-      if (!all) all = stall;
-      return !stall;
+      const auto waitReason = advancePart(*parts_[index], drive);
+      if (waitReason && all) all->merge(*waitReason);
+      if (!all) all = waitReason;
+      return !waitReason;
     });
     if (!all && error_) throw Error(*error_);
     if (all) all->otherProgress += unfinished_.size();
@@ -33,7 +33,7 @@ class Composite final : public Work {
   bool isBrief() const override { return true; }  // Each part is asked in its turn.
 
  private:
-  std::optional<transport::Stall> advancePart(Work& part, Drive drive) {
+  std::optional<transport::WaitReason> advancePart(Work& part, Drive drive) {
     if (drive.earlier == nullptr && error_) drive.earlier = &*error_;
     try {
       return part.advanceIfAllowed(drive);
@@ -56,9 +56,9 @@ std::shared_ptr<Work> compose(Works parts, bool parallel) {
 
 }  // namespace
 
-std::optional<transport::Stall> Work::advanceIfAllowed(const Drive& drive) {
+std::optional<transport::WaitReason> Work::advanceIfAllowed(const Drive& drive) {
   if (!drive.briefOnly || isBrief()) return advance(drive);
-  return transport::kLocalStall;
+  return transport::kWaitForThread;
 }
 
 std::shared_ptr<Work> inSequence(Works parts) { return compose(std::move(parts), false); }

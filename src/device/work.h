@@ -32,14 +32,14 @@ class Work {
 
   // Goes on until it would have to wait, and returns why, or nothing once it has finished. An
   // exception finishes it too.
-  virtual std::optional<transport::Stall> advance(const Drive& drive) = 0;
+  virtual std::optional<transport::WaitReason> advance(const Drive& drive) = 0;
 
   // Whether a query may advance it now. It must then run none of the user's code, move little data,
   // and wait for no other thread or rank, even if it fails.
   virtual bool isBrief() const { return false; }
 
   // advance(), unless the driver must leave this work to the worker thread.
-  std::optional<transport::Stall> advanceIfAllowed(const Drive& drive);
+  std::optional<transport::WaitReason> advanceIfAllowed(const Drive& drive);
 };
 
 using Works = std::vector<std::shared_ptr<Work>>;

@@ -9,19 +9,19 @@ namespace hcomm::engines {
 namespace {
 
 template <class Kind>
-EnginePair pairOf(device::Lane& lane, const Duty& first, auto... arguments) {
-  return {std::make_unique<Kind>(lane, first.instruments, arguments...),
-          std::make_unique<Kind>(lane, lane.pairwise, arguments...)};
+EnginePair pairOf(device::DeviceComm& devComm, const EngineOptions& first, auto... arguments) {
+  return {std::make_unique<Kind>(devComm, first.telemetry, arguments...),
+          std::make_unique<Kind>(devComm, devComm.p2p, arguments...)};
 }
 
-EnginePair makePair(EngineKind kind, device::Lane& lane, const CcuConfig& config,
-                    const Duty& first) {
+EnginePair makePair(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config,
+                    const EngineOptions& first) {
   switch (kind) {
-    case EngineKind::kHost: return pairOf<HostEngine>(lane, first);
-    case EngineKind::kAicpuUncached: return pairOf<AicpuEngine>(lane, first, nullptr);
-    case EngineKind::kAicpu: return pairOf<AicpuEngine>(lane, first, &TaskCache::ofDevice());
-    case EngineKind::kCcuSched: return CcuEngine::create(DataPath::kMemory, lane, config, first);
-    case EngineKind::kCcuMs: return CcuEngine::create(DataPath::kBuffers, lane, config, first);
+    case EngineKind::kHost: return pairOf<HostEngine>(devComm, first);
+    case EngineKind::kAicpuUncached: return pairOf<AicpuEngine>(devComm, first, nullptr);
+    case EngineKind::kAicpu: return pairOf<AicpuEngine>(devComm, first, &TaskCache::ofDevice());
+    case EngineKind::kCcuSched: return CcuEngine::create(DataPath::kMemory, devComm, config, first);
+    case EngineKind::kCcuMs: return CcuEngine::create(DataPath::kBuffers, devComm, config, first);
     case EngineKind::kAuto: break;
   }
   fail(hcommInternalError, "AUTO is a choice among engines, not an engine");
@@ -29,12 +29,13 @@ EnginePair makePair(EngineKind kind, device::Lane& lane, const CcuConfig& config
 
 }  // namespace
 
-EnginePair makeEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config) {
-  return makePair(kind, lane, config, {lane.collective, lane.segment->ranks()});
+EnginePair makeEngines(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config) {
+  return makePair(kind, devComm, config, {devComm.collective, devComm.segment->ranks()});
 }
 
-EnginePair makePairwiseEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config) {
-  return makePair(kind, lane, config, {lane.pairwise, 1});
+EnginePair makePairwiseEngines(EngineKind kind, device::DeviceComm& devComm,
+                               const CcuConfig& config) {
+  return makePair(kind, devComm, config, {devComm.p2p, 1});
 }
 
 }  // namespace hcomm::engines

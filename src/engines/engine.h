@@ -27,15 +27,16 @@ struct EnginePair {
 };
 
 // What the first of a pair is for. The second always runs Plans of one rank, without a turn.
-struct Duty {
-  Instruments& instruments;
+struct EngineOptions {
+  Telemetry& telemetry;
   int ranks;  // The most that its Plans have.
 };
 
 // For a communicator's collectives, and for its sends and receives. Empty if the device is short of
 // what the engines need.
-EnginePair makeEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config = {});
+EnginePair makeEngines(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config = {});
 // The same, but both run Plans of one rank.
-EnginePair makePairwiseEngines(EngineKind kind, device::Lane& lane, const CcuConfig& config);
+EnginePair makePairwiseEngines(EngineKind kind, device::DeviceComm& devComm,
+                               const CcuConfig& config);
 
 }  // namespace hcomm::engines

@@ -81,7 +81,7 @@ void Expander::expand(const plan::Reduce& step) {
         .c = bytes});
 }
 
-void Expander::expand(const plan::Carry& step) {
+void Expander::expand(const plan::ReducePartial& step) {
   const Operand bytes = operandOf(step.bytes);
   if (isKnownEmpty(bytes)) return;
   const auto first = static_cast<uint32_t>(list_->operands.size());
@@ -90,7 +90,7 @@ void Expander::expand(const plan::Carry& step) {
   }
   if (step.factors) list_->factors = operandOf(*step.factors);
   noteArithmetic();
-  emit({.kind = step.finishes ? TaskKind::kFinish : TaskKind::kCarry,
+  emit({.kind = step.finishes ? TaskKind::kFinish : TaskKind::kReducePartial,
         .sources = static_cast<uint16_t>(step.sources.size()),
         .outputs = static_cast<uint16_t>(step.outputs.size()),
         .first = first,
@@ -106,11 +106,11 @@ void Expander::expand(const plan::Quantise& step) {
         .c = operandOf(step.bytes)});
 }
 
-void Expander::expand(const plan::Blend& step) {
+void Expander::expand(const plan::WeightedSum& step) {
   noteArithmetic();
   const auto first = static_cast<uint32_t>(list_->operands.size());
   list_->operands.push_back(operandOf(step.count));
-  emit({.kind = TaskKind::kBlend,
+  emit({.kind = TaskKind::kWeightedSum,
         .first = first,
         .a = operandOf(step.to),
         .b = operandOf(step.terms),
@@ -121,27 +121,27 @@ void Expander::expand(const plan::Signal& /*step*/) { emit({.kind = TaskKind::kS
 
 void Expander::expand(const plan::Wait& /*step*/) { emit({.kind = TaskKind::kWait}); }
 
-void Expander::expand(const plan::Ship& step) {
-  emit({.kind = TaskKind::kShip,
+void Expander::expand(const plan::Put& step) {
+  emit({.kind = TaskKind::kPut,
         .a = operandOf(step.range),
         .b = operandOf(step.peer),
         .c = operandOf(step.bytes)});
 }
 
-void Expander::expand(const plan::Expect& step) {
-  emit({.kind = TaskKind::kExpect,
+void Expander::expand(const plan::CheckCount& step) {
+  emit({.kind = TaskKind::kCheckCount,
         .peer = static_cast<uint16_t>(step.peer),
         .a = operandOf(step.sent),
         .b = operandOf(step.expected)});
 }
 
 void Expander::expand(const plan::Post& step) {
-  emit({.kind = TaskKind::kPost, .a = operandOf(step.notice), .b = operandOf(step.count)});
+  emit({.kind = TaskKind::kPost, .a = operandOf(step.pairFlag), .b = operandOf(step.count)});
 }
 
 void Expander::expand(const plan::Await& step) {
   emit({.kind = TaskKind::kAwait,
-        .a = operandOf(step.notice),
+        .a = operandOf(step.pairFlag),
         .b = operandOf(step.count),
         .c = operandOf(step.peer)});
 }
@@ -202,10 +202,10 @@ Operand Expander::operandOf(const plan::Address& address) {
     case plan::Region::kOutput: operand.base = plan::kOutput; break;
     case plan::Region::kTable: operand.base = plan::kTable; break;
     case plan::Region::kPayload:
-      operand.base = device::kSideRegister;
+      operand.base = device::kHalfRegister;
       operand.constant += transport::Layout::payload(address.rank);
       break;
-    case plan::Region::kWindow: operand.base = device::kSideRegister; break;
+    case plan::Region::kWindow: operand.base = device::kHalfRegister; break;
     case plan::Region::kStages:
     case plan::Region::kStage:
       operand.base = device::stageRegister(address.rank);

@@ -1,4 +1,4 @@
-// Turns a Plan into tasks, for the HOST and AICPU engines.
+// CallOrder a Plan into tasks, for the HOST and AICPU engines.
 #pragma once
 
 #include <array>
@@ -32,13 +32,13 @@ class Expander {
   void expand(const plan::Store& step);
   void expand(const plan::Copy& step);
   void expand(const plan::Reduce& step);
-  void expand(const plan::Carry& step);
+  void expand(const plan::ReducePartial& step);
   void expand(const plan::Quantise& step);
-  void expand(const plan::Blend& step);
+  void expand(const plan::WeightedSum& step);
   void expand(const plan::Signal& step);
   void expand(const plan::Wait& step);
-  void expand(const plan::Ship& step);
-  void expand(const plan::Expect& step);
+  void expand(const plan::Put& step);
+  void expand(const plan::CheckCount& step);
   void expand(const plan::Post& step);
   void expand(const plan::Await& step);
   void expand(const plan::Loop& step);

@@ -16,12 +16,12 @@ using plan::Address;
 using plan::Value;
 
 // Everything that a Plan depends on, apart from its communicator.
-struct Recipe {
+struct PlanKey {
   Signature signature;  // With its algorithm, and a count of 0.
   bool inPlace = false;
   bool streamed = false;  // The output is too large to stay in the cache.
 
-  auto operator<=>(const Recipe&) const = default;  // NOLINT(modernize-use-nullptr)
+  auto operator<=>(const PlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Some bytes of a buffer.
@@ -30,15 +30,15 @@ struct Part {
   Value bytes;
 };
 
-class Script : public plan::Builder {
+class AlgorithmBuilder : public plan::Builder {
  public:
   static constexpr Value kBytes = Value::in(plan::kBytes);
   static constexpr Value kStride = Value::in(plan::kStride);
 
-  Script(const Recipe& call, int ownRank, const Tuning& limits);
+  AlgorithmBuilder(const PlanKey& call, int ownRank, const Tuning& limits);
 
-  bool sends(int peer) const { return traffic.sends(peer, recipe.signature.root()); }
-  bool receives(int peer) const { return traffic.receives(peer, recipe.signature.root()); }
+  bool sends(int peer) const { return traits.sends(peer, planKey.signature.root()); }
+  bool receives(int peer) const { return traits.receives(peer, planKey.signature.root()); }
 
   // Starts with the next rank, so that the ranks don't all go to the same peer at once.
   void forEachPeer(std::invocable<int> auto body) {
@@ -54,18 +54,18 @@ class Script : public plan::Builder {
     }
   }
 
-  void shipToAll(Address range, Value bytes) {
+  void putToAll(Address range, Value bytes) {
     forEachOtherHost(
-        [&](int gateway, std::span<const int> /*ranks*/) { ship(gateway, range, bytes); });
+        [&](int gateway, std::span<const int> /*ranks*/) { put(gateway, range, bytes); });
   }
   // For an algorithm that folds the inputs of distant ranks.
-  void shipFactor() {
-    if (recipe.signature.op() != ReduceOp::kPreMulSum) return;
-    shipToAll(at(plan::payloadOf(rank), plan::kFactorOffset), kWord);
+  void putFactor() {
+    if (planKey.signature.op() != ReduceOp::kPreMulSum) return;
+    putToAll(at(plan::payloadOf(rank), plan::kFactorOffset), kWord);
   }
 
   // Puts the places of this rank's buffers in its header, for kPeerInput and its kin.
-  void publishPlaces();
+  void publishWindowOffsets();
 
   // This rank's own block needs no peer. Copies up to `most` bytes of `from` at `offset`.
   void copyOwn(const Part& to, const Part& from, Value offset, Value most);
@@ -84,11 +84,11 @@ class Script : public plan::Builder {
     std::vector<Address> sources;
     sources.reserve(ranks);
     for (int source = 0; source < ranks; ++source) sources.push_back(from(source));
-    reduce(std::move(outputs), std::move(sources), bytes, recipe.streamed ? streamed : 0);
+    reduce(std::move(outputs), std::move(sources), bytes, planKey.streamed ? streamed : 0);
   }
 
-  const Recipe recipe;
-  const Traffic& traffic;
+  const PlanKey planKey;
+  const CollectiveTraits& traits;
   const Tuning& tuning;
   const int rank;
   const int ranks;
@@ -99,7 +99,7 @@ class Script : public plan::Builder {
 class Slots {
  public:
   // Slots are packed tightly for a message of less than a chunk, unless it is irregular.
-  Slots(Script& script, uint64_t count, uint64_t directoryBytes = 0);
+  Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes = 0);
 
   uint64_t chunkBytes() const { return staging_.chunkBytes; }
 
@@ -107,7 +107,7 @@ class Slots {
   Value slot(int index, Value offset);
 
  private:
-  Script& script_;
+  AlgorithmBuilder& builder_;
   plan::Staging staging_;
   Value pitch_;
 };

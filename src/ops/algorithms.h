@@ -5,14 +5,14 @@
 
 namespace hcomm::ops {
 
-void barrier(Script& script);
-void inlineExchange(Script& script);
-void oneShot(Script& script);
-void twoShot(Script& script);
-void directRead(Script& script);
-void direct(Script& script);
-void singleCopy(Script& script);
-void doubling(Script& script);
-void ring(Script& script);
+void barrier(AlgorithmBuilder& builder);
+void inlineExchange(AlgorithmBuilder& builder);
+void oneShot(AlgorithmBuilder& builder);
+void twoShot(AlgorithmBuilder& builder);
+void directRead(AlgorithmBuilder& builder);
+void direct(AlgorithmBuilder& builder);
+void singleCopy(AlgorithmBuilder& builder);
+void doubling(AlgorithmBuilder& builder);
+void ring(AlgorithmBuilder& builder);
 
 }  // namespace hcomm::ops

@@ -23,7 +23,7 @@ struct Shape {
 };
 
 struct Choice {
-  Recipe recipe;
+  PlanKey planKey;
   uint64_t bytes, stride, total;  // The Plan's arguments of those names.
   bool dependsOnDistance = false;
 };
@@ -37,6 +37,6 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
 Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
                            std::optional<Algorithm> forced);
 
-plan::Plan makePlan(const Recipe& recipe, int rank, const Tuning& tuning);
+plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning);
 
 }  // namespace hcomm::ops

@@ -12,18 +12,18 @@ Tuning::Tuning(const Machine& facts)
       // A second round costs about as much as reading a few pages from other cores. Where it means
       // a switch between processes it costs far more, and grows with their number as the reading
       // does.
-      twoShotFrom(facts.crowded ? 24 * kKiB : 48 * kKiB / facts.ranks),
+      twoShotFrom(facts.oversubscribed ? 24 * kKiB : 48 * kKiB / facts.ranks),
       // A ring has more rounds but moves less. A round on a network costs about this many bytes.
       ringFrom(32 * kKiB),
       // While a call's blocks stay in their owner's L2, staging is cheaper than taking lines away.
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
-      directFrom(facts.crowded ? 32 * kKiB : facts.privateCacheBytes / 4),
-      directCutFrom(facts.crowded ? twoShotFrom : directFrom * facts.ranks),
+      directFrom(facts.oversubscribed ? 32 * kKiB : facts.privateCacheBytes / 4),
+      directCutFrom(facts.oversubscribed ? twoShotFrom : directFrom * facts.ranks),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
       streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),
       // The reader idles during the first chunk, and the writer during the last.
-      trayChunkBytes(std::bit_floor(
+      batchSlotChunkBytes(std::bit_floor(
           facts.hosts.several() ? 256 * kKiB : std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
 
 uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
@@ -33,7 +33,7 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
   // Ranks that share a core lose their cache at every round anyway, and want few rounds. Others
   // keep their slots there, and what they read of the peers'.
   const uint64_t sharers =
-      machine.crowded ? 2 : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
+      machine.oversubscribed ? 2 : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
   const uint64_t fitsCache = std::max(machine.privateCacheBytes / sharers, 16 * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache));
 }

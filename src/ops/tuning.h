@@ -15,7 +15,7 @@ struct Machine {
   uint64_t privateCacheBytes = 0;  // One core's L2.
   uint64_t sharedCacheBytes = 0;   // The last level.
   uint64_t stageBytes = 0;         // The staging that one call may use on one rank.
-  bool crowded = false;            // Ranks outnumber the cores that they share.
+  bool oversubscribed = false;     // Ranks outnumber the cores that they share.
   bool singleCopy = false;         // Every rank can read every other's private memory.
   bool singleCopyPays = false;     // That is faster than two copies through staging.
   Hosts hosts;
@@ -30,8 +30,8 @@ struct Tuning {
   uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes) const;
 
   // Whether the ranks can take turns with their staging areas.
-  bool trades(const Traffic& traffic) const {
-    return machine.ranks == 2 && traffic.root == Root::kNone && !machine.hosts.several();
+  bool swaps(const CollectiveTraits& traits) const {
+    return machine.ranks == 2 && traits.root == Root::kNone && !machine.hosts.several();
   }
 
   // Below this, no choice depends on where the buffers lie.
@@ -44,8 +44,8 @@ struct Tuning {
   uint64_t directCutFrom;  // Of the whole buffer, where an algorithm cuts it into blocks.
   uint64_t singleCopyFrom;
   uint64_t singleCopyTo;
-  uint64_t streamedFrom;    // Of the whole output.
-  uint64_t trayChunkBytes;  // How much of a micro-batch is announced at a time.
+  uint64_t streamedFrom;         // Of the whole output.
+  uint64_t batchSlotChunkBytes;  // How much of a micro-batch is announced at a time.
 };
 
 }  // namespace hcomm::ops

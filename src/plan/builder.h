@@ -48,13 +48,15 @@ class Builder {
               uint32_t streamed) {
     append(Reduce{std::move(sources), std::move(outputs), bytes, streamed});
   }
-  void expect(int peer, Value sent, Value expected) { append(Expect{peer, sent, expected}); }
-  void ship(Value peer, Address range, Value bytes) { append(Ship{peer, range, bytes}); }
+  void checkCount(int peer, Value sent, Value expected) {
+    append(CheckCount{peer, sent, expected});
+  }
+  void put(Value peer, Address range, Value bytes) { append(Put{peer, range, bytes}); }
   void signal() { append(Signal{}); }
   void wait() { append(Wait{}); }
-  void post(Address notice, Value count) { append(Post{notice, count}); }
-  void await(Value peer, Address notice, Value count) { append(Await{peer, notice, count}); }
-  void meet() {
+  void post(Address pairFlag, Value count) { append(Post{pairFlag, count}); }
+  void await(Value peer, Address pairFlag, Value count) { append(Await{peer, pairFlag, count}); }
+  void barrier() {
     signal();
     wait();
   }

@@ -29,8 +29,9 @@ enum Argument : Register {
   kInput,
   kOutput,
   kTable,
-  kInputPlace,  // What tells a peer where the buffer is: a place in a window, or its address.
-  kOutputPlace,
+  kInputWindowOffset,  // What tells a peer where the buffer is: a place in a window, or its
+                       // address.
+  kOutputWindowOffset,
   kArguments,
 };
 
@@ -110,7 +111,7 @@ struct Reduce {
 
 // One host's part in a reduction. It folds up to two partials, which hold the accumulator type, and
 // then its sources; after two partials there are none. `bytes` counts elements of the Plan's type.
-struct Carry {
+struct ReducePartial {
   std::vector<Address> partials, sources, outputs;
   Value bytes;  // May be 0.
   // The outputs get the result for all of the Plan's ranks. Otherwise there is one, for a partial.
@@ -118,13 +119,13 @@ struct Carry {
   std::optional<Address> factors;  // For PreMulSum: a word for each source.
 };
 
-// Turns one row of `bytes` into a QuantisedRow.
+// CallOrder one row of `bytes` into a QuantisedRow.
 struct Quantise {
   Address to, from;
   Value bytes;
 };
 
-// One row of a Blend, as the call's table lists it.
+// One row of a WeightedSum, as the call's table lists it.
 struct Term {
   uint64_t offset = 0;
   uint64_t staged = 0;  // 1 if the offset is in kStages, and 0 if it is in the input.
@@ -133,7 +134,7 @@ struct Term {
 
 // Stores the sum of `count` rows times their weights, made in float32 and in order. That of no rows
 // is zeros.
-struct Blend {
+struct WeightedSum {
   Address to, terms;
   Value count, bytes;
 };
@@ -149,7 +150,7 @@ struct Wait {};
 // copies a range of this host's to `peer`'s, where the next Signal or Post publishes it. The range
 // must not change until the Wait after that Signal, or until the peer has answered that Post. On
 // one host it does nothing.
-struct Ship {
+struct Put {
   Value peer;
   Address range;
   Value bytes;  // May be 0.
@@ -163,25 +164,25 @@ struct Round {
 };
 
 // Fails the call unless `peer` sends as many bytes as this rank expects.
-struct Expect {
+struct CheckCount {
   int peer;
   Value sent, expected;
 };
 
 // A paired Plan has no rounds. Instead a rank posts a notice, which publishes all that it has
 // written and says which call it is in, and one peer awaits that. Counts only grow, and may wrap.
-inline constexpr uint64_t kNoticeBytes = 3 * kWord;
+inline constexpr uint64_t kPairFlagBytes = 3 * kWord;
 
-// It also reaches the host of the peer that the latest Ship was for.
+// It also reaches the host of the peer that the latest Put was for.
 struct Post {
-  Address notice;
+  Address pairFlag;
   Value count;
 };
 
 // Waits until the notice has at least `count`, and fails if `peer` made a different call.
 struct Await {
   Value peer;
-  Address notice;
+  Address pairFlag;
   Value count;
 };
 
@@ -193,8 +194,8 @@ struct Loop {
 };
 struct EndLoop {};
 
-using Step = std::variant<Compute, Load, Store, Copy, Reduce, Carry, Quantise, Blend, Signal, Wait,
-                          Ship, Expect, Post, Await, Loop, EndLoop>;
+using Step = std::variant<Compute, Load, Store, Copy, Reduce, ReducePartial, Quantise, WeightedSum,
+                          Signal, Wait, Put, CheckCount, Post, Await, Loop, EndLoop>;
 
 // A staging area is a directory, then two halves that successive chunks use in turn. A half has
 // `slots` slots, each as long as a chunk, or as the whole block if that is shorter.
@@ -213,13 +214,13 @@ struct Staging {
 struct Plan {
   uint64_t id = 0;  // Unique in the process, so that caches can key on it.
   int ranks = 1;
-  DataType type = DataType::kUint8;  // Of every Reduce, Quantise and Blend.
+  DataType type = DataType::kUint8;  // Of every Reduce, Quantise and WeightedSum.
   ReduceOp op = ReduceOp::kSum;
   Quantisation quantisation = Quantisation::kNone;
-  bool paired = false;        // It opens no header, and uses kWindow instead of staging.
-  bool divisible = false;     // It may run as several launches, each on a part of every block.
-  bool writesPeers = false;   // Into their outputs, between its first two rounds.
-  bool tradesStages = false;  // Each of two ranks reads all that the other stages: see Side.
+  bool paired = false;       // It opens no header, and uses kWindow instead of staging.
+  bool divisible = false;    // It may run as several launches, each on a part of every block.
+  bool writesPeers = false;  // Into their outputs, between its first two rounds.
+  bool swapsStages = false;  // Each of two ranks reads all that the other stages: see BufferHalf.
   Staging staging;
   std::vector<Step> steps;
   // The rounds take these in turn, over and over. With none, all ranks tell and hear all.
@@ -235,7 +236,8 @@ struct Launch {
   uint64_t inputBytes = 0, outputBytes = 0, tableBytes = 0;
   uint64_t stageBytes = 0;  // How much of its own staging the rank may write.
   bool continues = false;   // It is not the first launch of its call.
-  bool gauges = false;  // Its algorithm depends on how far apart two ranks are, so it samples that.
+  bool samplesDistance =
+      false;  // Its algorithm depends on how far apart two ranks are, so it samples that.
 };
 
 }  // namespace hcomm::plan

@@ -18,7 +18,7 @@ namespace hcomm {
 class RelayLayout {
  public:
   // A notice, and then its sender's PreMulSum factor.
-  static constexpr uint64_t kNoticePitch = plan::kNoticeBytes + kWord;
+  static constexpr uint64_t kPairFlagPitch = plan::kPairFlagBytes + kWord;
   static constexpr uint64_t kSlots = 2 * kCacheLine;  // From the start of a cell.
 
   // All the cells that one rank can write come to about as much as its staging.

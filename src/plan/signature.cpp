@@ -5,19 +5,19 @@
 namespace hcomm {
 
 std::string Signature::describe() const {
-  const Traffic& traffic = trafficOf(collective());
+  const CollectiveTraits& traits = traitsOf(collective());
   if (collective() == Collective::kKernel) {
     return root() != 0 ? fmt::format("Kernel({} blocks)", root())
                        : fmt::format("AllReduceAddRmsNorm(count {}, {})", count(), nameOf(type()));
   }
-  if (traffic.bare) return std::string(traffic.name);
-  if (traffic.batched) return fmt::format("{}({} exchanges)", traffic.name, count());
+  if (traits.bare) return std::string(traits.name);
+  if (traits.batched) return fmt::format("{}({} exchanges)", traits.name, count());
 
-  std::string text = fmt::format("{}(", traffic.name);
-  if (!traffic.irregular) text += fmt::format("count {}, ", count());
+  std::string text = fmt::format("{}(", traits.name);
+  if (!traits.irregular) text += fmt::format("count {}, ", count());
   text += nameOf(type());
-  if (traffic.reduces) text += fmt::format(", {}", nameOf(op()));
-  if (traffic.root != Root::kNone) text += fmt::format(", root {}", root());
+  if (traits.reduces) text += fmt::format(", {}", nameOf(op()));
+  if (traits.root != Root::kNone) text += fmt::format(", root {}", root());
   return text + ")";
 }
 

@@ -12,11 +12,11 @@ void refuseBuffer(const void* start, uint64_t bytes, DataType type, const char* 
   fail(hcommInvalidArgument, "{} is {}, and {} bytes from there overflow", name, start, bytes);
 }
 
-void refuseOverlap(const Traffic& traffic) {
-  const char* rule = traffic.splitInput == traffic.splitOutput ? "send must equal recv"
-                     : traffic.splitInput ? "recv must be this rank's block of send"
-                                          : "send must be this rank's block of recv";
-  fail(hcommInvalidArgument, "send and recv overlap; for {} in place, {}", traffic.name, rule);
+void refuseOverlap(const CollectiveTraits& traits) {
+  const char* rule = traits.splitInput == traits.splitOutput ? "send must equal recv"
+                     : traits.splitInput ? "recv must be this rank's block of send"
+                                         : "send must be this rank's block of recv";
+  fail(hcommInvalidArgument, "send and recv overlap; for {} in place, {}", traits.name, rule);
 }
 
 Call gatherFor(Collective name, Bytes own, void* all, Membership self) {

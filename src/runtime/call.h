@@ -82,16 +82,16 @@ inline bool overlap(Bytes a, Bytes b) {
          toWord(b.data()) < toWord(a.data()) + a.size() && !a.empty() && !b.empty();
 }
 
-[[noreturn]] void refuseOverlap(const Traffic& traffic);
+[[noreturn]] void refuseOverlap(const CollectiveTraits& traits);
 
 // In place means that the part which a rank sends to itself is already where it belongs. A regular
 // call's buffers may overlap in no other way.
-inline bool isInPlace(const Call& call, const Traffic& traffic, Membership self) {
+inline bool isInPlace(const Call& call, const CollectiveTraits& traits, Membership self) {
   if (!overlap(call.input, call.output)) return false;
   const uint64_t own = self.rank * call.bytes;
-  if (call.input.data() + (traffic.splitInput ? own : 0) !=
-      call.output.data() + (traffic.splitOutput ? own : 0)) {
-    refuseOverlap(traffic);
+  if (call.input.data() + (traits.splitInput ? own : 0) !=
+      call.output.data() + (traits.splitOutput ? own : 0)) {
+    refuseOverlap(traits);
   }
   return true;
 }
@@ -100,7 +100,7 @@ inline bool isInPlace(const Call& call, const Traffic& traffic, Membership self)
 // sum until Operators::apply() says otherwise.
 template <Collective kCollective>
 [[gnu::always_inline]] inline Call regularCall(const Arguments& given, Membership self) {
-  constexpr Traffic kKind = trafficOf(kCollective);
+  constexpr CollectiveTraits kKind = traitsOf(kCollective);
   const DataType type = checkedType(given.type);
   const int root = kKind.root == Root::kNone ? 0 : checkedRank(given.root, self.ranks, "root");
   Call call{
@@ -114,7 +114,7 @@ template <Collective kCollective>
     call.output =
         checkedBuffer(given.recv, call.bytes * (kKind.splitOutput ? self.ranks : 1), type, "recv");
   }
-  call.inPlace = isInPlace(call, trafficOf(kCollective), self);
+  call.inPlace = isInPlace(call, traitsOf(kCollective), self);
   return call;
 }
 

@@ -13,22 +13,23 @@ namespace hcomm::runtime {
 // Setting things up is no traffic of the user's, so where a link is missing it goes by socket.
 void Communicator::allGather(Collective name, Bytes own, void* all) {
   drainCollectives();
-  if (lane_.links.complete()) {
-    const Route usersLatest = latest_.get();
+  if (devComm_.linkChecker.complete()) {
+    const EngineAndAlgorithm usersLatest = latest_.get();
     run(gatherFor(name, own, all, self_));
     return latest_.set(usersLatest);
   }
   try {
-    lane_.health.require();
-    const std::vector<int> everyone = lane_.segment->allRanks();
-    transport::Bootstrap::hold(seatAmong(everyone, std::string(trafficOf(name).name)),
-                               patienceFor(everyone, true), [&](transport::Bootstrap& bootstrap) {
-                                 const std::string bytes = bootstrap.allGatherBytes(
-                                     {reinterpret_cast<const char*>(own.data()), own.size()});
-                                 bytes.copy(static_cast<char*>(all), own.size() * self_.ranks);
-                               });
+    devComm_.errorState.require();
+    const std::vector<int> everyone = devComm_.segment->allRanks();
+    transport::Bootstrap::run(
+        bootstrapInfoAmong(everyone, std::string(traitsOf(name).name)),
+        bootstrapTimeoutFor(everyone, true), [&](transport::Bootstrap& bootstrap) {
+          const std::string bytes =
+              bootstrap.allGatherBytes({reinterpret_cast<const char*>(own.data()), own.size()});
+          bytes.copy(static_cast<char*>(all), own.size() * self_.ranks);
+        });
   } catch (...) {
-    throw lane_.health.stick(currentError());
+    throw devComm_.errorState.setError(currentError());
   }
 }
 
@@ -41,97 +42,103 @@ Config Communicator::configAmong(std::span<const int> members, Config config) co
 }
 
 // The members need no message to agree on the place, so this works on a failed communicator too.
-transport::Seat Communicator::seatAmong(std::span<const int> members, const std::string& purpose) {
-  const std::string meeting = fmt::format("{} of {}", purpose, fmt::join(members, " "));
-  transport::Rendezvous place =
-      lane_.segment->seat().place.derive(fmt::format("{} #{}", meeting, ++meetings_[meeting]));
-  place.address = lane_.segment->meetingPlaceOf(members);
-  return {place,
+transport::BootstrapInfo Communicator::bootstrapInfoAmong(std::span<const int> members,
+                                                          const std::string& purpose) {
+  const std::string key = fmt::format("{} of {}", purpose, fmt::join(members, " "));
+  transport::BootstrapId bootstrapId = devComm_.segment->bootstrapInfo().bootstrapId.derive(
+      fmt::format("{} #{}", key, ++bootstrapCounts_[key]));
+  bootstrapId.address = devComm_.segment->bootstrapAddressOf(members);
+  return {bootstrapId,
           static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
           static_cast<int>(members.size()),
-          static_cast<bool>(place.address),
+          static_cast<bool>(bootstrapId.address),
           {members.begin(), members.end()}};
 }
 
 // A member that has gone will never come, and nor will one that has failed, unless it is to a
 // shrink.
-transport::Patience Communicator::patienceFor(std::vector<int> members, bool heedFailures) {
-  auto checkRanks = [this, heedFailures, members = std::move(members),
+transport::BootstrapTimeout Communicator::bootstrapTimeoutFor(std::vector<int> members,
+                                                              bool stopOnFailure) {
+  auto checkRanks = [this, stopOnFailure, members = std::move(members),
                      deadline = transport::Clock::time_point::max()]() mutable {
-    const std::optional<Error> gone = lane_.health.departure(members);
+    const std::optional<Error> gone = devComm_.errorState.departure(members);
     // Read second: a rank that fails and then goes has published why.
-    const auto hasFailed = [this](int member) { return lane_.segment->hasFailed(member); };
-    if (heedFailures && std::ranges::any_of(members, hasFailed)) lane_.health.requireNoNews();
+    const auto hasFailed = [this](int member) { return devComm_.segment->hasFailed(member); };
+    if (stopOnFailure && std::ranges::any_of(members, hasFailed))
+      devComm_.errorState.requireNoKnownError();
     if (!gone) return;
     // It may have gone because of a death whose news is still on its way from another host.
     const transport::Clock::time_point now = transport::Clock::now();
     deadline = std::min(deadline, now + std::chrono::milliseconds(250));
-    if (!lane_.segment->hosts().several() || now >= deadline) throw Error(*gone);
+    if (!devComm_.segment->hosts().several() || now >= deadline) throw Error(*gone);
   };
-  return {lane_.health.timeoutSeconds(), [this] { lane_.health.requireNotAborted(); }, checkRanks};
+  return {devComm_.errorState.timeoutSeconds(), [this] { devComm_.errorState.requireNotAborted(); },
+          checkRanks};
 }
 
 hcommComm_t Communicator::joinChild(const std::vector<int>& members, const std::string& purpose,
-                                    const Config& config, bool heedFailures) {
-  transport::Seat seat = seatAmong(members, purpose);
-  seat.ofParent = true;
+                                    const Config& config, bool stopOnFailure) {
+  transport::BootstrapInfo bootstrapInfo = bootstrapInfoAmong(members, purpose);
+  bootstrapInfo.ofParent = true;
   try {
-    return join(seat, configAmong(members, config), patienceFor(members, heedFailures));
+    return join(bootstrapInfo, configAmong(members, config),
+                bootstrapTimeoutFor(members, stopOnFailure));
   } catch (const Error&) {
     // So that a peer that finds this rank gone later on hears of the cause.
-    if (const auto death = lane_.health.death(members)) lane_.health.stick(*death);
+    if (const auto death = devComm_.errorState.death(members)) devComm_.errorState.setError(*death);
     throw;
   }
 }
 
 hcommWindow_t Communicator::registerWindow(Bytes memory) {
-  const bool shareable = !lane_.segment->hosts().several();
-  const auto offers =
-      allGather(Collective::kWindowRegister,
-                shareable ? transport::Windows::offer(memory) : transport::Windows::Offer());
+  const bool shareable = !devComm_.segment->hosts().several();
+  const auto partInfos =
+      allGather(Collective::kWindowRegister, shareable ? transport::Windows::describePart(memory)
+                                                       : transport::Windows::PartInfo());
   try {
-    const std::vector<int> all = lane_.segment->allRanks();
-    const uint64_t number =
-        lane_.windows.add(memory, offers, seatAmong(all, "window"), patienceFor(all, true));
+    const std::vector<int> all = devComm_.segment->allRanks();
+    const uint64_t number = devComm_.windows.add(
+        memory, partInfos, bootstrapInfoAmong(all, "window"), bootstrapTimeoutFor(all, true));
     // Nobody uses the window until everybody has mapped it.
     allGather(Collective::kWindowRegister, number);
     return windows_.emplace_back(Windows::add(
-        std::make_shared<Window>(Window{handle_, number, lane_.windows.find(number)})));
+        std::make_shared<Window>(Window{handle_, number, devComm_.windows.find(number)})));
   } catch (...) {
-    throw lane_.health.stick(currentError());
+    throw devComm_.errorState.setError(currentError());
   }
 }
 
 uint64_t Communicator::addMirroredWindow(uint64_t mostPartBytes,
                                          std::span<const uint64_t> usedBytes) {
-  std::vector<int> mates = lane_.segment->allRanks();
-  std::erase_if(mates, [&](int rank) { return lane_.segment->isDistant(rank); });
-  return lane_.windows.addMirrored(mostPartBytes, usedBytes, self_.rank, seatAmong(mates, "mirror"),
-                                   patienceFor(mates, true));
+  std::vector<int> localRanks = devComm_.segment->allRanks();
+  std::erase_if(localRanks, [&](int rank) { return devComm_.segment->isDistant(rank); });
+  return devComm_.windows.addMirrored(mostPartBytes, usedBytes, self_.rank,
+                                      bootstrapInfoAmong(localRanks, "mirror"),
+                                      bootstrapTimeoutFor(localRanks, true));
 }
 
 void Communicator::deregisterWindow(hcommWindow_t window) {
   Windows::share(window)->requireOwner(handle_);
   drain();
-  lane_.windows.remove(Windows::Held(window).remove()->number);
+  devComm_.windows.remove(Windows::Held(window).remove()->number);
   std::erase(windows_, window);
 }
 
 hcommComm_t Communicator::split(int color, int key, const Config& config) {
-  struct Wish {
+  struct SplitKey {
     int color, key;
   };
-  const std::vector<Wish> wishes = allGather(Collective::kSplit, Wish{color, key});
+  const std::vector<SplitKey> keys = allGather(Collective::kSplit, SplitKey{color, key});
   if (color == HCOMM_SPLIT_NOCOLOR) return nullptr;
-  std::vector<int> members = lane_.segment->allRanks();
-  std::erase_if(members, [&](int rank) { return wishes[rank].color != color; });
-  std::ranges::stable_sort(members, {}, [&](int rank) { return wishes[rank].key; });
+  std::vector<int> members = devComm_.segment->allRanks();
+  std::erase_if(members, [&](int rank) { return keys[rank].color != color; });
+  std::ranges::stable_sort(members, {}, [&](int rank) { return keys[rank].key; });
   return joinChild(members, "split", config, true);
 }
 
 hcommComm_t Communicator::shrink(std::span<const int> excluded, const Config& config) {
   drain();
-  std::vector<int> members = lane_.segment->allRanks();
+  std::vector<int> members = devComm_.segment->allRanks();
   std::erase_if(members, [&](int rank) { return std::ranges::count(excluded, rank) != 0; });
   return joinChild(members, "shrink", config, false);
 }

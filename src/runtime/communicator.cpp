@@ -15,94 +15,94 @@ Communicator::Communicator(std::unique_ptr<transport::Segment> segment, const Co
       self_{segment->rank(), segment->ranks()},
       log_(config.logLevel, self_.rank),
       tracer_(std::move(tracer)),
-      lane_(std::move(segment), log_, config.timeoutSeconds),
-      coprocessor_(std::make_unique<Coprocessor>(lane_, tracer_ ? &tracer_->file() : nullptr)) {
-  if (tracer_) tracer_->attach(lane_);
+      devComm_(std::move(segment), log_, config.timeoutSeconds),
+      ccuContext_(std::make_unique<CcuContext>(devComm_, tracer_ ? &tracer_->file() : nullptr)) {
+  if (tracer_) tracer_->attach(devComm_);
 }
 
 Communicator::~Communicator() = default;
 
-Workbench& Communicator::workbench() {
-  if (!workbench_) workbench_ = std::make_unique<Workbench>(lane_);
-  return *workbench_;
+MoeContext& Communicator::moeContext() {
+  if (!moeContext_) moeContext_ = std::make_unique<MoeContext>(devComm_);
+  return *moeContext_;
 }
 
 uint64_t Communicator::counter(Counter counter) const {
-  transport::Network* network = lane_.segment->network();
+  transport::Network* network = devComm_.segment->network();
   if (counter == Counter::kNetworkBytes && network != nullptr) return network->bytesSent();
-  return lane_.collective[counter] + lane_.pairwise[counter] + issuing_[counter] +
-         coprocessor_->counters()[counter];
+  return devComm_.collective[counter] + devComm_.p2p[counter] + issuing_[counter] +
+         ccuContext_->counters()[counter];
 }
 
 void Communicator::requireOneHost(const char* what) const {
-  if (!lane_.segment->hosts().several()) return;
+  if (!devComm_.segment->hosts().several()) return;
   fail(hcommInvalidArgument,
        "{} needs shared memory, but the communicator spans {} hosts; split it by hcommCommGetHost",
-       what, lane_.segment->hosts().count());
+       what, devComm_.segment->hosts().count());
 }
 
 void Communicator::requireLink(int peer) {
   try {
-    lane_.links.require(peer);
+    devComm_.linkChecker.require(peer);
   } catch (const Error& error) {
-    throw lane_.health.stick(error);
+    throw devComm_.errorState.setError(error);
   }
 }
 
 void Communicator::close() {
-  lane_.health.close();
-  lane_.segment->leave();  // First, so that no peer begins to write here.
+  devComm_.errorState.close();
+  devComm_.segment->leave();  // First, so that no peer begins to write here.
   quiesce();
-  coprocessor_->close();
+  ccuContext_->close();
   planner_.reset();
-  lane_.windows.clear();
+  devComm_.windows.clear();
   for (const hcommWindow_t window : windows_) Windows::Held(window).remove();
 }
 
 void Communicator::quiesce() {
-  lane_.quiesce();
-  courier_.close();
-  coprocessor_->quiesce();
-  lane_.shutOutPuts();
+  devComm_.quiesce();
+  p2p_.close();
+  ccuContext_->quiesce();
+  devComm_.shutOutPuts();
 }
 
-Route Communicator::submitAgain(const Call& call, device::Queue& queue) {
-  lane_.collective.add(Counter::kRetries);
-  const Prepared prepared = planner_->prepareUncached(call, lane_.rounds.restartWith().value());
+EngineAndAlgorithm Communicator::submitAgain(const Call& call, device::Queue& queue) {
+  devComm_.collective.add(Counter::kRetries);
+  const Prepared prepared = planner_->prepareUncached(call, devComm_.flags.restartWith().value());
   prepared.engine->submit(prepared.launch, queue);
-  return prepared.route;
+  return prepared.selected;
 }
 
-Route Communicator::restart(const Call& call) {
-  Route route;
-  const auto resubmit = [&](device::Queue& queue) { route = submitAgain(call, queue); };
-  device::Runner runner(lane_.collective);
-  device::driveToEnd([&](bool inspect) { return runner.advance(lane_, inspect, resubmit); });
-  return route;
+EngineAndAlgorithm Communicator::restart(const Call& call) {
+  EngineAndAlgorithm selected;
+  const auto resubmit = [&](device::Queue& queue) { selected = submitAgain(call, queue); };
+  device::Runner runner(devComm_.collective);
+  device::driveToEnd([&](bool inspect) { return runner.advance(devComm_, inspect, resubmit); });
+  return selected;
 }
 
 void Communicator::trace(const Call& call, std::string_view engine,
                          std::string_view algorithm) const {
-  lane_.collective.track->call({call.signature.describe(), engine, algorithm, turnBegan_});
+  devComm_.collective.track->call({call.signature.describe(), engine, algorithm, turnBegan_});
 }
 
 void Communicator::failRunningCall(const Call& call) {
-  const Error stuck = lane_.health.stick(currentError());
-  lane_.abandonCall();
+  const Error firstError = devComm_.errorState.setError(currentError());
+  devComm_.abandonCall();
   if (tracer_) trace(call, "", "failed");
-  throw Error(stuck);
+  throw Error(firstError);
 }
 
 void Communicator::drainCollectives() const {
-  device::driveUntil([&] { return lane_.turns.idle() || lane_.health.hasFailed(); });
+  device::driveUntil([&] { return devComm_.callOrder.idle() || devComm_.errorState.hasFailed(); });
 }
 
 void Communicator::drain() {
   device::driveUntil([&] {
-    return (lane_.turns.idle() && courier_.idle() && coprocessor_->idle()) ||
-           lane_.health.hasFailed();
+    return (devComm_.callOrder.idle() && p2p_.idle() && ccuContext_->idle()) ||
+           devComm_.errorState.hasFailed();
   });
-  if (lane_.health.hasFailed()) quiesce();
+  if (devComm_.errorState.hasFailed()) quiesce();
 }
 
 }  // namespace hcomm::runtime

@@ -14,16 +14,16 @@
 
 namespace hcomm::runtime {
 
-class Coprocessor;
+class CcuContext;
 class Tracer;
-struct Workbench;
+struct MoeContext;
 
 // The issuing thread is whichever holds the handle. Only it may call what isn't marked otherwise.
 class Communicator : public std::enable_shared_from_this<Communicator> {
  public:
   // In joining.cpp. Returns once every rank has joined, and they have agreed on an engine.
-  static hcommComm_t join(const transport::Seat& seat, const Config& config,
-                          transport::Patience patience = {});
+  static hcommComm_t join(const transport::BootstrapInfo& bootstrapInfo, const Config& config,
+                          transport::BootstrapTimeout bootstrapTimeout = {});
 
   Communicator(std::unique_ptr<transport::Segment> segment, const Config& config,
                std::unique_ptr<Tracer> tracer);
@@ -32,21 +32,21 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   TableWriter& tableWriter() { return tableWriter_; }
   Operators& operators() { return operators_; }
   Planner& planner() { return *planner_; }
-  Workbench& workbench();
+  MoeContext& moeContext();
   // What the issuing thread does for queued calls, without having the turn.
   Counters& issuingCounters() { return issuing_; }
 
   // Runs a collective on this thread, after all that are queued.
   [[gnu::always_inline]] void run(const Call& call) {
-    if (!lane_.turns.idle()) [[unlikely]] {
+    if (!devComm_.callOrder.idle()) [[unlikely]] {
       drainCollectives();
     }
-    lane_.health.require();
+    devComm_.errorState.require();
     try {
       beginTurn(call);
       const Prepared& prepared = planner_->prepare(call);
       prepared.engine->submit(prepared.launch, inlineQueue_);
-      endTurn(call, lane_.rounds.restartWith() ? restart(call) : prepared.route);
+      endTurn(call, devComm_.flags.restartWith() ? restart(call) : prepared.selected);
     } catch (...) {
       failRunningCall(call);
     }
@@ -86,42 +86,43 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   void requireLink(int peer);
   // `what` needs shared memory, so on several hosts it is InvalidArgument.
   void requireOneHost(const char* what) const;
-  device::Lane& lane() { return lane_; }
-  LatestRoute& latestRoute() { return latest_; }
-  Courier& courier() { return courier_; }
-  Coprocessor& coprocessor() { return *coprocessor_; }
+  device::DeviceComm& devComm() { return devComm_; }
+  LatestSelection& latestSelection() { return latest_; }
+  P2pContext& p2p() { return p2p_; }
+  CcuContext& ccuContext() { return *ccuContext_; }
   uint64_t counter(Counter counter) const;
 
   // For whoever has the lane's turn: before a call runs, after it has, and if it must start again.
   void beginTurn(const Call& call) {
     readLateScalar(call);
     if (tracer_) [[unlikely]] {
-      turnBegan_ = lane_.collective.track->restart();
+      turnBegan_ = devComm_.collective.track->restart();
     }
   }
-  void endTurn(const Call& call, Route route) {
-    lane_.rounds.close();
-    latest_.set(route);
+  void endTurn(const Call& call, EngineAndAlgorithm selected) {
+    devComm_.flags.close();
+    latest_.set(selected);
     if (tracer_) [[unlikely]] {
-      trace(call, nameOf(route.engine), nameOf(route.algorithm));
+      trace(call, nameOf(selected.engine), nameOf(selected.algorithm));
     }
   }
-  Route submitAgain(const Call& call, device::Queue& queue);
+  EngineAndAlgorithm submitAgain(const Call& call, device::Queue& queue);
 
  private:
   void negotiateEngine();
   void adopt(EngineKind kind, engines::EnginePair granted);
   void drainCollectives() const;
   void trace(const Call& call, std::string_view engine, std::string_view algorithm) const;
-  Route restart(const Call& call);
+  EngineAndAlgorithm restart(const Call& call);
   [[noreturn]] void failRunningCall(const Call& call);
 
   void allGather(Collective name, Bytes own, void* all);
   Config configAmong(std::span<const int> members, Config config) const;
-  transport::Seat seatAmong(std::span<const int> members, const std::string& purpose);
-  transport::Patience patienceFor(std::vector<int> members, bool heedFailures);
+  transport::BootstrapInfo bootstrapInfoAmong(std::span<const int> members,
+                                              const std::string& purpose);
+  transport::BootstrapTimeout bootstrapTimeoutFor(std::vector<int> members, bool stopOnFailure);
   hcommComm_t joinChild(const std::vector<int>& members, const std::string& purpose,
-                        const Config& config, bool heedFailures);
+                        const Config& config, bool stopOnFailure);
 
   const Config config_;
   const Membership self_;
@@ -129,19 +130,20 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   hcommComm_t handle_ = nullptr;
   const std::unique_ptr<Tracer> tracer_;  // Unless tracing is off.
   Track::Time turnBegan_;
-  device::Lane lane_;
-  device::InlineQueue inlineQueue_{lane_};
+  device::DeviceComm devComm_;
+  device::InlineQueue inlineQueue_{devComm_};
   Counters issuing_;
-  LatestRoute latest_;
+  LatestSelection latest_;
   Operators operators_;
   TableWriter tableWriter_{self_};
   uint64_t streamedFrom_ = 0;  // The tuning's, for threads that cannot be sure of the planner.
   uint64_t handOffAbove_ = CcuConfig::kNoHandOff;  // As the ranks have agreed.
   std::unique_ptr<Planner> planner_;
-  std::unique_ptr<Workbench> workbench_;  // Made on first use.
-  Courier courier_{lane_, latest_};
-  const std::unique_ptr<Coprocessor> coprocessor_;
-  std::map<std::string, uint64_t> meetings_;  // How often some ranks have met for some purpose.
+  std::unique_ptr<MoeContext> moeContext_;  // Made on first use.
+  P2pContext p2p_{devComm_, latest_};
+  const std::unique_ptr<CcuContext> ccuContext_;
+  std::map<std::string, uint64_t>
+      bootstrapCounts_;  // How often some ranks have met for some purpose.
   std::vector<hcommWindow_t> windows_;
 };
 

@@ -6,7 +6,7 @@
 namespace hcomm::runtime {
 
 void noteDroppedCall(hcommComm_t comm) noexcept try {
-  Communicators::share(comm)->lane().health.noteDroppedCall();
+  Communicators::share(comm)->devComm().errorState.noteDroppedCall();
 } catch (const std::exception&) {  // It is not a live communicator.
 }
 

@@ -7,19 +7,19 @@
 
 namespace hcomm::runtime {
 
-struct alignas(2) Route {
+struct alignas(2) EngineAndAlgorithm {
   EngineKind engine = EngineKind::kAuto;  // Before the first call.
   Algorithm algorithm{};
 };
 
 // Relaxed: a reader has synchronised with the call by other means.
-class LatestRoute {
+class LatestSelection {
  public:
-  Route get() const { return route_.load(std::memory_order_relaxed); }
-  void set(Route route) { route_.store(route, std::memory_order_relaxed); }
+  EngineAndAlgorithm get() const { return selected_.load(std::memory_order_relaxed); }
+  void set(EngineAndAlgorithm selected) { selected_.store(selected, std::memory_order_relaxed); }
 
  private:
-  std::atomic<Route> route_;
+  std::atomic<EngineAndAlgorithm> selected_;
 };
 
 }  // namespace hcomm::runtime

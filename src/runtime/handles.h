@@ -66,7 +66,7 @@ class Handles {
    private:
     // The holder's own waits are bounded, and an abort ends them.
     [[gnu::noinline]] void waitForHolder() {
-      for (transport::Waiter waiter;; waiter.pause(transport::kLocalStall)) {
+      for (transport::Waiter waiter;; waiter.pause(transport::kWaitForThread)) {
         uint64_t seen = word_;
         if (slot_.state.compare_exchange_strong(seen, word_ | kBusy, std::memory_order_acquire)) {
           return;

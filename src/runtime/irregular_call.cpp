@@ -51,7 +51,7 @@ void TableWriter::add(const Blocks& send, const Blocks& recv, DataType type) {
 Call TableWriter::rewrite(const Call& call, const Rebinder& rebinder) {
   const Signature signature = call.signature;
   begin(signature.collective(), call.table[table::kFactor]);
-  const bool batched = trafficOf(collective_).batched;
+  const bool batched = traitsOf(collective_).batched;
   // A batch's blocks move one by one, and any other call's move with their buffer.
   const Bytes input = batched ? Bytes() : rebinder(call.input, signature.type());
   const Bytes output = batched ? Bytes() : rebinder(call.output, signature.type());
@@ -80,7 +80,7 @@ Call TableWriter::rewrite(const Call& call, const Rebinder& rebinder) {
 
 // A batch has many buffers, so its offsets are whole addresses.
 void TableWriter::beginExchange(const void* send, const void* recv) {
-  const bool batched = trafficOf(collective_).batched;
+  const bool batched = traitsOf(collective_).batched;
   sendBase_ = batched ? 0 : toWord(send);
   recvBase_ = batched ? 0 : toWord(recv);
   longestAt_ = table_.size();
@@ -89,7 +89,7 @@ void TableWriter::beginExchange(const void* send, const void* recv) {
 }
 
 void TableWriter::addRow(int peer, Extent sent, Extent received) {
-  const Traffic& traffic = trafficOf(collective_);
+  const CollectiveTraits& traits = traitsOf(collective_);
   table::Row row{sent.start - sendBase_, sent.end - sent.start, received.start - recvBase_,
                  received.end - received.start};
   const bool own = peer == self_.rank;
@@ -101,14 +101,14 @@ void TableWriter::addRow(int peer, Extent sent, Extent received) {
   extend(call_.output, recvBase_, received.end);
 
   // A block may be received into the very place that was sent to the same peer.
-  const bool pairwise = traffic.splitInput && traffic.splitOutput;
+  const bool p2p = traits.splitInput && traits.splitOutput;
   const bool inPlace =
-      (own || pairwise) && sent.start == received.start && row.sendBytes != 0 && row.recvBytes != 0;
+      (own || p2p) && sent.start == received.start && row.sendBytes != 0 && row.recvBytes != 0;
   call_.inPlace |= inPlace;
   if (inPlace) received.end = std::max(received.end, sent.end);
-  if ((own || traffic.splitInput) && !inPlace) note(sent);
-  if (own || traffic.splitOutput) note(received);
-  if (own && inPlace && !traffic.reduces) row.sendBytes = 0;
+  if ((own || traits.splitInput) && !inPlace) note(sent);
+  if (own || traits.splitOutput) note(received);
+  if (own && inPlace && !traits.reduces) row.sendBytes = 0;
 
   table_[longestAt_] = std::max(table_[longestAt_], row.sendBytes);
   call_.bytes = std::max({call_.bytes, row.sendBytes, row.recvBytes});
@@ -140,7 +140,7 @@ void TableWriter::requireNoOverlap() {
 
 Call TableWriter::finish(DataType type) {
   requireNoOverlap();
-  call_.signature = Signature(collective_, trafficOf(collective_).batched ? exchanges_ : 0, type,
+  call_.signature = Signature(collective_, traitsOf(collective_).batched ? exchanges_ : 0, type,
                               ReduceOp::kSum, 0);
   call_.table = table_;
   return call_;

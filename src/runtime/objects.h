@@ -5,7 +5,7 @@
 #include "runtime/handles.h"
 
 namespace hcomm::device {
-class Mark;
+class EventRecord;
 }
 
 namespace hcomm::runtime {
@@ -16,7 +16,7 @@ class UserStream;
 struct Window;
 
 struct Event {
-  std::shared_ptr<device::Mark> latest;  // Null until it is recorded.
+  std::shared_ptr<device::EventRecord> latest;  // Null until it is recorded.
 };
 
 struct Graph {

@@ -7,93 +7,95 @@ namespace {
 constexpr int kMostRanksInIrregularKernel = 128;
 
 ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
-  const transport::Terms& terms = segment.terms();
+  const transport::AgreedConfig& agreedConfig = segment.agreedConfig();
   return {.ranks = segment.ranks(),
-          .privateCacheBytes = terms.privateCacheBytes,
-          .sharedCacheBytes = terms.sharedCacheBytes,
+          .privateCacheBytes = agreedConfig.privateCacheBytes,
+          .sharedCacheBytes = agreedConfig.sharedCacheBytes,
           .stageBytes = segment.layout().stageBytes(),
-          .crowded = terms.style.crowded,
+          .oversubscribed = agreedConfig.style.oversubscribed,
           // CCU_MS would need a system call for every 4 KiB buffer.
-          .singleCopy = terms.singleCopy && kind != EngineKind::kCcuMs,
-          .singleCopyPays = terms.singleCopyPays,
+          .singleCopy = agreedConfig.singleCopy && kind != EngineKind::kCcuMs,
+          .singleCopyPays = agreedConfig.singleCopyPays,
           .hosts = segment.hosts()};
 }
 
 }  // namespace
 
 plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const ops::Choice& choice) {
-  plan::Launch launch{&plan, signature.runBy(choice.recipe.signature.algorithm())};
+  plan::Launch launch{&plan, signature.runBy(choice.planKey.signature.algorithm())};
   launch.arguments[plan::kBytes] = choice.bytes;
   launch.arguments[plan::kStride] = choice.stride;
   launch.arguments[plan::kTotal] = choice.total;
   launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
-  launch.gauges = choice.dependsOnDistance;
+  launch.samplesDistance = choice.dependsOnDistance;
   return launch;
 }
 
-Planner::Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced,
+Planner::Planner(device::DeviceComm& devComm, const Log& log, std::optional<Algorithm> forced,
                  EngineChoice choice, Engines engines)
-    : lane_(lane),
+    : devComm_(devComm),
       log_(log),
       forced_(forced),
       choice_(choice),
-      tuning_(machineOf(*lane.segment, choice.agreed)),
+      tuning_(machineOf(*devComm.segment, choice.agreed)),
       windowsMatterFrom_(forced ? 0 : tuning_.windowsMatterFrom()),
       engines_(std::move(engines)) {}
 
 Prepared Planner::prepareUncached(const Call& call, Algorithm first) {
-  Places places;
-  Prepared prepared = prepareAfresh(shapeOf(call, places), first);
-  bindBuffers(prepared.launch, prepared.route.algorithm, call, places);
+  WindowOffsets windowOffsets;
+  Prepared prepared = prepareAfresh(shapeOf(call, windowOffsets), first);
+  bindBuffers(prepared.launch, prepared.selected.algorithm, call, windowOffsets);
   return prepared;
 }
 
-void Planner::findInWindows(const Call& call, ops::Shape& shape, Places& places) const {
-  const transport::Windows& windows = lane_.windows;
+void Planner::findInWindows(const Call& call, ops::Shape& shape,
+                            WindowOffsets& windowOffsets) const {
+  const transport::Windows& windows = devComm_.windows;
 
-  const std::optional<uint64_t> input = windows.placeOf(call.input);
-  const std::optional<uint64_t> output = windows.placeOf(call.output);
+  const std::optional<uint64_t> input = windows.windowOffsetOf(call.input);
+  const std::optional<uint64_t> output = windows.windowOffsetOf(call.output);
   // A buffer that this rank doesn't need goes with its other one.
   shape.inputInWindow = input || (call.input.empty() && output);
   shape.outputInWindow = output || (call.output.empty() && input);
-  shape.farApart = shape.inputInWindow && lane_.rounds.distance().isFar();
-  places = {input.value_or(0), output.value_or(0)};
+  shape.farApart = shape.inputInWindow && devComm_.flags.distance().isFar();
+  windowOffsets = {input.value_or(0), output.value_or(0)};
 }
 
 Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
   const ops::Choice choice = ops::choose(shape, tuning_, forced_, first);
-  const EngineChoice::Verdict verdict = choice_.forCall(shape, tuning_.machine.ranks);
-  const Route route{verdict.engine, choice.recipe.signature.algorithm()};
+  const EngineChoice::Decision decision = choice_.forCall(shape, tuning_.machine.ranks);
+  const EngineAndAlgorithm selected{decision.engine, choice.planKey.signature.algorithm()};
 
   const std::lock_guard guard(mutex_);
-  auto found = plans_.find(choice.recipe);
+  auto found = plans_.find(choice.planKey);
   if (found == plans_.end()) {
-    found =
-        plans_.emplace(choice.recipe, ops::makePlan(choice.recipe, lane_.segment->rank(), tuning_))
-            .first;
+    found = plans_
+                .emplace(choice.planKey,
+                         ops::makePlan(choice.planKey, devComm_.segment->rank(), tuning_))
+                .first;
     log_.write(LogLevel::kTrace, fmt::format("{} runs {} on {}", shape.signature.describe(),
-                                             nameOf(route.algorithm), nameOf(route.engine)));
+                                             nameOf(selected.algorithm), nameOf(selected.engine)));
   }
-  if (verdict.fallback != nullptr && loggedFallbacks_.insert(verdict.fallback).second) {
-    log_.write(
-        LogLevel::kWarn,
-        fmt::format("using {} instead of {} for {} and the like, because {}", nameOf(route.engine),
-                    nameOf(choice_.agreed), shape.signature.describe(), verdict.fallback));
+  if (decision.fallback != nullptr && loggedFallbacks_.insert(decision.fallback).second) {
+    log_.write(LogLevel::kWarn,
+               fmt::format("using {} instead of {} for {} and the like, because {}",
+                           nameOf(selected.engine), nameOf(choice_.agreed),
+                           shape.signature.describe(), decision.fallback));
   }
-  return {shape, route, engine(route.engine),
+  return {shape, selected, engine(selected.engine),
           unboundLaunch(found->second, shape.signature, choice)};
 }
 
 // AUTO's table has one row: on a software device, replaying cached tasks does the least work per
 // call and per byte, and measures fastest or level at every size.
-EngineChoice::Verdict EngineChoice::forCall(const ops::Shape& shape, int ranks) const {
+EngineChoice::Decision EngineChoice::forCall(const ops::Shape& shape, int ranks) const {
   if (agreed <= EngineKind::kAicpu) return {agreed};
   if (agreed == EngineKind::kAuto) return {EngineKind::kAicpu};
-  const Traffic traffic = trafficOf(shape.signature.collective());
-  if (traffic.irregular && ranks > kMostRanksInIrregularKernel) {
+  const CollectiveTraits traits = traitsOf(shape.signature.collective());
+  if (traits.irregular && ranks > kMostRanksInIrregularKernel) {
     return {EngineKind::kAicpu, "its CCU kernel would be too long"};
   }
-  if (agreed == EngineKind::kCcuSched && traffic.reduces && shape.bytes > handOffAbove) {
+  if (agreed == EngineKind::kCcuSched && traits.reduces && shape.bytes > handOffAbove) {
     return {EngineKind::kAicpu, "it is larger than HCOMM_CCU_HANDOFF"};
   }
   return {agreed};

@@ -17,26 +17,27 @@ namespace hcomm::runtime {
 
 struct Prepared {
   ops::Shape shape;
-  Route route;
+  EngineAndAlgorithm selected;
   engines::Engine* engine = nullptr;
   plan::Launch launch;
 };
 
 // Where a call's buffers lie in windows, if they do.
-struct Places {
+struct WindowOffsets {
   uint64_t input = 0, output = 0;
 };
 
 // The part of a launch that calls of one shape share, and then the part that each has to itself.
 plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const ops::Choice& choice);
 inline void bindBuffers(plan::Launch& launch, Algorithm algorithm, const Call& call,
-                        Places places) {
+                        WindowOffsets windowOffsets) {
   const bool byAddress = algorithm == Algorithm::kSingleCopy;
   launch.arguments[plan::kInput] = toWord(call.input.data());
   launch.arguments[plan::kOutput] = toWord(call.output.data());
   launch.arguments[plan::kTable] = toWord(call.table.data());
-  launch.arguments[plan::kInputPlace] = byAddress ? toWord(call.input.data()) : places.input;
-  launch.arguments[plan::kOutputPlace] = places.output;
+  launch.arguments[plan::kInputWindowOffset] =
+      byAddress ? toWord(call.input.data()) : windowOffsets.input;
+  launch.arguments[plan::kOutputWindowOffset] = windowOffsets.output;
   launch.inputBytes = call.input.size();
   launch.outputBytes = call.output.size();
   launch.tableBytes = call.table.size_bytes();
@@ -44,12 +45,12 @@ inline void bindBuffers(plan::Launch& launch, Algorithm algorithm, const Call& c
 
 // Which engine runs a call, given the one that the ranks agreed on.
 struct EngineChoice {
-  struct Verdict {
+  struct Decision {
     EngineKind engine;
     const char* fallback = nullptr;  // Why it isn't the one that was asked for.
   };
 
-  Verdict forCall(const ops::Shape& shape, int ranks) const;
+  Decision forCall(const ops::Shape& shape, int ranks) const;
 
   EngineKind agreed;
   uint64_t handOffAbove = CcuConfig::kNoHandOff;
@@ -61,18 +62,18 @@ class Planner {
       std::array<std::unique_ptr<engines::Engine>, static_cast<size_t>(EngineKind::kAuto)>;
 
   // `engines` must hold the agreed one, and AICPU_TS too unless that is below it on the ladder.
-  Planner(device::Lane& lane, const Log& log, std::optional<Algorithm> forced, EngineChoice choice,
-          Engines engines);
+  Planner(device::DeviceComm& devComm, const Log& log, std::optional<Algorithm> forced,
+          EngineChoice choice, Engines engines);
 
   // For the issuing thread. The result lasts until it prepares another call.
   [[gnu::always_inline]] const Prepared& prepare(const Call& call) {
-    Places places;
-    const ops::Shape shape = shapeOf(call, places);
+    WindowOffsets windowOffsets;
+    const ops::Shape shape = shapeOf(call, windowOffsets);
     Prepared& prepared = recent_[shape.signature.word() * kGoldenRatio >> (64 - kRecentBits)];
     if (prepared.shape != shape || prepared.engine == nullptr) [[unlikely]] {
       prepared = prepareAfresh(shape, {});
     }
-    bindBuffers(prepared.launch, prepared.route.algorithm, call, places);
+    bindBuffers(prepared.launch, prepared.selected.algorithm, call, windowOffsets);
     return prepared;
   }
 
@@ -91,16 +92,16 @@ class Planner {
   static constexpr int kRecentBits = 7;
   static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-  ops::Shape shapeOf(const Call& call, Places& places) const {
+  ops::Shape shapeOf(const Call& call, WindowOffsets& windowOffsets) const {
     ops::Shape shape{call.signature, call.bytes, call.inPlace};
-    if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, places);
+    if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, windowOffsets);
     return shape;
   }
 
-  void findInWindows(const Call& call, ops::Shape& shape, Places& places) const;
+  void findInWindows(const Call& call, ops::Shape& shape, WindowOffsets& windowOffsets) const;
   Prepared prepareAfresh(const ops::Shape& shape, Algorithm first);
 
-  const device::Lane& lane_;
+  const device::DeviceComm& devComm_;
   const Log& log_;
   const std::optional<Algorithm> forced_;
   const EngineChoice choice_;
@@ -109,7 +110,7 @@ class Planner {
   std::array<Prepared, 1U << kRecentBits> recent_;
 
   std::mutex mutex_;  // For the Plans, which never move or change once made.
-  std::map<ops::Recipe, plan::Plan> plans_;
+  std::map<ops::PlanKey, plan::Plan> plans_;
   std::set<const char*> loggedFallbacks_;
   Engines engines_;
 };

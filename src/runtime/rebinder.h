@@ -35,7 +35,7 @@ class Rebinder {
   Call regular(Call call, Membership self) const {
     call.input = (*this)(call.input, call.signature.type());
     call.output = (*this)(call.output, call.signature.type());
-    call.inPlace = isInPlace(call, trafficOf(call.signature.collective()), self);
+    call.inPlace = isInPlace(call, traitsOf(call.signature.collective()), self);
     return call;
   }
 

@@ -11,26 +11,28 @@ namespace hcomm::runtime {
 class Tracer {
  public:
   // "trace.json" becomes "trace.<communicator>.rank<r>.json", so that no two ranks share a file.
-  Tracer(const Config& config, const transport::Seat& seat)
-      : file_(pathFor(config.tracePath, seat), seat.rank, config.name) {}
+  Tracer(const Config& config, const transport::BootstrapInfo& bootstrapInfo)
+      : file_(pathFor(config.tracePath, bootstrapInfo), bootstrapInfo.rank, config.name) {}
 
   TraceFile& file() { return file_; }
 
-  void attach(device::Lane& lane) {
-    lane.collective.track = &collectives_;
-    lane.pairwise.track = &pairwise_;
+  void attach(device::DeviceComm& devComm) {
+    devComm.collective.track = &collectives_;
+    devComm.p2p.track = &p2p_;
   }
 
  private:
-  static std::string pathFor(std::filesystem::path path, const transport::Seat& seat) {
-    const auto communicator = static_cast<uint32_t>(seat.place.name[0] ^ seat.place.name[1]);
-    return path.replace_extension(
-        fmt::format("{:08x}.rank{}{}", communicator, seat.rank, path.extension().string()));
+  static std::string pathFor(std::filesystem::path path,
+                             const transport::BootstrapInfo& bootstrapInfo) {
+    const auto communicator = static_cast<uint32_t>(bootstrapInfo.bootstrapId.name[0] ^
+                                                    bootstrapInfo.bootstrapId.name[1]);
+    return path.replace_extension(fmt::format("{:08x}.rank{}{}", communicator, bootstrapInfo.rank,
+                                              path.extension().string()));
   }
 
   TraceFile file_;
   Track collectives_{file_, 0, "collectives"};
-  Track pairwise_{file_, 1, "sends, receives and puts"};
+  Track p2p_{file_, 1, "sends, receives and puts"};
 };
 
 }  // namespace hcomm::runtime

@@ -21,7 +21,7 @@ struct LinkCost {
   std::optional<double> latencySeconds;
 };
 
-// Links work both ways. A rank reaches its own memory without one.
+// LinkChecker work both ways. A rank reaches its own memory without one.
 class Topology {
  public:
   // Without any link.

@@ -28,16 +28,16 @@ using CollectivesOnOwnCoresAtFullSize = CollectivesOnOwnCores;
 // chunk loop takes a second or third turn. They are found by asking, so they follow any retuning.
 std::set<size_t> edgesOf(const Rank& self, Collective collective, bool inWindows,
                          std::optional<Algorithm> forced, size_t most) {
-  const ops::Tuning& tuning = inside(self).planner().tuning();
+  const ops::Tuning& tuning = internals(self).planner().tuning();
   const auto stateAt = [&](size_t count) {
-    const uint64_t signedCount = trafficOf(collective).irregular ? 0 : count;
+    const uint64_t signedCount = traitsOf(collective).irregular ? 0 : count;
     const ops::Shape shape{
         Signature(collective, signedCount, DataType::kFloat32, ReduceOp::kSum, 0),
         count * sizeof(float), false, inWindows, inWindows};
     const ops::Choice choice = ops::choose(shape, tuning, forced);
-    const uint64_t chunk = ops::makePlan(choice.recipe, 0, tuning).staging.chunkBytes;
-    const uint64_t block = trafficOf(collective).irregular ? shape.bytes : choice.bytes;
-    return std::pair(choice.recipe, chunk == 0 ? 0 : std::min<uint64_t>(ceilDiv(block, chunk), 3));
+    const uint64_t chunk = ops::makePlan(choice.planKey, 0, tuning).staging.chunkBytes;
+    const uint64_t block = traitsOf(collective).irregular ? shape.bytes : choice.bytes;
+    return std::pair(choice.planKey, chunk == 0 ? 0 : std::min<uint64_t>(ceilDiv(block, chunk), 3));
   };
   std::set<size_t> counts{0};
   const std::function<void(size_t, size_t)> search = [&](size_t low, size_t high) {
@@ -60,24 +60,24 @@ struct Sweep {
 // Adds the algorithms that ran to `seen`.
 void sweepEdges(const Rank& self, const Sweep& sweep, std::set<std::string>& seen) {
   const size_t arena = sweep.mostBytes + 4 * kKiB;
-  Trial trial;
+  CollectiveCase testCase;
   if (sweep.inWindows) {
-    trial.inputArena = registeredArena(self, arena);
-    trial.outputArena = registeredArena(self, arena);
+    testCase.inputArena = registeredArena(self, arena);
+    testCase.outputArena = registeredArena(self, arena);
   }
   for (const Collective collective : kCollectives) {
-    const Traffic& traffic = trafficOf(collective);
-    const size_t blocks = traffic.splitInput || traffic.splitOutput ? self.ranks : 1;
+    const CollectiveTraits& traits = traitsOf(collective);
+    const size_t blocks = traits.splitInput || traits.splitOutput ? self.ranks : 1;
     const size_t most = sweep.mostBytes / sizeof(float) / blocks;
     std::set<size_t> counts = edgesOf(self, collective, sweep.inWindows, sweep.forced, most);
     counts.insert(most - 1);
-    trial.collective = collective;
+    testCase.collective = collective;
     for (const size_t count : counts) {
-      trial.count = count;
+      testCase.count = count;
       for (const bool inPlace : {false, true}) {
-        trial.inPlace = inPlace;
-        trial.root = static_cast<int>(++trial.seed / 2 % self.ranks);
-        ASSERT_TRUE(passes(self, trial));
+        testCase.inPlace = inPlace;
+        testCase.root = static_cast<int>(++testCase.seed / 2 % self.ranks);
+        ASSERT_TRUE(passes(self, testCase));
         ASSERT_EQ(self.lastEngine(), sweep.engine);
         seen.insert(self.lastAlgorithm());
       }
@@ -101,7 +101,7 @@ TEST_P(Collectives, MatchTheReferenceUnderEachAlgorithmForLargeMessages) {
     runRanks({ranks(), engine(), name, 32 * kKiB}, [&](Rank& self) {
       const bool pulls = algorithm == Algorithm::kSingleCopy;
       const bool available =
-          self.ranks > 1 && (!pulls || inside(self).planner().tuning().machine.singleCopy);
+          self.ranks > 1 && (!pulls || internals(self).planner().tuning().machine.singleCopy);
       std::set<std::string> seen;
       sweepEdges(self, {engine(), 80 * kKiB, algorithm <= Algorithm::kDirectRead, algorithm}, seen);
       EXPECT_EQ(seen.contains(name), available);
@@ -114,16 +114,16 @@ TEST_P(Collectives, ReduceEveryTypeWithEveryOperator) {
     constexpr std::array kReductions{Collective::kAllReduce, Collective::kReduceScatter,
                                      Collective::kReduce, Collective::kReduceScatterv};
     constexpr std::array<size_t, 3> kCounts{3, 100, 9001};
-    Trial trial;
+    CollectiveCase testCase;
     for (size_t type = 0; type < kTypeTraits.size(); ++type) {
       for (size_t op = 0; op < kReduceOpNames.size(); ++op) {
-        trial.type = static_cast<DataType>(type);
-        trial.op = static_cast<ReduceOp>(op);
-        if (!appliesTo(trial.op, trial.type)) continue;
-        trial.collective = kReductions[++trial.seed % kReductions.size()];
-        trial.count = kCounts[trial.seed % kCounts.size()];
-        trial.inPlace = trial.seed % 5 < 2;
-        ASSERT_TRUE(passes(self, trial));
+        testCase.type = static_cast<DataType>(type);
+        testCase.op = static_cast<ReduceOp>(op);
+        if (!appliesTo(testCase.op, testCase.type)) continue;
+        testCase.collective = kReductions[++testCase.seed % kReductions.size()];
+        testCase.count = kCounts[testCase.seed % kCounts.size()];
+        testCase.inPlace = testCase.seed % 5 < 2;
+        ASSERT_TRUE(passes(self, testCase));
       }
     }
   });
@@ -145,7 +145,7 @@ TEST_P(Collectives, BarrierHoldsEveryRankUntilAllHaveReachedIt) {
 TEST_P(CollectivesOnOwnCores, MatchTheReferenceAroundEverySmallThresholdAndChunkBoundary) {
   for (const bool inWindows : {false, true}) {
     runRanks({.ranks = ranks(), .engine = engine(), .stagingBytes = 32 * kKiB}, [&](Rank& self) {
-      ASSERT_FALSE(inside(self).planner().tuning().machine.crowded);
+      ASSERT_FALSE(internals(self).planner().tuning().machine.oversubscribed);
       std::set<std::string> seen;
       sweepEdges(self, {engine(), 80 * kKiB, inWindows}, seen);
       EXPECT_THAT(seen, testing::IsSupersetOf({"INLINE", "ONE_SHOT", "TWO_SHOT"}));
@@ -156,7 +156,7 @@ TEST_P(CollectivesOnOwnCores, MatchTheReferenceAroundEverySmallThresholdAndChunk
 void sweepAtFullSize(int ranks, const char* engine) {
   for (const bool inWindows : {false, true}) {
     runRanks({.ranks = ranks, .engine = engine}, [&](Rank& self) {
-      const ops::Tuning& tuning = inside(self).planner().tuning();
+      const ops::Tuning& tuning = internals(self).planner().tuning();
       const uint64_t highest = std::max({tuning.streamedFrom, tuning.directFrom * self.ranks,
                                          tuning.singleCopyTo * std::min(self.ranks, 4)});
       std::set<std::string> seen;

@@ -14,7 +14,7 @@ using MemoryAtFullSize = Memory;
 
 TEST_P(Memory, OfAnyMixtureGivesTheSameResult) {
   runRanks({.ranks = 3, .engine = GetParam()}, [](Rank& self) {
-    const size_t block = inside(self).planner().tuning().directFrom / sizeof(float) + 5;
+    const size_t block = internals(self).planner().tuning().directFrom / sizeof(float) + 5;
     const size_t bytes = arenaBytes({Collective::kAlltoAll, block}, self.ranks);
     // The ranks' parts differ in size, and their buffers in offset.
     const auto input = registeredArena(self, bytes + self.rank * 8192).subspan(self.rank * 4100);
@@ -27,13 +27,14 @@ TEST_P(Memory, OfAnyMixtureGivesTheSameResult) {
       // Each rank has both buffers in windows, or one, or neither, or works in place.
       for (const auto& kinds : {"bbb", "bib", "bbn", "nib", "ipb"}) {
         const char kind = kinds[self.rank];
-        Trial trial{collective, collective == Collective::kAllReduce ? 3 * block : block};
-        if (kind != 'n') trial.inputArena = input;
-        if (kind == 'b' || kind == 'p') trial.outputArena = output;
-        trial.inPlace = kind == 'p' && collective != Collective::kAlltoAllv;
-        trial.stream = ++seed % 2 == 0 ? hcommStream_t{stream} : nullptr;
-        trial.seed = seed;
-        ASSERT_TRUE(passes(self, trial)) << kinds;
+        CollectiveCase testCase{collective,
+                                collective == Collective::kAllReduce ? 3 * block : block};
+        if (kind != 'n') testCase.inputArena = input;
+        if (kind == 'b' || kind == 'p') testCase.outputArena = output;
+        testCase.inPlace = kind == 'p' && collective != Collective::kAlltoAllv;
+        testCase.stream = ++seed % 2 == 0 ? hcommStream_t{stream} : nullptr;
+        testCase.seed = seed;
+        ASSERT_TRUE(passes(self, testCase)) << kinds;
         if (collective != Collective::kAllReduce) continue;
         const std::string_view mixture = kinds;
         EXPECT_EQ(self.lastAlgorithm(), mixture == "bbb"                    ? "DIRECT"

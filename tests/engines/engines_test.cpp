@@ -13,10 +13,10 @@ namespace {
 using Totals = std::map<std::string_view, uint64_t>;
 
 // What each counter gains in one checked call, with new buffers.
-Totals costOf(const Rank& self, const Trial& trial) {
+Totals costOf(const Rank& self, const CollectiveCase& testCase) {
   Totals cost;
   for (const std::string_view name : kCounterNames) cost[name] = -self.counter(name.data());
-  EXPECT_TRUE(passes(self, trial));
+  EXPECT_TRUE(passes(self, testCase));
   for (auto& [name, total] : cost) total += self.counter(name.data());
   return cost;
 }
@@ -81,7 +81,7 @@ TEST(Aicpu, ExpandsAtEveryCallWithItsCacheDisabled) {
 
 TEST(Aicpu, RunsAListTooLargeForTheCacheUncached) {
   runRanks({.engine = "AICPU_TS", .stagingBytes = 4 * kKiB}, [](Rank& self) {
-    const Trial huge{.count = 16 << 20};
+    const CollectiveCase huge{.count = 16 << 20};
     Totals first = costOf(self, huge);
     EXPECT_GT(first["tasks_executed"] * sizeof(device::Task), engines::TaskCache::kDeviceBudget);
     EXPECT_EQ(costOf(self, huge)["cache_hits"], 0);
@@ -150,10 +150,10 @@ TEST_P(Ccu, StopsAtATransferOutsideItsTokenAndTellsThePeers) {
 TEST_P(Ccu, ReadsEachSourceOnceAndWritesOnceOnlyThroughBuffers) {
   for (const int ranks : {4, 11}) {
     runRanks({ranks, engine(), "DIRECT"}, [](Rank& self) {
-      Trial trial{Collective::kReduceScatter, 30000, DataType::kBfloat16};
-      trial.inputArena = registeredArena(self, arenaBytes(trial, self.ranks));
-      Totals cost = costOf(self, trial);
-      const uint64_t block = trial.count * sizeOf(trial.type);
+      CollectiveCase testCase{Collective::kReduceScatter, 30000, DataType::kBfloat16};
+      testCase.inputArena = registeredArena(self, arenaBytes(testCase, self.ranks));
+      Totals cost = costOf(self, testCase);
+      const uint64_t block = testCase.count * sizeOf(testCase.type);
       if (GetParam() == EngineKind::kCcuMs) {
         EXPECT_EQ(cost["bytes_read"], self.ranks * block);
         EXPECT_EQ(cost["bytes_written"], block);
@@ -169,12 +169,12 @@ TEST_P(Ccu, TranslatesAgainWhatInstructionSpaceCouldNotKeep) {
   runRanks({.ranks = 8, .engine = engine()}, [](Rank& self) {
     const auto reduceEverything = [&] {
       const uint64_t before = self.counter("kernels_translated");
-      Trial trial{Collective::kReduce, 7000};
+      CollectiveCase testCase{Collective::kReduce, 7000};
       for (size_t kernel = 0; kernel < 8 * 14 * 4; ++kernel) {
-        trial.root = static_cast<int>(kernel % 8);
-        trial.type = static_cast<DataType>(kernel / 8 % 14);
-        trial.op = static_cast<ReduceOp>(kernel / 8 / 14);
-        EXPECT_TRUE(passes(self, trial));
+        testCase.root = static_cast<int>(kernel % 8);
+        testCase.type = static_cast<DataType>(kernel / 8 % 14);
+        testCase.op = static_cast<ReduceOp>(kernel / 8 / 14);
+        EXPECT_TRUE(passes(self, testCase));
       }
       return self.counter("kernels_translated") - before;
     };
@@ -203,7 +203,7 @@ TEST_P(CcuAtFullSize, CutsAMessageOver256MiBIntoLaunchesOfOneKernel) {
     Totals cost = costOf(self, {.count = 150 << 20});
     EXPECT_EQ(cost["kernel_launches"], 2);
     EXPECT_EQ(cost["kernels_translated"], 1);
-    Trial gather{Collective::kAllGather, 150 << 20};
+    CollectiveCase gather{Collective::kAllGather, 150 << 20};
     gather.inputArena = registeredArena(self, arenaBytes(gather, 1));
     EXPECT_EQ(costOf(self, gather)["kernel_launches"], 3);
   });

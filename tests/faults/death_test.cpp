@@ -44,11 +44,12 @@ TEST_P(Deaths, AreNamedWithinASecondToAllWhoWaitEvenIndirectly) {
 TEST_P(Deaths, AfterARanksLastCallDoNotSpoilItForTheOthers) {
   for (int attempt = 0; attempt < 8; ++attempt) {
     runRanks({.ranks = 4, .engine = GetParam()}, [&](Rank& self) {
-      Trial trial{.collective = Collective::kAllGather, .count = attempt % 2 == 0 ? 3U : 300000U};
-      if (attempt % 4 == 3) trial.inputArena = registeredArena(self, arenaBytes(trial, 1));
+      CollectiveCase testCase{.collective = Collective::kAllGather,
+                              .count = attempt % 2 == 0 ? 3U : 300000U};
+      if (attempt % 4 == 3) testCase.inputArena = registeredArena(self, arenaBytes(testCase, 1));
       if (self.rank == 0)
         std::this_thread::sleep_for(15ms);  // The others are asleep when it finishes.
-      ASSERT_TRUE(passes(self, trial));
+      ASSERT_TRUE(passes(self, testCase));
       if (self.rank == 0) _exit(0);
       if (self.rank == 1) ASSERT_OK(hcommCommAbort(std::exchange(self.comm, nullptr)));
     });

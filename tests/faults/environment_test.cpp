@@ -37,9 +37,9 @@ TEST(LockedDownHost, NeedsNoDevShmNoNetworkAndNoRootFor64RanksAndAWindow) {
     becomeNobody();
     lowerLimit(RLIMIT_NOFILE, 1024);
     runRanks({.ranks = 64}, [](Rank& self) {
-      Trial trial{.count = 1 << 20, .inPlace = true};
-      trial.outputArena = registeredArena(self, arenaBytes(trial, 1));
-      EXPECT_TRUE(passes(self, trial));
+      CollectiveCase testCase{.count = 1 << 20, .inPlace = true};
+      testCase.outputArena = registeredArena(self, arenaBytes(testCase, 1));
+      EXPECT_TRUE(passes(self, testCase));
     });
   });
 }

@@ -53,22 +53,22 @@ class Mixer {
     return own_() % 3 == 0 ? hcommStream_t{streams_[own_() % 2]} : nullptr;
   }
 
-  Trial collective() {
-    Trial trial{kCollectives[shared_() % kCollectives.size()]};
-    trial.type = static_cast<DataType>(shared_() % kTypeTraits.size());
-    trial.op = static_cast<ReduceOp>(shared_() % kReduceOpNames.size());
-    if (!trafficOf(trial.collective).reduces || !appliesTo(trial.op, trial.type)) {
-      trial.op = ReduceOp::kSum;
+  CollectiveCase collective() {
+    CollectiveCase testCase{kCollectives[shared_() % kCollectives.size()]};
+    testCase.type = static_cast<DataType>(shared_() % kTypeTraits.size());
+    testCase.op = static_cast<ReduceOp>(shared_() % kReduceOpNames.size());
+    if (!traitsOf(testCase.collective).reduces || !appliesTo(testCase.op, testCase.type)) {
+      testCase.op = ReduceOp::kSum;
     }
-    trial.count = randomBytes() / sizeOf(trial.type) / self_.ranks;
-    trial.root = static_cast<int>(shared_() % self_.ranks);
-    trial.seed = shared_() % 1000000;
+    testCase.count = randomBytes() / sizeOf(testCase.type) / self_.ranks;
+    testCase.root = static_cast<int>(shared_() % self_.ranks);
+    testCase.seed = shared_() % 1000000;
     std::mt19937_64& memory = shared_() % 2 == 0 ? own_ : shared_;
-    trial.inPlace = memory() % 3 == 0;
-    if (memory() % 3 != 0) trial.inputArena = arenas_[0];
-    if (memory() % 3 != 0) trial.outputArena = arenas_[1];
-    trial.stream = randomStream();
-    return trial;
+    testCase.inPlace = memory() % 3 == 0;
+    if (memory() % 3 != 0) testCase.inputArena = arenas_[0];
+    if (memory() % 3 != 0) testCase.outputArena = arenas_[1];
+    testCase.stream = randomStream();
+    return testCase;
   }
 
   // Each rank sends two tagged messages some way round the ring, and receives them in either order.
@@ -114,7 +114,7 @@ class Mixer {
 };
 
 // Runs `rounds` communicators, and then more until `seconds` have passed.
-void mix(const Rank& world, uint64_t seed, int rounds, uint64_t seconds) {
+void mix(const Rank& world, uint64_t seed, int flags, uint64_t seconds) {
   constexpr int kCallsPerRound = 60;
   const Stopwatch watch;
   int round = 0;
@@ -122,7 +122,7 @@ void mix(const Rank& world, uint64_t seed, int rounds, uint64_t seconds) {
     SCOPED_TRACE("with seed " + std::to_string(seed + round));
     Mixer mixer(world, seed + round);
     for (int call = 0; call < kCallsPerRound; ++call) ASSERT_TRUE(mixer.next());
-    more = ++round < rounds || watch.elapsed() < std::chrono::seconds(seconds) ? 1 : 0;
+    more = ++round < flags || watch.elapsed() < std::chrono::seconds(seconds) ? 1 : 0;
     ASSERT_OK(hcommBcast(&more, 1, hcommInt, 0, world.comm, nullptr));
   }
   if (seconds != 0 && world.rank == 0) {
@@ -137,7 +137,7 @@ class Mixtures : public testing::TestWithParam<int> {};
 TEST_P(Mixtures, AmongProcessesAreExact) {
   const uint64_t seconds = setting("HCOMM_SOAK_SECONDS", 0);
   runRanks(
-      {.ranks = GetParam(), .patience = std::chrono::seconds(seconds) + 10min}, [&](Rank& world) {
+      {.ranks = GetParam(), .timeLimit = std::chrono::seconds(seconds) + 10min}, [&](Rank& world) {
         mix(world, setting("HCOMM_SOAK_SEED", 1) * 1000000 + world.ranks * 100000, 10, seconds);
       });
 }

@@ -36,32 +36,34 @@ void say(const FileDescriptor& socket, const std::string& words) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size == 0) return 0;
-  const bool playsHub = (data[0] & 1) != 0;
+  const bool playsRoot = (data[0] & 1) != 0;
   const bool knowsSecret = (data[0] & 2) != 0;
-  const Seat seat{Rendezvous::random(), 0, 2};
-  const SocketAddress address(seat.place.socketName());
+  const BootstrapInfo bootstrapInfo{BootstrapId::random(), 0, 2};
+  const SocketAddress address(bootstrapInfo.bootstrapId.socketName());
   std::string words(data + 1, data + size);
-  if (!playsHub && knowsSecret)
-    words.insert(0, reinterpret_cast<const char*>(&seat.place.secret), sizeof seat.place.secret);
+  if (!playsRoot && knowsSecret)
+    words.insert(0, reinterpret_cast<const char*>(&bootstrapInfo.bootstrapId.secret),
+                 sizeof bootstrapInfo.bootstrapId.secret);
 
   const FileDescriptor own(socket(AF_UNIX, SOCK_STREAM, 0));
-  if (playsHub &&
+  if (playsRoot &&
       (bind(own.get(), address.get(), address.length) != 0 || listen(own.get(), 1) != 0))
     std::abort();
   FileDescriptor accepted;
   const std::jthread other([&](const std::stop_token& stop) {
-    if (playsHub) accepted = FileDescriptor(accept(own.get(), nullptr, nullptr));
-    while (!playsHub && connect(own.get(), address.get(), address.length) != 0 &&
+    if (playsRoot) accepted = FileDescriptor(accept(own.get(), nullptr, nullptr));
+    while (!playsRoot && connect(own.get(), address.get(), address.length) != 0 &&
            !stop.stop_requested()) {
       std::this_thread::yield();
     }
-    say(playsHub ? accepted : own, words);
-    if (playsHub) shutdown(own.get(), SHUT_RDWR);  // A second attempt is refused, not left waiting.
+    say(playsRoot ? accepted : own, words);
+    if (playsRoot)
+      shutdown(own.get(), SHUT_RDWR);  // A second attempt is refused, not left waiting.
   });
 
   try {
-    Bootstrap::hold(seat, {.timeoutSeconds = 0.005}, [&](Bootstrap& bootstrap) {
-      if (!playsHub && !knowsSecret) std::abort();  // A stranger got in.
+    Bootstrap::run(bootstrapInfo, {.timeoutSeconds = 0.005}, [&](Bootstrap& bootstrap) {
+      if (!playsRoot && !knowsSecret) std::abort();  // A stranger got in.
       bootstrap.allGather(uint32_t{7});
       bootstrap.broadcast(1, -1);
     });

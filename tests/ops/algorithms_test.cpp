@@ -23,18 +23,19 @@ void expectEverythingCovered(const VerifyRun& verifyRun) {
   const size_t onOneHost = kAlgorithmNames.size() - 2;
   EXPECT_EQ(verifyRun.successions.size(), onOneHost * onOneHost);
   EXPECT_TRUE(verifyRun.calls.contains({Collective::kBarrier, Algorithm::kBarrier}));
-  for (size_t index = 1; index < kTraffic.size(); ++index) {
+  for (size_t index = 1; index < kCollectiveTraits.size(); ++index) {
     EXPECT_TRUE(verifyRun.calls.contains({static_cast<Collective>(index), Algorithm::kOneShot}))
-        << kTraffic[index].name;
+        << kCollectiveTraits[index].name;
   }
 }
 
 void expectHostsCovered(const VerifyRun& verifyRun) {
   using enum Collective;
-  for (size_t index = 1; index < kTraffic.size(); ++index) {
+  for (size_t index = 1; index < kCollectiveTraits.size(); ++index) {
     const auto each = static_cast<Collective>(index);
     if (each == kAlltoAllDetour || each == kReduceScatterDetour) continue;
-    EXPECT_TRUE(verifyRun.calls.contains({each, Algorithm::kOneShot})) << kTraffic[index].name;
+    EXPECT_TRUE(verifyRun.calls.contains({each, Algorithm::kOneShot}))
+        << kCollectiveTraits[index].name;
   }
   for (const Collective each : {kAllReduce, kReduce, kReduceScatter, kAllGather}) {
     EXPECT_TRUE(verifyRun.calls.contains({each, Algorithm::kRing}));

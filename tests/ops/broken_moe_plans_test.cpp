@@ -124,7 +124,7 @@ TEST_F(BrokenDetour, OneSlotRacesWithACallOfOtherMembers) {
 TEST_F(BrokenDetour, AFlagMustNotChangeUnderAnEarlierCall) {
   start({small_, small_});
   const Address flag{Region::kWindow, 0,
-                     RelayLayout(4, 4 * kKiB).cell(3, 0, 3) + RelayLayout::kNoticePitch};
+                     RelayLayout(4, 4 * kKiB).cell(3, 0, 3) + RelayLayout::kPairFlagPitch};
   insert(0, 0, Post{flag, 3});
   expectFault(FaultKind::kRace, "rank 3 awaits and rank 0 posts");
 }
@@ -270,7 +270,7 @@ class BrokenRowSchedule : public BrokenSequence {
   }
 
   LaunchBuilder builder_{2, 4 * kKiB};
-  ops::Itinerary schedule_;
+  ops::RowSchedule schedule_;
 };
 
 TEST_F(BrokenRowSchedule, StagingAfterTheSignalIsARace) {
@@ -324,15 +324,15 @@ TEST_F(BrokenRowSchedule, AWeightedSumHasItsTermsInOrderWithTheirWeights) {
   expectFault(FaultKind::kWrongResult, "the weights are");
 
   start(Collective::kCombine);
-  step<Blend>(1).count = 1;
+  step<WeightedSum>(1).count = 1;
   expectFault(FaultKind::kWrongResult, "the number of operands is wrong");
 
   start(Collective::kCombine);
-  step<Blend>(1).count = 3;
+  step<WeightedSum>(1).count = 3;
   expectFault(FaultKind::kOutOfBounds, "rank 1's table");
 
   start(Collective::kCombine);
-  step<Blend>(1).count = 0;
+  step<WeightedSum>(1).count = 0;
   expectFault(FaultKind::kWrongResult, "found the byte 0");
 }
 

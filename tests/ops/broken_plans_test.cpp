@@ -251,7 +251,7 @@ TEST_F(BrokenPlans, WritesPeersMustNotBeSetInVain) {
 
 TEST_F(BrokenPlans, APeersBufferNeedsItsWindowOffset) {
   start(kDirect);
-  step<Store>(2, 1).value = Value::in(kInputPlace);
+  step<Store>(2, 1).value = Value::in(kInputWindowOffset);
   EXPECT_EQ(expectFault(FaultKind::kWrongWord).extent, (Extent{Region::kPayload, 2, 8, 16}));
 }
 
@@ -313,16 +313,16 @@ class BrokenPlansAcrossHosts : public testing::Test, protected PlanEditor {
 
 TEST_F(BrokenPlansAcrossHosts, AMissingPutLeavesTheOtherHostWithoutData) {
   start(kGather);
-  remove<Ship>(0);
+  remove<Put>(0);
   expectFault(FaultKind::kWrongResult, "found memory that nothing wrote, expected rank 0's input");
   start(kDoubling);
-  remove<Ship>(0);
+  remove<Put>(0);
   expectFault(FaultKind::kWrongResult, "rank 0's staging on host 1");
 }
 
 TEST_F(BrokenPlansAcrossHosts, APartialIsPutInTheAccumulatorType) {
   start(kDoubling);
-  step<Ship>(0).bytes = 200;
+  step<Put>(0).bytes = 200;
   expectFault(FaultKind::kWrongResult, "no Carry of this call has put a partial there");
 }
 
@@ -359,21 +359,21 @@ TEST_F(BrokenPlansAcrossHosts, EveryRankMustBeKnownToHaveStarted) {
 TEST_F(BrokenPlansAcrossHosts, ASourceStaysUntilTheWait) {
   start(kGather);
   const Step restaging = step<Copy>(0);
-  insert(0, indexOf<Ship>(0) + 1, Store{stageOf(0), 0});
-  insert(0, indexOf<Ship>(0) + 2, restaging);
+  insert(0, indexOf<Put>(0) + 1, Store{stageOf(0), 0});
+  insert(0, indexOf<Put>(0) + 2, restaging);
   expectFault(FaultKind::kRace, "rank 0 reads and rank 0 writes");
 }
 
 TEST_F(BrokenPlansAcrossHosts, APartialFoldedTwiceIsAWrongResult) {
   start(kDoubling);
-  std::vector<Address>& partials = step<Carry>(2, 1).partials;
+  std::vector<Address>& partials = step<ReducePartial>(2, 1).partials;
   partials.at(1) = partials.at(0);
   expectFault(FaultKind::kWrongResult, "operand 2 of the fold is a partial");
 }
 
 TEST_F(BrokenPlansAcrossHosts, EveryRankFoldsInOneOrder) {
   start(kDoubling);
-  std::ranges::reverse(step<Carry>(2, 1).partials);
+  std::ranges::reverse(step<ReducePartial>(2, 1).partials);
   expectFault(FaultKind::kWrongResult, "operand 0 of the fold is rank 2's input");
 }
 
@@ -381,7 +381,7 @@ TEST_F(BrokenPlansAcrossHosts, AFactorBelongsToItsSource) {
   Case weighted = kRing;
   weighted.op = ReduceOp::kPreMulSum;
   start(weighted);
-  std::ranges::reverse(step<Carry>(0).sources);
+  std::ranges::reverse(step<ReducePartial>(0).sources);
   expectFault(FaultKind::kWrongWord, "not rank 1's factor");
 }
 

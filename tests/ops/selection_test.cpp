@@ -21,7 +21,7 @@ Algorithm choiceInWindows(const Machine& machine, Collective collective, uint64_
                     true,
                     true,
                     farApart};
-  return choose(shape, Tuning(machine), {}).recipe.signature.algorithm();
+  return choose(shape, Tuning(machine), {}).planKey.signature.algorithm();
 }
 
 TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
@@ -34,7 +34,7 @@ TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
 
 TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
   Machine machine = machineOf(4);
-  machine.crowded = true;
+  machine.oversubscribed = true;
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kKiB), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 64 * kKiB), Algorithm::kDirect);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAlltoAll, 64 * kKiB), Algorithm::kDirect);
@@ -59,7 +59,7 @@ TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {
                     .inputInWindow = true,
                     .outputInWindow = true,
                     .farApart = true};
-  EXPECT_EQ(choose(shape, tuning, {}).recipe.signature.algorithm(), Algorithm::kDirect);
+  EXPECT_EQ(choose(shape, tuning, {}).planKey.signature.algorithm(), Algorithm::kDirect);
   EXPECT_LE(tuning.windowsMatterFrom(), shape.bytes);
 }
 

@@ -24,38 +24,38 @@ constexpr auto kUntouched = std::byte{0xa5};
 // go where. Every rank works out the whole of it from the seed.
 class Model {
  public:
-  Model(const Trial& trial, int ranks) : trial_(trial), ranks_(ranks) {}
+  Model(const CollectiveCase& testCase, int ranks) : testCase_(testCase), ranks_(ranks) {}
 
-  bool is(auto... collectives) const { return ((trial_.collective == collectives) || ...); }
+  bool is(auto... collectives) const { return ((testCase_.collective == collectives) || ...); }
   bool reduces() const {
     return is(Collective::kAllReduce, Collective::kReduce, Collective::kReduceScatter,
               Collective::kReduceScatterv);
   }
   bool hasInput(int rank) const {
-    return !is(Collective::kBroadcast, Collective::kScatter) || rank == trial_.root;
+    return !is(Collective::kBroadcast, Collective::kScatter) || rank == testCase_.root;
   }
   bool hasOutput(int rank) const {
-    return !is(Collective::kReduce, Collective::kGather) || rank == trial_.root;
+    return !is(Collective::kReduce, Collective::kGather) || rank == testCase_.root;
   }
 
   size_t count(int from, int to) const {
     if (is(Collective::kAlltoAllv)) return uneven(from * ranks_ + to);
     if (is(Collective::kAllGatherv)) return uneven(from);
     if (is(Collective::kReduceScatterv)) return uneven(to);
-    return trial_.count;
+    return testCase_.count;
   }
   size_t sendOffset(int from, int to) const {
     if (is(Collective::kAlltoAllv, Collective::kReduceScatterv)) return scattered(from, to);
     return is(Collective::kReduceScatter, Collective::kScatter, Collective::kAlltoAll)
-               ? to * trial_.count
+               ? to * testCase_.count
                : 0;
   }
   size_t recvOffset(int from, int to) const {
     if (is(Collective::kAlltoAllv, Collective::kAllGatherv)) {
-      return scattered(trial_.inPlace ? to : to + 1, from);
+      return scattered(testCase_.inPlace ? to : to + 1, from);
     }
     return is(Collective::kAllGather, Collective::kGather, Collective::kAlltoAll)
-               ? from * trial_.count
+               ? from * testCase_.count
                : 0;
   }
 
@@ -68,16 +68,16 @@ class Model {
  private:
   // A quarter of the parts are empty, and a quarter have the full count.
   size_t uneven(uint64_t part) const {
-    std::mt19937_64 random(trial_.seed * 1000003 + part);
+    std::mt19937_64 random(testCase_.seed * 1000003 + part);
     const uint64_t kind = random() % 4;
-    return kind == 0 ? 0 : kind == 1 ? trial_.count : random() % (trial_.count + 1);
+    return kind == 0 ? 0 : kind == 1 ? testCase_.count : random() % (testCase_.count + 1);
   }
   // In descending order, with gaps, and differently on each rank.
   size_t scattered(int owner, int block) const {
-    return (ranks_ - 1 - (block + owner) % ranks_) * (trial_.count + 3);
+    return (ranks_ - 1 - (block + owner) % ranks_) * (testCase_.count + 3);
   }
 
-  const Trial& trial_;
+  const CollectiveCase& testCase_;
   int ranks_;
 };
 
@@ -92,12 +92,15 @@ void tile(std::span<std::byte> to, const Bytes& pattern, size_t phase) {
 
 class Run {
  public:
-  Run(const Rank& self, const Trial& trial)
-      : self_(self), trial_(trial), model_(trial, self.ranks), size_(sizeOf(trial.type)) {
+  Run(const Rank& self, const CollectiveCase& testCase)
+      : self_(self),
+        testCase_(testCase),
+        model_(testCase, self.ranks),
+        size_(sizeOf(testCase.type)) {
     for (int rank = 0; rank < self.ranks; ++rank) {
-      patterns_.push_back(randomElements(trial.type, kPeriod, trial.seed * 512 + rank));
-      if (trial.op == ReduceOp::kPreMulSum) {
-        weights_.push_back(randomElements(trial.type, 1, ~trial.seed + rank));
+      patterns_.push_back(randomElements(testCase.type, kPeriod, testCase.seed * 512 + rank));
+      if (testCase.op == ReduceOp::kPreMulSum) {
+        weights_.push_back(randomElements(testCase.type, 1, ~testCase.seed + rank));
       }
     }
     layOut();
@@ -110,9 +113,9 @@ class Run {
     const Bytes expected = expectedOutput();
 
     hcommResult_t result = call();
-    if (result == hcommSuccess) result = hcommStreamSynchronize(trial_.stream);
+    if (result == hcommSuccess) result = hcommStreamSynchronize(testCase_.stream);
     if (result != hcommSuccess) return testing::AssertionFailure() << hcommGetLastError(nullptr);
-    if (const auto at = firstDifference(trial_.type, output_, expected)) {
+    if (const auto at = firstDifference(testCase_.type, output_, expected)) {
       return testing::AssertionFailure()
              << "wrong at element " << static_cast<ptrdiff_t>(*at - kGuardElements);
     }
@@ -144,9 +147,9 @@ class Run {
   void layOut() {
     const int me = self_.rank;
     const size_t guard = kGuardElements * size_;
-    if (trial_.inPlace && model_.hasInput(me) && model_.hasOutput(me)) {
+    if (testCase_.inPlace && model_.hasInput(me) && model_.hasOutput(me)) {
       output_ =
-          guarded(trial_.outputArena, outputHeap_, std::max(inputElements(), outputElements()));
+          guarded(testCase_.outputArena, outputHeap_, std::max(inputElements(), outputElements()));
       const size_t sent = model_.sendOffset(me, me);
       const size_t received = model_.recvOffset(me, me);
       send_ = output_.data() + guard + (received - std::min(sent, received)) * size_;
@@ -154,11 +157,11 @@ class Run {
       return;
     }
     if (model_.hasInput(me)) {
-      input_ = guarded(trial_.inputArena, inputHeap_, inputElements());
+      input_ = guarded(testCase_.inputArena, inputHeap_, inputElements());
       send_ = input_.data() + guard;
     }
     if (model_.hasOutput(me)) {
-      output_ = guarded(trial_.outputArena, outputHeap_, outputElements());
+      output_ = guarded(testCase_.outputArena, outputHeap_, outputElements());
       recv_ = output_.data() + guard;
     }
   }
@@ -177,7 +180,7 @@ class Run {
       for (int from = 0; from < self_.ranks; ++from) {
         tile(parts[from], patterns_[from], model_.sendOffset(from, me));
       }
-      tile(block(0), referenceFold(trial_.type, trial_.op, parts, weights_), 0);
+      tile(block(0), referenceFold(testCase_.type, testCase_.op, parts, weights_), 0);
       return expected;
     }
     for (int from = 0; from < self_.ranks; ++from) {
@@ -187,14 +190,15 @@ class Run {
   }
 
   hcommResult_t call() {
-    if (trial_.op != ReduceOp::kPreMulSum) {
-      const int index = static_cast<int>(trial_.op);
+    if (testCase_.op != ReduceOp::kPreMulSum) {
+      const int index = static_cast<int>(testCase_.op);
       return call(static_cast<hcommRedOp_t>(
           index < hcommNumOps ? index : index - hcommNumOps + hcommBitAnd));
     }
     hcommRedOp_t op{};
-    EXPECT_OK(hcommRedOpCreatePreMulSum(&op, weights_[self_.rank].data(), publicType(trial_.type),
-                                        hcommScalarHostImmediate, self_.comm));
+    EXPECT_OK(hcommRedOpCreatePreMulSum(&op, weights_[self_.rank].data(),
+                                        publicType(testCase_.type), hcommScalarHostImmediate,
+                                        self_.comm));
     const hcommResult_t result = call(op);
     EXPECT_OK(hcommRedOpDestroy(op, self_.comm));
     return result;
@@ -202,16 +206,16 @@ class Run {
 
   hcommResult_t call(hcommRedOp_t op) const {
     const int me = self_.rank;
-    const size_t count = trial_.count;
-    const int root = trial_.root;
-    const hcommDataType_t type = publicType(trial_.type);
+    const size_t count = testCase_.count;
+    const int root = testCase_.root;
+    const hcommDataType_t type = publicType(testCase_.type);
     const hcommComm_t comm = self_.comm;
-    const hcommStream_t stream = trial_.stream;
+    const hcommStream_t stream = testCase_.stream;
     const Sizes sent = model_.perPeer([&](int to) { return model_.count(me, to); });
     const Sizes sentAt = model_.perPeer([&](int to) { return model_.sendOffset(me, to); });
     const Sizes got = model_.perPeer([&](int from) { return model_.count(from, me); });
     const Sizes gotAt = model_.perPeer([&](int from) { return model_.recvOffset(from, me); });
-    switch (trial_.collective) {
+    switch (testCase_.collective) {
       case Collective::kAllReduce:
         return hcommAllReduce(send_, recv_, count, type, op, comm, stream);
       case Collective::kReduce:
@@ -238,7 +242,7 @@ class Run {
   }
 
   const Rank& self_;
-  const Trial& trial_;
+  const CollectiveCase& testCase_;
   const Model model_;
   const size_t size_;
   std::vector<Bytes> patterns_, weights_;
@@ -250,25 +254,25 @@ class Run {
 
 }  // namespace
 
-std::ostream& operator<<(std::ostream& out, const Trial& trial) {
-  return out << trafficOf(trial.collective).name << " of " << trial.count << ' '
-             << nameOf(trial.type) << ", " << nameOf(trial.op) << ", root " << trial.root
-             << ", seed " << trial.seed << (trial.inPlace ? ", in place" : "")
-             << (trial.inputArena.empty() ? "" : ", input in a window")
-             << (trial.outputArena.empty() ? "" : ", output in a window")
-             << (trial.stream == nullptr ? "" : ", on a stream");
+std::ostream& operator<<(std::ostream& out, const CollectiveCase& testCase) {
+  return out << traitsOf(testCase.collective).name << " of " << testCase.count << ' '
+             << nameOf(testCase.type) << ", " << nameOf(testCase.op) << ", root " << testCase.root
+             << ", seed " << testCase.seed << (testCase.inPlace ? ", in place" : "")
+             << (testCase.inputArena.empty() ? "" : ", input in a window")
+             << (testCase.outputArena.empty() ? "" : ", output in a window")
+             << (testCase.stream == nullptr ? "" : ", on a stream");
 }
 
-testing::AssertionResult passes(const Rank& self, const Trial& trial) {
-  testing::AssertionResult result = Run(self, trial).check();
-  if (!result) result << " in " << trial << ", by " << self.lastAlgorithm();
+testing::AssertionResult passes(const Rank& self, const CollectiveCase& testCase) {
+  testing::AssertionResult result = Run(self, testCase).check();
+  if (!result) result << " in " << testCase << ", by " << self.lastAlgorithm();
   return result;
 }
 
-size_t arenaBytes(const Trial& trial, int ranks) {
-  const Traffic& traffic = trafficOf(trial.collective);
-  const size_t blocks = traffic.splitInput || traffic.splitOutput ? ranks : 1;
-  return (blocks * (trial.count + 3) + 2 * kGuardElements) * sizeOf(trial.type);
+size_t arenaBytes(const CollectiveCase& testCase, int ranks) {
+  const CollectiveTraits& traits = traitsOf(testCase.collective);
+  const size_t blocks = traits.splitInput || traits.splitOutput ? ranks : 1;
+  return (blocks * (testCase.count + 3) + 2 * kGuardElements) * sizeOf(testCase.type);
 }
 
 std::span<std::byte> registeredArena(const Rank& self, size_t bytes) {

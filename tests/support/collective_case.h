@@ -18,7 +18,7 @@ inline constexpr std::array kCollectives{
     Collective::kScatter,    Collective::kAlltoAll, Collective::kReduceScatterv,
     Collective::kAllGatherv, Collective::kAlltoAllv};
 
-struct Trial {
+struct CollectiveCase {
   Collective collective = Collective::kAllReduce;
   // Of one block. The v forms get uneven, empty and scattered blocks of up to so many elements.
   size_t count = 0;
@@ -32,13 +32,13 @@ struct Trial {
   uint64_t seed = 0;
 };
 
-std::ostream& operator<<(std::ostream& out, const Trial& trial);
+std::ostream& operator<<(std::ostream& out, const CollectiveCase& testCase);
 
 // Also checks that the input, and the bytes around and between the blocks, are untouched.
-testing::AssertionResult passes(const Rank& self, const Trial& trial);
+testing::AssertionResult passes(const Rank& self, const CollectiveCase& testCase);
 
 // Enough for either buffer of the trial.
-size_t arenaBytes(const Trial& trial, int ranks);
+size_t arenaBytes(const CollectiveCase& testCase, int ranks);
 
 // Collective. The memory lasts as long as the process.
 std::span<std::byte> registeredArena(const Rank& self, size_t bytes);

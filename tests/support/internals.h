@@ -7,13 +7,13 @@
 
 namespace hcomm::test {
 
-inline runtime::Communicator& inside(const Rank& self) {
+inline runtime::Communicator& internals(const Rank& self) {
   return *runtime::Communicators::share(self.comm);
 }
 
 template <class Engine>
 Engine& engineOf(const Rank& self, EngineKind kind) {
-  return static_cast<Engine&>(*inside(self).planner().engine(kind));
+  return static_cast<Engine&>(*internals(self).planner().engine(kind));
 }
 
 }  // namespace hcomm::test

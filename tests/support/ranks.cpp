@@ -118,7 +118,7 @@ void runProcesses(const Job& job, const std::function<void(int rank)>& body) {
     if (child == 0) becomeRank(rank, body);
     running[child] = rank;
   }
-  for (const auto deadline = Clock::now() + job.patience; !running.empty();
+  for (const auto deadline = Clock::now() + job.timeLimit; !running.empty();
        std::this_thread::sleep_for(1ms)) {
     std::erase_if(running, [&](const auto& entry) {
       const auto [child, rank] = entry;

@@ -43,8 +43,8 @@ struct Job {
   const char* algorithm = nullptr;
   size_t stagingBytes = 0;
   double timeout = 60;
-  std::vector<int> killed;             // The ranks that the test means to die of SIGKILL.
-  std::chrono::seconds patience{600};  // After this, the ranks are ended and the test fails.
+  std::vector<int> killed;              // The ranks that the test means to die of SIGKILL.
+  std::chrono::seconds timeLimit{600};  // After this, the ranks are ended and the test fails.
 
   const Cluster* cluster = nullptr;
 

@@ -73,7 +73,7 @@ TEST_F(Quotas, ThrottleOnlyMoreRanksThanTheyHaveCores) {
       pretendCgroups("0::/", {{"cpu.max", "200000 100000"}});
       Rank self{rank, ranks, nullptr};
       ASSERT_OK(hcommCommInitRank(&self.comm, ranks, id, rank));
-      EXPECT_EQ(inside(self).lane().segment->terms().style.throttled, ranks == 3);
+      EXPECT_EQ(internals(self).devComm().segment->agreedConfig().style.throttled, ranks == 3);
       EXPECT_OK(hcommCommDestroy(self.comm));
     });
   }

@@ -10,9 +10,10 @@ namespace {
 
 CaseFilter filterOf(Options& options) {
   return {
-      options.list(
-          "--collective",
-          [](Setting each) { return parseName<Collective>(each, kTraffic, &Traffic::name); }),
+      options.list("--collective",
+                   [](Setting each) {
+                     return parseName<Collective>(each, kCollectiveTraits, &CollectiveTraits::name);
+                   }),
       options.list("--algorithm",
                    [](Setting each) { return parseName<Algorithm>(each, kAlgorithmNames); }),
       options.list("--count", [](Setting each) { return each.asInteger(0, Signature::kMaxCount); }),
@@ -22,7 +23,7 @@ CaseFilter filterOf(Options& options) {
 void printCalls(const VerifyRun& verifyRun) {
   fmt::print("{:<19}", "Calls checked");
   for (const std::string_view name : kAlgorithmNames) fmt::print(" {:>11}", name);
-  for (size_t row = 0; row < kTraffic.size(); ++row) {
+  for (size_t row = 0; row < kCollectiveTraits.size(); ++row) {
     std::string cells;
     bool any = false;
     for (size_t column = 0; column < kAlgorithmNames.size(); ++column) {
@@ -32,7 +33,7 @@ void printCalls(const VerifyRun& verifyRun) {
       cells += fmt::format(" {:>11}", checked ? fmt::to_string(entry->second) : "-");
       any |= checked;
     }
-    if (any) fmt::print("\n{:<19}{}", kTraffic[row].name, cells);
+    if (any) fmt::print("\n{:<19}{}", kCollectiveTraits[row].name, cells);
   }
   fmt::print("\n\n");
 }

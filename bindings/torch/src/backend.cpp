@@ -15,7 +15,7 @@ Backend::Backend(std::shared_ptr<Communicator> communicator)
 
 Backend::Result Backend::submit(const Call& call, Buffers& buffers, Issue issue,
                                 std::unique_ptr<int> source) {
-  if (call.lane == Lane::kCollective) collectives_.fetch_add(1, std::memory_order_relaxed);
+  if (call.kind == RequestKind::kCollective) collectives_.fetch_add(1, std::memory_order_relaxed);
   if (!call.isAsync) {
     runInline(*communicator_, call, buffers, issue);
     return {};
@@ -30,7 +30,7 @@ Backend::Result Backend::send(Tensors& tensors, int peer, int tag) {
   Buffers buffers;
   const Bytes data = buffers.read(sole(tensors));
   buffers.addResults(tensors);
-  return submit({"hcomm:send", OpType::SEND, Lane::kSend, true}, buffers, [&](auto stream) {
+  return submit({"hcomm:send", OpType::SEND, RequestKind::kSend, true}, buffers, [&](auto stream) {
     return hcommSendTagged(data.data(), data.size(), hcommUint8, peer, tag, comm_, stream);
   });
 }
@@ -46,13 +46,13 @@ Backend::Result Backend::receive(const Call& call, Tensors& tensors, int peer, i
 }
 
 Backend::Result Backend::recv(Tensors& tensors, int peer, int tag) {
-  return receive({"hcomm:recv", OpType::RECV, Lane::kReceive, true}, tensors,
+  return receive({"hcomm:recv", OpType::RECV, RequestKind::kReceive, true}, tensors,
                  checkedRank(peer, size_), tag);
 }
 
 Backend::Result Backend::recvAnysource(Tensors& tensors, int tag) {
-  return receive({"hcomm:recvAnySource", OpType::RECVANYSOURCE, Lane::kReceive, true}, tensors,
-                 HCOMM_ANY_SOURCE, tag);
+  return receive({"hcomm:recvAnySource", OpType::RECVANYSOURCE, RequestKind::kReceive, true},
+                 tensors, HCOMM_ANY_SOURCE, tag);
 }
 
 Backend::Result Backend::barrier(const c10d::BarrierOptions& options) {
@@ -78,7 +78,7 @@ Backend::Result Backend::endCoalescing() {
   coalescer_ = std::thread::id();
   Buffers none;
   // It may stand for receives, so like one it must hold up nothing else.
-  return submit({"hcomm:coalesced", OpType::COALESCED, Lane::kCoalesced, true}, none,
+  return submit({"hcomm:coalesced", OpType::COALESCED, RequestKind::kCoalesced, true}, none,
                 [&](hcommStream_t stream) {
                   return issueEach(calls, [&](const auto& call) { return call->holdBack(stream); });
                 });

@@ -84,7 +84,7 @@ class Backend final : public c10d::Backend {
 
  private:
   static Call describe(const char* title, c10d::OpType type, const auto& options) {
-    return {title, type, Lane::kCollective, options.asyncOp, options.timeout};
+    return {title, type, RequestKind::kCollective, options.asyncOp, options.timeout};
   }
 
   Result submit(const Call& call, Buffers& buffers, Issue issue,

@@ -26,14 +26,14 @@ void runWithOwnTimeout(Communicator& communicator, Timeout limit, Issue issue) {
   const auto apply = [&](Timeout timeout) {
     hcommCommSetTimeout(communicator.handle(), toSeconds(timeout));
   };
-  const auto ticket = communicator.tickets().take(Lane::kCollective);
+  const auto request = communicator.requests().take(RequestKind::kCollective);
   const auto restore = c10::make_scope_exit([&] { apply(communicator.timeout()); });
   if (communicator.timeout() != Timeout::zero()) apply(std::max(limit, communicator.timeout()));
 
-  const auto error = exceptionFrom([&] { communicator.check(issue(ticket->stream)); });
-  check(hcommEventRecord(ticket->event, ticket->stream));
-  if (!ticket->endsWithin(limit)) apply(limit);
-  const hcommResult_t result = hcommEventSynchronize(ticket->event);
+  const auto error = exceptionFrom([&] { communicator.check(issue(request->stream)); });
+  check(hcommEventRecord(request->event, request->stream));
+  if (!request->endsWithin(limit)) apply(limit);
+  const hcommResult_t result = hcommEventSynchronize(request->event);
   if (error) std::rethrow_exception(error);
   communicator.check(result);
 }
@@ -43,7 +43,7 @@ void runWithOwnTimeout(Communicator& communicator, Timeout limit, Issue issue) {
 void runInline(Communicator& communicator, const Call& call, Buffers& buffers, Issue issue) {
   RECORD_USER_SCOPE(call.title);
   const bool hasOwnTimeout = call.timeout > Timeout::zero();
-  if (!hasOwnTimeout || buffers.stagesInputs()) communicator.tickets().awaitCollectives();
+  if (!hasOwnTimeout || buffers.stagesInputs()) communicator.requests().awaitCollectives();
   buffers.copyIn();
   hasOwnTimeout ? runWithOwnTimeout(communicator, call.timeout, issue)
                 : communicator.check(issue(nullptr));
@@ -53,12 +53,12 @@ void runInline(Communicator& communicator, const Call& call, Buffers& buffers, I
 c10::intrusive_ptr<QueuedCall> QueuedCall::start(std::shared_ptr<Communicator> communicator,
                                                  const Call& call, Buffers buffers, Issue issue,
                                                  std::unique_ptr<int> source) {
-  Notifier::instance();  // Now, while a failure to start its thread can be thrown.
+  CompletionThreads::instance();  // Now, while a failure to start its thread can be thrown.
   buffers.shareAllocations();
   auto queued = c10::make_intrusive<QueuedCall>(std::move(communicator), call, std::move(buffers));
   queued->source_ = std::move(source);
   queued->self_ = queued;
-  queued->attend([&](const Ticket& ticket) { queued->enqueue(ticket, issue); });
+  queued->attend([&](const Request& request) { queued->enqueue(request, issue); });
   if (queued->issueError_) {
     try {
       std::rethrow_exception(queued->issueError_);
@@ -76,38 +76,38 @@ QueuedCall::QueuedCall(std::shared_ptr<Communicator> communicator, const Call& c
       results_(buffers.results()),
       future_(c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors())),
       buffers_(std::move(buffers)),
-      ticket_(communicator_->tickets().take(call.lane)) {}
+      request_(communicator_->requests().take(call.kind)) {}
 
 // The copies are on the stream too, so that calls on one tensor keep their order when it is staged.
 // Part of a call may be queued when the rest fails, so even then it ends on the stream.
-void QueuedCall::enqueue(const Ticket& ticket, Issue issue) {
+void QueuedCall::enqueue(const Request& request, Issue issue) {
   const auto copyIn = [](void* self) { static_cast<QueuedCall*>(self)->copy(&Buffers::copyIn); };
   const auto onEnd = [](hcommStream_t /*stream*/, hcommResult_t status, void* self) {
     static_cast<QueuedCall*>(self)->end(status);
   };
   issueError_ = exceptionFrom([&] {
-    if (buffers_.stagesInputs()) check(hcommLaunchHostFunc(ticket.stream, copyIn, this));
-    communicator_->check(issue(ticket.stream));
+    if (buffers_.stagesInputs()) check(hcommLaunchHostFunc(request.stream, copyIn, this));
+    communicator_->check(issue(request.stream));
   });
   const std::exception_ptr unmarked = exceptionFrom([&] {
-    check(hcommStreamAddCallback(ticket.stream, onEnd, this));
-    check(hcommEventRecord(ticket.event, ticket.stream));
+    check(hcommStreamAddCallback(request.stream, onEnd, this));
+    check(hcommEventRecord(request.event, request.stream));
   });
   if (unmarked) {  // Out of memory, or in a forked child.
-    hcommStreamSynchronize(ticket.stream);
+    hcommStreamSynchronize(request.stream);
     if (!issueError_) issueError_ = unmarked;
     end(hcommSystemError);
   }
 }
 
 // Does nothing if another thread has begun to settle the call.
-void QueuedCall::attend(c10::function_ref<void(const Ticket&)> action) {
+void QueuedCall::attend(c10::function_ref<void(const Request&)> action) {
   std::unique_lock lock(stateMutex_);
-  const std::shared_ptr<const Ticket> ticket = ticket_;
-  if (!ticket) return;
+  const std::shared_ptr<const Request> request = request_;
+  if (!request) return;
   ++attendants_;
   lock.unlock();
-  action(*ticket);
+  action(*request);
   lock.lock();
   --attendants_;
   const bool ended = ended_;
@@ -125,23 +125,24 @@ void QueuedCall::end(hcommResult_t status) {
   if (status == hcommSuccess && !issueError_) copy(&Buffers::copyOut);
   const std::lock_guard guard(stateMutex_);
   ended_ = true;
-  if (attendants_ == 0) Notifier::instance().post([self = std::move(self_)] { self->settle(); });
+  if (attendants_ == 0)
+    CompletionThreads::instance().post([self = std::move(self_)] { self->settle(); });
 }
 
 void QueuedCall::settle() {
   std::unique_lock lock(stateMutex_);
-  std::shared_ptr<const Ticket> ticket = std::move(ticket_);
-  if (!ticket) return;
+  std::shared_ptr<const Request> request = std::move(request_);
+  if (!request) return;
   const auto self = std::move(self_);
   const auto state = std::exchange(callbackState_, std::nullopt);
   lock.unlock();
 
   // The event comes right after the callback, so this hardly waits.
   std::exception_ptr error =
-      exceptionFrom([&] { communicator_->check(hcommEventSynchronize(ticket->event)); });
+      exceptionFrom([&] { communicator_->check(hcommEventSynchronize(request->event)); });
   if (!error) error = copyError_;
   if (issueError_) error = issueError_;
-  ticket.reset();
+  request.reset();
   buffers_ = {};
   finish(error);
 
@@ -156,17 +157,17 @@ void QueuedCall::settle() {
 }
 
 bool QueuedCall::isCompleted() {
-  attend([](const Ticket& ticket) { hcommEventQuery(ticket.event); });
+  attend([](const Request& request) { hcommEventQuery(request.event); });
   return future_->completed();
 }
 
 bool QueuedCall::wait(Timeout timeout) {
   const Timeout limit = timeout > Timeout::zero() ? timeout : timeout_;
-  attend([&](const Ticket& ticket) {
+  attend([&](const Request& request) {
     if (limit > Timeout::zero()) {
-      ticket.endsWithin(limit);
+      request.endsWithin(limit);
     } else {
-      hcommEventSynchronize(ticket.event);
+      hcommEventSynchronize(request.event);
     }
   });
   {
@@ -189,17 +190,17 @@ int QueuedCall::sourceRank() const {
 c10::intrusive_ptr<c10::ivalue::Future> QueuedCall::getFuture() {
   // While the interpreter is torn down, no other thread will complete the future. A daemon
   // thread must not wait here instead: it would keep the GIL from the one that is exiting.
-  if (Notifier::wasClosedHere())
-    attend([](const Ticket& ticket) { hcommEventSynchronize(ticket.event); });
+  if (CompletionThreads::wasClosedHere())
+    attend([](const Request& request) { hcommEventSynchronize(request.event); });
   std::optional<at::ThreadLocalState> state(std::in_place);
   const std::lock_guard guard(stateMutex_);
-  if (ticket_) callbackState_.swap(state);
+  if (request_) callbackState_.swap(state);
   return future_;
 }
 
 hcommResult_t QueuedCall::holdBack(hcommStream_t stream) {
   std::optional<hcommResult_t> result;
-  attend([&](const Ticket& ticket) { result = hcommStreamWaitEvent(stream, ticket.event); });
+  attend([&](const Request& request) { result = hcommStreamWaitEvent(stream, request.event); });
   if (!result) future_->waitAndThrow();
   return result.value_or(hcommSuccess);
 }

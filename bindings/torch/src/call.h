@@ -17,7 +17,7 @@ namespace hcomm::pytorch {
 struct Call {
   const char* title;  // For the profiler.
   c10d::OpType type = c10d::OpType::UNKNOWN;
-  Lane lane = Lane::kCollective;
+  RequestKind kind = RequestKind::kCollective;
   bool isAsync = false;
   Timeout timeout = c10d::kUnsetTimeout;
 };
@@ -60,8 +60,8 @@ class QueuedCall final : public c10d::Work {
   hcommResult_t holdBack(hcommStream_t stream);
 
  private:
-  void enqueue(const Ticket& ticket, Issue issue);
-  void attend(c10::function_ref<void(const Ticket&)> action);
+  void enqueue(const Request& request, Issue issue);
+  void attend(c10::function_ref<void(const Request&)> action);
   void copy(void (Buffers::*direction)()) noexcept;
   void end(hcommResult_t status);
   void settle();
@@ -80,8 +80,8 @@ class QueuedCall final : public c10d::Work {
   // For the rest. It is taken with the GIL held, so it cannot be Work's mutex, under which finish()
   // may take the GIL to restore a profiled caller's thread-local state.
   std::mutex stateMutex_;
-  std::shared_ptr<const Ticket> ticket_;  // Whoever takes it settles the call.
-  c10::intrusive_ptr<QueuedCall> self_;   // So that the user can drop a call that hasn't ended.
+  std::shared_ptr<const Request> request_;  // Whoever takes it settles the call.
+  c10::intrusive_ptr<QueuedCall> self_;     // So that the user can drop a call that hasn't ended.
   std::optional<at::ThreadLocalState> callbackState_;
   int attendants_ = 0;  // Threads that will settle the call if they find it ended when they leave.
   bool ended_ = false;

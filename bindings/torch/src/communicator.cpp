@@ -64,11 +64,11 @@ void Communicator::abortAllBusy() {
   for (const auto& [name, entry] : directory().byName) {
     const auto communicator = entry.lock();
     if (!communicator) continue;
-    for (const auto& ticket : communicator->tickets_.outstanding()) {
+    for (const auto& request : communicator->requests_.outstanding()) {
       const auto left = deadline - std::chrono::steady_clock::now();
-      if (ticket->endsWithin(std::chrono::ceil<Timeout>(left))) continue;
+      if (request->endsWithin(std::chrono::ceil<Timeout>(left))) continue;
       communicator->abort();
-      hcommEventSynchronize(ticket->event);
+      hcommEventSynchronize(request->event);
     }
   }
 }
@@ -91,15 +91,15 @@ void Communicator::check(hcommResult_t result) const {
 
 // A coalesced call may lag behind its parts, so it says nothing about what is unmatched.
 void Communicator::shutdown() {
-  const auto tickets = tickets_.outstanding();
-  for (const auto& ticket : tickets) {
-    if (ticket->lane == Lane::kCollective || ticket->lane == Lane::kSend) {
-      hcommEventSynchronize(ticket->event);
+  const auto requests = requests_.outstanding();
+  for (const auto& request : requests) {
+    if (request->kind == RequestKind::kCollective || request->kind == RequestKind::kSend) {
+      hcommEventSynchronize(request->event);
     }
   }
-  for (const auto& ticket : tickets) {
-    if (ticket->lane != Lane::kReceive) continue;
-    if (!ticket->endsWithin(kGraceBeforeAbort)) abort();
+  for (const auto& request : requests) {
+    if (request->kind != RequestKind::kReceive) continue;
+    if (!request->endsWithin(kGraceBeforeAbort)) abort();
   }
   end(Ending::kDestroyed);
 }

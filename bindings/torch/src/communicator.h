@@ -37,7 +37,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   hcommComm_t handle() const { return handle_; }
   int rank() const { return rank_; }
   int size() const { return size_; }
-  Tickets& tickets() { return tickets_; }
+  Requests& requests() { return requests_; }
   Windows& windows() { return windows_; }
 
   Timeout timeout() const { return timeout_.load(std::memory_order_relaxed); }
@@ -62,7 +62,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   std::atomic<Timeout> timeout_;  // Relaxed: it publishes nothing.
   // Set before the handle goes stale, so that a call which is refused for that can say why.
   std::atomic<Ending> ending_ = Ending::kNone;
-  Tickets tickets_;
+  Requests requests_;
   Windows windows_;
 };
 

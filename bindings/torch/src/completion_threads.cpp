@@ -13,13 +13,14 @@ constexpr auto kPatience = std::chrono::milliseconds(1);
 constexpr int kMostIdleThreads = 2;
 
 // Never freed, because its threads are never joined. The store's release publishes the object.
-std::atomic<Notifier*> currentNotifier = nullptr;
+std::atomic<CompletionThreads*> currentNotifier = nullptr;
 thread_local bool closedHere = false;
 
 }  // namespace
 
-Notifier& Notifier::instance() {
-  if (Notifier* existing = currentNotifier.load(std::memory_order_acquire)) return *existing;
+CompletionThreads& CompletionThreads::instance() {
+  if (CompletionThreads* existing = currentNotifier.load(std::memory_order_acquire))
+    return *existing;
   static std::mutex starting;
   [[maybe_unused]] static const int registered =
       pthread_atfork([] { starting.lock(); }, [] { starting.unlock(); },
@@ -29,12 +30,12 @@ Notifier& Notifier::instance() {
                        starting.unlock();
                      });
   const std::lock_guard guard(starting);
-  if (currentNotifier == nullptr) currentNotifier = new Notifier;
+  if (currentNotifier == nullptr) currentNotifier = new CompletionThreads;
   return *currentNotifier;
 }
 
-bool Notifier::tryClose(std::chrono::milliseconds limit) {
-  Notifier* const self = currentNotifier;
+bool CompletionThreads::tryClose(std::chrono::milliseconds limit) {
+  CompletionThreads* const self = currentNotifier;
   if (self == nullptr) return closedHere = true;
   std::unique_lock lock(self->mutex_);
   const auto isDone = [&] {
@@ -44,21 +45,21 @@ bool Notifier::tryClose(std::chrono::milliseconds limit) {
   return closedHere = self->closed_;
 }
 
-bool Notifier::wasClosedHere() { return closedHere; }
+bool CompletionThreads::wasClosedHere() { return closedHere; }
 
-void Notifier::post(std::function<void()> task) {
+void CompletionThreads::post(std::function<void()> task) {
   std::unique_lock lock(mutex_);
   tasks_.push_back(std::move(task));
   lock.unlock();
   posted_.notify_one();
 }
 
-void Notifier::startThread() {
+void CompletionThreads::startThread() {
   std::thread([this] { serve(); }).detach();
   ++idle_;
 }
 
-void Notifier::awaitTurn(std::unique_lock<std::mutex>& lock) {
+void CompletionThreads::awaitTurn(std::unique_lock<std::mutex>& lock) {
   for (;;) {
     posted_.wait(lock, [&] { return !tasks_.empty() && !closed_; });
     const Clock::time_point overdue = latestStart_ + kPatience;
@@ -67,7 +68,7 @@ void Notifier::awaitTurn(std::unique_lock<std::mutex>& lock) {
   }
 }
 
-void Notifier::serve() {
+void CompletionThreads::serve() {
   pthread_setname_np(pthread_self(), "hcomm-notifier");
   std::unique_lock lock(mutex_);
   for (;; ++idle_) {

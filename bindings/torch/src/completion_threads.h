@@ -12,10 +12,10 @@ namespace hcomm::pytorch {
 
 // Tasks start in order, and as a rule one at a time. But one may be waiting for a later one, as
 // PowerSGD's callbacks do, so a task that takes long stops holding up the next.
-class Notifier {
+class CompletionThreads {
  public:
   // This process's, which in a forked child is not its parent's. The first call starts a thread.
-  static Notifier& instance();
+  static CompletionThreads& instance();
 
   // For the interpreter's exit: waits until no task is left, and then starts no more. Returns
   // false, and stays open, if that takes longer than `limit`.
@@ -29,7 +29,7 @@ class Notifier {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Notifier() { startThread(); }
+  CompletionThreads() { startThread(); }
 
   void startThread();
   void serve();

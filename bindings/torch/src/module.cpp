@@ -72,7 +72,7 @@ void prepareForExit() {
   constexpr auto kBetweenAborts = std::chrono::milliseconds(100);
   Communicator::abortAllBusy();
   for (bool closed = false; !closed;) {
-    closed = Notifier::tryClose(kBetweenAborts);
+    closed = CompletionThreads::tryClose(kBetweenAborts);
     Communicator::abortAllBusy();
   }
 }

@@ -19,7 +19,7 @@ hcommStream_t createStream() {
 
 }  // namespace
 
-bool Ticket::endsWithin(std::chrono::milliseconds limit) const {
+bool Request::endsWithin(std::chrono::milliseconds limit) const {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
   while (hcommEventQuery(event) == hcommInProgress) {
@@ -34,30 +34,30 @@ bool Ticket::endsWithin(std::chrono::milliseconds limit) const {
   return true;
 }
 
-Tickets::~Tickets() {
+Requests::~Requests() {
   if (collectives_ != nullptr) hcommStreamDestroy(collectives_);
   for (const hcommStream_t stream : spares_) hcommStreamDestroy(stream);
 }
 
-std::shared_ptr<const Ticket> Tickets::take(Lane lane) {
+std::shared_ptr<const Request> Requests::take(RequestKind kind) {
   std::unique_lock lock(mutex_);
-  const hcommStream_t stream = streamFor(lane);
+  const hcommStream_t stream = streamFor(kind);
   const auto entry = outstanding_.emplace(outstanding_.end());
-  if (lane == Lane::kCollective) queuedCollectives_.fetch_add(1, std::memory_order_relaxed);
+  if (kind == RequestKind::kCollective) queuedCollectives_.fetch_add(1, std::memory_order_relaxed);
   lock.unlock();
 
-  const std::shared_ptr<Ticket> ticket(new Ticket{lane, stream}, [this, entry](Ticket* used) {
+  const std::shared_ptr<Request> request(new Request{kind, stream}, [this, entry](Request* used) {
     release(*used, entry);
     delete used;
   });
-  check(hcommEventCreate(&ticket->event));
+  check(hcommEventCreate(&request->event));
   lock.lock();
-  *entry = ticket;
-  return ticket;
+  *entry = request;
+  return request;
 }
 
-hcommStream_t Tickets::streamFor(Lane lane) {
-  if (lane == Lane::kCollective) {
+hcommStream_t Requests::streamFor(RequestKind kind) {
+  if (kind == RequestKind::kCollective) {
     return collectives_ != nullptr ? collectives_ : collectives_ = createStream();
   }
   if (spares_.empty()) return createStream();
@@ -66,35 +66,35 @@ hcommStream_t Tickets::streamFor(Lane lane) {
   return spare;
 }
 
-void Tickets::release(const Ticket& ticket, Entry entry) {
-  if (ticket.event != nullptr) hcommEventDestroy(ticket.event);
+void Requests::release(const Request& request, Entry entry) {
+  if (request.event != nullptr) hcommEventDestroy(request.event);
   std::unique_lock lock(mutex_);
   outstanding_.erase(entry);
-  if (ticket.lane == Lane::kCollective) {
+  if (request.kind == RequestKind::kCollective) {
     queuedCollectives_.fetch_sub(1, std::memory_order_release);
   } else if (spares_.size() < kMostSpareStreams) {
-    spares_.push_back(ticket.stream);
+    spares_.push_back(request.stream);
   } else {
     lock.unlock();
-    hcommStreamDestroy(ticket.stream);
+    hcommStreamDestroy(request.stream);
   }
 }
 
-std::vector<std::shared_ptr<const Ticket>> Tickets::outstanding() {
-  std::vector<std::shared_ptr<const Ticket>> tickets;
+std::vector<std::shared_ptr<const Request>> Requests::outstanding() {
+  std::vector<std::shared_ptr<const Request>> requests;
   const std::lock_guard guard(mutex_);
-  tickets.reserve(outstanding_.size());
+  requests.reserve(outstanding_.size());
   for (const auto& entry : outstanding_) {
-    if (auto ticket = entry.lock()) tickets.push_back(std::move(ticket));
+    if (auto request = entry.lock()) requests.push_back(std::move(request));
   }
-  return tickets;
+  return requests;
 }
 
 // A failure belongs to the call that had it, and has stuck to the communicator besides.
-void Tickets::awaitCollectives() {
+void Requests::awaitCollectives() {
   if (queuedCollectives_.load(std::memory_order_acquire) == 0) return;
-  for (const auto& ticket : outstanding()) {
-    if (ticket->lane == Lane::kCollective) hcommEventSynchronize(ticket->event);
+  for (const auto& request : outstanding()) {
+    if (request->kind == RequestKind::kCollective) hcommEventSynchronize(request->event);
   }
 }
 

@@ -14,12 +14,12 @@ namespace hcomm::pytorch {
 
 // Collectives share one stream. Any other call has one to itself while it lasts, because a receive
 // that is still unmatched must hold nothing up. A coalesced call only waits for others.
-enum class Lane { kCollective, kSend, kReceive, kCoalesced };
+enum class RequestKind { kCollective, kSend, kReceive, kCoalesced };
 
 // Only events are ever waited for. Synchronising a stream would take its error away from the call
 // that it belongs to.
-struct Ticket {
-  Lane lane;
+struct Request {
+  RequestKind kind;
   hcommStream_t stream = nullptr;
   hcommEvent_t event = nullptr;  // Recorded after everything else that the call queues.
 
@@ -29,27 +29,27 @@ struct Ticket {
 };
 
 // Any thread may call any of it. It must outlive its tickets.
-class Tickets {
+class Requests {
  public:
-  ~Tickets();
+  ~Requests();
 
   // The ticket is outstanding until its last owner lets go, which must be after its event.
-  std::shared_ptr<const Ticket> take(Lane lane);
+  std::shared_ptr<const Request> take(RequestKind kind);
 
   // In the order taken.
-  std::vector<std::shared_ptr<const Ticket>> outstanding();
+  std::vector<std::shared_ptr<const Request>> outstanding();
 
   // Returns once the collectives that are queued have ended, and their results are copied back.
   void awaitCollectives();
 
  private:
-  using Entry = std::list<std::weak_ptr<const Ticket>>::iterator;
+  using Entry = std::list<std::weak_ptr<const Request>>::iterator;
 
-  hcommStream_t streamFor(Lane lane);
-  void release(const Ticket& ticket, Entry entry);
+  hcommStream_t streamFor(RequestKind kind);
+  void release(const Request& request, Entry entry);
 
   std::mutex mutex_;
-  std::list<std::weak_ptr<const Ticket>> outstanding_;
+  std::list<std::weak_ptr<const Request>> outstanding_;
   // Made on first need, since the first stream starts hcomm's worker thread.
   hcommStream_t collectives_ = nullptr;
   std::vector<hcommStream_t> spares_;

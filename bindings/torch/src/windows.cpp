@@ -41,8 +41,8 @@ std::shared_ptr<void> Windows::allocate(Communicator& communicator, size_t bytes
 void Windows::reclaim(Communicator& communicator) {
   // Deregistering waits for all queued calls, and a message may need this thread to go on first.
   const bool quiet =
-      std::ranges::all_of(communicator.tickets().outstanding(),
-                          [](const auto& each) { return each->lane == Lane::kCollective; });
+      std::ranges::all_of(communicator.requests().outstanding(),
+                          [](const auto& each) { return each->kind == RequestKind::kCollective; });
   std::vector<uint8_t> unused(windows_.size());
   std::ranges::transform(windows_, unused.begin(),
                          [&](const Window& window) { return quiet && window.memory.expired(); });

@@ -75,7 +75,7 @@ hcommCcuResult_t hcommCcuChannelAcquire(hcommComm_t comm, int peer, int tag, int
     const std::shared_ptr<Communicator> owner = found(comm);
     owner->requireOneHost("a CCU channel");
     checkedRank(peer, owner->self().ranks, "peer");
-    *channel = owner->coprocessor().acquireChannel(
+    *channel = owner->ccuContext().acquireChannel(
         owner, peer, checkedRange<int>(tag, 0, HCOMM_CCU_CHANNEL_TAGS - 1, "tag"),
         checkedRange<int>(die, 0, ccu::kDies - 1, "die"));
   });
@@ -83,7 +83,7 @@ hcommCcuResult_t hcommCcuChannelAcquire(hcommComm_t comm, int peer, int tag, int
 
 hcommCcuResult_t hcommCcuChannelRelease(hcommCcuChannel_t channel) {
   return guardedCcu(__func__,
-                    [&] { found(channel)->communicator->coprocessor().releaseChannel(channel); });
+                    [&] { found(channel)->communicator->ccuContext().releaseChannel(channel); });
 }
 
 hcommCcuResult_t hcommCcuGetMemToken(hcommComm_t comm, const void* ptr, size_t bytes,
@@ -94,7 +94,7 @@ hcommCcuResult_t hcommCcuGetMemToken(hcommComm_t comm, const void* ptr, size_t b
     if (bytes == 0 || toWord(ptr) + bytes < bytes) {
       ccu::refuse(HCOMM_CCU_E_PARA, "the range is empty, or runs past the end of memory");
     }
-    *token = found(comm)->coprocessor().tokens().grant({&start, bytes});
+    *token = found(comm)->ccuContext().tokens().grant({&start, bytes});
   });
 }
 
@@ -102,13 +102,13 @@ hcommCcuResult_t hcommCcuReleaseMemToken(hcommComm_t comm, uint64_t token) {
   return guardedCcu(__func__, [&] {
     const std::shared_ptr<Communicator> owner = found(comm);
     try {
-      owner->coprocessor().tokens().release(token);
+      owner->ccuContext().tokens().release(token);
     } catch (const ccu::Refusal&) {
       throw;
     } catch (...) {  // Even then, the memory is the user's again on return.
-      const Error stuck = owner->lane().health.stick(currentError());
-      owner->coprocessor().quiesce();
-      throw Error(stuck);
+      const Error firstError = owner->devComm().errorState.setError(currentError());
+      owner->ccuContext().quiesce();
+      throw Error(firstError);
     }
   });
 }
@@ -142,14 +142,14 @@ hcommCcuResult_t hcommCcuInsCreate(hcommComm_t comm, const hcommCcuResDesc_t* de
     CcuSession::requireNone();
     given(ins, "ins");
     const std::shared_ptr<Communicator> owner = found(comm);
-    *ins = owner->coprocessor().add(std::make_shared<CcuInstance>(owner, sumOf(descs, count)));
+    *ins = owner->ccuContext().add(std::make_shared<CcuInstance>(owner, sumOf(descs, count)));
   });
 }
 
 hcommCcuResult_t hcommCcuInsDestroy(hcommCcuIns_t ins) {
   return guardedCcu(__func__, [&] {
     CcuSession::requireNone();
-    found(ins)->communicator()->coprocessor().remove(ins)->close();
+    found(ins)->communicator()->ccuContext().remove(ins)->close();
   });
 }
 

@@ -54,7 +54,7 @@ hcommResult_t hcommKernelSyncRanks(const hcommSite_t* site) {
     if (peers == nullptr) return core.wait({Pause::Reason::kForBlocks});
     core.fenceStreamedStores();
     try {
-      if (peers->meetAtOnce()) return;
+      if (peers->passBarrierAtOnce()) return;
     } catch (const Error& error) {
       throw core.grid().stop(error);  // It is about the ranks, and not about this line.
     }
@@ -73,7 +73,7 @@ hcommResult_t hcommKernelGetWindow(hcommWindow_t window, int peer, hcommTensor_t
 hcommResult_t hcommKernelGetStaging(int peer, hcommTensor_t* staging, const hcommSite_t* site) {
   return inBlock(__func__, site, [&](Core& core) {
     const vector::Peers& peers = peersOf(core);
-    if (checkedRank(peer, peers.ranks(), "peer") != peers.rank() && !peers.haveMet()) {
+    if (checkedRank(peer, peers.ranks(), "peer") != peers.rank() && !peers.hasPassedBarrier()) {
       fault("another rank's staging is ready only after a SyncRanks");
     }
     required(staging, "staging") = peers.stagingOf(peer);
@@ -94,7 +94,7 @@ hcommResult_t hcommKernelWaitSignal(hcommTensor_t flag, uint32_t value, int peer
   return inBlock(__func__, site, [&](Core& core) {
     const vector::Peers* const peers = core.grid().peers();
     checkedRank(peer, peers != nullptr ? peers->ranks() : 1, "peer");
-    if (peers != nullptr && peer != peers->rank() && !peers->haveMet()) {
+    if (peers != nullptr && peer != peers->rank() && !peers->hasPassedBarrier()) {
       fault("another rank can signal only in a window that the launch lists, or after a SyncRanks");
     }
     Pause pause{Pause::Reason::kForFlag, &flagIn(flag), withMagic(core, value), 0, peer};

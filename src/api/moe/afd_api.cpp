@@ -45,8 +45,9 @@ hcommResult_t hcommAfdCreate(hcommAfd_t* afd, hcommComm_t comm, const hcommAfdCo
     required(afd, "afd");
     const hcommAfdConfig_t checked =
         checkedConfig(config, Communicators::share(comm)->self().ranks);
-    meet(comm,
-         [=] { *afd = Afds::add(std::make_shared<Afd>(*Communicators::Held(comm), checked)); });
+    runBootstrapCall(comm, [=] {
+      *afd = Afds::add(std::make_shared<Afd>(*Communicators::Held(comm), checked));
+    });
   });
 }
 
@@ -93,7 +94,7 @@ hcommResult_t hcommE2a(hcommAfd_t afd, const void* expandX, void* x, hcommStream
     const void* rows = expert ? expandX : x;
     // Calls that a group or a capture holds are not enrolled yet, so only a blocking one can tell.
     const auto owesRows = [&] {
-      const auto held = own->communicator()->courier().lock();
+      const auto held = own->communicator()->p2p().lock();
       return own->owesRows();
     };
     const bool needed = rows != nullptr || (isBlocking(stream) && owesRows());

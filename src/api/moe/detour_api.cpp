@@ -30,14 +30,14 @@ void issueDetour(const Arguments& given, hcommRedOp_t op, const int* members, in
   held->requireOneHost("a detour");
   const std::span<const int> list = checkedMembers(members, memberCount, held->self().ranks);
   const auto own = std::ranges::find(list, held->self().rank);
-  if (own == list.end()) return held->lane().health.require();
+  if (own == list.end()) return held->devComm().errorState.require();
 
   const Membership amongMembers{static_cast<int>(own - list.begin()), memberCount};
   Call call = regularCall<kCollective>(given, amongMembers);
   held->operators().apply(op, call);
   const uint64_t factor = call.table.empty() ? 0 : std::exchange(call.table, {})[table::kFactor];
-  issueDetourCall(*held, {call, factor, amongMembers, {held->lane().links.topology(), list}},
-                  stream);
+  issueDetourCall(
+      *held, {call, factor, amongMembers, {held->devComm().linkChecker.topology(), list}}, stream);
 }
 
 }  // namespace
@@ -63,11 +63,12 @@ hcommResult_t hcommReduceScatterDetour(const void* send, void* recv, size_t recv
 hcommResult_t hcommCommGetLinkBytes(hcommComm_t comm, int peer, uint64_t* bytes) {
   return guarded(__func__, [&] {
     const std::shared_ptr<Communicator> communicator = Communicators::share(comm);
-    const transport::Links& links = communicator->lane().links;
-    if (!links.enforced()) {
+    const transport::LinkChecker& linkChecker = communicator->devComm().linkChecker;
+    if (!linkChecker.enforced()) {
       fail(hcommInvalidArgument,
            "bytes are counted per link only with a topology; set HCOMM_TOPOLOGY");
     }
-    required(bytes, "bytes") = links.carried(checkedRank(peer, communicator->self().ranks, "peer"));
+    required(bytes, "bytes") =
+        linkChecker.carried(checkedRank(peer, communicator->self().ranks, "peer"));
   });
 }

@@ -26,12 +26,12 @@ ops::RowFormat checkedFormat(const hcommDispatchConfig_t& config, const ops::Tun
     fail(hcommInvalidArgument, "only float32, float16 and bfloat16 can be quantised, not {}",
          nameOf(format.type));
   }
-  if (format.quantised().bytes() > ops::Itinerary::mostHalfBytes(tuning)) {
+  if (format.quantised().bytes() > ops::RowSchedule::mostHalfBytes(tuning)) {
     fail(
         hcommInvalidArgument,
         "a quantised row has {} bytes, but may have at most {}: a quarter of HCOMM_BUFFSIZE, up to "
         "64 MiB",
-        format.quantised().bytes(), ops::Itinerary::mostHalfBytes(tuning));
+        format.quantised().bytes(), ops::RowSchedule::mostHalfBytes(tuning));
   }
   return format;
 }

@@ -10,7 +10,7 @@ void Mission::notify(const Instruction& op) {
   if (op.a != kNone) outbox.variables[op.immediate].store(x(op), std::memory_order_relaxed);
   data_.fence();
   outbox.notified.fetch_or(Inbox::bitsOf(op.mode, op.mask), std::memory_order_release);
-  lane_.segment->member(rank_).bell.ring(lane_.segment->terms().style);
+  devComm_.segment->rankState(rank_).futex.wake(devComm_.segment->agreedConfig().style);
 }
 
 bool Mission::awaitNotify(const Instruction& op) {
@@ -41,15 +41,17 @@ uint64_t Mission::counterName(const Instruction& op) const {
 }
 
 transport::Flag& Mission::ownCounter(const Instruction& op) const {
-  return Port::of(*lane_.segment, rank_).counters[counterName(op) - 1].total;
+  return Port::of(*devComm_.segment, rank_).counters[counterName(op) - 1].total;
 }
 
 // A notifier rings its own bell, as does a rank that fails. Whoever adds to a counter rings its
 // owner's.
 void Mission::beginWait(const transport::Flag& flag, uint64_t seen, std::optional<int> peer) {
   if (strict_) performCounted();
-  const transport::Segment& segment = *lane_.segment;
-  wait_ = {{&flag, seen, &segment.member(peer.value_or(rank_)).bell, segment.terms().style}, peer};
+  const transport::Segment& segment = *devComm_.segment;
+  wait_ = {
+      {&flag, seen, &segment.rankState(peer.value_or(rank_)).futex, segment.agreedConfig().style},
+      peer};
 }
 
 std::string Mission::describeWait(const Instruction& op) const {

@@ -26,30 +26,30 @@ bool hasPlainPartials(const Instruction& op) {
 
 void DataUnit::perform(const Movement& movement) {
   const Instruction& op = *movement.op;
-  if (lane_.links.enforced()) [[unlikely]] {
+  if (devComm_.linkChecker.enforced()) [[unlikely]] {
     crossLinks(movement);
   }
   const int width = op.mode & (kToWide | kFromWide);
   if (op.opcode == Opcode::kReduce) {
     op.to.isBuffer() || width != 0 ? reduce(movement) : reduceMemory(movement);
-    if (!op.to.isBuffer()) instruments_.add(Counter::kBytesRead, movement.to.bytes);
+    if (!op.to.isBuffer()) telemetry_.add(Counter::kBytesRead, movement.to.bytes);
   } else {
     const bool converts = (width == kToWide || width == kFromWide) && !hasPlainPartials(op);
     converts ? convert(movement) : copy(movement);
   }
-  if (!op.from.isBuffer()) instruments_.add(Counter::kBytesRead, movement.from.bytes);
-  if (!op.to.isBuffer()) instruments_.add(Counter::kBytesWritten, movement.to.bytes);
+  if (!op.from.isBuffer()) telemetry_.add(Counter::kBytesRead, movement.from.bytes);
+  if (!op.to.isBuffer()) telemetry_.add(Counter::kBytesWritten, movement.to.bytes);
   if (movement.counter != nullptr) [[unlikely]] {
     fence();
     movement.counter->fetch_add(op.immediate, std::memory_order_release);
-    lane_.segment->member(movement.target).bell.ring(lane_.segment->terms().style);
+    devComm_.segment->rankState(movement.target).futex.wake(devComm_.segment->agreedConfig().style);
   }
 }
 
 void DataUnit::crossLinks(const Movement& movement) {
   for (const Extent& extent : {movement.to, movement.from}) {
-    extent.space == Extent::kMapped ? lane_.links.carry(extent.start, extent.bytes)
-                                    : lane_.links.carry(extent.space, extent.bytes);
+    extent.space == Extent::kMapped ? devComm_.linkChecker.countAccess(extent.start, extent.bytes)
+                                    : devComm_.linkChecker.countAccess(extent.space, extent.bytes);
   }
 }
 
@@ -58,10 +58,10 @@ inline void DataUnit::copy(const Movement& movement) {
   const Extent& from = movement.from;
   if (from.space != Extent::kMapped) [[unlikely]] {
     (movement.op->mode & kFromPrivate) != 0
-        ? lane_.pull(from.space, {to.start, from.bytes}, toWord(from.start), instruments_)
-        : lane_.readPeer(from.space, to.start, toWord(from.start), from.bytes);
+        ? devComm_.pull(from.space, {to.start, from.bytes}, toWord(from.start), telemetry_)
+        : devComm_.readPeer(from.space, to.start, toWord(from.start), from.bytes);
   } else if (to.space != Extent::kMapped) [[unlikely]] {
-    lane_.writePeer(to.space, toWord(to.start), {from.start, from.bytes});
+    devComm_.writePeer(to.space, toWord(to.start), {from.start, from.bytes});
   } else if ((movement.op->mode & kStreamed) != 0 ||
              (to.bytes >= streamedFrom_ && !to.overlaps(from))) {
     streamed_ = true;
@@ -141,7 +141,7 @@ inline void DataUnit::reduce(const Movement& movement) {
 void DataUnit::reduceMemory(const Movement& movement) {
   constexpr uint64_t kPiece = 64 * kKiB;
   const Instruction& op = *movement.op;
-  std::atomic<uint32_t>& reducer = Port::of(*lane_.segment, movement.target).reducer;
+  std::atomic<uint32_t>& reducer = Port::of(*devComm_.segment, movement.target).reducer;
   const auto unlock = [](std::atomic<uint32_t>* held) {
     held->store(0, std::memory_order_release);
   };
@@ -152,7 +152,7 @@ void DataUnit::reduceMemory(const Movement& movement) {
     const auto here = [&](const Extent& extent) {
       if (extent.space == Extent::kMapped) return extent.start + offset;
       bounce_.resize(kPiece);
-      lane_.readPeer(extent.space, bounce_.data(), toWord(extent.start) + offset, bytes);
+      devComm_.readPeer(extent.space, bounce_.data(), toWord(extent.start) + offset, bytes);
       return bounce_.data();
     };
     const std::byte* const from = here(movement.from);
@@ -165,22 +165,22 @@ void DataUnit::reduceMemory(const Movement& movement) {
                                       .outputs = {&to, 1},
                                       .divisor = divisorFor(op, sources.size())});
     if (movement.to.space != Extent::kMapped) {
-      lane_.writePeer(movement.to.space, toWord(movement.to.start) + offset, {to, bytes});
+      devComm_.writePeer(movement.to.space, toWord(movement.to.start) + offset, {to, bytes});
     }
   }
 }
 
 void DataUnit::lock(std::atomic<uint32_t>& reducer) const {
-  const uint32_t self = lane_.segment->rank() + 1;
+  const uint32_t self = devComm_.segment->rank() + 1;
   for (transport::Waiter waiter;;) {
     uint32_t holder = 0;
     if (reducer.compare_exchange_strong(holder, self, std::memory_order_acquire)) return;
-    if (!waiter.pause(transport::kLocalStall)) continue;
+    if (!waiter.pause(transport::kWaitForThread)) continue;
     if (watch_) watch_();
     const int peer = static_cast<int>(holder) - 1;
     // Read second: during the pause, the holder may have finished and exited.
-    if (lane_.segment->hasDied(peer) && reducer.load() == holder) {
-      throw lane_.health.obstacle({&peer, 1}).value();
+    if (devComm_.segment->hasDied(peer) && reducer.load() == holder) {
+      throw devComm_.errorState.waitError({&peer, 1}).value();
     }
   }
 }

@@ -36,9 +36,9 @@ struct Movement {
 class DataUnit {
  public:
   // `watch` is called during a long wait, and throws if that should end.
-  DataUnit(device::Lane& lane, Instruments& instruments, const std::function<void()>& watch,
+  DataUnit(device::DeviceComm& devComm, Telemetry& telemetry, const std::function<void()>& watch,
            uint64_t streamedFrom)
-      : lane_(lane), instruments_(instruments), watch_(watch), streamedFrom_(streamedFrom) {}
+      : devComm_(devComm), telemetry_(telemetry), watch_(watch), streamedFrom_(streamedFrom) {}
 
   // Does all but set the event.
   void perform(const Movement& movement);
@@ -60,8 +60,8 @@ class DataUnit {
   void writeMapped(std::byte* to, const std::byte* from, uint64_t bytes);
   void fenceStreamed();
 
-  device::Lane& lane_;
-  Instruments& instruments_;
+  device::DeviceComm& devComm_;
+  Telemetry& telemetry_;
   const std::function<void()>& watch_;
   const uint64_t streamedFrom_;
   bool streamed_ = false;  // Some stores have bypassed the cache since the last fence.

@@ -101,17 +101,17 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kNameCounter: return fmt::format("name    {} = c{}", result, op.number);
     case Opcode::kCounterWait: return fmt::format("wait    c{} >= {}", op.number, y);
     case Opcode::kCounterClear: return fmt::format("clear   c{}", op.number);
-    case Opcode::kShip:
+    case Opcode::kPut:
       return fmt::format("ship    {}, {} bytes, to rank {}", endText(op.from), x, y);
     case Opcode::kPost: return fmt::format("post    {} = {}", endText(op.to), y);
-    case Opcode::kAwaitNotice:
+    case Opcode::kAwaitPairFlag:
       return fmt::format("await   {} >= {} from rank {}", endText(op.from), y, x);
     case Opcode::kSignal: return "signal";
     case Opcode::kAwait: return "await";
     case Opcode::kLocate:
       return fmt::format("locate  {} = {} of rank {}", endText(op.to),
                          op.immediate == 0 ? "input" : "output", op.number);
-    case Opcode::kExpect: return fmt::format("expect  {} == {} from rank {}", x, y, op.number);
+    case Opcode::kCheckCount: return fmt::format("expect  {} == {} from rank {}", x, y, op.number);
   }
   return "unknown";
 }

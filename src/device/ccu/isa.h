@@ -62,12 +62,12 @@ enum class Opcode : uint8_t {
   // The magic flags of the communicator's collectives.
   kSignal,
   kAwait,
-  kLocate,  // `to` = buffer `immediate` of rank `number`, as that rank's header places it.
-  kExpect,  // Rank `number` sends x bytes, which must equal y.
+  kLocate,      // `to` = buffer `immediate` of rank `number`, as that rank's header places it.
+  kCheckCount,  // Rank `number` sends x bytes, which must equal y.
   // The notices of paired Plans.
-  kPost,         // The notice at `to` gets count y.
-  kAwaitNotice,  // Rank x's notice at `from` reaches count y.
-  kShip,         // The x bytes at `from` go to the same place on the host of rank y.
+  kPost,           // The notice at `to` gets count y.
+  kAwaitPairFlag,  // Rank x's notice at `from` reaches count y.
+  kPut,            // The x bytes at `from` go to the same place on the host of rank y.
 };
 
 constexpr bool isTransfer(Opcode opcode) {

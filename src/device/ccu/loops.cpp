@@ -45,7 +45,7 @@ void Mission::runGroup(const Instruction& group) {
   });
 
   for (const Instance& instance : instances_) {
-    instruments_.add(Counter::kInstructions, instance.iterations * instance.loop->number);
+    telemetry_.add(Counter::kInstructions, instance.iterations * instance.loop->number);
   }
   if (strict_) return interleave();
   for (const Instance& instance : instances_) {
@@ -81,7 +81,8 @@ bool Mission::runFused(const Instance& instance) {
   }
 
   for (uint64_t left = instance.iterations; left > 0; --left) {
-    if (!visits_.areGranted()) [[unlikely]] {  // This throws if the body needs what was taken back.
+    if (!tokenRefs_.areGranted())
+        [[unlikely]] {  // This throws if the body needs what was taken back.
       for (const Movement& movement : fused_) resolve(*movement.op, instance.shift);
     }
     for (Movement& movement : fused_) {
@@ -92,7 +93,7 @@ bool Mission::runFused(const Instance& instance) {
     spend(work);
   }
   for (const Movement& movement : fused_) storage_.events[movement.event] &= ~movement.op->mask;
-  instruments_.add(Counter::kInstructionsFused, instance.iterations * body.size());
+  telemetry_.add(Counter::kInstructionsFused, instance.iterations * body.size());
   return true;
 }
 

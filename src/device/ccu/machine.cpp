@@ -15,14 +15,14 @@ constexpr uint64_t kWorkOfAJump = 512;  // With the instructions that lead to it
 Mission::Mission(Setup setup)
     : storage_(setup.die.storage()),
       registers_(storage_.registers.data()),
-      lane_(setup.lane),
-      instruments_(setup.instruments),
-      rank_(lane_.segment->rank()),
+      devComm_(setup.devComm),
+      telemetry_(setup.telemetry),
+      rank_(devComm_.segment->rank()),
       die_(setup.die.index()),
       strict_(setup.config.strict),
       channels_(std::move(setup.channels)),
       watch_(std::move(setup.watch)),
-      data_(lane_, instruments_, watch_, setup.streamedFrom),
+      data_(devComm_, telemetry_, watch_, setup.streamedFrom),
       ranges_(setup.launchTokens),
       arguments_(setup.arguments),
       fuel_(kWorkBetweenWatches),
@@ -30,11 +30,11 @@ Mission::Mission(Setup setup)
       random_(setup.config.seed) {}
 
 bool Mission::launch(const LoadedKernel& kernel) {
-  instruments_.add(Counter::kKernelLaunches);
+  telemetry_.add(Counter::kKernelLaunches);
   kernel_ = &kernel;
   next_ = kernel.code.data();
-  if (instruments_.track != nullptr) [[unlikely]] {
-    launched_ = instruments_.track->restart();
+  if (telemetry_.track != nullptr) [[unlikely]] {
+    launched_ = telemetry_.track->restart();
   }
   return resume();
 }
@@ -43,13 +43,14 @@ bool Mission::resume() {
   const bool ended = run();
   data_.fence();  // Another thread may be the one to resume.
   // An owner that has failed stops waiting for its visitors, so what was read may have changed.
-  if (!visits_.empty() && !visits_.leave(tokensInFlight())) lane_.health.requireNoNews();
+  if (!tokenRefs_.empty() && !tokenRefs_.leave(tokensInFlight()))
+    devComm_.errorState.requireNoKnownError();
   return ended;
 }
 
 void Mission::abandon() {
   inFlight_.clear();
-  visits_.leave();
+  tokenRefs_.leave();
 }
 
 inline bool Mission::run() {
@@ -57,8 +58,8 @@ inline bool Mission::run() {
   uint64_t executed = 0, fused = 0;
   const auto stop = [&](const Instruction* next, bool ended) {
     next_ = next;
-    instruments_.add(Counter::kInstructions, executed + fused);
-    instruments_.add(Counter::kInstructionsFused, fused);
+    telemetry_.add(Counter::kInstructions, executed + fused);
+    telemetry_.add(Counter::kInstructionsFused, fused);
     return ended;
   };
   for (const Instruction* next = next_;; ++executed) {
@@ -112,22 +113,22 @@ inline bool Mission::run() {
       case Opcode::kSignal:
         if (strict_) requireNothingInFlight(op);
         data_.fence();
-        lane_.rounds.signal();
+        devComm_.flags.signal();
         lap("microcode");
         break;
       case Opcode::kAwait:
-        if (!lane_.rounds.arrivesSoon()) return stop(&op, false);
+        if (!devComm_.flags.arrivesSoon()) return stop(&op, false);
         lap("wait");
-        if (lane_.rounds.restartWith()) return stop(&op, true);
+        if (devComm_.flags.restartWith()) return stop(&op, true);
         break;
       case Opcode::kPost:
         if (strict_) requireNothingInFlight(op);
         data_.fence();
-        notices_->post(noticeAt(op, op.to), y(op));
+        pairFlags_->post(pairFlagAt(op, op.to), y(op));
         lap("microcode");
         break;
-      case Opcode::kAwaitNotice:
-        if (!notices_->reached(static_cast<int>(x(op)), noticeAt(op, op.from), y(op)))
+      case Opcode::kAwaitPairFlag:
+        if (!pairFlags_->reached(static_cast<int>(x(op)), pairFlagAt(op, op.from), y(op)))
           return stop(&op, false);
         lap("wait");
         break;
@@ -161,13 +162,13 @@ void Mission::execute(const Instruction& op, const Shift& shift) {
     case Opcode::kEventWait: return awaitEvent(op, shift);
     case Opcode::kMove:
     case Opcode::kReduce: return transfer(op, shift);
-    case Opcode::kShip: return ship(op);
+    case Opcode::kPut: return put(op);
     case Opcode::kQuantise: return quantise(op);
     case Opcode::kNotify: return notify(op);
     case Opcode::kNameCounter: registers_[op.result] = counterName(op); return;
     case Opcode::kCounterClear: return ownCounter(op).store(0, std::memory_order_relaxed);
     case Opcode::kLocate: return locate(op);
-    case Opcode::kExpect: return lane_.rounds.expect(op.number, x(op), y(op));
+    case Opcode::kCheckCount: return devComm_.flags.checkCount(op.number, x(op), y(op));
     default: fault(op, "it cannot run here");
   }
 }
@@ -186,9 +187,9 @@ void Mission::awaitEvent(const Instruction& op, const Shift& shift) {
 
 inline void Mission::finish(const Instruction& end) {
   if (strict_) requireNothingInFlight(end);
-  if (instruments_.track != nullptr) [[unlikely]] {
-    instruments_.track->lap("microcode");
-    instruments_.track->span("kernel launch", launched_);
+  if (telemetry_.track != nullptr) [[unlikely]] {
+    telemetry_.track->lap("microcode");
+    telemetry_.track->span("kernel launch", launched_);
   }
 }
 

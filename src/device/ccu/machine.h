@@ -21,8 +21,8 @@ class Mission {
  public:
   struct Setup {
     Die& die;
-    device::Lane& lane;
-    Instruments& instruments;
+    device::DeviceComm& devComm;
+    Telemetry& telemetry;
     const CcuConfig& config;
     size_t arguments = 0;
     size_t launchTokens = 0;  // The tokens below this are the mission's own: see allow().
@@ -35,7 +35,7 @@ class Mission {
 
   // A wait that a peer must end.
   struct Wait {
-    transport::Stall stall;
+    transport::WaitReason waitReason;
     std::optional<int> peer;  // Unless any could.
   };
 
@@ -43,7 +43,7 @@ class Mission {
 
   void allow(uint64_t token, std::span<const std::byte> range) { ranges_[token] = range; }
   // For a kernel that posts or awaits any.
-  void use(transport::Notices* notices) { notices_ = notices; }
+  void use(transport::PairFlags* pairFlags) { pairFlags_ = pairFlags; }
 
   // Takes one task's arguments, the first of which has number `first`.
   void deliver(size_t first, std::span<const uint64_t> task) {
@@ -89,8 +89,8 @@ class Mission {
     return op.b == kNone ? op.immediate : registers_[op.b];
   }
   void lap(std::string_view name) const {
-    if (instruments_.track != nullptr) [[unlikely]] {
-      instruments_.track->lap(name);
+    if (telemetry_.track != nullptr) [[unlikely]] {
+      telemetry_.track->lap(name);
     }
   }
   // Counts work towards the next call of `watch_`, in bytes moved or their equal in time.
@@ -117,12 +117,12 @@ class Mission {
   void store(const Instruction& op);
   void locate(const Instruction& op);
   void quantise(const Instruction& op);
-  void ship(const Instruction& op);
-  std::byte* noticeAt(const Instruction& op, Endpoint end);
+  void put(const Instruction& op);
+  std::byte* pairFlagAt(const Instruction& op, Endpoint end);
   Movement resolve(const Instruction& op, const Shift& shift);
   void checkReduction(const Movement& movement) const;
   Extent reach(const Instruction& op, Endpoint end, uint64_t bytes, const Shift& shift, int rank);
-  Extent visit(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank);
+  Extent ref(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank);
   uint32_t shifted(const Instruction& op, Run ids, uint32_t shift, Resource kind) const;
   uint32_t eventOf(const Instruction& op, const Shift& shift) const {
     return shift.event == 0 ? op.event : shifted(op, {op.event, 1}, shift.event, Resource::kEvent);
@@ -157,17 +157,17 @@ class Mission {
 
   Die::Storage& storage_;
   uint64_t* const registers_;
-  device::Lane& lane_;
-  Instruments& instruments_;
+  device::DeviceComm& devComm_;
+  Telemetry& telemetry_;
   const int rank_, die_;
   const bool strict_;
   const std::vector<std::shared_ptr<Channel>> channels_;
   const std::function<void()> watch_;
   DataUnit data_;
-  Visits visits_{lane_};
+  TokenRefs tokenRefs_{devComm_};
   std::vector<std::span<const std::byte>> ranges_;
   std::vector<uint64_t> arguments_;
-  transport::Notices* notices_ = nullptr;
+  transport::PairFlags* pairFlags_ = nullptr;
 
   const LoadedKernel* kernel_ = nullptr;
   const Instruction* next_ = nullptr;

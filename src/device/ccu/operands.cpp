@@ -24,28 +24,29 @@ namespace hcomm::ccu {
   if (token < ranges_.size() && transport::contains(ranges_[token], range)) [[likely]] {
     return {range.data(), bytes};
   }
-  return visit(op, token, range, rank);
+  return ref(op, token, range, rank);
 }
 
-Extent Mission::visit(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank) {
-  const Visits::Visit* const visit = visits_.find(rank, token);
-  if (visit == nullptr && token >= ranges_.size()) {
-    lane_.health.requireNoNews();  // A rank that fails or leaves takes its tokens back.
-    if (const auto gone = lane_.health.departure({&rank, 1})) throw Error(*gone);
+Extent Mission::ref(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank) {
+  const TokenRefs::TokenRef* const ref = tokenRefs_.find(rank, token);
+  if (ref == nullptr && token >= ranges_.size()) {
+    devComm_.errorState
+        .requireNoKnownError();  // A rank that fails or leaves takes its tokens back.
+    if (const auto gone = devComm_.errorState.departure({&rank, 1})) throw Error(*gone);
     fault(op,
           fmt::format("its token is not one that rank {} has granted, or has been released", rank));
   }
-  const std::span<const std::byte> granted = visit != nullptr ? visit->range : ranges_[token];
+  const std::span<const std::byte> granted = ref != nullptr ? ref->range : ranges_[token];
   const uint64_t offset = toWord(range.data()) - toWord(granted.data());
-  if (visit == nullptr || !transport::contains(granted, range)) {
+  if (ref == nullptr || !transport::contains(granted, range)) {
     // An offset would give away a token that was used as an address.
     const bool near = offset + (uint64_t{1} << 47) < uint64_t{1} << 48;
     fault(op, fmt::format("a range of {} bytes at offset {} is outside its token, of {} bytes",
                           range.size(), near ? std::to_string(static_cast<int64_t>(offset)) : "?",
                           granted.size()));
   }
-  if (visit->mapped != nullptr) return {visit->mapped + offset, range.size()};
-  if (!lane_.segment->terms().singleCopy) {
+  if (ref->mapped != nullptr) return {ref->mapped + offset, range.size()};
+  if (!devComm_.segment->agreedConfig().singleCopy) {
     fault(op, fmt::format("rank {}'s memory is in no window, and this host denies "
                           "process_vm_readv; register it before getting its token",
                           rank));
@@ -91,7 +92,7 @@ Movement Mission::resolve(const Instruction& op, const Shift& shift) {
     if (name >= kCounters) {
       fault(op, fmt::format("{} is not the name of a cascade counter", showWord(name + 1)));
     }
-    movement.counter = &Port::of(*lane_.segment, target).counters[name].total;
+    movement.counter = &Port::of(*devComm_.segment, target).counters[name].total;
   }
   return movement;
 }
@@ -154,28 +155,29 @@ void Mission::quantise(const Instruction& op) {
   const Extent from = reach(op, op.from, x(op), {}, rank_);
   const Extent to = reach(op, op.to, row.bytes(), {}, rank_);
   simd::quantise(row, op.type, to.start, from.start);
-  instruments_.add(Counter::kBytesRead, from.bytes);
-  instruments_.add(Counter::kBytesWritten, to.bytes);
+  telemetry_.add(Counter::kBytesRead, from.bytes);
+  telemetry_.add(Counter::kBytesWritten, to.bytes);
 }
 
-void Mission::ship(const Instruction& op) {
+void Mission::put(const Instruction& op) {
   std::span<const std::byte> range;
   if (x(op) != 0) range = {reach(op, op.from, x(op), {}, rank_).start, x(op)};
   data_.fence();
-  lane_.ship(static_cast<int>(y(op)), range, notices_);
+  devComm_.put(static_cast<int>(y(op)), range, pairFlags_);
 }
 
-std::byte* Mission::noticeAt(const Instruction& op, Endpoint end) {
-  std::byte* const notice = reach(op, end, plan::kNoticeBytes, {}, rank_).start;
-  if (lane_.links.enforced()) lane_.links.require(notice);
-  return notice;
+std::byte* Mission::pairFlagAt(const Instruction& op, Endpoint end) {
+  std::byte* const pairFlag = reach(op, end, plan::kPairFlagBytes, {}, rank_).start;
+  if (devComm_.linkChecker.enforced()) devComm_.linkChecker.require(pairFlag);
+  return pairFlag;
 }
 
 // The token that `op.to` names comes to cover the peer's part of the window.
 void Mission::locate(const Instruction& op) {
   const uint64_t token = registers_[op.to.token];
   if (token >= ranges_.size()) fault(op, "its token is not the mission's own");
-  const auto located = lane_.windows.locate(lane_.rounds.placeOf(op.number, op.immediate));
+  const auto located =
+      devComm_.windows.locate(devComm_.flags.windowOffsetOf(op.number, op.immediate));
   registers_[op.to.id] = toWord(located.address);
   ranges_[token] = located.part;
 }

@@ -22,11 +22,11 @@ constexpr uint32_t counterIndex(int die, uint32_t id) {
 // token and then reads the counts. All four are sequentially consistent, so either the visitor
 // stays out or the owner waits for it. The other fields change only while there is no token.
 struct TokenEntry {
-  static constexpr uint64_t kNoPlace = UINT64_MAX;
+  static constexpr uint64_t kNoWindowOffset = UINT64_MAX;
 
   std::atomic<uint64_t> token;
   uint64_t start, bytes;  // At the owner's addresses.
-  uint64_t place;         // Of `start`, if the range is in a window.
+  uint64_t windowOffset;  // Of `start`, if the range is in a window.
 };
 
 // The receiving end of a channel.
@@ -55,14 +55,14 @@ struct alignas(4 * kKiB) Port {
     segment.reserve(segment.layout().port(rank), sizeof(Port));
   }
 
-  bool isVisited(size_t token) const {
-    return ownVisitors[token].load() != 0 || otherVisitors[token].load() != 0;
+  bool isReferenced(size_t token) const {
+    return localRefs[token].load() != 0 || remoteRefs[token].load() != 0;
   }
 
   std::array<TokenEntry, kMostTokens> tokens;
   // For each token, the missions of this rank and of its peers that are using it. They lie apart,
   // so that a launch moves no cache line between cores. Leaving publishes what the visitor wrote.
-  std::array<std::atomic<uint32_t>, kMostTokens> ownVisitors, otherVisitors;
+  std::array<std::atomic<uint32_t>, kMostTokens> localRefs, remoteRefs;
   std::array<Counter, kCounters> counters;
   // A lock, which makes reductions into this rank's memory atomic: 1 more than its holder's rank.
   alignas(transport::kNoSharing) std::atomic<uint32_t> reducer;

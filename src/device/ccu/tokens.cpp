@@ -19,13 +19,14 @@ uint64_t newToken(size_t index) {
 }  // namespace
 
 uint64_t Tokens::grant(std::span<const std::byte> range) {
-  const uint64_t place = lane_.windows.placeOf(range).value_or(TokenEntry::kNoPlace);
+  const uint64_t windowOffset =
+      devComm_.windows.windowOffsetOf(range).value_or(TokenEntry::kNoWindowOffset);
   const std::lock_guard guard(mutex_);
-  lane_.health.require();  // Under the lock, for the sake of revokeAll().
+  devComm_.errorState.require();  // Under the lock, for the sake of revokeAll().
   for (size_t index = 0; index < granted_.size(); ++index) {
     const TokenEntry& same = entry(index);
     if (granted_[index].holds != 0 && same.start == toWord(range.data()) &&
-        same.bytes == range.size() && same.place == place) {
+        same.bytes == range.size() && same.windowOffset == windowOffset) {
       ++granted_[index].holds;
       return same.token.load(std::memory_order_relaxed);
     }
@@ -35,14 +36,14 @@ uint64_t Tokens::grant(std::span<const std::byte> range) {
   if (index == kMostTokens) {
     refuse(HCOMM_CCU_E_UNAVAIL, "a rank can hold {} tokens; release some", kMostTokens);
   }
-  if (granted_.empty()) Port::reserve(*lane_.segment, lane_.segment->rank());
+  if (granted_.empty()) Port::reserve(*devComm_.segment, devComm_.segment->rank());
   const uint64_t token = newToken(index);
   granted_.resize(std::max(granted_.size(), index + 1));
   granted_[index] = {.holds = 1, .free = false};
   TokenEntry& fresh = entry(index);
   fresh.start = toWord(range.data());
   fresh.bytes = range.size();
-  fresh.place = place;
+  fresh.windowOffset = windowOffset;
   fresh.token.store(token);
   return token;
 }
@@ -50,20 +51,20 @@ uint64_t Tokens::grant(std::span<const std::byte> range) {
 void Tokens::release(uint64_t token) {
   const size_t index = token % kMostTokens;
   std::unique_lock lock(mutex_);
-  lane_.health.require();
+  devComm_.errorState.require();
   if (index >= granted_.size() || granted_[index].holds == 0 || entry(index).token != token) {
     refuse(HCOMM_CCU_E_NOT_FOUND, "the token has been released, or is not this communicator's");
   }
   if (--granted_[index].holds != 0) return;
   entry(index).token.store(0);
   lock.unlock();
-  awaitVisitors(index);
+  awaitRefs(index);
   lock.lock();
   granted_[index].free = true;
 }
 
-void Tokens::awaitVisitors(size_t index) const {
-  const transport::Segment& segment = *lane_.segment;
+void Tokens::awaitRefs(size_t index) const {
+  const transport::Segment& segment = *devComm_.segment;
   const std::vector<int> peers = segment.allRanks();
   const auto describeTimeout = [&](double seconds) {
     return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) for a CCU kernel to leave its memory",
@@ -71,13 +72,13 @@ void Tokens::awaitVisitors(size_t index) const {
   };
   // A peer's failure is no reason to stop: that may be the visitor, on its way out.
   const auto findError = [&] {
-    lane_.health.require();
-    return port().otherVisitors[index].load() != 0 ? lane_.health.death(peers) : std::nullopt;
+    devComm_.errorState.require();
+    return port().remoteRefs[index].load() != 0 ? devComm_.errorState.death(peers) : std::nullopt;
   };
-  const auto isStillBlocked = [&] { return port().isVisited(index); };
-  transport::WaitTimer timer(segment, lane_.health);
+  const auto isStillBlocked = [&] { return port().isReferenced(index); };
+  transport::WaitTimer timer(segment, devComm_.errorState);
   for (transport::Waiter waiter; isStillBlocked();) {
-    if (!waiter.pause(transport::kLocalStall)) continue;
+    if (!waiter.pause(transport::kWaitForThread)) continue;
     timer.check({0, peers, isStillBlocked, describeTimeout, findError});
   }
 }
@@ -85,59 +86,61 @@ void Tokens::awaitVisitors(size_t index) const {
 void Tokens::revokeAll() {
   const std::lock_guard guard(mutex_);
   for (size_t index = 0; index < granted_.size(); ++index) entry(index).token.store(0);
-  const auto deadline = transport::Clock::now() + transport::kPatienceWithWriters;
+  const auto deadline = transport::Clock::now() + transport::kWriterTimeout;
   transport::Waiter waiter;
-  bool visited = false;
+  bool referenced = false;
   for (size_t index = 0; index < granted_.size(); ++index) {
     if (granted_[index].free) continue;
-    while (port().isVisited(index) && transport::Clock::now() < deadline) {
-      waiter.pause(transport::kLocalStall);
+    while (port().isReferenced(index) && transport::Clock::now() < deadline) {
+      waiter.pause(transport::kWaitForThread);
     }
-    visited |= port().isVisited(index);
+    referenced |= port().isReferenced(index);
     granted_[index] = {};
   }
-  if (!visited) return;
+  if (!referenced) return;
   // A visitor that is waiting, and not running, will look at its token before it writes again.
-  lane_.shutOutWriters(
-      [&](int peer) { return lane_.segment->member(peer).runningKernels.load() != 0; }, deadline);
+  devComm_.shutOutWriters(
+      [&](int peer) { return devComm_.segment->rankState(peer).runningKernels.load() != 0; },
+      deadline);
 }
 
-const Visits::Visit* Visits::enter(int rank, uint64_t token) {
+const TokenRefs::TokenRef* TokenRefs::enter(int rank, uint64_t token) {
   if (kTokenTag.of(token) != kTagOfTokens) return nullptr;
-  Port& port = Port::of(*lane_.segment, rank);
-  const bool own = rank == lane_.segment->rank();
+  Port& port = Port::of(*devComm_.segment, rank);
+  const bool own = rank == devComm_.segment->rank();
   const TokenEntry& entry = port.tokens[token % kMostTokens];
-  auto& visitors = (own ? port.ownVisitors : port.otherVisitors)[token % kMostTokens];
-  Visit& visit = visits_.emplace_back(Visit{rank, token, &entry, &visitors});
-  visitors.fetch_add(1);
+  auto& refs = (own ? port.localRefs : port.remoteRefs)[token % kMostTokens];
+  TokenRef& ref = tokenRefs_.emplace_back(TokenRef{rank, token, &entry, &refs});
+  refs.fetch_add(1);
   if (entry.token.load() != token) {
-    visitors.fetch_sub(1);
-    visits_.pop_back();
+    refs.fetch_sub(1);
+    tokenRefs_.pop_back();
     return nullptr;
   }
-  visit.range = {toPointer<const std::byte>(entry.start), entry.bytes};
+  ref.range = {toPointer<const std::byte>(entry.start), entry.bytes};
   if (own) {
-    visit.mapped = toPointer<std::byte>(entry.start);
-  } else if (entry.place != TokenEntry::kNoPlace) {
-    if (auto located = lane_.windows.tryLocate(entry.place)) {
-      visit.mapped = located->address;
-      visit.window = std::move(located->window);
+    ref.mapped = toPointer<std::byte>(entry.start);
+  } else if (entry.windowOffset != TokenEntry::kNoWindowOffset) {
+    if (auto located = devComm_.windows.tryLocate(entry.windowOffset)) {
+      ref.mapped = located->address;
+      ref.window = std::move(located->window);
     }
   }
-  return &visit;
+  return &ref;
 }
 
-void Visits::requireOwnerOf(uint64_t token) const {
-  const auto visit = std::ranges::find(visits_, token, &Visit::token);
-  if (visit == visits_.end() || visit->isGranted()) return;
-  if (const auto obstacle = lane_.health.obstacle({&visit->rank, 1})) throw Error(*obstacle);
+void TokenRefs::requireOwnerOf(uint64_t token) const {
+  const auto ref = std::ranges::find(tokenRefs_, token, &TokenRef::token);
+  if (ref == tokenRefs_.end() || ref->isGranted()) return;
+  if (const auto waitError = devComm_.errorState.waitError({&ref->rank, 1}))
+    throw Error(*waitError);
 }
 
-bool Visits::leave(std::span<const uint64_t> kept) {
+bool TokenRefs::leave(std::span<const uint64_t> kept) {
   const bool undisturbed = areGranted();
-  std::erase_if(visits_, [&](const Visit& visit) {
-    if (std::ranges::find(kept, visit.token) != kept.end()) return false;
-    visit.visitors->fetch_sub(1);
+  std::erase_if(tokenRefs_, [&](const TokenRef& ref) {
+    if (std::ranges::find(kept, ref.token) != kept.end()) return false;
+    ref.refs->fetch_sub(1);
     return true;
   });
   return undisturbed;

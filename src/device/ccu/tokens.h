@@ -15,7 +15,7 @@ namespace hcomm::ccu {
 // The owner's side. Any thread may call any of it.
 class Tokens {
  public:
-  explicit Tokens(const device::Lane& lane) : lane_(lane) {}
+  explicit Tokens(const device::DeviceComm& devComm) : devComm_(devComm) {}
 
   // The same range gets the same token, which lasts until it has been released as often.
   uint64_t grant(std::span<const std::byte> range);
@@ -30,56 +30,56 @@ class Tokens {
     bool free = true;  // False until the last visitor has left.
   };
 
-  Port& port() const { return Port::of(*lane_.segment, lane_.segment->rank()); }
+  Port& port() const { return Port::of(*devComm_.segment, devComm_.segment->rank()); }
   TokenEntry& entry(size_t index) const { return port().tokens[index]; }
-  void awaitVisitors(size_t index) const;
+  void awaitRefs(size_t index) const;
 
-  const device::Lane& lane_;
+  const device::DeviceComm& devComm_;
   std::mutex mutex_;
   std::vector<Granted> granted_;  // For the entries that have ever been used.
 };
 
 // The tokens that one mission is using. An owner that takes a token back waits for the visit to
 // end, but not for long if it is closing. So each transfer looks at its token again.
-class Visits {
+class TokenRefs {
  public:
-  struct Visit {
+  struct TokenRef {
     bool isGranted() const { return entry->token.load() == token; }
 
     int rank;
     uint64_t token;
     const TokenEntry* entry;
-    std::atomic<uint32_t>* visitors;
+    std::atomic<uint32_t>* refs;
     std::span<const std::byte> range;  // At the owner's addresses.
     std::byte* mapped;                 // Where it starts here, or null if it isn't mapped here.
     std::shared_ptr<const transport::Window> window;
   };
 
-  explicit Visits(const device::Lane& lane) : lane_(lane) {}
-  Visits(const Visits&) = delete;
-  Visits& operator=(const Visits&) = delete;
-  ~Visits() { leave(); }
+  explicit TokenRefs(const device::DeviceComm& devComm) : devComm_(devComm) {}
+  TokenRefs(const TokenRefs&) = delete;
+  TokenRefs& operator=(const TokenRefs&) = delete;
+  ~TokenRefs() { leave(); }
 
   // Null unless `rank` has granted the token. The result lasts until the next call.
-  const Visit* find(int rank, uint64_t token) {
-    for (const Visit& visit : visits_) {
-      if (visit.token == token && visit.rank == rank) return visit.isGranted() ? &visit : nullptr;
+  const TokenRef* find(int rank, uint64_t token) {
+    for (const TokenRef& ref : tokenRefs_) {
+      if (ref.token == token && ref.rank == rank) return ref.isGranted() ? &ref : nullptr;
     }
     return enter(rank, token);
   }
 
-  bool empty() const { return visits_.empty(); }
-  bool areGranted() const { return std::ranges::all_of(visits_, &Visit::isGranted); }
+  bool empty() const { return tokenRefs_.empty(); }
+  bool areGranted() const { return std::ranges::all_of(tokenRefs_, &TokenRef::isGranted); }
   // Throws if the token has been taken back by an owner that may have stopped waiting.
   void requireOwnerOf(uint64_t token) const;
   // Ends all but those to `kept`. Returns false if an owner has taken a token back meanwhile.
   bool leave(std::span<const uint64_t> kept = {});
 
  private:
-  const Visit* enter(int rank, uint64_t token);
+  const TokenRef* enter(int rank, uint64_t token);
 
-  const device::Lane& lane_;
-  std::vector<Visit> visits_;
+  const device::DeviceComm& devComm_;
+  std::vector<TokenRef> tokenRefs_;
 };
 
 }  // namespace hcomm::ccu

@@ -71,7 +71,7 @@ void Core::runBlock() {
   fiber_.suspend();
 }
 
-std::string Core::whereabouts() const {
+std::string Core::describeLocation() const {
   const Kernel& kernel = grid_->kernel();
   const Peers* const peers = grid_->peers();
   return fmt::format("kernel {}{}, block {} of {}, {}", quote(kernel.name),
@@ -83,7 +83,7 @@ Error Core::blame() {
   const Error error = currentError();
   // A bad argument has not left things unchanged, because the launch fails.
   const auto result = error.result() == hcommInvalidArgument ? hcommInvalidUsage : error.result();
-  return grid_->stop({result, fmt::format("{}: {}", whereabouts(), error.what())});
+  return grid_->stop({result, fmt::format("{}: {}", describeLocation(), error.what())});
 }
 
 void Core::wait(const Pause& pause) {

@@ -41,7 +41,7 @@ class Core {
   Pause& pause() { return pause_; }
 
   // For example `kernel "add", block 3 of 8, DataCopy at "add.cpp:12"`.
-  std::string whereabouts() const;
+  std::string describeLocation() const;
 
   // ---- For the running block ----
 

@@ -56,7 +56,7 @@ void Grid::run() {
     work();
   } else if (const auto first = nextReady()) {
     next_ = *first;
-    Crew::share([this] { work(); }, helpers, allowed_);
+    ThreadPool::share([this] { work(); }, helpers, allowed_);
   }
   if (error_) throw Error(*error_);
 }
@@ -78,10 +78,10 @@ void Grid::work() noexcept {
     } else if (running_ == 0) {
       return;
     } else {
-      transport::Stall stall = transport::kLocalStall;
-      stall.otherProgress = resumptions_;
+      transport::WaitReason waitReason = transport::kWaitForThread;
+      waitReason.otherProgress = resumptions_;
       lock.unlock();
-      waiter.pause(stall);
+      waiter.pause(waitReason);
       lock.lock();
     }
   }
@@ -149,7 +149,7 @@ Error Grid::deadlock() const {
   return {hcommInvalidUsage,
           fmt::format("{}: it would wait for ever. Blocks that have ended: {}; in SyncAll: {}; in "
                       "SyncRanks: {}; waiting for a signal from this rank: {}",
-                      named->whereabouts(), ended_, waitingForBlocks_, waitingForRanks_,
+                      named->describeLocation(), ended_, waitingForBlocks_, waitingForRanks_,
                       kernel_.blocks - ended_ - waitingForBlocks_ - waitingForRanks_)};
 }
 

@@ -11,8 +11,8 @@
 namespace hcomm::vector {
 
 // What the ranks must agree on beyond the signature. It travels in the header, beside the flag.
-struct Particulars {
-  bool operator==(const Particulars&) const = default;
+struct CallArgs {
+  bool operator==(const CallArgs&) const = default;
 
   std::array<uint64_t, 2> numbers{};
   std::array<char, 32> name{};
@@ -32,8 +32,8 @@ struct Kernel {
 
   // The rest matters only with a communicator.
   Signature signature;
-  Particulars particulars;
-  std::string (*describe)(Signature, const Particulars&) = nullptr;
+  CallArgs callArgs;
+  std::string (*describe)(Signature, const CallArgs&) = nullptr;
   std::span<const ListedWindow> windows;
   uint64_t stagingBytes = 0;
 };

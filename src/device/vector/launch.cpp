@@ -2,7 +2,7 @@
 
 namespace hcomm::vector {
 
-std::optional<transport::Stall> LoneLaunch::advance(const device::Drive& drive) {
+std::optional<transport::WaitReason> LoneLaunch::advance(const device::Drive& drive) {
   // Like a host function, it is skipped when the work that makes its inputs has failed.
   if (drive.earlier != nullptr) return std::nullopt;
   grid_.run();
@@ -13,16 +13,17 @@ std::optional<transport::Stall> LoneLaunch::advance(const device::Drive& drive) 
   return std::nullopt;
 }
 
-std::optional<transport::Stall> CollectiveLaunch::advance(const device::Drive& drive) {
-  // Blocks run only within this step, helpers' too, which is what Lane::quiesce() relies on.
-  const auto step = [&]() -> std::optional<transport::Stall> {
-    if (const auto stall = runBlocks(drive.inspect)) return stall;
-    lane_.rounds.close();
+std::optional<transport::WaitReason> CollectiveLaunch::advance(const device::Drive& drive) {
+  // Blocks run only within this step, helpers' too, which is what DeviceComm::quiesce() relies on.
+  const auto step = [&]() -> std::optional<transport::WaitReason> {
+    if (const auto waitReason = runBlocks(drive.inspect)) return waitReason;
+    devComm_.flags.close();
     trace("");
     return std::nullopt;
   };
   try {
-    return lane_.advanceInTurn(ticket_, step, [&](const Error& stuck) { grid_.stop(stuck); });
+    return devComm_.advanceInTurn(ticket_, step,
+                                  [&](const Error& firstError) { grid_.stop(firstError); });
   } catch (const Error&) {  // The grid has it now.
   }
   if (phase_ != Phase::kQueued) trace("failed");
@@ -30,12 +31,12 @@ std::optional<transport::Stall> CollectiveLaunch::advance(const device::Drive& d
   return std::nullopt;
 }
 
-std::optional<transport::Stall> CollectiveLaunch::runBlocks(bool inspect) {
+std::optional<transport::WaitReason> CollectiveLaunch::runBlocks(bool inspect) {
   if (phase_ == Phase::kQueued) begin();
   for (;;) {
     if (phase_ != Phase::kRunning) {
-      if (const auto stall = peers_.awaitMeeting(inspect)) return stall;
-      if (phase_ == Phase::kLastMeeting) return std::nullopt;
+      if (const auto waitReason = peers_.awaitBarrier(inspect)) return waitReason;
+      if (phase_ == Phase::kLastBarrier) return std::nullopt;
       phase_ = Phase::kRunning;
       grid_.releaseAll();
     }
@@ -44,13 +45,13 @@ std::optional<transport::Stall> CollectiveLaunch::runBlocks(bool inspect) {
       grid_.run();
     }
     if (grid_.allWaitForRanks()) {
-      beginMeeting(Phase::kMeeting);
+      beginBarrier(Phase::kBarrier);
     } else if (!grid_.hasEnded()) {
       const std::vector<Core*> waiting = grid_.waitingForPeers();
       if (waiting.empty()) throw grid_.deadlock();
       return peers_.awaitFlags(waiting, grid_.progress(), inspect);
-    } else if (peers_.reachWindows() || !peers_.haveMet()) {
-      beginMeeting(Phase::kLastMeeting);
+    } else if (peers_.reachWindows() || !peers_.hasPassedBarrier()) {
+      beginBarrier(Phase::kLastBarrier);
     } else {
       return std::nullopt;  // Peers may still be reading its staging, which the next call avoids.
     }
@@ -59,22 +60,22 @@ std::optional<transport::Stall> CollectiveLaunch::runBlocks(bool inspect) {
 
 void CollectiveLaunch::begin() {
   phase_ = Phase::kRunning;
-  if (Track* const track = lane_.collective.track) began_ = track->restart();
-  lane_.collective.add(Counter::kDoorbells);
+  if (Track* const track = devComm_.collective.track) began_ = track->restart();
+  devComm_.collective.add(Counter::kDoorbells);
   peers_.open();
-  if (peers_.reachWindows()) beginMeeting(Phase::kMeeting);
+  if (peers_.reachWindows()) beginBarrier(Phase::kBarrier);
 }
 
-void CollectiveLaunch::beginMeeting(Phase phase) {
+void CollectiveLaunch::beginBarrier(Phase phase) {
   phase_ = phase;
-  peers_.beginMeeting(phase == Phase::kLastMeeting);
+  peers_.beginBarrier(phase == Phase::kLastBarrier);
 }
 
 void CollectiveLaunch::trace(std::string_view outcome) const {
-  Track* const track = lane_.collective.track;
+  Track* const track = devComm_.collective.track;
   if (track == nullptr) return;
   const Kernel& kernel = grid_.kernel();
-  track->call({kernel.describe(kernel.signature, kernel.particulars), "VECTOR", outcome, began_});
+  track->call({kernel.describe(kernel.signature, kernel.callArgs), "VECTOR", outcome, began_});
 }
 
 }  // namespace hcomm::vector

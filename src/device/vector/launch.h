@@ -11,7 +11,7 @@ class LoneLaunch : public device::Work {
  public:
   explicit LoneLaunch(const Kernel& kernel) : grid_(kernel, nullptr) {}
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) override;
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override;
 
  private:
   Grid grid_;
@@ -20,26 +20,26 @@ class LoneLaunch : public device::Work {
 // One of a communicator's collectives. The issuing thread makes it, and it must then be run.
 class CollectiveLaunch : public device::Work {
  public:
-  CollectiveLaunch(device::Lane& lane, const Kernel& kernel)
-      : lane_(lane),
-        peers_(lane, kernel),
+  CollectiveLaunch(device::DeviceComm& devComm, const Kernel& kernel)
+      : devComm_(devComm),
+        peers_(devComm, kernel),
         grid_(kernel, &peers_),
-        ticket_(lane.turns, lane.health) {}
+        ticket_(devComm.callOrder, devComm.errorState) {}
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) override;
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override;
 
  private:
-  enum class Phase : uint8_t { kQueued, kRunning, kMeeting, kLastMeeting };
+  enum class Phase : uint8_t { kQueued, kRunning, kBarrier, kLastBarrier };
 
-  std::optional<transport::Stall> runBlocks(bool inspect);
+  std::optional<transport::WaitReason> runBlocks(bool inspect);
   void begin();
-  void beginMeeting(Phase phase);
+  void beginBarrier(Phase phase);
   void trace(std::string_view outcome) const;
 
-  device::Lane& lane_;
+  device::DeviceComm& devComm_;
   Peers peers_;
   Grid grid_;
-  device::Turns::Ticket ticket_;
+  device::CallOrder::Ticket ticket_;
   Phase phase_ = Phase::kQueued;
   Track::Time began_;
 };

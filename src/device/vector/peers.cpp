@@ -9,16 +9,17 @@
 
 namespace hcomm::vector {
 
-static_assert(sizeof(Particulars) <= plan::kInlineBytes);
+static_assert(sizeof(CallArgs) <= plan::kInlineBytes);
 
 // Offset by the communicator's random name, since a window's memory may have served another.
 uint32_t Peers::magic() const {
-  return lane_.rounds.magic() + static_cast<uint32_t>(lane_.segment->seat().place.name[0]);
+  return devComm_.flags.magic() +
+         static_cast<uint32_t>(devComm_.segment->bootstrapInfo().bootstrapId.name[0]);
 }
 
 hcommTensor_t Peers::stagingOf(int peer) const {
   const uint64_t start =
-      lane_.rounds.side().stageOrigin(peer) + lane_.segment->layout().stage(peer);
+      devComm_.flags.bufferHalf().stageOrigin(peer) + devComm_.segment->layout().stage(peer);
   return {toPointer<void>(start), kernel_.stagingBytes};
 }
 
@@ -30,83 +31,83 @@ hcommTensor_t Peers::partOf(hcommWindow_t window, int peer) const {
 }
 
 void Peers::open() {
-  // Rounds asks a Plan only how the call treats its peers' memory.
-  const plan::Plan manners{.writesPeers = reachWindows(), .tradesStages = ranks() == 2};
-  lane_.open(
-      {.plan = &manners, .signature = kernel_.signature, .stageBytes = kernel_.stagingBytes});
+  // CollectiveFlags asks a Plan only how the call treats its peers' memory.
+  const plan::Plan properties{.writesPeers = reachWindows(), .swapsStages = ranks() == 2};
+  devComm_.open(
+      {.plan = &properties, .signature = kernel_.signature, .stageBytes = kernel_.stagingBytes});
 }
 
-std::byte* Peers::particularsOf(int peer) const {
-  return lane_.rounds.side().start + transport::Layout::payload(peer);
+std::byte* Peers::callArgsOf(int peer) const {
+  return devComm_.flags.bufferHalf().start + transport::Layout::payload(peer);
 }
 
-bool Peers::meetAtOnce() {
+bool Peers::passBarrierAtOnce() {
   if (kernel_.blocks != 1 || reachWindows()) return false;
-  beginMeeting();
-  return !awaitMeeting(false);
+  beginBarrier();
+  return !awaitBarrier(false);
 }
 
 // No rank can finish before the last meeting, so one that has gone while blocks run went too soon.
 void Peers::lookForDepartures() const {
-  if (const auto error = lane_.health.obstacle(lane_.segment->allRanks())) {
-    lane_.health.stick(*error);
+  if (const auto error = devComm_.errorState.waitError(devComm_.segment->allRanks())) {
+    devComm_.errorState.setError(*error);
   }
 }
 
 // The word after the particulars. The meeting's flag publishes it.
-std::atomic_ref<uint64_t> Peers::lastMeetingOf(int peer) const {
-  return std::atomic_ref(*reinterpret_cast<uint64_t*>(particularsOf(peer) + plan::kInlineBytes));
+std::atomic_ref<uint64_t> Peers::lastBarrierOf(int peer) const {
+  return std::atomic_ref(*reinterpret_cast<uint64_t*>(callArgsOf(peer) + plan::kInlineBytes));
 }
 
 // One rank's last meeting must not stand in for another's SyncRanks, after which that one would
 // write into a window that has been given back.
 void Peers::compareEnds() const {
   const auto ends = [&](int peer) {
-    return lastMeetingOf(peer).load(std::memory_order_relaxed) == meetings_;
+    return lastBarrierOf(peer).load(std::memory_order_relaxed) == barriers_;
   };
   for (int peer = 1; peer < ranks(); ++peer) {
     if (ends(peer) == ends(0)) continue;
     fail(hcommInvalidUsage,
          "the ranks disagree: in {}, rank {} called SyncRanks after rank {} had ended",
-         kernel_.describe(kernel_.signature, kernel_.particulars), ends(0) ? peer : 0,
+         kernel_.describe(kernel_.signature, kernel_.callArgs), ends(0) ? peer : 0,
          ends(0) ? 0 : peer);
   }
 }
 
-void Peers::beginMeeting(bool last) {
-  if (std::exchange(meeting_, true)) return;
+void Peers::beginBarrier(bool last) {
+  if (std::exchange(inBarrier_, true)) return;
   if (reachWindows()) {
-    meetings_ = (met_ ? meetings_ : uint64_t{lane_.rounds.magic()} << 32) + 1;
-    if (last || !met_) lastMeetingOf(rank()).store(last ? meetings_ : 0, std::memory_order_relaxed);
+    barriers_ = (passedBarrier_ ? barriers_ : uint64_t{devComm_.flags.magic()} << 32) + 1;
+    if (last || !passedBarrier_)
+      lastBarrierOf(rank()).store(last ? barriers_ : 0, std::memory_order_relaxed);
   }
-  if (!met_) std::memcpy(particularsOf(rank()), &kernel_.particulars, sizeof(Particulars));
-  lane_.rounds.signal();
+  if (!passedBarrier_) std::memcpy(callArgsOf(rank()), &kernel_.callArgs, sizeof(CallArgs));
+  devComm_.flags.signal();
 }
 
-std::optional<transport::Stall> Peers::awaitMeeting(bool inspect) {
-  if (!lane_.rounds.arrivesSoon()) {
-    if (inspect) lane_.rounds.inspect();
-    return lane_.rounds.stall();
+std::optional<transport::WaitReason> Peers::awaitBarrier(bool inspect) {
+  if (!devComm_.flags.arrivesSoon()) {
+    if (inspect) devComm_.flags.inspect();
+    return devComm_.flags.waitReason();
   }
-  meeting_ = false;
-  if (!std::exchange(met_, true)) compareParticulars();
+  inBarrier_ = false;
+  if (!std::exchange(passedBarrier_, true)) compareCallArgs();
   if (reachWindows()) compareEnds();
   return std::nullopt;
 }
 
-void Peers::compareParticulars() const {
+void Peers::compareCallArgs() const {
   const auto argsOf = [&](int peer) {
-    Particulars args;
-    std::memcpy(&args, particularsOf(peer), sizeof args);
+    CallArgs args;
+    std::memcpy(&args, callArgsOf(peer), sizeof args);
     return args;
   };
-  requireSameArgs(ranks(), argsOf, [&](const Particulars& args) {
-    return kernel_.describe(kernel_.signature, args);
-  });
+  requireSameArgs(ranks(), argsOf,
+                  [&](const CallArgs& args) { return kernel_.describe(kernel_.signature, args); });
 }
 
-transport::Stall Peers::awaitFlags(std::span<Core* const> waiting, uint64_t progress,
-                                   bool inspect) {
+transport::WaitReason Peers::awaitFlags(std::span<Core* const> waiting, uint64_t progress,
+                                        bool inspect) {
   // As the Grid last saw it, so that a signal since then ends a sleep at once.
   const Pause first = waiting.front()->pause();
   if (inspect) inspectFlags(waiting, progress);
@@ -116,14 +117,14 @@ transport::Stall Peers::awaitFlags(std::span<Core* const> waiting, uint64_t prog
     return transport::contains(memory, std::as_bytes(std::span(first.flag, 1)));
   };
   const bool lasts =
-      isIn({lane_.segment->at(0), lane_.segment->layout().totalBytes()}) ||
+      isIn({devComm_.segment->at(0), devComm_.segment->layout().totalBytes()}) ||
       std::ranges::any_of(kernel_.windows, [&](const ListedWindow& window) {
         return isIn(window.mapped->own) || std::ranges::any_of(window.mapped->parts, isIn);
       });
   return {.flag = lasts ? first.flag : nullptr,
           .seen = first.seen,
-          .bell = &lane_.segment->member(first.peer).bell,
-          .style = lane_.segment->terms().style,
+          .futex = &devComm_.segment->rankState(first.peer).futex,
+          .style = devComm_.segment->agreedConfig().style,
           .partial = waiting.size() > 1,
           .otherProgress = progress};
 }
@@ -141,19 +142,20 @@ void Peers::inspectFlags(std::span<Core* const> waiting, uint64_t progress) {
     const Pause& pause = waiting.front()->pause();
     const bool signalled = pause.seen >> 32 == pause.awaited >> 32;
     return fmt::format("{}: waited {} s (HCOMM_TIMEOUT) for rank {} to signal {}, and saw {}; {}",
-                       waiting.front()->whereabouts(), seconds, pause.peer,
+                       waiting.front()->describeLocation(), seconds, pause.peer,
                        static_cast<uint32_t>(pause.awaited),
                        signalled ? std::to_string(static_cast<uint32_t>(pause.seen)) : "no signal",
-                       lane_.segment->recentCalls(pause.peer));
+                       devComm_.segment->recentCalls(pause.peer));
   };
   timer_.check({progress, awaited, isStillBlocked, describeTimeout});
 }
 
-// The handshake of Rounds::beginWriting(), made each time that blocks run, so that a rank which is
-// only waiting holds nobody up. The look for a failure is the blocks' own, at each operation.
+// The handshake of CollectiveFlags::beginWriting(), made each time that blocks run, so that a rank
+// which is only waiting holds nobody up. The look for a failure is the blocks' own, at each
+// operation.
 Peers::Writing::Writing(const Peers& peers) {
   if (!peers.reachWindows()) return;
-  mark_ = &peers.lane_.segment->member(peers.rank()).writing;
+  mark_ = &peers.devComm_.segment->rankState(peers.rank()).writing;
   mark_->store(true, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }

@@ -7,24 +7,26 @@
 
 namespace hcomm::vector {
 
-// A launch is one call of the lane's Rounds, and each meeting of the ranks is a round of it. So it
-// has a side of the staging to itself, and the first meeting compares the ranks' calls.
+// A launch is one call of the lane's CollectiveFlags, and each meeting of the ranks is a round of
+// it. So it has a side of the staging to itself, and the first meeting compares the ranks' calls.
 class Peers {
  public:
-  Peers(device::Lane& lane, const Kernel& kernel) : lane_(lane), kernel_(kernel) {}
+  Peers(device::DeviceComm& devComm, const Kernel& kernel) : devComm_(devComm), kernel_(kernel) {}
 
   // ---- For the blocks, on any thread ----
 
-  int rank() const { return lane_.segment->rank(); }
-  int ranks() const { return lane_.segment->ranks(); }
-  bool haveMet() const { return met_; }
+  int rank() const { return devComm_.segment->rank(); }
+  int ranks() const { return devComm_.segment->ranks(); }
+  bool hasPassedBarrier() const { return passedBarrier_; }
   uint32_t magic() const;
 
   hcommTensor_t stagingOf(int peer) const;
   hcommTensor_t partOf(hcommWindow_t window, int peer) const;
 
   // After storing a flag.
-  void ring() const { lane_.segment->member(rank()).bell.ring(lane_.segment->terms().style); }
+  void ring() const {
+    devComm_.segment->rankState(rank()).futex.wake(devComm_.segment->agreedConfig().style);
+  }
 
   // Whether the blocks must stop, and then why. Those that reach into windows heed any rank's
   // failure. The load is relaxed, because failure() repeats it.
@@ -33,14 +35,15 @@ class Peers {
     if (reachWindows() && ++operations == 0) [[unlikely]] {
       lookForDepartures();
     }
-    return lane_.health.hasFailed() || (reachWindows() && lane_.segment->control().firstFailed.load(
-                                                              std::memory_order_relaxed) != 0);
+    return devComm_.errorState.hasFailed() ||
+           (reachWindows() &&
+            devComm_.segment->control().firstFailed.load(std::memory_order_relaxed) != 0);
   }
-  Error failure() const { return lane_.health.news().value(); }
+  Error failure() const { return devComm_.errorState.knownError().value(); }
 
   // For a block that is about to wait for the ranks. If it is the only one, it begins the meeting
   // itself, so that the signal travels while it is being suspended. Returns true if that is over.
-  bool meetAtOnce();
+  bool passBarrierAtOnce();
 
   // ---- For the driver, while it has the lane's turn and no block runs ----
 
@@ -48,10 +51,10 @@ class Peers {
   bool reachWindows() const { return !kernel_.windows.empty(); }
 
   void open();
-  void beginMeeting(bool last = false);
+  void beginBarrier(bool last = false);
   // Each returns what is still awaited, and if asked to inspect, throws when that is in vain.
-  std::optional<transport::Stall> awaitMeeting(bool inspect);
-  transport::Stall awaitFlags(std::span<Core* const> waiting, uint64_t progress, bool inspect);
+  std::optional<transport::WaitReason> awaitBarrier(bool inspect);
+  transport::WaitReason awaitFlags(std::span<Core* const> waiting, uint64_t progress, bool inspect);
 
   // While one lives, a rank that fails waits before it gives its window back to its user.
   class Writing {
@@ -66,19 +69,19 @@ class Peers {
   };
 
  private:
-  std::byte* particularsOf(int peer) const;
+  std::byte* callArgsOf(int peer) const;
   void lookForDepartures() const;
-  std::atomic_ref<uint64_t> lastMeetingOf(int peer) const;
+  std::atomic_ref<uint64_t> lastBarrierOf(int peer) const;
   void compareEnds() const;
-  void compareParticulars() const;
+  void compareCallArgs() const;
   void inspectFlags(std::span<Core* const> waiting, uint64_t progress);
 
-  device::Lane& lane_;
+  device::DeviceComm& devComm_;
   const Kernel& kernel_;
-  bool met_ = false;
-  bool meeting_ = false;
-  uint64_t meetings_ = 0;  // The launch's magic, and how many it has begun.
-  transport::WaitTimer timer_{*lane_.segment, lane_.health};
+  bool passedBarrier_ = false;
+  bool inBarrier_ = false;
+  uint64_t barriers_ = 0;  // The launch's magic, and how many it has begun.
+  transport::WaitTimer timer_{*devComm_.segment, devComm_.errorState};
 };
 
 }  // namespace hcomm::vector

@@ -9,22 +9,22 @@
 
 namespace hcomm::vector {
 
-void Crew::share(const std::function<void()>& work, int helpers, const cpu_set_t& cores) {
-  Crew& crew = perProcess<Crew>();
+void ThreadPool::share(const std::function<void()>& work, int helpers, const cpu_set_t& cores) {
+  ThreadPool& pool = perProcess<ThreadPool>();
   Job job{work, cores, helpers};
-  std::unique_lock lock(crew.mutex_);
-  crew.hire(helpers);
-  crew.jobs_.push_back(&job);
+  std::unique_lock lock(pool.mutex_);
+  pool.addThreads(helpers);
+  pool.jobs_.push_back(&job);
   lock.unlock();
-  crew.posted_.notify_all();
+  pool.posted_.notify_all();
   work();
   lock.lock();
-  std::erase(crew.jobs_, &job);
-  crew.left_.wait(lock, [&] { return job.helping == 0; });
+  std::erase(pool.jobs_, &job);
+  pool.left_.wait(lock, [&] { return job.helping == 0; });
 }
 
-void Crew::hire(int helpers) {
-  for (; hired_ < helpers; ++hired_) {
+void ThreadPool::addThreads(int helpers) {
+  for (; threadCount_ < helpers; ++threadCount_) {
     try {
       const SignalsBlocked blocked;
       std::thread helper([this] { help(); });
@@ -36,17 +36,17 @@ void Crew::hire(int helpers) {
   }
 }
 
-void Crew::help() {
+void ThreadPool::help() {
   cpu_set_t own{};
   std::unique_lock lock(mutex_);
   for (;;) {
-    const auto open = std::ranges::find_if(jobs_, [](Job* job) { return job->vacancies > 0; });
+    const auto open = std::ranges::find_if(jobs_, [](Job* job) { return job->openSlots > 0; });
     if (open == jobs_.end()) {
       posted_.wait(lock);
       continue;
     }
     Job& job = **open;
-    --job.vacancies;
+    --job.openSlots;
     ++job.helping;
     lock.unlock();
     if (!CPU_EQUAL(&own, &job.cores) && sched_setaffinity(0, sizeof own, &job.cores) == 0) {

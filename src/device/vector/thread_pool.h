@@ -12,7 +12,7 @@ namespace hcomm::vector {
 
 // Helpers work only while the thread that drives the launch does, and nothing depends on their
 // coming. So a launch is still advanced by one caller at a time, and idle helpers cost nothing.
-class Crew {
+class ThreadPool {
  public:
   // Runs `work`, which must not throw, here and on up to `helpers` threads that keep to `cores`.
   // Returns once all that began it have finished.
@@ -22,17 +22,17 @@ class Crew {
   struct Job {
     const std::function<void()>& work;
     const cpu_set_t& cores;
-    int vacancies;
+    int openSlots;
     int helping = 0;
   };
 
-  void hire(int helpers);
+  void addThreads(int helpers);
   [[noreturn]] void help();
 
   std::mutex mutex_;  // For all of it, the Jobs' counts included.
   std::condition_variable posted_, left_;
   std::vector<Job*> jobs_;
-  int hired_ = 0;
+  int threadCount_ = 0;
 };
 
 }  // namespace hcomm::vector

@@ -7,22 +7,22 @@ constexpr size_t kBatchBytes = 16 * kKiB;
 
 }  // namespace
 
-AicpuEngine::AicpuEngine(device::Lane& lane, Instruments& instruments, TaskCache* cache)
-    : layout_(lane.segment->layout()),
-      instruments_(instruments),
+AicpuEngine::AicpuEngine(device::DeviceComm& devComm, Telemetry& telemetry, TaskCache* cache)
+    : layout_(devComm.segment->layout()),
+      telemetry_(telemetry),
       cache_(cache),
-      executor_(lane, instruments) {}
+      executor_(devComm, telemetry) {}
 
 AicpuEngine::~AicpuEngine() {
   if (cache_ != nullptr) cache_->forget(this);
 }
 
-bool AicpuEngine::start(const device::Descriptor& descriptor, transport::Side side) {
+bool AicpuEngine::start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) {
   const plan::Launch& launch = *descriptor.launch;
-  executor_.bind(descriptor, side);
+  executor_.bind(descriptor, bufferHalf);
   expander_.reset();
   if (latest_ && latest_->key == TaskCache::Key(launch) && latest_->reuse()) [[likely]] {
-    instruments_.add(Counter::kCacheHits);
+    telemetry_.add(Counter::kCacheHits);
   } else if (!lookUpOrExpand(launch)) {
     return runBatches();
   }
@@ -39,13 +39,13 @@ bool AicpuEngine::lookUpOrExpand(const plan::Launch& launch) {
   if (cache_ != nullptr) {
     const TaskCache::Key key(launch);
     latest_ = cache_->find(key);
-    instruments_.add(latest_ ? Counter::kCacheHits : Counter::kCacheMisses);
+    telemetry_.add(latest_ ? Counter::kCacheHits : Counter::kCacheMisses);
     if (latest_) return true;
 
     device::TaskList list;
     for (Expander expander(launch, layout_); cache_->admits(list) && expander.next(list);) {
     }
-    instruments_.add(Counter::kTasksExpanded, list.tasks.size());
+    telemetry_.add(Counter::kTasksExpanded, list.tasks.size());
     if (cache_->admits(list)) {
       latest_ = cache_->insert(key, this, list);
       return true;
@@ -61,7 +61,7 @@ bool AicpuEngine::runBatches() {
     while (batch_.bytes() < kBatchBytes && expander_->next(batch_)) {
     }
     if (batch_.tasks.empty()) break;
-    instruments_.add(Counter::kTasksExpanded, batch_.tasks.size());
+    telemetry_.add(Counter::kTasksExpanded, batch_.tasks.size());
     if (!executor_.start(batch_)) return false;
   } while (!executor_.dropped());
   return true;

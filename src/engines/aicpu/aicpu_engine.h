@@ -13,7 +13,7 @@ namespace hcomm::engines {
 class AicpuEngine final : public Engine, private device::Unit {
  public:
   // Without a cache, the device expands at every call.
-  AicpuEngine(device::Lane& lane, Instruments& instruments, TaskCache* cache);
+  AicpuEngine(device::DeviceComm& devComm, Telemetry& telemetry, TaskCache* cache);
   ~AicpuEngine() override;
 
   void submit(const plan::Launch& launch, device::Queue& queue) override {
@@ -24,14 +24,14 @@ class AicpuEngine final : public Engine, private device::Unit {
   TaskCache::Entry* latestEntry() const { return latest_.get(); }
 
  private:
-  bool start(const device::Descriptor& descriptor, transport::Side side) override;
+  bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override;
   bool resume() override;
 
   bool lookUpOrExpand(const plan::Launch& launch);
   bool runBatches();
 
   const transport::Layout& layout_;
-  Instruments& instruments_;
+  Telemetry& telemetry_;
   TaskCache* cache_;
   std::shared_ptr<TaskCache::Entry> latest_;
   // A call that is not cached is expanded and run a batch at a time, which bounds its memory.

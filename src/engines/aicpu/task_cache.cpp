@@ -30,10 +30,10 @@ std::shared_ptr<TaskCache::Entry> TaskCache::insert(const Key& key, const void* 
   const std::lock_guard guard(mutex_);
   // An entry that was reused without the lock takes its place at the front only now, and only once,
   // so that a busy holder cannot keep this loop going.
-  for (size_t reprieves = order_.size(); !order_.empty() && used_ + costOf(list) > budget_;) {
+  for (size_t skipsLeft = order_.size(); !order_.empty() && used_ + costOf(list) > budget_;) {
     const auto oldest = std::prev(order_.end());
-    if (reprieves > 0 && (*oldest)->reused.exchange(false, std::memory_order_relaxed)) {
-      --reprieves;
+    if (skipsLeft > 0 && (*oldest)->reused.exchange(false, std::memory_order_relaxed)) {
+      --skipsLeft;
       order_.splice(order_.begin(), order_, oldest);
     } else {
       evict(oldest);

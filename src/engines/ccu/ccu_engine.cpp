@@ -14,7 +14,8 @@ plan::Launch pieceOf(plan::Launch launch, uint64_t offset, uint64_t bytes) {
   launch.continues = offset != 0;
   launch.arguments[plan::kBytes] = bytes;
   launch.arguments[plan::kTotal] -= offset;
-  for (const auto reg : {plan::kInput, plan::kOutput, plan::kInputPlace, plan::kOutputPlace}) {
+  for (const auto reg :
+       {plan::kInput, plan::kOutput, plan::kInputWindowOffset, plan::kOutputWindowOffset}) {
     launch.arguments[reg] += offset;
   }
   launch.inputBytes -= std::min(offset, launch.inputBytes);
@@ -24,8 +25,8 @@ plan::Launch pieceOf(plan::Launch launch, uint64_t offset, uint64_t bytes) {
 
 }  // namespace
 
-EnginePair CcuEngine::create(DataPath path, device::Lane& lane, const CcuConfig& config,
-                             const Duty& first) {
+EnginePair CcuEngine::create(DataPath path, device::DeviceComm& devComm, const CcuConfig& config,
+                             const EngineOptions& first) {
   if (config.generation == 1) {
     return {.shortage = "the built-in kernels need generation 2 (HCOMM_CCU_GENERATION)"};
   }
@@ -42,27 +43,27 @@ EnginePair CcuEngine::create(DataPath path, device::Lane& lane, const CcuConfig&
 
   ccu::Runs rest = grant->runs();
   const ccu::Runs front = carve(rest, forFirst);
-  return {std::make_unique<CcuEngine>(path, lane, first.instruments, config, grant, front),
-          std::make_unique<CcuEngine>(path, lane, lane.pairwise, config, grant, rest)};
+  return {std::make_unique<CcuEngine>(path, devComm, first.telemetry, config, grant, front),
+          std::make_unique<CcuEngine>(path, devComm, devComm.p2p, config, grant, rest)};
 }
 
-CcuEngine::CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments,
+CcuEngine::CcuEngine(DataPath path, device::DeviceComm& devComm, Telemetry& telemetry,
                      const CcuConfig& config, std::shared_ptr<const ccu::Grant> grant,
                      const ccu::Runs& share)
     : path_(path),
-      layout_(lane.segment->layout()),
-      instruments_(instruments),
+      layout_(devComm.segment->layout()),
+      telemetry_(telemetry),
       config_(config),
       grant_(std::move(grant)),
       share_(share),
       holder_{this, share(ccu::Resource::kInstruction),
               config.resources(ccu::Resource::kInstruction)},
       mission_({.die = grant_->die(),
-                .lane = lane,
-                .instruments = instruments,
+                .devComm = devComm,
+                .telemetry = telemetry,
                 .config = config,
                 .arguments = ccu::kKernelArguments,
-                .launchTokens = ccu::tokensFor(lane.segment->ranks())}) {
+                .launchTokens = ccu::tokensFor(devComm.segment->ranks())}) {
   mission_.allow(ccu::kScratchToken, scratch_);
 }
 
@@ -79,7 +80,7 @@ void CcuEngine::submit(const plan::Launch& launch, device::Queue& queue) {
   }
 }
 
-bool CcuEngine::start(const device::Descriptor& descriptor, transport::Side side) {
+bool CcuEngine::start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) {
   const plan::Launch& launch = *descriptor.launch;
   if (launch.plan->id != planOfKernel_) makeResident(launch);
 
@@ -89,15 +90,15 @@ bool CcuEngine::start(const device::Descriptor& descriptor, transport::Side side
   mission_.allow(ccu::kInputToken, range(plan::kInput, launch.inputBytes));
   mission_.allow(ccu::kOutputToken, range(plan::kOutput, launch.outputBytes));
   mission_.allow(ccu::kTableToken, range(plan::kTable, launch.tableBytes));
-  mission_.allow(ccu::kSideToken, descriptor.notices != nullptr
-                                      ? descriptor.notices->window()
-                                      : std::span(side.start, layout_.sideBytes()));
-  mission_.use(descriptor.notices);
+  mission_.allow(ccu::kHalfToken, descriptor.pairFlags != nullptr
+                                      ? descriptor.pairFlags->window()
+                                      : std::span(bufferHalf.start, layout_.halfBytes()));
+  mission_.use(descriptor.pairFlags);
 
   std::array<uint64_t, ccu::kKernelArguments> arguments;
   std::ranges::copy(launch.arguments, arguments.begin());
-  arguments[ccu::kSideArgument] = toWord(side.start);
-  for (const int rank : {0, 1}) arguments[ccu::stageArgument(rank)] = side.stageOrigin(rank);
+  arguments[ccu::kHalfArgument] = toWord(bufferHalf.start);
+  for (const int rank : {0, 1}) arguments[ccu::stageArgument(rank)] = bufferHalf.stageOrigin(rank);
   arguments[ccu::kScratchArgument] = toWord(scratch_.data());
   mission_.deliver(0, arguments);
   return mission_.launch(*kernel_);
@@ -109,7 +110,7 @@ void CcuEngine::makeResident(const plan::Launch& launch) {
   planOfKernel_ = 0;
   kernel_ = die.findKernel(holder_, plan.id);
   if (kernel_ == nullptr) {
-    instruments_.add(Counter::kKernelsTranslated);
+    telemetry_.add(Counter::kKernelsTranslated);
     ccu::Microcode kernel = ccu::translate(ccu::lower(plan, path_, layout_), share_, config_);
     kernel.symbols.name = fmt::format("built-in {}", nameOf(launch.signature.algorithm()));
     kernel_ = die.loadKernel(holder_, plan.id, std::move(kernel));

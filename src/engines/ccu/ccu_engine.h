@@ -15,11 +15,12 @@ class CcuEngine final : public Engine, private device::Unit {
  public:
   // Takes one grant, of which each of the pair gets a mission and a part that all its kernels
   // share.
-  static EnginePair create(DataPath path, device::Lane& lane, const CcuConfig& config,
-                           const Duty& first);
+  static EnginePair create(DataPath path, device::DeviceComm& devComm, const CcuConfig& config,
+                           const EngineOptions& first);
 
-  CcuEngine(DataPath path, device::Lane& lane, Instruments& instruments, const CcuConfig& config,
-            std::shared_ptr<const ccu::Grant> grant, const ccu::Runs& share);
+  CcuEngine(DataPath path, device::DeviceComm& devComm, Telemetry& telemetry,
+            const CcuConfig& config, std::shared_ptr<const ccu::Grant> grant,
+            const ccu::Runs& share);
   ~CcuEngine() override { grant_->die().unloadKernels(holder_); }
 
   void submit(const plan::Launch& launch, device::Queue& queue) override;
@@ -29,14 +30,14 @@ class CcuEngine final : public Engine, private device::Unit {
   const ccu::LoadedKernel* latestKernel() const { return kernel_; }
 
  private:
-  bool start(const device::Descriptor& descriptor, transport::Side side) override;
+  bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override;
   bool resume() override { return mission_.resume(); }
 
   void makeResident(const plan::Launch& launch);
 
   const DataPath path_;
   const transport::Layout& layout_;
-  Instruments& instruments_;
+  Telemetry& telemetry_;
   const CcuConfig config_;
   const std::shared_ptr<const ccu::Grant> grant_;
   const ccu::Runs share_;

@@ -19,7 +19,7 @@ class TiledMover : public Mover {
         length_(recorder.variable()),
         wideLength_(recorder.variable()) {}
 
-  void blend(const Operands& operands, const Rows& rows) final {
+  void weightedSum(const Operands& operands, const Rows& rows) final {
     tileByTile(operands, tileFor(partialBytes()), [&] {
       rows.rewind();
       rows.next();
@@ -33,7 +33,7 @@ class TiledMover : public Mover {
   }
 
   // Partials move faster through memory than elements do, which a LoopGroup has no stride for.
-  void carry(const Operands& operands, const Partials& partials) final {
+  void reducePartial(const Operands& operands, const Partials& partials) final {
     const Operands narrow{operands.bytes, operands.sources,
                           partials.finishesFor ? operands.outputs : std::span<const Pointer>()};
     const auto advanceWide = [&](const Pointer& each) {

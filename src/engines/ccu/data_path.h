@@ -31,7 +31,7 @@ struct Operands {
   uint32_t streamed = 0;  // How many outputs, from the first, bypass the cache.
 };
 
-// What a plan::Carry has besides its Operands.
+// What a plan::ReducePartial has besides its Operands.
 struct Partials {
   std::span<const Pointer> inputs;
   std::optional<int> finishesFor;  // So many ranks. Without it, the one output is a partial too.
@@ -61,9 +61,9 @@ class Mover {
   // Every copy of a kernel must name the same registers.
   virtual void copy(const Operands& operands) = 0;
   virtual void reduce(const Operands& operands) = 0;
-  virtual void carry(const Operands& operands, const Partials& partials) = 0;
+  virtual void reducePartial(const Operands& operands, const Partials& partials) = 0;
   // Folds `rows` instead of the sources, which only keep pace with the tiles.
-  virtual void blend(const Operands& operands, const Rows& rows) = 0;
+  virtual void weightedSum(const Operands& operands, const Rows& rows) = 0;
 };
 
 }  // namespace hcomm::ccu

@@ -17,7 +17,7 @@ class Lowering {
     for (Pointer& output : outputs_) output = pointer();
     mover_ = Mover::make(path, ccu_, {plan.type, plan.op, factors_}, scratch_);
 
-    ccu_.loadArg(side_, kSideArgument);
+    ccu_.loadArg(bufferHalf_, kHalfArgument);
     for (plan::Register reg = plan::kBytes; reg < plan::kArguments; ++reg) {
       ccu_.loadArg(registers_[reg], reg);
     }
@@ -91,14 +91,14 @@ class Lowering {
     ccu_.load(factors_, sources_[0].place(), count);
   }
 
-  void lower(const plan::Carry& step) {
+  void lower(const plan::ReducePartial& step) {
     if (step.factors) loadFactors(*step.factors, step.sources.size());
     const std::span partials = pointAll(bases_, step.partials);
     const std::span sources = pointAll(sources_, step.sources);
     const std::span outputs = pointAll(outputs_, step.outputs);
     assign(bytes_, step.bytes);
-    mover_->carry({bytes_, sources, outputs},
-                  {partials, step.finishes ? std::optional(plan_.ranks) : std::nullopt});
+    mover_->reducePartial({bytes_, sources, outputs},
+                          {partials, step.finishes ? std::optional(plan_.ranks) : std::nullopt});
   }
 
   void lower(const plan::Quantise& step) {
@@ -108,7 +108,7 @@ class Lowering {
     ccu_.quantise(outputs_[0].place(), sources_[0].place(), bytes_, plan_.type, plan_.quantisation);
   }
 
-  void lower(const plan::Blend& step) {
+  void lower(const plan::WeightedSum& step) {
     point(bases_[0], {plan::Region::kInput});
     point(bases_[1], {plan::Region::kStages});
     point(outputs_[0], step.to);
@@ -117,8 +117,8 @@ class Lowering {
       point(termCursor_, step.terms);
       assign(termsLeft_, step.count);
     };
-    mover_->blend({bytes_, bases_, {&outputs_[0], 1}},
-                  {rewind, [this] { takeTerm(); }, sources_[0], termsLeft_});
+    mover_->weightedSum({bytes_, bases_, {&outputs_[0], 1}},
+                        {rewind, [this] { takeTerm(); }, sources_[0], termsLeft_});
   }
 
   // The sum of no terms is that of one row of zeros.
@@ -144,28 +144,28 @@ class Lowering {
   }
 
   void lower(const plan::Post& step) {
-    point(outputs_[0], step.notice);
+    point(outputs_[0], step.pairFlag);
     ccu_.post(outputs_[0].place(), operandOf(step.count));
   }
 
   void lower(const plan::Await& step) {
-    point(sources_[0], step.notice);
+    point(sources_[0], step.pairFlag);
     const Register peer = inRegister(step.peer, temporaries_[0]);
-    ccu_.awaitNotice(peer, sources_[0].place(), operandOf(step.count));
+    ccu_.awaitPairFlag(peer, sources_[0].place(), operandOf(step.count));
   }
 
   void lower(const plan::Signal& /*step*/) { ccu_.signal(); }
   void lower(const plan::Wait& /*step*/) { ccu_.await(); }
 
-  void lower(const plan::Ship& step) {
+  void lower(const plan::Put& step) {
     point(sources_[0], step.range);
     assign(bytes_, step.bytes);
-    ccu_.ship(sources_[0].place(), bytes_, operandOf(step.peer));
+    ccu_.put(sources_[0].place(), bytes_, operandOf(step.peer));
   }
 
-  void lower(const plan::Expect& step) {
+  void lower(const plan::CheckCount& step) {
     const Register sent = inRegister(step.sent, temporaries_[0]);
-    ccu_.expect(step.peer, sent, operandOf(step.expected));
+    ccu_.checkCount(step.peer, sent, operandOf(step.expected));
   }
 
   void lower(const plan::Loop& step) {
@@ -201,11 +201,13 @@ class Lowering {
       case plan::Region::kInput: within(kInputToken, registers_[plan::kInput]); break;
       case plan::Region::kOutput: within(kOutputToken, registers_[plan::kOutput]); break;
       case plan::Region::kTable: within(kTableToken, registers_[plan::kTable]); break;
-      case plan::Region::kPayload: within(kSideToken, side_, layout_.payload(address.rank)); break;
-      case plan::Region::kWindow: within(kSideToken, side_); break;
+      case plan::Region::kPayload:
+        within(kHalfToken, bufferHalf_, layout_.payload(address.rank));
+        break;
+      case plan::Region::kWindow: within(kHalfToken, bufferHalf_); break;
       case plan::Region::kStages:
       case plan::Region::kStage:
-        within(kSideToken, stages_[address.rank % 2], layout_.stage(address.rank));
+        within(kHalfToken, stages_[address.rank % 2], layout_.stage(address.rank));
         break;
       case plan::Region::kPeerInput:
       case plan::Region::kPeerOutput: {
@@ -255,7 +257,7 @@ class Lowering {
   std::array<Variable, plan::kMaxRegisters> registers_;
   std::vector<Pointer> sources_ = std::vector<Pointer>(plan_.ranks);
   std::vector<Pointer> outputs_ = std::vector<Pointer>(plan_.ranks + 1);
-  const Address side_ = ccu_.address();
+  const Address bufferHalf_ = ccu_.address();
   const std::array<Address, 2> stages_{ccu_.address(), ccu_.address()};
   const Variable bytes_ = ccu_.variable();
   const std::array<Variable, 2> temporaries_{ccu_.variable(), ccu_.variable()};
@@ -263,7 +265,8 @@ class Lowering {
   const Event pulled_ = ccu_.events(1);
   const Pointer scratch_ = pointer();
   const Variable factors_ = variables(plan_.ranks);
-  // For a Blend, whose terms count from the input or the stages, and for a Carry's partials.
+  // For a WeightedSum, whose terms count from the input or the stages, and for a ReducePartial's
+  // partials.
   const std::array<Pointer, 2> bases_{pointer(), pointer()};
   const Pointer termCursor_ = pointer();
   const Variable termsLeft_ = ccu_.variable();

@@ -9,7 +9,7 @@ namespace hcomm::ccu {
 
 // A built-in kernel takes the Plan's arguments, with the side's address in place of kZero, and then
 // the scratch's address and the stage origins of even and odd ranks.
-inline constexpr size_t kSideArgument = plan::kZero;
+inline constexpr size_t kHalfArgument = plan::kZero;
 inline constexpr size_t kScratchArgument = plan::kArguments;
 constexpr size_t stageArgument(int rank) { return kScratchArgument + 1 + rank % 2; }
 inline constexpr size_t kKernelArguments = stageArgument(1) + 1;
@@ -20,7 +20,7 @@ enum Token : uint8_t {
   kInputToken,
   kOutputToken,
   kTableToken,
-  kSideToken,
+  kHalfToken,
   kScratchToken,
   kPeerTokens
 };

@@ -165,21 +165,21 @@ void Recorder::locate(Place result, int peer, int buffer) {
         .immediate = static_cast<uint64_t>(buffer)});
 }
 
-void Recorder::expect(int peer, Register sent, Operand expected) {
-  emit(withOperands({.opcode = Opcode::kExpect, .number = static_cast<uint16_t>(peer)}, sent,
+void Recorder::checkCount(int peer, Register sent, Operand expected) {
+  emit(withOperands({.opcode = Opcode::kCheckCount, .number = static_cast<uint16_t>(peer)}, sent,
                     expected));
 }
 
-void Recorder::ship(Place range, Register bytes, Operand peer) {
-  emit(withOperands({.opcode = Opcode::kShip, .from = range.end}, bytes, peer));
+void Recorder::put(Place range, Register bytes, Operand peer) {
+  emit(withOperands({.opcode = Opcode::kPut, .from = range.end}, bytes, peer));
 }
 
-void Recorder::post(Place notice, Operand count) {
-  emit(withOperands({.opcode = Opcode::kPost, .to = notice.end}, {}, count));
+void Recorder::post(Place pairFlag, Operand count) {
+  emit(withOperands({.opcode = Opcode::kPost, .to = pairFlag.end}, {}, count));
 }
 
-void Recorder::awaitNotice(Register peer, Place notice, Operand count) {
-  emit(withOperands({.opcode = Opcode::kAwaitNotice, .from = notice.end}, peer, count));
+void Recorder::awaitPairFlag(Register peer, Place pairFlag, Operand count) {
+  emit(withOperands({.opcode = Opcode::kAwaitPairFlag, .from = pairFlag.end}, peer, count));
 }
 
 Recording Recorder::finish() {

@@ -130,10 +130,10 @@ class Recorder {
   void signal() { emit({.opcode = Opcode::kSignal}); }
   void await() { emit({.opcode = Opcode::kAwait}); }
   void locate(Place result, int peer, int buffer);
-  void expect(int peer, Register sent, Operand expected);
-  void ship(Place range, Register bytes, Operand peer);
-  void post(Place notice, Operand count);
-  void awaitNotice(Register peer, Place notice, Operand count);
+  void checkCount(int peer, Register sent, Operand expected);
+  void put(Place range, Register bytes, Operand peer);
+  void post(Place pairFlag, Operand count);
+  void awaitPairFlag(Register peer, Place pairFlag, Operand count);
 
   // In blocks.cpp. Each begin opens a block, up to the matching end().
   void beginIf(const Condition& condition);

@@ -15,8 +15,8 @@ void HostEngine::submit(const plan::Launch& launch, device::Queue& queue) {
   }
 }
 
-bool HostEngine::start(const device::Descriptor& descriptor, transport::Side side) {
-  if (descriptor.first) executor_.bind(descriptor, side);
+bool HostEngine::start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) {
+  if (descriptor.first) executor_.bind(descriptor, bufferHalf);
   return executor_.start(*descriptor.tasks);
 }
 

@@ -8,13 +8,13 @@ namespace hcomm::engines {
 
 class HostEngine final : public Engine, private device::Unit {
  public:
-  HostEngine(device::Lane& lane, Instruments& instruments)
-      : layout_(lane.segment->layout()), executor_(lane, instruments) {}
+  HostEngine(device::DeviceComm& devComm, Telemetry& telemetry)
+      : layout_(devComm.segment->layout()), executor_(devComm, telemetry) {}
 
   void submit(const plan::Launch& launch, device::Queue& queue) override;
 
  private:
-  bool start(const device::Descriptor& descriptor, transport::Side side) override;
+  bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override;
   bool resume() override { return executor_.resume(); }
 
   const transport::Layout& layout_;

@@ -11,84 +11,85 @@ constexpr uint64_t kLongestTransfer = 256 * kMiB;
 
 // Each rank reduces one block of the inputs and stores the result in every output that wants it.
 // Only that rank touches the block, in any buffer, so this works in place.
-void reduceBlocks(Script& script) {
-  const int self = script.rank;
-  script.plan().writesPeers = true;
-  script.meet();
-  const Script::Slice own = script.slice(self, 0, Script::kBytes);
+void reduceBlocks(AlgorithmBuilder& builder) {
+  const int self = builder.rank;
+  builder.plan().writesPeers = true;
+  builder.barrier();
+  const AlgorithmBuilder::Slice own = builder.slice(self, 0, AlgorithmBuilder::kBytes);
   std::vector<Address> outputs;
-  if (script.receives(self)) outputs.push_back(script.at(plan::output(), own.offset));
-  script.forEachPeer([&](int peer) {
-    if (script.receives(peer)) outputs.push_back({plan::Region::kPeerOutput, peer, own.offset});
+  if (builder.receives(self)) outputs.push_back(builder.at(plan::output(), own.offset));
+  builder.forEachPeer([&](int peer) {
+    if (builder.receives(peer)) outputs.push_back({plan::Region::kPeerOutput, peer, own.offset});
   });
   const auto source = [&](int peer) {
     return Address{peer == self ? plan::Region::kInput : plan::Region::kPeerInput, peer,
                    own.offset};
   };
   const uint32_t streamed = outputs.size();
-  script.reduceAll(std::move(outputs), source, own.bytes, streamed);
-  script.meet();
+  builder.reduceAll(std::move(outputs), source, own.bytes, streamed);
+  builder.barrier();
 }
 
 // Runs `body(offset, bytes)` on the whole part. A regular call is cut by the engines that need it.
-void inTransfers(Script& script, const Part& part, std::invocable<Value, Value> auto body) {
-  if (!script.traffic.irregular) return body(0, part.bytes);
-  script.loop(0, part.bytes, kLongestTransfer, [&](Value offset) {
-    body(offset, script.clip(part.bytes, offset, kLongestTransfer));
+void inTransfers(AlgorithmBuilder& builder, const Part& part,
+                 std::invocable<Value, Value> auto body) {
+  if (!builder.traits.irregular) return body(0, part.bytes);
+  builder.loop(0, part.bytes, kLongestTransfer, [&](Value offset) {
+    body(offset, builder.clip(part.bytes, offset, kLongestTransfer));
   });
 }
 
 // Each rank reads its parts out of the peers' inputs, which lie in `region`.
-void pullParts(Script& script, Exchange& exchange, plan::Region region) {
-  const int self = script.rank;
+void pullParts(AlgorithmBuilder& builder, Exchange& exchange, plan::Region region) {
+  const int self = builder.rank;
   exchange.announce();
-  script.meet();
+  builder.barrier();
   exchange.agree();
-  if (script.traffic.reduces) {
+  if (builder.traits.reduces) {
     const Part own = exchange.sentTo(self);
     const auto source = [&](int peer) {
       return peer == self ? own.start : Address{region, peer, own.start.offset};
     };
-    script.reduceAll({plan::output()}, source, own.bytes, 1);
-    return script.meet();
+    builder.reduceAll({plan::output()}, source, own.bytes, 1);
+    return builder.barrier();
   }
 
-  script.forEachPeer([&](int peer) {
-    if (!script.sends(peer) || !script.receives(self)) return;
+  builder.forEachPeer([&](int peer) {
+    if (!builder.sends(peer) || !builder.receives(self)) return;
     const Address from{region, peer, exchange.offsetAt(peer)};
     const Part to = exchange.receivedFrom(peer);
-    inTransfers(script, to, [&](Value offset, Value bytes) {
-      script.copy(script.at(to.start, offset), script.at(from, offset), bytes,
-                  script.recipe.streamed);
+    inTransfers(builder, to, [&](Value offset, Value bytes) {
+      builder.copy(builder.at(to.start, offset), builder.at(from, offset), bytes,
+                   builder.planKey.streamed);
     });
   });
   // The peers need not wait for the copy that involves none of them.
-  script.signal();
+  builder.signal();
   const Part from = exchange.sentTo(self);
   const Part to = exchange.receivedFrom(self);
-  inTransfers(script, from,
-              [&](Value offset, Value bytes) { script.copyOwn(to, from, offset, bytes); });
-  script.wait();
+  inTransfers(builder, from,
+              [&](Value offset, Value bytes) { builder.copyOwn(to, from, offset, bytes); });
+  builder.wait();
 }
 
-void pull(Script& script, plan::Region region) {
-  script.plan().staging.directoryBytes = Exchange::directoryBytes(script);
-  Exchange::forEach(script, [&](Exchange& exchange) { pullParts(script, exchange, region); });
+void pull(AlgorithmBuilder& builder, plan::Region region) {
+  builder.plan().staging.directoryBytes = Exchange::directoryBytes(builder);
+  Exchange::forEach(builder, [&](Exchange& exchange) { pullParts(builder, exchange, region); });
 }
 
 }  // namespace
 
 // The buffers lie in windows, which every rank has mapped.
-void direct(Script& script) {
-  script.publishPlaces();
-  if (script.traffic.reduces && !script.traffic.splitInput) return reduceBlocks(script);
-  pull(script, plan::Region::kPeerInput);
+void direct(AlgorithmBuilder& builder) {
+  builder.publishWindowOffsets();
+  if (builder.traits.reduces && !builder.traits.splitInput) return reduceBlocks(builder);
+  pull(builder, plan::Region::kPeerInput);
 }
 
 // The buffers lie anywhere, and the kernel copies from one address space to the other.
-void singleCopy(Script& script) {
-  script.publishPlaces();
-  pull(script, plan::Region::kPrivateInput);
+void singleCopy(AlgorithmBuilder& builder) {
+  builder.publishWindowOffsets();
+  pull(builder, plan::Region::kPrivateInput);
 }
 
 }  // namespace hcomm::ops

@@ -18,56 +18,58 @@ Address offsetOf(int owner, int receiver) {
 
 }  // namespace
 
-uint64_t Exchange::directoryBytes(const Script& script) {
-  return script.traffic.irregular ? roundUp(entryOf(script.ranks), kCacheLine) : 0;
+uint64_t Exchange::directoryBytes(const AlgorithmBuilder& builder) {
+  return builder.traits.irregular ? roundUp(entryOf(builder.ranks), kCacheLine) : 0;
 }
 
 Part Exchange::sentTo(int peer) {
-  if (script_.traffic.irregular) {
-    return {script_.at(plan::input(), fromRow(peer, offsetof(table::Row, sendOffset))),
+  if (builder_.traits.irregular) {
+    return {builder_.at(plan::input(), fromRow(peer, offsetof(table::Row, sendOffset))),
             fromRow(peer, offsetof(table::Row, sendBytes))};
   }
-  const int block = script_.traffic.splitInput ? peer : 0;
-  return {script_.at(plan::input(), script_.mul(Script::kStride, block)), Script::kBytes};
+  const int block = builder_.traits.splitInput ? peer : 0;
+  return {builder_.at(plan::input(), builder_.mul(AlgorithmBuilder::kStride, block)),
+          AlgorithmBuilder::kBytes};
 }
 
 Part Exchange::receivedFrom(int peer) {
-  if (script_.traffic.irregular) {
-    return {script_.at(plan::output(), fromRow(peer, offsetof(table::Row, recvOffset))),
+  if (builder_.traits.irregular) {
+    return {builder_.at(plan::output(), fromRow(peer, offsetof(table::Row, recvOffset))),
             fromRow(peer, offsetof(table::Row, recvBytes))};
   }
-  const int block = script_.traffic.splitOutput ? peer : 0;
-  return {script_.at(plan::output(), script_.mul(Script::kStride, block)), Script::kBytes};
+  const int block = builder_.traits.splitOutput ? peer : 0;
+  return {builder_.at(plan::output(), builder_.mul(AlgorithmBuilder::kStride, block)),
+          AlgorithmBuilder::kBytes};
 }
 
 Value Exchange::offsetAt(int peer) {
-  if (script_.traffic.irregular) return script_.load(offsetOf(peer, script_.rank));
-  return sentTo(script_.rank).start.offset;
+  if (builder_.traits.irregular) return builder_.load(offsetOf(peer, builder_.rank));
+  return sentTo(builder_.rank).start.offset;
 }
 
 void Exchange::announce() {
-  if (!script_.traffic.irregular) return;
-  const int self = script_.rank;
-  script_.scope([&] { script_.store(longestOf(self), fromTable(table::kLongest)); });
-  script_.forEachPeer([&](int peer) {
+  if (!builder_.traits.irregular) return;
+  const int self = builder_.rank;
+  builder_.scope([&] { builder_.store(longestOf(self), fromTable(table::kLongest)); });
+  builder_.forEachPeer([&](int peer) {
     const Part part = sentTo(peer);
-    script_.store(bytesOf(self, peer), part.bytes);
-    script_.store(offsetOf(self, peer), part.start.offset);
+    builder_.store(bytesOf(self, peer), part.bytes);
+    builder_.store(offsetOf(self, peer), part.start.offset);
   });
-  script_.shipToAll(plan::stageOf(self), entryOf(script_.ranks));
+  builder_.putToAll(plan::stageOf(self), entryOf(builder_.ranks));
 }
 
 Value Exchange::agree() {
-  if (!script_.traffic.irregular) return Script::kBytes;
+  if (!builder_.traits.irregular) return AlgorithmBuilder::kBytes;
   const Value longest = fromTable(table::kLongest);
-  script_.forEachPeer([&](int peer) {
-    const Value sent = script_.load(bytesOf(peer, script_.rank));
-    script_.expect(peer, sent, fromRow(peer, offsetof(table::Row, recvBytes)));
-    script_.update(longest, Alu::kMax, script_.load(longestOf(peer)));
+  builder_.forEachPeer([&](int peer) {
+    const Value sent = builder_.load(bytesOf(peer, builder_.rank));
+    builder_.checkCount(peer, sent, fromRow(peer, offsetof(table::Row, recvBytes)));
+    builder_.update(longest, Alu::kMax, builder_.load(longestOf(peer)));
   });
   return longest;
 }
 
-Value Exchange::fromTable(uint64_t offset) { return script_.field(tableOffset_, offset); }
+Value Exchange::fromTable(uint64_t offset) { return builder_.field(tableOffset_, offset); }
 
 }  // namespace hcomm::ops

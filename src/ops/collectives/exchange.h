@@ -12,16 +12,17 @@ namespace hcomm::ops {
 class Exchange {
  public:
   // Runs `body` for the call's one exchange, or for each of a batch.
-  static void forEach(Script& script, std::invocable<Exchange&> auto body) {
+  static void forEach(AlgorithmBuilder& builder, std::invocable<Exchange&> auto body) {
     const auto run = [&](Value tableOffset) {
-      Exchange exchange(script, tableOffset);
+      Exchange exchange(builder, tableOffset);
       body(exchange);
     };
-    if (!script.traffic.batched) return run(table::kFirstExchange);
-    script.loop(table::kFirstExchange, Script::kBytes, table::exchangeBytes(script.ranks), run);
+    if (!builder.traits.batched) return run(table::kFirstExchange);
+    builder.loop(table::kFirstExchange, AlgorithmBuilder::kBytes,
+                 table::exchangeBytes(builder.ranks), run);
   }
 
-  static uint64_t directoryBytes(const Script& script);
+  static uint64_t directoryBytes(const AlgorithmBuilder& builder);
 
   Part sentTo(int peer);
   Part receivedFrom(int peer);
@@ -36,12 +37,13 @@ class Exchange {
   Value agree();
 
  private:
-  Exchange(Script& script, Value tableOffset) : script_(script), tableOffset_(tableOffset) {}
+  Exchange(AlgorithmBuilder& builder, Value tableOffset)
+      : builder_(builder), tableOffset_(tableOffset) {}
 
   Value fromTable(uint64_t offset);
   Value fromRow(int peer, size_t field) { return fromTable(table::rowOf(peer) + field); }
 
-  Script& script_;
+  AlgorithmBuilder& builder_;
   Value tableOffset_;
 };
 

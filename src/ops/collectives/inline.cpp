@@ -5,37 +5,37 @@
 namespace hcomm::ops {
 
 // A barrier, or any collective of count 0: the ranks only compare their signatures.
-void barrier(Script& script) { script.meet(); }
+void barrier(AlgorithmBuilder& builder) { builder.barrier(); }
 
 // The whole input travels in the flag's own cache line, so a peer that sees the flag already has
 // the data. One line moves between each pair of cores, which is the least that can.
-void inlineExchange(Script& script) {
-  Exchange::forEach(script, [&](Exchange& exchange) {
-    const int self = script.rank;
-    script.shipFactor();
-    if (script.sends(self)) {
-      const int blocks = script.traffic.splitInput ? script.ranks : 1;
-      const Value bytes = script.mul(Script::kBytes, blocks);
-      script.copy(plan::payloadOf(self), plan::input(), bytes);
-      script.shipToAll(plan::payloadOf(self), bytes);
+void inlineExchange(AlgorithmBuilder& builder) {
+  Exchange::forEach(builder, [&](Exchange& exchange) {
+    const int self = builder.rank;
+    builder.putFactor();
+    if (builder.sends(self)) {
+      const int blocks = builder.traits.splitInput ? builder.ranks : 1;
+      const Value bytes = builder.mul(AlgorithmBuilder::kBytes, blocks);
+      builder.copy(plan::payloadOf(self), plan::input(), bytes);
+      builder.putToAll(plan::payloadOf(self), bytes);
     }
-    script.signal();
+    builder.signal();
     const Part own = exchange.sentTo(self);
-    if (!script.traffic.reduces) {
-      script.copyOwn(exchange.receivedFrom(self), own, 0, Script::kBytes);
+    if (!builder.traits.reduces) {
+      builder.copyOwn(exchange.receivedFrom(self), own, 0, AlgorithmBuilder::kBytes);
     }
-    script.wait();
-    if (!script.receives(self)) return;
+    builder.wait();
+    if (!builder.receives(self)) return;
 
     const auto partFrom = [&](int peer) {
-      return peer == self ? own.start : script.at(plan::payloadOf(peer), own.start.offset);
+      return peer == self ? own.start : builder.at(plan::payloadOf(peer), own.start.offset);
     };
-    if (script.traffic.reduces) {
-      return script.reduceAll({plan::output()}, partFrom, Script::kBytes, 0);
+    if (builder.traits.reduces) {
+      return builder.reduceAll({plan::output()}, partFrom, AlgorithmBuilder::kBytes, 0);
     }
-    script.forEachPeer([&](int peer) {
-      if (!script.sends(peer)) return;
-      script.copy(exchange.receivedFrom(peer).start, partFrom(peer), Script::kBytes);
+    builder.forEachPeer([&](int peer) {
+      if (!builder.sends(peer)) return;
+      builder.copy(exchange.receivedFrom(peer).start, partFrom(peer), AlgorithmBuilder::kBytes);
     });
   });
 }

@@ -9,32 +9,33 @@ namespace {
 
 // Reduces this rank's slice, from `peerSource(r)` for the other ranks, into its output and into
 // `resultOf(rank)`. Then, once all have done so, collects the other results.
-void reduceAndCollect(Script& script, Value offset, Value most, std::invocable<int> auto peerSource,
-                      std::invocable<int> auto resultOf) {
-  const int self = script.rank;
-  script.scope([&] {
-    const Script::Slice own = script.slice(self, offset, most);
+void reduceAndCollect(AlgorithmBuilder& builder, Value offset, Value most,
+                      std::invocable<int> auto peerSource, std::invocable<int> auto resultOf) {
+  const int self = builder.rank;
+  builder.scope([&] {
+    const AlgorithmBuilder::Slice own = builder.slice(self, offset, most);
     std::vector<Address> outputs;
-    if (script.receives(self)) outputs.push_back(script.at(plan::output(), own.offset));
+    if (builder.receives(self)) outputs.push_back(builder.at(plan::output(), own.offset));
     const uint32_t ownOutputs = outputs.size();
-    if (script.traffic.root == Root::kNone || ownOutputs == 0) outputs.push_back(resultOf(self));
+    if (builder.traits.root == Root::kNone || ownOutputs == 0) outputs.push_back(resultOf(self));
     const auto source = [&](int peer) {
-      return peer == self ? script.at(plan::input(), own.offset) : peerSource(peer);
+      return peer == self ? builder.at(plan::input(), own.offset) : peerSource(peer);
     };
-    script.reduceAll(std::move(outputs), source, own.bytes, ownOutputs);
+    builder.reduceAll(std::move(outputs), source, own.bytes, ownOutputs);
   });
-  script.meet();
-  if (!script.receives(self)) return;
-  script.forEachPeer([&](int peer) {
-    const Script::Slice slice = script.slice(peer, offset, most);
-    script.copy(script.at(plan::output(), slice.offset), resultOf(peer), slice.bytes,
-                script.recipe.streamed);
+  builder.barrier();
+  if (!builder.receives(self)) return;
+  builder.forEachPeer([&](int peer) {
+    const AlgorithmBuilder::Slice slice = builder.slice(peer, offset, most);
+    builder.copy(builder.at(plan::output(), slice.offset), resultOf(peer), slice.bytes,
+                 builder.planKey.streamed);
   });
 }
 
-void forEachChunk(Script& script, const Slots& slots, std::invocable<Value, Value> auto body) {
-  script.loop(0, Script::kBytes, slots.chunkBytes(), [&](Value offset) {
-    body(offset, script.clip(Script::kBytes, offset, slots.chunkBytes()));
+void forEachChunk(AlgorithmBuilder& builder, const Slots& slots,
+                  std::invocable<Value, Value> auto body) {
+  builder.loop(0, AlgorithmBuilder::kBytes, slots.chunkBytes(), [&](Value offset) {
+    body(offset, builder.clip(AlgorithmBuilder::kBytes, offset, slots.chunkBytes()));
   });
 }
 
@@ -42,39 +43,40 @@ void forEachChunk(Script& script, const Slots& slots, std::invocable<Value, Valu
 
 // Slot b of every staging area holds that rank's slice of block b. The result replaces the next
 // rank's contribution: the core has just pulled those lines over, and need not fetch others.
-void twoShot(Script& script) {
-  Slots slots(script, script.ranks);
-  forEachChunk(script, slots, [&](Value offset, Value most) {
+void twoShot(AlgorithmBuilder& builder) {
+  Slots slots(builder, builder.ranks);
+  forEachChunk(builder, slots, [&](Value offset, Value most) {
     const auto slotAt = [&](int owner, int block) {
-      return script.at(plan::stageOf(owner), slots.slot(block, offset));
+      return builder.at(plan::stageOf(owner), slots.slot(block, offset));
     };
-    script.forEachPeer([&](int peer) {
-      const Script::Slice slice = script.slice(peer, offset, most);
-      script.copy(slotAt(script.rank, peer), script.at(plan::input(), slice.offset), slice.bytes);
+    builder.forEachPeer([&](int peer) {
+      const AlgorithmBuilder::Slice slice = builder.slice(peer, offset, most);
+      builder.copy(slotAt(builder.rank, peer), builder.at(plan::input(), slice.offset),
+                   slice.bytes);
     });
-    script.meet();
-    const Value ownSlot = slots.slot(script.rank, offset);
+    builder.barrier();
+    const Value ownSlot = slots.slot(builder.rank, offset);
     reduceAndCollect(
-        script, offset, most, [&](int peer) { return script.at(plan::stageOf(peer), ownSlot); },
-        [&](int block) { return slotAt((block + 1) % script.ranks, block); });
+        builder, offset, most, [&](int peer) { return builder.at(plan::stageOf(peer), ownSlot); },
+        [&](int block) { return slotAt((block + 1) % builder.ranks, block); });
   });
 }
 
 // With the inputs in windows, the first shot reads them where they lie, and only results are
 // staged.
-void directRead(Script& script) {
-  Slots slots(script, 1);
-  script.publishPlaces();
-  script.meet();
-  forEachChunk(script, slots, [&](Value offset, Value most) {
-    const Value own = script.add(script.mul(Script::kStride, script.rank), offset);
+void directRead(AlgorithmBuilder& builder) {
+  Slots slots(builder, 1);
+  builder.publishWindowOffsets();
+  builder.barrier();
+  forEachChunk(builder, slots, [&](Value offset, Value most) {
+    const Value own = builder.add(builder.mul(AlgorithmBuilder::kStride, builder.rank), offset);
     const Value slot = slots.slot(0, offset);
     reduceAndCollect(
-        script, offset, most,
+        builder, offset, most,
         [&](int peer) {
           return Address{plan::Region::kPeerInput, peer, own};
         },
-        [&](int block) { return script.at(plan::stageOf(block), slot); });
+        [&](int block) { return builder.at(plan::stageOf(block), slot); });
   });
 }
 

@@ -18,7 +18,7 @@ using plan::Address;
 using plan::Value;
 
 struct AfdHead {
-  uint64_t tray, firstCount, tokens;
+  uint64_t batchSlot, firstCount, tokens;
   AfdBuffers buffers;
 };
 
@@ -28,48 +28,51 @@ struct Fillings {
   std::array<uint8_t, kBytes> zeros, ones, minusOnes;
 };
 
-class AfdScript : public plan::Builder {
+class AfdBuilder : public plan::Builder {
  public:
-  AfdScript(const AfdShape& shape, int rank, uint64_t stride, const Tuning& tuning)
+  AfdBuilder(const AfdShape& shape, int rank, uint64_t stride, const Tuning& tuning)
       : Builder(1, DataType::kUint8, ReduceOp::kSum),
         shape_(shape),
         layout_(shape),
         rank_(rank),
         stride_(stride),
-        chunk_(tuning.trayChunkBytes),
+        chunk_(tuning.batchSlotChunkBytes),
         spansHosts_(tuning.machine.hosts.several()),
-        tray_(field(0, offsetof(AfdHead, tray))),
+        batchSlot_(field(0, offsetof(AfdHead, batchSlot))),
         firstCount_(field(0, offsetof(AfdHead, firstCount))) {
     plan().paired = true;
   }
 
   void sendTokens() {
-    const Address tray = trayOf(rank_);
+    const Address batchSlot = batchSlotOf(rank_);
     const Value tokens = field(0, offsetof(AfdHead, tokens));
     const int expert = shape_.expertOf(rank_);
-    store(at(tray, AfdLayout::kTokens), tokens);
-    if (spansHosts_) ship(expert, at(tray, AfdLayout::kTokens), kWord);
-    forIdsAndScales(tokens, [&](size_t buffer, uint64_t inTray, Value offset, Value bytes) {
-      stage(expert, at(at(tray, inTray), offset), at(own(plan::input(), buffer), offset), bytes);
+    store(at(batchSlot, AfdLayout::kTokens), tokens);
+    if (spansHosts_) put(expert, at(batchSlot, AfdLayout::kTokens), kWord);
+    forIdsAndScales(tokens, [&](size_t buffer, uint64_t inBatchSlot, Value offset, Value bytes) {
+      stage(expert, at(at(batchSlot, inBatchSlot), offset), at(own(plan::input(), buffer), offset),
+            bytes);
     });
-    fillTray(expert, tray, AfdLayout::kNoticeOut, own(plan::input(), offsetof(AfdBuffers, rows)),
-             mul(tokens, shape_.sendBytes));
+    fillBatchSlot(expert, batchSlot, AfdLayout::kPairFlagOut,
+                  own(plan::input(), offsetof(AfdBuffers, rows)), mul(tokens, shape_.sendBytes));
   }
 
   void receiveTokens() {
     const Address sizes = own(plan::output(), offsetof(AfdBuffers, batchSizes));
-    const Value arrived = forEachSlot([&](Value slot, Value peer, Address tray, Value firstRow) {
-      await(peer, at(tray, AfdLayout::kNoticeOut), add(firstCount_, 1));
-      const Value tokens = load(at(tray, AfdLayout::kTokens));
+    const Value arrived = forEachSlot([&](Value slot, Value peer, Address batchSlot,
+                                          Value firstRow) {
+      await(peer, at(batchSlot, AfdLayout::kPairFlagOut), add(firstCount_, 1));
+      const Value tokens = load(at(batchSlot, AfdLayout::kTokens));
       // The word's low half comes first.
-      copy(at(sizes, mul(slot, sizeof(int32_t))), at(tray, AfdLayout::kTokens), sizeof(int32_t));
-      forIdsAndScales(tokens, [&](size_t buffer, uint64_t inTray, Value offset, Value bytes) {
+      copy(at(sizes, mul(slot, sizeof(int32_t))), at(batchSlot, AfdLayout::kTokens),
+           sizeof(int32_t));
+      forIdsAndScales(tokens, [&](size_t buffer, uint64_t inBatchSlot, Value offset, Value bytes) {
         copy(at(own(plan::output(), buffer), add(mul(firstRow, shape_.gateBytes), offset)),
-             at(at(tray, inTray), offset), bytes);
+             at(at(batchSlot, inBatchSlot), offset), bytes);
       });
       const Address rows = own(plan::output(), offsetof(AfdBuffers, rows));
-      emptyTray(peer, tray, AfdLayout::kNoticeOut, at(rows, mul(firstRow, shape_.sendBytes)),
-                mul(tokens, shape_.sendBytes));
+      emptyBatchSlot(peer, batchSlot, AfdLayout::kPairFlagOut,
+                     at(rows, mul(firstRow, shape_.sendBytes)), mul(tokens, shape_.sendBytes));
       return tokens;
     });
 
@@ -87,23 +90,25 @@ class AfdScript : public plan::Builder {
 
   void sendAnswers() {
     const Address rows = own(plan::input(), offsetof(AfdBuffers, rows));
-    forEachSlot([&](Value /*slot*/, Value peer, Address tray, Value firstRow) {
-      const Value tokens = load(at(tray, AfdLayout::kTokens));
-      fillTray(peer, tray, AfdLayout::kNoticeBack, at(rows, mul(firstRow, shape_.returnBytes)),
-               mul(tokens, shape_.returnBytes));
+    forEachSlot([&](Value /*slot*/, Value peer, Address batchSlot, Value firstRow) {
+      const Value tokens = load(at(batchSlot, AfdLayout::kTokens));
+      fillBatchSlot(peer, batchSlot, AfdLayout::kPairFlagBack,
+                    at(rows, mul(firstRow, shape_.returnBytes)), mul(tokens, shape_.returnBytes));
       return tokens;
     });
   }
 
   void receiveAnswers() {
-    const Address tray = trayOf(rank_);
-    emptyTray(shape_.expertOf(rank_), tray, AfdLayout::kNoticeBack,
-              own(plan::output(), offsetof(AfdBuffers, rows)),
-              mul(load(at(tray, AfdLayout::kTokens)), shape_.returnBytes));
+    const Address batchSlot = batchSlotOf(rank_);
+    emptyBatchSlot(shape_.expertOf(rank_), batchSlot, AfdLayout::kPairFlagBack,
+                   own(plan::output(), offsetof(AfdBuffers, rows)),
+                   mul(load(at(batchSlot, AfdLayout::kTokens)), shape_.returnBytes));
   }
 
  private:
-  Address trayOf(Value rank) { return at(plan::window(), add(mul(rank, stride_), tray_)); }
+  Address batchSlotOf(Value rank) {
+    return at(plan::window(), add(mul(rank, stride_), batchSlot_));
+  }
 
   Address own(Address region, size_t buffer) {
     return at(region, field(offsetof(AfdHead, buffers), buffer));
@@ -114,7 +119,7 @@ class AfdScript : public plan::Builder {
     const Value rows = field(0, offsetof(AfdHead, tokens));  // It is 0 on an expert rank.
     loop(0, shape_.slotsInUse(rank_), 1, [&](Value slot) {
       const Value peer = add(mul(slot, shape_.expertRanks), shape_.rankInSlot(rank_, 0));
-      update(rows, Alu::kAdd, body(slot, peer, trayOf(peer), rows));
+      update(rows, Alu::kAdd, body(slot, peer, batchSlotOf(peer), rows));
     });
     return rows;
   }
@@ -140,20 +145,20 @@ class AfdScript : public plan::Builder {
 
   void stage(Value peer, Address to, Address from, Value bytes) {
     copy(to, from, bytes);
-    if (spansHosts_) ship(peer, to, bytes);
+    if (spansHosts_) put(peer, to, bytes);
   }
 
-  void fillTray(Value peer, Address tray, uint64_t notice, Address from, Value bytes) {
+  void fillBatchSlot(Value peer, Address batchSlot, uint64_t pairFlag, Address from, Value bytes) {
     forEachChunk(bytes, [&](Value offset, Value length, Value count) {
-      stage(peer, at(at(tray, layout_.rows()), offset), at(from, offset), length);
-      post(at(tray, notice), count);
+      stage(peer, at(at(batchSlot, layout_.rows()), offset), at(from, offset), length);
+      post(at(batchSlot, pairFlag), count);
     });
   }
 
-  void emptyTray(Value peer, Address tray, uint64_t notice, Address to, Value bytes) {
+  void emptyBatchSlot(Value peer, Address batchSlot, uint64_t pairFlag, Address to, Value bytes) {
     forEachChunk(bytes, [&](Value offset, Value length, Value count) {
-      await(peer, at(tray, notice), count);
-      copy(at(to, offset), at(at(tray, layout_.rows()), offset), length);
+      await(peer, at(batchSlot, pairFlag), count);
+      copy(at(to, offset), at(at(batchSlot, layout_.rows()), offset), length);
     });
   }
 
@@ -169,7 +174,7 @@ class AfdScript : public plan::Builder {
   const int rank_;
   const uint64_t stride_, chunk_;
   const bool spansHosts_;
-  const Value tray_, firstCount_;
+  const Value batchSlot_, firstCount_;
 };
 
 }  // namespace
@@ -177,10 +182,11 @@ class AfdScript : public plan::Builder {
 AfdLayout::AfdLayout(const AfdShape& shape)
     : depth_(shape.depth),
       gateBytes_(roundUp(shape.maxTokens * shape.gateBytes, kCacheLine)),
-      trayBytes_(roundUp(rows() + shape.maxTokens * std::max(shape.sendBytes, shape.returnBytes),
-                         2 * kCacheLine)) {}
+      batchSlotBytes_(
+          roundUp(rows() + shape.maxTokens * std::max(shape.sendBytes, shape.returnBytes),
+                  2 * kCacheLine)) {}
 
-void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t trip, uint64_t tokens,
+void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t batch, uint64_t tokens,
                    const AfdBuffers& buffers) {
   if (table.end() == 0) {
     Fillings fillings{};
@@ -189,19 +195,19 @@ void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t trip, uint64_
     table.append(AfdHead{});
     table.append(fillings);
   }
-  table.replace(0, AfdHead{layout.tray(trip), layout.firstCount(trip), tokens, buffers});
+  table.replace(0, AfdHead{layout.batchSlot(batch), layout.firstCount(batch), tokens, buffers});
 }
 
 plan::Plan a2ePlan(const AfdShape& shape, int rank, uint64_t stride, const Tuning& tuning) {
-  AfdScript script(shape, rank, stride, tuning);
-  shape.isExpert(rank) ? script.receiveTokens() : script.sendTokens();
-  return std::move(script.plan());
+  AfdBuilder builder(shape, rank, stride, tuning);
+  shape.isExpert(rank) ? builder.receiveTokens() : builder.sendTokens();
+  return std::move(builder.plan());
 }
 
 plan::Plan e2aPlan(const AfdShape& shape, int rank, uint64_t stride, const Tuning& tuning) {
-  AfdScript script(shape, rank, stride, tuning);
-  shape.isExpert(rank) ? script.sendAnswers() : script.receiveAnswers();
-  return std::move(script.plan());
+  AfdBuilder builder(shape, rank, stride, tuning);
+  shape.isExpert(rank) ? builder.sendAnswers() : builder.receiveAnswers();
+  return std::move(builder.plan());
 }
 
 }  // namespace hcomm::ops

@@ -31,9 +31,9 @@ class AfdLayout {
   // Two words, which the attention rank and its expert rank set once they have finished with it.
   static constexpr uint64_t kClosed = 0;
   // From the start of a tray.
-  static constexpr uint64_t kNoticeOut = 0;
-  static constexpr uint64_t kTokens = plan::kNoticeBytes;
-  static constexpr uint64_t kNoticeBack = 2 * kCacheLine;
+  static constexpr uint64_t kPairFlagOut = 0;
+  static constexpr uint64_t kTokens = plan::kPairFlagBytes;
+  static constexpr uint64_t kPairFlagBack = 2 * kCacheLine;
   static constexpr uint64_t kIds = 4 * kCacheLine;
 
   explicit AfdLayout(const AfdShape& shape);
@@ -41,15 +41,19 @@ class AfdLayout {
   uint64_t scales() const { return kIds + gateBytes_; }
   uint64_t rows() const { return scales() + gateBytes_; }
 
-  uint64_t tray(uint64_t trip) const { return kFirstTray + trip % depth_ * trayBytes_; }
+  uint64_t batchSlot(uint64_t batch) const {
+    return kFirstBatchSlot + batch % depth_ * batchSlotBytes_;
+  }
   // What that tray's notices count from. It may wrap.
-  uint64_t firstCount(uint64_t trip) const { return trip / depth_ * trayBytes_; }
-  uint64_t partBytes(bool expert) const { return kFirstTray + (expert ? 0 : depth_ * trayBytes_); }
+  uint64_t firstCount(uint64_t batch) const { return batch / depth_ * batchSlotBytes_; }
+  uint64_t partBytes(bool expert) const {
+    return kFirstBatchSlot + (expert ? 0 : depth_ * batchSlotBytes_);
+  }
 
  private:
-  static constexpr uint64_t kFirstTray = 2 * kCacheLine;
+  static constexpr uint64_t kFirstBatchSlot = 2 * kCacheLine;
 
-  uint64_t depth_, gateBytes_, trayBytes_;
+  uint64_t depth_, gateBytes_, batchSlotBytes_;
 };
 
 // Where a call's buffers lie in its input, if it sends, or else in its output.
@@ -58,7 +62,7 @@ struct AfdBuffers {
 };
 
 // Writes the table for round trip number `trip`. `tokens` counts only in an attention rank's a2e.
-void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t trip, uint64_t tokens,
+void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t batch, uint64_t tokens,
                    const AfdBuffers& buffers);
 
 // In the window, rank r's part starts at r * `stride`.

@@ -13,9 +13,9 @@ namespace {
 
 class Combiner {
  public:
-  Combiner(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
+  Combiner(RowSchedule& rowSchedule, const Routing& routing, const RowFormat& format,
            std::span<const float> weights, int rank, const Tuning& tuning)
-      : itinerary_(itinerary),
+      : rowSchedule_(rowSchedule),
         routing_(routing),
         weights_(weights),
         rank_(rank),
@@ -23,25 +23,25 @@ class Combiner {
         stageBytes_(tuning.machine.stageBytes),
         rowBytes_(format.bytes()),
         pitch_(std::min(roundUp(rowBytes_, kCacheLine),
-                        std::bit_floor(Itinerary::mostHalfBytes(tuning) / routing.topk()))),
+                        std::bit_floor(RowSchedule::mostHalfBytes(tuning) / routing.topk()))),
         halfBytes_(std::max(tuning.chunkBytes(1, 0), routing.topk() * pitch_)),
         used_(routing.ranks()) {}
 
   void write() {
-    itinerary_.begin(halfBytes_);
+    rowSchedule_.begin(halfBytes_);
     for (uint64_t token = 0; token < routing_.mostTokens(); ++token) {
       for (uint64_t inRow = 0; inRow < rowBytes_; inRow += pitch_) {
         for (int owner = 0; owner < routing_.ranks(); ++owner) {
           if (token >= routing_.tokensOf(owner)) continue;
           if (!fits(owner, token)) {
-            itinerary_.endRound();
+            rowSchedule_.endRound();
             std::ranges::fill(used_, 0);
           }
           add(owner, token, inRow);
         }
       }
     }
-    itinerary_.endRound();
+    rowSchedule_.endRound();
   }
 
  private:
@@ -61,11 +61,11 @@ class Combiner {
     return allFit;
   }
 
-  void stageFor(int owner, const Itinerary::Move& move) {
-    itinerary_.stage(move);
+  void stageFor(int owner, const RowSchedule::Move& move) {
+    rowSchedule_.stage(move);
     if (hosts_.together(owner, rank_)) return;
     const uint64_t gateway = hosts_.gateway(rank_, hosts_.of(owner));
-    itinerary_.ship({gateway, move.to, move.bytes});
+    rowSchedule_.put({gateway, move.to, move.bytes});
   }
 
   void add(int owner, uint64_t token, uint64_t inRow) {
@@ -75,19 +75,19 @@ class Combiner {
       if (rows[k].rank == Routing::kNowhere) continue;
       plan::Term term{.offset = rows[k].row * rowBytes_ + inRow};
       if (isStaged(rows[k], owner)) {
-        const uint64_t inStage = itinerary_.half() + used_[rows[k].rank];
+        const uint64_t inStage = rowSchedule_.half() + used_[rows[k].rank];
         used_[rows[k].rank] += pitch_;
         if (rows[k].rank == rank_) stageFor(owner, {inStage, term.offset, bytes});
         term = {.offset = rows[k].rank * stageBytes_ + inStage, .staged = 1};
       }
       if (owner != rank_) continue;
       term.weight = std::bit_cast<uint32_t>(weights_[token * rows.size() + k]);
-      itinerary_.addTerm(term);
+      rowSchedule_.addTerm(term);
     }
-    if (owner == rank_) itinerary_.blend(token * rowBytes_ + inRow, bytes);
+    if (owner == rank_) rowSchedule_.weightedSum(token * rowBytes_ + inRow, bytes);
   }
 
-  Itinerary& itinerary_;
+  RowSchedule& rowSchedule_;
   const Routing& routing_;
   const std::span<const float> weights_;
   const int rank_;
@@ -98,10 +98,11 @@ class Combiner {
 
 }  // namespace
 
-ItineraryRecipe planCombine(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
-                            std::span<const float> weights, int rank, const Tuning& tuning) {
-  Combiner(itinerary, routing, format, weights, rank, tuning).write();
-  return {.blends = true, .type = format.type};
+RowSchedulePlanKey planCombine(RowSchedule& rowSchedule, const Routing& routing,
+                               const RowFormat& format, std::span<const float> weights, int rank,
+                               const Tuning& tuning) {
+  Combiner(rowSchedule, routing, format, weights, rank, tuning).write();
+  return {.weightedSums = true, .type = format.type};
 }
 
 }  // namespace hcomm::ops

@@ -33,7 +33,7 @@ using DetourPath = Both;
 
 struct DetourPeer {
   uint64_t rank, index, piecesBefore, firstPath, paths;
-  Both notices;
+  Both pairFlags;
   std::array<uint64_t, 2> sliceBytes;  // Of the last piece, and of the others.
 };
 
@@ -46,16 +46,16 @@ struct Scratch {
   uint64_t pieces, pitch;
 };
 
-class DetourScript : public plan::Builder {
+class DetourBuilder : public plan::Builder {
  public:
-  DetourScript(const DetourRecipe& recipe, const RelayLayout& layout, int rank)
-      : Builder(recipe.members, recipe.signature.type(), recipe.signature.op()),
-        recipe_(recipe),
+  DetourBuilder(const DetourPlanKey& planKey, const RelayLayout& layout, int rank)
+      : Builder(planKey.members, planKey.signature.type(), planKey.signature.op()),
+        planKey_(planKey),
         layout_(layout),
-        reduces_(trafficOf(recipe.signature.collective()).reduces),
-        weighted_(recipe.signature.op() == ReduceOp::kPreMulSum),
+        reduces_(traitsOf(planKey.signature.collective()).reduces),
+        weighted_(planKey.signature.op() == ReduceOp::kPreMulSum),
         scratchStart_(at(plan::window(), layout.scratch(rank))),
-        scratch_(layout, recipe.members),
+        scratch_(layout, planKey.members),
         chunkBytes_(field(0, offsetof(DetourHead, chunkBytes))) {
     plan().paired = true;
   }
@@ -67,13 +67,13 @@ class DetourScript : public plan::Builder {
       const Value offset = mul(number, pieceBytes);
       const Value later = min(compute(Alu::kSub, pieces, add(number, 1)), 1);
       const Piece piece{number, offset, clip(chunkBytes_, offset, pieceBytes), mul(later, kWord)};
-      forEachPeer(piece, &DetourScript::send);
-      forEachPeer(piece, &DetourScript::receive);
-      const Address own = blockOf(plan::input(), recipe_.ownIndex, piece);
+      forEachPeer(piece, &DetourBuilder::send);
+      forEachPeer(piece, &DetourBuilder::receive);
+      const Address own = blockOf(plan::input(), planKey_.ownIndex, piece);
       if (reduces_) {
         fold(own, piece);
-      } else if (!recipe_.inPlace) {
-        copy(blockOf(plan::output(), recipe_.ownIndex, piece), own, piece.bytes);
+      } else if (!planKey_.inPlace) {
+        copy(blockOf(plan::output(), planKey_.ownIndex, piece), own, piece.bytes);
       }
     });
   }
@@ -93,8 +93,8 @@ class DetourScript : public plan::Builder {
     Value half;
   };
 
-  void forEachPeer(const Piece& piece, void (DetourScript::*body)(const Pair&)) {
-    const uint64_t end = sizeof(DetourHead) + (recipe_.members - 1) * sizeof(DetourPeer);
+  void forEachPeer(const Piece& piece, void (DetourBuilder::*body)(const Pair&)) {
+    const uint64_t end = sizeof(DetourHead) + (planKey_.members - 1) * sizeof(DetourPeer);
     loop(sizeof(DetourHead), end, sizeof(DetourPeer), [&](Value peer) {
       const Value count =
           add(add(field(peer, offsetof(DetourPeer, piecesBefore)), piece.number), 1);
@@ -108,16 +108,17 @@ class DetourScript : public plan::Builder {
     forEachSlice(pair, offsetof(Both, out), [&](Address slot, Value offset, Value bytes) {
       copy(slot, at(from, offset), bytes);
     });
-    const Address notice = noticeOf(pair, offsetof(Both, out));
-    if (weighted_) store(at(notice, plan::kNoticeBytes), field(0, offsetof(DetourHead, factor)));
-    post(notice, pair.count);
+    const Address pairFlag = pairFlagOf(pair, offsetof(Both, out));
+    if (weighted_)
+      store(at(pairFlag, plan::kPairFlagBytes), field(0, offsetof(DetourHead, factor)));
+    post(pairFlag, pair.count);
   }
 
   void receive(const Pair& pair) {
     scope([&] {
-      const Address notice = noticeOf(pair, offsetof(Both, in));
-      await(field(pair.peer, offsetof(DetourPeer, rank)), notice, pair.count);
-      if (weighted_) store(factorOf(pair.index), load(at(notice, plan::kNoticeBytes)));
+      const Address pairFlag = pairFlagOf(pair, offsetof(Both, in));
+      await(field(pair.peer, offsetof(DetourPeer, rank)), pairFlag, pair.count);
+      if (weighted_) store(factorOf(pair.index), load(at(pairFlag, plan::kPairFlagBytes)));
     });
     const Address to =
         reduces_ ? collected(pair.index) : blockOf(plan::output(), pair.index, pair.piece);
@@ -128,11 +129,11 @@ class DetourScript : public plan::Builder {
 
   void fold(Address own, const Piece& piece) {
     plan::Reduce step{.outputs = {at(plan::output(), piece.offset)}, .bytes = piece.bytes};
-    for (int index = 0; index < recipe_.members; ++index) {
-      step.sources.push_back(index == recipe_.ownIndex ? own : collected(index));
+    for (int index = 0; index < planKey_.members; ++index) {
+      step.sources.push_back(index == planKey_.ownIndex ? own : collected(index));
     }
     if (weighted_) {
-      store(factorOf(recipe_.ownIndex), field(0, offsetof(DetourHead, factor)));
+      store(factorOf(planKey_.ownIndex), field(0, offsetof(DetourHead, factor)));
       step.factors = factorOf(0);
     }
     append(std::move(step));
@@ -152,9 +153,9 @@ class DetourScript : public plan::Builder {
     });
   }
 
-  Address noticeOf(const Pair& pair, size_t way) {
-    return at(plan::window(), add(field(pair.peer, offsetof(DetourPeer, notices) + way),
-                                  mul(pair.half, RelayLayout::kNoticePitch)));
+  Address pairFlagOf(const Pair& pair, size_t way) {
+    return at(plan::window(), add(field(pair.peer, offsetof(DetourPeer, pairFlags) + way),
+                                  mul(pair.half, RelayLayout::kPairFlagPitch)));
   }
   Address blockOf(Address buffer, Value index, const Piece& piece) {
     return at(buffer, add(mul(chunkBytes_, index), piece.offset));
@@ -164,7 +165,7 @@ class DetourScript : public plan::Builder {
     return at(scratchStart_, add(mul(index, scratch_.pitch), scratch_.pieces));
   }
 
-  const DetourRecipe recipe_;
+  const DetourPlanKey planKey_;
   const RelayLayout& layout_;
   const bool reduces_, weighted_;
   const Address scratchStart_;
@@ -178,22 +179,22 @@ int indexOf(int rank, const Paths& paths) {
 
 }  // namespace
 
-DetourRecipe Detours::recipeFor(Signature signature, const Paths& paths, bool inPlace) const {
-  const bool reduces = trafficOf(signature.collective()).reduces;
+DetourPlanKey Detours::planKeyFor(Signature signature, const Paths& paths, bool inPlace) const {
+  const bool reduces = traitsOf(signature.collective()).reduces;
   const DataType type = reduces ? signature.type() : DataType::kUint8;
   return {Signature(signature.collective(), 0, type, signature.op(), 0),
           static_cast<int>(paths.members().size()), indexOf(rank_, paths), inPlace};
 }
 
-plan::Plan Detours::makePlan(const DetourRecipe& recipe) const {
-  DetourScript script(recipe, layout_, rank_);
-  script.write();
-  return std::move(script.plan());
+plan::Plan Detours::makePlan(const DetourPlanKey& planKey) const {
+  DetourBuilder builder(planKey, layout_, rank_);
+  builder.write();
+  return std::move(builder.plan());
 }
 
 uint64_t Detours::pieceBytes(Signature signature, const Paths& paths) const {
   const uint64_t fitsSlots = paths.fewest() * layout_.slotBytes();
-  if (!trafficOf(signature.collective()).reduces) return fitsSlots;
+  if (!traitsOf(signature.collective()).reduces) return fitsSlots;
   return std::min(fitsSlots, Scratch(layout_, paths.members().size()).pitch);
 }
 
@@ -205,7 +206,7 @@ void Detours::writeTable(Table& table, Signature signature, const Paths& paths, 
   const size_t members = paths.members().size();
   table.clear();
   cells_.clear();
-  lastNotices_.clear();
+  lastPairFlags_.clear();
   table.append(DetourHead{factor, chunk, piece, pieces});
   for (size_t peer = 1; peer < members; ++peer) table.append(DetourPeer{});
 
@@ -225,14 +226,14 @@ void Detours::writeTable(Table& table, Signature signature, const Paths& paths, 
         .piecesBefore = std::exchange(piecesWith_[peer], piecesWith_[peer] + pieces),
         .firstPath = table.end(),
         .paths = pathsOut_.size(),
-        .notices = {layout_.cell(paths.forNotices(rank_, peer), rank_, peer),
-                    layout_.cell(paths.forNotices(peer, rank_), peer, rank_)},
+        .pairFlags = {layout_.cell(paths.forPairFlags(rank_, peer), rank_, peer),
+                      layout_.cell(paths.forPairFlags(peer, rank_), peer, rank_)},
         .sliceBytes = {sliceOf(chunk - (pieces - 1) * piece), sliceOf(piece)}};
     table.replace(sizeof(DetourHead) + (step - 1) * sizeof record, record);
-    cells_.insert(cells_.end(), {record.notices.out, record.notices.in});
-    lastNotices_.push_back({peer,
-                            record.notices.in + piecesWith_[peer] % 2 * RelayLayout::kNoticePitch,
-                            piecesWith_[peer]});
+    cells_.insert(cells_.end(), {record.pairFlags.out, record.pairFlags.in});
+    lastPairFlags_.push_back(
+        {peer, record.pairFlags.in + piecesWith_[peer] % 2 * RelayLayout::kPairFlagPitch,
+         piecesWith_[peer]});
     for (size_t path = 0; path < pathsOut_.size(); ++path) {
       cells_.push_back(layout_.cell(pathsOut_[path], rank_, peer));
       table.append(DetourPath{cells_.back(), layout_.cell(pathsIn_[path], peer, rank_)});

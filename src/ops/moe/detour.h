@@ -13,8 +13,8 @@
 namespace hcomm::ops {
 
 // All that a detour's Plan depends on. The members and their paths come in the table.
-struct DetourRecipe {
-  auto operator<=>(const DetourRecipe&) const = default;  // NOLINT(modernize-use-nullptr)
+struct DetourPlanKey {
+  auto operator<=>(const DetourPlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
 
   Signature signature;  // With a count of 0.
   int members = 0;
@@ -29,8 +29,8 @@ class Detours {
       : layout_(layout), rank_(rank), piecesWith_(ranks) {}
 
   // This rank must be a member.
-  DetourRecipe recipeFor(Signature signature, const Paths& paths, bool inPlace) const;
-  plan::Plan makePlan(const DetourRecipe& recipe) const;
+  DetourPlanKey planKeyFor(Signature signature, const Paths& paths, bool inPlace) const;
+  plan::Plan makePlan(const DetourPlanKey& planKey) const;
 
   // How much of each chunk goes at a time.
   uint64_t pieceBytes(Signature signature, const Paths& paths) const;
@@ -42,11 +42,11 @@ class Detours {
   std::span<const uint64_t> cellsInUse() const { return cells_; }
 
   // The last notice that it awaits from each peer.
-  struct LastNotice {
+  struct LastPairFlag {
     int peer;
     uint64_t offset, count;
   };
-  std::span<const LastNotice> lastNotices() const { return lastNotices_; }
+  std::span<const LastPairFlag> lastPairFlags() const { return lastPairFlags_; }
 
  private:
   const RelayLayout layout_;
@@ -54,7 +54,7 @@ class Detours {
   std::vector<uint64_t> piecesWith_;  // By peer: how many the pair has exchanged.
   std::vector<int> pathsOut_, pathsIn_;
   std::vector<uint64_t> cells_;
-  std::vector<LastNotice> lastNotices_;
+  std::vector<LastPairFlag> lastPairFlags_;
 };
 
 }  // namespace hcomm::ops

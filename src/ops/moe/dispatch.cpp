@@ -12,9 +12,9 @@ namespace {
 
 class Dispatcher {
  public:
-  Dispatcher(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
+  Dispatcher(RowSchedule& rowSchedule, const Routing& routing, const RowFormat& format,
              DispatchOutputs outputs, int rank, const Tuning& tuning)
-      : itinerary_(itinerary),
+      : rowSchedule_(rowSchedule),
         routing_(routing),
         format_(format),
         outputs_(outputs),
@@ -22,12 +22,12 @@ class Dispatcher {
         hosts_(tuning.machine.hosts),
         stageBytes_(tuning.machine.stageBytes),
         sentBytes_(format.isQuantised() ? format.quantised().bytes() : format.bytes()),
-        pitch_(std::min(roundUp(sentBytes_, kCacheLine), Itinerary::mostHalfBytes(tuning))),
+        pitch_(std::min(roundUp(sentBytes_, kCacheLine), RowSchedule::mostHalfBytes(tuning))),
         piecesPerRow_(ceilDiv(sentBytes_, pitch_)),
         piecesPerRound_(std::max<uint64_t>(tuning.chunkBytes(1, 0) / pitch_, 1)) {}
 
   void write() {
-    itinerary_.begin(piecesPerRound_ * pitch_);
+    rowSchedule_.begin(piecesPerRound_ * pitch_);
     uint64_t first = 0;
     do {
       forEachPiece(rank_, first, [&](const Piece& piece) { send(piece); });
@@ -35,7 +35,7 @@ class Dispatcher {
         const int source = (rank_ + step) % routing_.ranks();
         forEachPiece(source, first, [&](const Piece& piece) { receive(source, piece); });
       }
-      itinerary_.endRound();
+      rowSchedule_.endRound();
       first += piecesPerRound_;
     } while (first < routing_.mostTokens() * piecesPerRow_);
   }
@@ -53,7 +53,7 @@ class Dispatcher {
       const uint64_t token = number / piecesPerRow_;
       const uint64_t inRow = number % piecesPerRow_ * pitch_;
       body({routing_.destinationsOf(source, token), token * format_.bytes() + inRow, inRow,
-            itinerary_.half() + (number - first) * pitch_, std::min(sentBytes_ - inRow, pitch_)});
+            rowSchedule_.half() + (number - first) * pitch_, std::min(sentBytes_ - inRow, pitch_)});
     }
   }
 
@@ -67,16 +67,16 @@ class Dispatcher {
       return to.rank != Routing::kNowhere && !readsInput(to.rank, rank_);
     });
     if (!needed) return;
-    itinerary_.stage(
+    rowSchedule_.stage(
         {piece.inStage, piece.inInput, format_.isQuantised() ? format_.bytes() : piece.bytes});
     if (!hosts_.several()) return;
-    RankSet shipped;  // By host.
+    RankSet wasPut;  // By host.
     for (const auto [rank, row] : piece.destinations) {
-      if (rank == Routing::kNowhere || hosts_.together(rank, rank_) || shipped[hosts_.of(rank)])
+      if (rank == Routing::kNowhere || hosts_.together(rank, rank_) || wasPut[hosts_.of(rank)])
         continue;
-      shipped.set(hosts_.of(rank));
+      wasPut.set(hosts_.of(rank));
       const uint64_t gateway = hosts_.gateway(rank_, hosts_.of(rank));
-      itinerary_.ship({gateway, piece.inStage, piece.bytes});
+      rowSchedule_.put({gateway, piece.inStage, piece.bytes});
     }
   }
 
@@ -86,19 +86,19 @@ class Dispatcher {
       if (rank != rank_) continue;
       const uint64_t plain = outputs_.rows + row * sentBytes_ + piece.inRow;
       if (readsInput(rank_, source)) {
-        itinerary_.keep({plain, piece.inInput, piece.bytes});
+        rowSchedule_.keep({plain, piece.inInput, piece.bytes});
       } else if (!format_.isQuantised()) {
-        itinerary_.take({plain, staged, piece.bytes});
+        rowSchedule_.take({plain, staged, piece.bytes});
       } else {
         const QuantisedRow parts = format_.quantised();
-        itinerary_.take({outputs_.rows + row * parts.channels, staged, parts.channels});
-        itinerary_.take({outputs_.scales + row * parts.scalesBytes(), staged + parts.scalesOffset(),
-                         parts.scalesBytes()});
+        rowSchedule_.take({outputs_.rows + row * parts.channels, staged, parts.channels});
+        rowSchedule_.take({outputs_.scales + row * parts.scalesBytes(),
+                           staged + parts.scalesOffset(), parts.scalesBytes()});
       }
     }
   }
 
-  Itinerary& itinerary_;
+  RowSchedule& rowSchedule_;
   const Routing& routing_;
   const RowFormat format_;
   const DispatchOutputs outputs_;
@@ -109,9 +109,10 @@ class Dispatcher {
 
 }  // namespace
 
-ItineraryRecipe planDispatch(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
-                             DispatchOutputs outputs, int rank, const Tuning& tuning) {
-  Dispatcher(itinerary, routing, format, outputs, rank, tuning).write();
+RowSchedulePlanKey planDispatch(RowSchedule& rowSchedule, const Routing& routing,
+                                const RowFormat& format, DispatchOutputs outputs, int rank,
+                                const Tuning& tuning) {
+  Dispatcher(rowSchedule, routing, format, outputs, rank, tuning).write();
   if (format.isQuantised()) return {.quantisation = format.quantisation, .type = format.type};
   return {.streamed = routing.rowsAt(rank) * format.bytes() >= tuning.streamedFrom};
 }

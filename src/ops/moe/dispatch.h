@@ -26,12 +26,14 @@ struct DispatchOutputs {
   uint64_t rows = 0, scales = 0;
 };
 
-// The input is this rank's tokens. A quantised row must fit in Itinerary::mostHalfBytes().
-ItineraryRecipe planDispatch(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
-                             DispatchOutputs outputs, int rank, const Tuning& tuning);
+// The input is this rank's tokens. A quantised row must fit in RowSchedule::mostHalfBytes().
+RowSchedulePlanKey planDispatch(RowSchedule& rowSchedule, const Routing& routing,
+                                const RowFormat& format, DispatchOutputs outputs, int rank,
+                                const Tuning& tuning);
 
 // The input is the rows of this rank's experts, and the output its tokens.
-ItineraryRecipe planCombine(Itinerary& itinerary, const Routing& routing, const RowFormat& format,
-                            std::span<const float> weights, int rank, const Tuning& tuning);
+RowSchedulePlanKey planCombine(RowSchedule& rowSchedule, const Routing& routing,
+                               const RowFormat& format, std::span<const float> weights, int rank,
+                               const Tuning& tuning);
 
 }  // namespace hcomm::ops

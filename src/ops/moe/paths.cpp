@@ -40,7 +40,7 @@ void Paths::list(int from, int to, std::vector<int>& paths) const {
   }
 }
 
-int Paths::forNotices(int from, int to) const {
+int Paths::forPairFlags(int from, int to) const {
   if (topology_->reaches(from, to)) return to;
   int rank = 0;
   while (!topology_->reaches(from, rank) || !topology_->reaches(rank, to)) ++rank;

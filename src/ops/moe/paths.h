@@ -24,7 +24,7 @@ class Paths {
 
   // The path of the pair's notices. It is the same among any members, because their counts carry
   // over from call to call.
-  int forNotices(int from, int to) const;
+  int forPairFlags(int from, int to) const;
 
  private:
   RankSet relaysBetween(int a, int b) const;

@@ -1,7 +1,7 @@
 // The Plan that moves the rows of a dispatch or a combine, and the table that tells it which.
 //
 // In each round a rank stages some rows, signals, sees to those that stay with it, waits, and takes
-// its rows from the peers' staging. Rounds use the two halves of the staging area in turn.
+// its rows from the peers' staging. CollectiveFlags use the two halves of the staging area in turn.
 #pragma once
 
 #include <compare>
@@ -14,19 +14,19 @@
 
 namespace hcomm::ops {
 
-struct ItineraryRecipe {
-  auto operator<=>(const ItineraryRecipe&) const = default;  // NOLINT(modernize-use-nullptr)
+struct RowSchedulePlanKey {
+  auto operator<=>(const RowSchedulePlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
 
-  bool blends = false;
+  bool weightedSums = false;
   Quantisation quantisation = Quantisation::kNone;  // Of the rows that are staged.
   DataType type = DataType::kUint8;                 // Of the input, if it does either.
   bool streamed = false;                            // The output is too large to stay in the cache.
 };
 
-plan::Plan itineraryPlan(const ItineraryRecipe& recipe, int rank, const Machine& machine);
+plan::Plan rowSchedulePlan(const RowSchedulePlanKey& planKey, int rank, const Machine& machine);
 
 // Clearing keeps the memory, so that a warm call allocates none.
-class Itinerary {
+class RowSchedule {
  public:
   struct Move {
     uint64_t to, from, bytes;
@@ -42,7 +42,7 @@ class Itinerary {
   // From the input to this rank's staging area. Where rows are quantised, `bytes` is of the input.
   void stage(const Move& move) { staged_.push_back(move); }
   // From there to the host of rank `to`, which is this rank's gateway.
-  void ship(const Move& move) { shipped_.push_back(move); }
+  void put(const Move& move) { wasPut_.push_back(move); }
   // From the input to the output.
   void keep(const Move& move) { kept_.push_back(move); }
   // From the ranks' staging areas to the output.
@@ -50,7 +50,7 @@ class Itinerary {
 
   // Instead of those two: some terms, and then the part of the output that gets their sum.
   void addTerm(const plan::Term& term) { terms_.push_back(term); }
-  void blend(uint64_t to, uint64_t bytes);
+  void weightedSum(uint64_t to, uint64_t bytes);
 
   void endRound();
 
@@ -62,7 +62,7 @@ class Itinerary {
     uint64_t begin = 0, end = 0;
   };
   struct Round {
-    Range staged, shipped, kept, taken, sums;
+    Range staged, wasPut, kept, taken, sums;
   };
   struct Sum {
     uint64_t to, bytes, firstTerm, terms;
@@ -71,10 +71,10 @@ class Itinerary {
  private:
   uint64_t halfBytes_ = 0;
   std::vector<Round> rounds_;
-  std::vector<Move> staged_, shipped_, kept_, taken_;
+  std::vector<Move> staged_, wasPut_, kept_, taken_;
   std::vector<Sum> sums_;
   std::vector<plan::Term> terms_;
-  size_t termsBlended_ = 0;
+  size_t termsSummed_ = 0;
 };
 
 }  // namespace hcomm::ops

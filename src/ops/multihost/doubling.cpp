@@ -11,16 +11,16 @@
 namespace hcomm::ops {
 namespace {
 
-int doublingsFor(const Script& script) {
-  return std::bit_width(static_cast<unsigned>(script.tuning.machine.hosts.count())) - 1;
+int doublingsFor(const AlgorithmBuilder& builder) {
+  return std::bit_width(static_cast<unsigned>(builder.tuning.machine.hosts.count())) - 1;
 }
 
 // A rank's one slot holds its input, or a leader's result. Partial 0 is a host's own, where another
 // is still to be handed in, and partial 1 + i is what it has before trade i.
-class Doubling : HostScript {
+class Doubling : MultihostBuilder {
  public:
-  explicit Doubling(Script& given)
-      : HostScript(given, 1, doublingsFor(given) + 2),
+  explicit Doubling(AlgorithmBuilder& given)
+      : MultihostBuilder(given, 1, doublingsFor(given) + 2),
         self_(given.rank),
         doublings_(doublingsFor(given)),
         pairing_(1 << doublings_),
@@ -30,9 +30,9 @@ class Doubling : HostScript {
 
   void write() {
     forEachChunk([&] {
-      script.scope([&] { foldOwnHost(); });
-      if (hosts.count() != pairing_) script.scope([&] { handIn(); });
-      for (int step = 0; step < doublings_; ++step) script.scope([&] { trade(step); });
+      builder.scope([&] { foldOwnHost(); });
+      if (hosts.count() != pairing_) builder.scope([&] { handIn(); });
+      for (int step = 0; step < doublings_; ++step) builder.scope([&] { stageSwap(step); });
       handOut();
     });
   }
@@ -41,58 +41,58 @@ class Doubling : HostScript {
   int leaderOf(int where) const { return hosts.rankAt(where, 0); }
 
   void foldOwnHost() {
-    const Address own = script.at(plan::input(), offset);
+    const Address own = builder.at(plan::input(), offset);
     if (!leads_) {
-      script.copy(slot(self_, 0), own, most);
-      return meet({}, {});
+      builder.copy(slot(self_, 0), own, most);
+      return barrier({}, {});
     }
-    meet({}, mates);
+    barrier({}, mates);
     const Value inStage = slot(self_, 0).offset;
-    plan::Carry step = foldOfHost(
-        [&](int rank) { return rank == self_ ? own : script.at(plan::stageOf(rank), inStage); },
+    plan::ReducePartial step = foldOfHost(
+        [&](int rank) { return rank == self_ ? own : builder.at(plan::stageOf(rank), inStage); },
         most);
     step.outputs = {partial(self_, helps_ ? 0 : 1)};
-    script.append(std::move(step));
+    builder.append(std::move(step));
   }
 
   void handIn() {
     if (helps_) {
       const int other = leaderOf(host + pairing_);
-      meet({}, {other});
+      barrier({}, {other});
       return merge(partial(self_, 0), partial(other, 1), 1);
     }
-    if (!leads_ || !beyond_) return meet({}, {});
-    script.ship(leaderOf(host - pairing_), partial(self_, 1), widened(most));
-    meet({leaderOf(host - pairing_)}, {});
+    if (!leads_ || !beyond_) return barrier({}, {});
+    builder.put(leaderOf(host - pairing_), partial(self_, 1), widened(most));
+    barrier({leaderOf(host - pairing_)}, {});
   }
 
-  void trade(int step) {
-    if (!leads_ || beyond_) return meet({}, {});
+  void stageSwap(int step) {
+    if (!leads_ || beyond_) return barrier({}, {});
     const int other = leaderOf(host ^ (1 << step));
-    script.ship(other, partial(self_, 1 + step), widened(most));
-    meet({other}, {other});
+    builder.put(other, partial(self_, 1 + step), widened(most));
+    barrier({other}, {other});
     merge(partial(std::min(self_, other), 1 + step), partial(std::max(self_, other), 1 + step),
           2 + step);
   }
 
   void merge(Address first, Address second, int into) {
-    script.append(
-        plan::Carry{.partials = {first, second}, .outputs = {partial(self_, into)}, .bytes = most});
+    builder.append(plan::ReducePartial{
+        .partials = {first, second}, .outputs = {partial(self_, into)}, .bytes = most});
   }
 
   void handOut() {
     const int source = leaderOf(host % pairing_);
     const Address result = slot(source, 0);
     if (self_ == source) {
-      script.append(plan::Carry{.partials = {partial(self_, 1 + doublings_)},
-                                .outputs = {result},
-                                .bytes = most,
-                                .finishes = true});
+      builder.append(plan::ReducePartial{.partials = {partial(self_, 1 + doublings_)},
+                                         .outputs = {result},
+                                         .bytes = most,
+                                         .finishes = true});
     }
     std::vector<int> told;
-    if (helps_) script.ship(told.emplace_back(leaderOf(host + pairing_)), result, most);
-    meet(told, self_ == source ? std::vector<int>() : std::vector{source});
-    if (script.receives(self_)) script.copy(script.at(plan::output(), offset), result, most);
+    if (helps_) builder.put(told.emplace_back(leaderOf(host + pairing_)), result, most);
+    barrier(told, self_ == source ? std::vector<int>() : std::vector{source});
+    if (builder.receives(self_)) builder.copy(builder.at(plan::output(), offset), result, most);
   }
 
   const int self_, doublings_;
@@ -103,6 +103,6 @@ class Doubling : HostScript {
 
 }  // namespace
 
-void doubling(Script& script) { Doubling(script).write(); }
+void doubling(AlgorithmBuilder& builder) { Doubling(builder).write(); }
 
 }  // namespace hcomm::ops

@@ -5,70 +5,70 @@
 
 namespace hcomm::ops {
 
-class HostScript {
+class MultihostBuilder {
  public:
   // A chunk has `slots` slots of elements and `partials` of the accumulator type.
-  HostScript(Script& given, int slots, int partials)
-      : script(given),
+  MultihostBuilder(AlgorithmBuilder& given, int slots, int partials)
+      : builder(given),
         hosts(given.tuning.machine.hosts),
         host(hosts.of(given.rank)),
-        widening_(given.traffic.reduces ? wideningOf(given.recipe.signature.type()) : 1),
+        widening_(given.traits.reduces ? wideningOf(given.planKey.signature.type()) : 1),
         narrowSlots_(slots),
         slots_(given, slots + partials * widening_, isWeighted() ? factorBytes() : 0) {
     for (const int rank : hosts.ranksOn(host)) {
-      if (rank != script.rank) mates.push_back(rank);
+      if (rank != builder.rank) mates.push_back(rank);
     }
   }
 
   // The rounds that `body` writes are those of every chunk.
   void forEachChunk(std::invocable auto body) {
-    script.loop(0, Script::kBytes, slots_.chunkBytes(), [&](Value chunkOffset) {
+    builder.loop(0, AlgorithmBuilder::kBytes, slots_.chunkBytes(), [&](Value chunkOffset) {
       offset = chunkOffset;
-      most = script.clip(Script::kBytes, offset, slots_.chunkBytes());
+      most = builder.clip(AlgorithmBuilder::kBytes, offset, slots_.chunkBytes());
       body();
     });
   }
 
   Address slot(int owner, int index) {
-    return script.at(plan::stageOf(owner), slots_.slot(index, offset));
+    return builder.at(plan::stageOf(owner), slots_.slot(index, offset));
   }
   Address partial(int owner, int index) { return slot(owner, narrowSlots_ + index * widening_); }
-  Value widened(Value bytes) { return script.mul(bytes, widening_); }
+  Value widened(Value bytes) { return builder.mul(bytes, widening_); }
 
   // Signals this host and those of `tell`, which are gateways. The next wait is for `hear`.
   void signal(std::vector<int> tell, std::vector<int> hear) {
-    script.plan().rounds.push_back({std::move(tell), std::move(hear)});
-    script.signal();
+    builder.plan().rounds.push_back({std::move(tell), std::move(hear)});
+    builder.signal();
   }
-  void meet(std::vector<int> tell, std::vector<int> hear) {
+  void barrier(std::vector<int> tell, std::vector<int> hear) {
     signal(std::move(tell), std::move(hear));
-    script.wait();
+    builder.wait();
   }
 
   // A step that folds `from(r)` for each rank of this host. They must have been heard.
-  plan::Carry foldOfHost(std::invocable<int> auto from, Value bytes) {
-    plan::Carry step{.bytes = bytes};
+  plan::ReducePartial foldOfHost(std::invocable<int> auto from, Value bytes) {
+    plan::ReducePartial step{.bytes = bytes};
     for (const int rank : hosts.ranksOn(host)) {
       step.sources.push_back(from(rank));
       if (!isWeighted()) continue;
-      step.factors = plan::stageOf(script.rank);
-      script.scope([&] {
-        script.store(script.at(*step.factors, hosts.placeOnHost(rank) * kWord),
-                     script.load(script.at(plan::payloadOf(rank), plan::kFactorOffset)));
+      step.factors = plan::stageOf(builder.rank);
+      builder.scope([&] {
+        builder.store(builder.at(*step.factors, hosts.idOnHost(rank) * kWord),
+                      builder.load(builder.at(plan::payloadOf(rank), plan::kFactorOffset)));
       });
     }
     return step;
   }
 
-  Script& script;
+  AlgorithmBuilder& builder;
   const Hosts& hosts;
   const int host;
   std::vector<int> mates;  // The other ranks of this host.
   Value offset, most;      // Of the current chunk.
 
  private:
-  bool isWeighted() const { return script.recipe.signature.op() == ReduceOp::kPreMulSum; }
-  uint64_t factorBytes() const { return roundUp(script.ranks * kWord, kCacheLine); }
+  bool isWeighted() const { return builder.planKey.signature.op() == ReduceOp::kPreMulSum; }
+  uint64_t factorBytes() const { return roundUp(builder.ranks * kWord, kCacheLine); }
 
   const int widening_, narrowSlots_;
   Slots slots_;

@@ -13,94 +13,94 @@ namespace {
 
 // A block's slot in a rank's staging area holds that rank's part, or else, if the rank carries the
 // block, its partial or its result.
-class Ring : HostScript {
+class Ring : MultihostBuilder {
  public:
-  explicit Ring(Script& given)
-      : HostScript(given, 0, given.ranks),
+  explicit Ring(AlgorithmBuilder& given)
+      : MultihostBuilder(given, 0, given.ranks),
         self_(given.rank),
         gateway_(hosts.gateway(self_, hostAt(1))),
         upstream_(hosts.ranksOn(hostAt(-1))) {}
 
   void write() {
     forEachChunk([&] {
-      script.traffic.reduces ? reduceRound() : stageOwnBlock();
-      if (script.traffic.root == Root::kReceives) {
-        meet({}, self_ == root() ? mates : std::vector<int>());
+      builder.traits.reduces ? reduceRound() : stageOwnBlock();
+      if (builder.traits.root == Root::kReceives) {
+        barrier({}, self_ == root() ? mates : std::vector<int>());
         if (self_ == root()) collect(host);
-      } else if (!script.traffic.splitInput) {
+      } else if (!builder.traits.splitInput) {
         passResultsRound();
       }
     });
   }
 
  private:
-  int root() const { return script.recipe.signature.root(); }
+  int root() const { return builder.planKey.signature.root(); }
   int hostAt(int step) const { return (host + hosts.count() + step) % hosts.count(); }
 
   // The blocks of a Reduce all end on the root's host.
   int ownerOf(int block) const {
-    return script.traffic.root == Root::kNone ? block : hosts.rankAt(hosts.of(root()), block);
+    return builder.traits.root == Root::kNone ? block : hosts.rankAt(hosts.of(root()), block);
   }
-  int carrierOf(int block, int where) const {
-    return hosts.rankAt(where,
-                        script.traffic.root == Root::kNone ? hosts.placeOnHost(block) : block);
+  int partialOwnerOf(int block, int where) const {
+    return hosts.rankAt(where, builder.traits.root == Root::kNone ? hosts.idOnHost(block) : block);
   }
 
   // The block's current chunk, in whichever buffer has all the blocks.
-  Script::Slice chunkOf(int block) {
-    const bool cut = !script.traffic.splitInput && !script.traffic.splitOutput;
-    if (cut) return script.slice(block, offset, most);
-    return {script.add(script.mul(Script::kStride, block), offset), most};
+  AlgorithmBuilder::Slice chunkOf(int block) {
+    const bool cut = !builder.traits.splitInput && !builder.traits.splitOutput;
+    if (cut) return builder.slice(block, offset, most);
+    return {builder.add(builder.mul(AlgorithmBuilder::kStride, block), offset), most};
   }
 
   void forEachBlockOf(int ownersHost, std::invocable<int> auto body) {
-    for (int block = 0; block < script.ranks; ++block) {
-      if (hosts.of(ownerOf(block)) == ownersHost) script.scope([&] { body(block); });
+    for (int block = 0; block < builder.ranks; ++block) {
+      if (hosts.of(ownerOf(block)) == ownersHost) builder.scope([&] { body(block); });
     }
   }
 
   void reduceRound() {
-    for (int block = 0; block < script.ranks; ++block) {
-      if (carrierOf(block, host) == self_) continue;
-      script.scope([&] {
-        const Script::Slice chunk = chunkOf(block);
-        script.copy(partial(self_, block), script.at(plan::input(), chunk.offset), chunk.bytes);
+    for (int block = 0; block < builder.ranks; ++block) {
+      if (partialOwnerOf(block, host) == self_) continue;
+      builder.scope([&] {
+        const AlgorithmBuilder::Slice chunk = chunkOf(block);
+        builder.copy(partial(self_, block), builder.at(plan::input(), chunk.offset), chunk.bytes);
       });
     }
-    meet({}, mates);
+    barrier({}, mates);
     for (int step = 1; step <= hosts.count(); ++step) {
       forEachBlockOf(hostAt(-step), [&](int block) {
-        if (carrierOf(block, host) == self_) carry(block, step == 1, step == hosts.count());
+        if (partialOwnerOf(block, host) == self_)
+          reducePartial(block, step == 1, step == hosts.count());
       });
-      if (step < hosts.count()) meet({gateway_}, upstream_);
+      if (step < hosts.count()) barrier({gateway_}, upstream_);
     }
   }
 
-  void carry(int block, bool starts, bool finishes) {
-    const Script::Slice chunk = chunkOf(block);
+  void reducePartial(int block, bool starts, bool finishes) {
+    const AlgorithmBuilder::Slice chunk = chunkOf(block);
     const Value inStage = partial(self_, block).offset;
-    const auto slotOf = [&](int rank) { return script.at(plan::stageOf(rank), inStage); };
-    const Address own = script.at(plan::input(), chunk.offset);
-    plan::Carry step =
+    const auto slotOf = [&](int rank) { return builder.at(plan::stageOf(rank), inStage); };
+    const Address own = builder.at(plan::input(), chunk.offset);
+    plan::ReducePartial step =
         foldOfHost([&](int rank) { return rank == self_ ? own : slotOf(rank); }, chunk.bytes);
-    if (!starts) step.partials = {slotOf(carrierOf(block, hostAt(-1)))};
+    if (!starts) step.partials = {slotOf(partialOwnerOf(block, hostAt(-1)))};
     step.finishes = finishes;
-    if (!finishes || !script.traffic.splitInput) step.outputs.push_back(slotOf(self_));
-    if (finishes && script.receives(self_)) {
+    if (!finishes || !builder.traits.splitInput) step.outputs.push_back(slotOf(self_));
+    if (finishes && builder.receives(self_)) {
       step.outputs.push_back(
-          script.at(plan::output(), script.traffic.splitInput ? offset : chunk.offset));
+          builder.at(plan::output(), builder.traits.splitInput ? offset : chunk.offset));
     }
-    script.append(std::move(step));
-    if (!finishes) script.ship(gateway_, slotOf(self_), widened(chunk.bytes));
+    builder.append(std::move(step));
+    if (!finishes) builder.put(gateway_, slotOf(self_), widened(chunk.bytes));
   }
 
   void stageOwnBlock() {
-    script.scope([&] {
-      const Address own = script.at(plan::input(), offset);
-      script.copy(partial(self_, self_), own, most);
-      if (script.recipe.inPlace) return;
-      script.copy(script.at(plan::output(), chunkOf(self_).offset), own, most,
-                  script.recipe.streamed);
+    builder.scope([&] {
+      const Address own = builder.at(plan::input(), offset);
+      builder.copy(partial(self_, self_), own, most);
+      if (builder.planKey.inPlace) return;
+      builder.copy(builder.at(plan::output(), chunkOf(self_).offset), own, most,
+                   builder.planKey.streamed);
     });
   }
 
@@ -110,12 +110,12 @@ class Ring : HostScript {
     heard.insert(heard.end(), mates.begin(), mates.end());
     for (int step = 0; step < hosts.count() - 1; ++step) {
       forEachBlockOf(hostAt(-step), [&](int block) {
-        if (carrierOf(block, host) != self_) return;
-        script.ship(gateway_, partial(ownerOf(block), block), chunkOf(block).bytes);
+        if (partialOwnerOf(block, host) != self_) return;
+        builder.put(gateway_, partial(ownerOf(block), block), chunkOf(block).bytes);
       });
       signal({gateway_}, step == 0 ? heard : upstream_);
       if (step > 0) collect(hostAt(-step));
-      script.wait();
+      builder.wait();
     }
     collect(hostAt(1));
     collect(host);
@@ -124,9 +124,9 @@ class Ring : HostScript {
   void collect(int ownersHost) {
     forEachBlockOf(ownersHost, [&](int block) {
       if (ownerOf(block) == self_) return;
-      const Script::Slice chunk = chunkOf(block);
-      script.copy(script.at(plan::output(), chunk.offset), partial(ownerOf(block), block),
-                  chunk.bytes, script.recipe.streamed);
+      const AlgorithmBuilder::Slice chunk = chunkOf(block);
+      builder.copy(builder.at(plan::output(), chunk.offset), partial(ownerOf(block), block),
+                   chunk.bytes, builder.planKey.streamed);
     });
   }
 
@@ -136,6 +136,6 @@ class Ring : HostScript {
 
 }  // namespace
 
-void ring(Script& script) { Ring(script).write(); }
+void ring(AlgorithmBuilder& builder) { Ring(builder).write(); }
 
 }  // namespace hcomm::ops

@@ -17,11 +17,11 @@ void unlist(std::mutex& mutex, std::set<Handle>& list, Handle handle) {
 
 }  // namespace
 
-hcommCcuChannel_t Coprocessor::acquireChannel(std::shared_ptr<Communicator> owner, int peer,
-                                              int tag, int die) {
+hcommCcuChannel_t CcuContext::acquireChannel(std::shared_ptr<Communicator> owner, int peer, int tag,
+                                             int die) {
   const std::lock_guard guard(mutex_);
-  lane_.health.require();  // Under the lock, for the sake of close().
-  if (!lane_.links.topology().reaches(lane_.segment->rank(), peer)) {
+  devComm_.errorState.require();  // Under the lock, for the sake of close().
+  if (!devComm_.linkChecker.topology().reaches(devComm_.segment->rank(), peer)) {
     ccu::refuse(HCOMM_CCU_E_PARA, "the topology has no link to rank {}", peer);
   }
   std::weak_ptr<ccu::Channel>& taken = ends_[{peer, tag}];
@@ -29,30 +29,30 @@ hcommCcuChannel_t Coprocessor::acquireChannel(std::shared_ptr<Communicator> owne
     ccu::refuse(HCOMM_CCU_E_PARA, "this rank already holds the channel to rank {} with tag {}",
                 peer, tag);
   }
-  auto end =
-      std::make_shared<ccu::Channel>(*lane_.segment, peer, tag, owner->config().ccu.resources, die);
+  auto end = std::make_shared<ccu::Channel>(*devComm_.segment, peer, tag,
+                                            owner->config().ccu.resources, die);
   taken = end;
   auto channel = std::make_shared<CcuChannel>(CcuChannel{std::move(owner), std::move(end)});
   return *channels_.insert(Handles<hcommCcuChannel_t>::add(std::move(channel))).first;
 }
 
-void Coprocessor::releaseChannel(hcommCcuChannel_t channel) {
+void CcuContext::releaseChannel(hcommCcuChannel_t channel) {
   unlist(mutex_, channels_, channel);
   held(channel).remove();
 }
 
-hcommCcuIns_t Coprocessor::add(std::shared_ptr<CcuInstance> instance) {
+hcommCcuIns_t CcuContext::add(std::shared_ptr<CcuInstance> instance) {
   const std::lock_guard guard(mutex_);
-  lane_.health.require();
+  devComm_.errorState.require();
   return *instances_.insert(Handles<hcommCcuIns_t>::add(std::move(instance))).first;
 }
 
-std::shared_ptr<CcuInstance> Coprocessor::remove(hcommCcuIns_t instance) {
+std::shared_ptr<CcuInstance> CcuContext::remove(hcommCcuIns_t instance) {
   unlist(mutex_, instances_, instance);
   return held(instance).remove();
 }
 
-void Coprocessor::trace(std::string_view kernel, Track::Time start) noexcept try {
+void CcuContext::trace(std::string_view kernel, Track::Time start) noexcept try {
   constexpr int kRow = 2;
   if (trace_ == nullptr) return;
   const std::lock_guard guard(mutex_);
@@ -61,12 +61,12 @@ void Coprocessor::trace(std::string_view kernel, Track::Time start) noexcept try
 } catch (const std::bad_alloc&) {  // The launch must end all the same.
 }
 
-void Coprocessor::quiesce() {
+void CcuContext::quiesce() {
   { const std::lock_guard stopped(running_); }
   tokens_.revokeAll();
 }
 
-void Coprocessor::close() {
+void CcuContext::close() {
   std::unique_lock lock(mutex_);
   const auto instances = std::exchange(instances_, {});
   const auto channels = std::exchange(channels_, {});

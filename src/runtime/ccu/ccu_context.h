@@ -11,10 +11,10 @@
 namespace hcomm::runtime {
 
 // Any thread may call any of it.
-class Coprocessor {
+class CcuContext {
  public:
   // `trace` may be null.
-  Coprocessor(device::Lane& lane, TraceFile* trace) : lane_(lane), trace_(trace) {}
+  CcuContext(device::DeviceComm& devComm, TraceFile* trace) : devComm_(devComm), trace_(trace) {}
 
   ccu::Tokens& tokens() { return tokens_; }
   Counters& counters() { return counters_; }  // Only ever added to as shared.
@@ -37,9 +37,9 @@ class Coprocessor {
   void close();
 
  private:
-  device::Lane& lane_;
+  device::DeviceComm& devComm_;
   TraceFile* const trace_;
-  ccu::Tokens tokens_{lane_};
+  ccu::Tokens tokens_{devComm_};
   Counters counters_;
   std::atomic<size_t> unfinished_ = 0;  // Its release publishes a finished launch's results.
   std::shared_mutex running_;

@@ -94,7 +94,7 @@ void CcuInstance::close() {
     const std::shared_ptr<CcuKernel> kernel = held(handle).remove();
     // Each unfinished launch holds its kernel.
     device::driveUntil(
-        [&] { return kernel.use_count() == 1 || communicator_->lane().health.hasFailed(); });
+        [&] { return kernel.use_count() == 1 || communicator_->devComm().errorState.hasFailed(); });
   }
 }
 

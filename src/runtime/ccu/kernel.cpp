@@ -10,20 +10,20 @@ namespace hcomm::runtime {
 CcuKernel::CcuKernel(std::shared_ptr<Communicator> communicator,
                      std::shared_ptr<const ccu::Grant> grant, const ccu::Runs& runs, CcuDraft draft)
     : communicator_(std::move(communicator)),
-      lane_(communicator_->lane()),
+      devComm_(communicator_->devComm()),
       grant_(std::move(grant)),
       runs_(runs),
       recording_(std::move(draft.recording)),
       arguments_(recording_.arguments),
       mission_({.die = grant_->die(),
-                .lane = lane_,
-                .instruments = instruments_,
+                .devComm = devComm_,
+                .telemetry = telemetry_,
                 .config = communicator_->config().ccu,
                 .arguments = arguments_,
                 .channels = std::move(draft.channels),
                 .watch =
                     [this] {
-                      lane_.health.requireNoNews();
+                      devComm_.errorState.requireNoKnownError();
                       requireInTime();
                     },
                 // With its source, it would take as much of the cache as a collective's output that
@@ -33,7 +33,7 @@ CcuKernel::CcuKernel(std::shared_ptr<Communicator> communicator,
 void CcuKernel::load() {
   ccu::Die& die = grant_->die();
   const ccu::Run space = runs_(ccu::Resource::kInstruction);
-  const transport::Segment& segment = *lane_.segment;
+  const transport::Segment& segment = *devComm_.segment;
   ccu::Port::reserve(segment, segment.rank());
   const ccu::Run counters = runs_(ccu::Resource::kCounter);
   for (uint32_t id = counters.first; counters.holds(id); ++id) {
@@ -42,7 +42,7 @@ void CcuKernel::load() {
   die.clear(runs_);
   code_ = die.place(
       ccu::translate(std::exchange(recording_, {}), runs_, communicator_->config().ccu), space);
-  communicator_->coprocessor().counters().addShared(Counter::kKernelsTranslated);
+  communicator_->ccuContext().counters().addShared(Counter::kKernelsTranslated);
   communicator_->log().write(
       LogLevel::kTrace,
       fmt::format("CCU kernel {} has {} instructions from {} on, on die {}",
@@ -58,42 +58,43 @@ const ccu::LoadedKernel& CcuKernel::loaded() const {
 }
 
 // The last task starts the kernel, and those before it only bring arguments.
-std::optional<transport::Stall> CcuKernel::start(std::span<const uint64_t> arguments) {
+std::optional<transport::WaitReason> CcuKernel::start(std::span<const uint64_t> arguments) {
   started_ = transport::Clock::now();
   ++stops_;
-  instruments_.add(Counter::kDoorbells);
+  telemetry_.add(Counter::kDoorbells);
   size_t first = 0;
   do {
     const size_t count = std::min<size_t>(ccu::kArgumentsPerTask, arguments.size() - first);
     mission_.deliver(first, arguments.subspan(first, count));
-    instruments_.add(Counter::kTasksExecuted);
+    telemetry_.add(Counter::kTasksExecuted);
     first += count;
   } while (first < arguments.size());
-  return stallUnless(mission_.launch(code_));
+  return waitReasonUnless(mission_.launch(code_));
 }
 
-std::optional<transport::Stall> CcuKernel::resume(bool inspect) {
-  const std::optional<transport::Stall> stall = stallUnless(mission_.resume());
-  if (inspect && stall && mission_.wait()) this->inspect(*mission_.wait());
-  return stall;
+std::optional<transport::WaitReason> CcuKernel::resume(bool inspect) {
+  const std::optional<transport::WaitReason> waitReason = waitReasonUnless(mission_.resume());
+  if (inspect && waitReason && mission_.wait()) this->inspect(*mission_.wait());
+  return waitReason;
 }
 
-std::optional<transport::Stall> CcuKernel::stallUnless(bool ended) {
+std::optional<transport::WaitReason> CcuKernel::waitReasonUnless(bool ended) {
   if (ended) return std::nullopt;
-  transport::Stall stall = mission_.wait() ? mission_.wait()->stall : transport::Stall();
+  transport::WaitReason waitReason =
+      mission_.wait() ? mission_.wait()->waitReason : transport::WaitReason();
   stops_ += mission_.wait() ? 0 : 1;
   // A kernel's successive waits on a channel look alike, and must not back off as one long wait.
-  stall.otherProgress = stops_ + instruments_[Counter::kInstructions];
-  return stall;
+  waitReason.otherProgress = stops_ + telemetry_[Counter::kInstructions];
+  return waitReason;
 }
 
 void CcuKernel::inspect(const ccu::Mission::Wait& wait) {
-  const std::vector<int> peers = wait.peer ? std::vector{*wait.peer} : lane_.segment->allRanks();
+  const std::vector<int> peers = wait.peer ? std::vector{*wait.peer} : devComm_.segment->allRanks();
   const auto isStillBlocked = [&] {
-    return wait.stall.flag->load(std::memory_order_acquire) == wait.stall.seen;
+    return wait.waitReason.flag->load(std::memory_order_acquire) == wait.waitReason.seen;
   };
   const auto findError = [&]() -> std::optional<Error> {
-    const std::optional<Error> error = obstacleTo(wait);
+    const std::optional<Error> error = waitErrorOf(wait);
     if (!error) return std::nullopt;
     return Error(error->result(), fmt::format("{}; {}", error->what(), mission_.describe()));
   };
@@ -102,21 +103,21 @@ void CcuKernel::inspect(const ccu::Mission::Wait& wait) {
 
 // Any rank may add to a counter, so a wait for one is in vain once a peer has died or all have
 // left.
-std::optional<Error> CcuKernel::obstacleTo(const ccu::Mission::Wait& wait) const {
-  if (wait.peer) return lane_.health.obstacle({&*wait.peer, 1});
-  const transport::Segment& segment = *lane_.segment;
+std::optional<Error> CcuKernel::waitErrorOf(const ccu::Mission::Wait& wait) const {
+  if (wait.peer) return devComm_.errorState.waitError({&*wait.peer, 1});
+  const transport::Segment& segment = *devComm_.segment;
   int left = 0;
   for (int peer = 0; peer < segment.ranks(); ++peer) {
     if (segment.hasDied(peer) || (segment.hasLeft(peer) && ++left == segment.ranks() - 1)) {
-      return lane_.health.obstacle({&peer, 1});
+      return devComm_.errorState.waitError({&peer, 1});
     }
   }
-  return lane_.health.news();
+  return devComm_.errorState.knownError();
 }
 
 // The limit is on the whole launch, because a kernel that loops for ever never seems to be waiting.
 void CcuKernel::requireInTime() const {
-  const double limit = lane_.health.timeoutSeconds();
+  const double limit = devComm_.errorState.timeoutSeconds();
   if (limit > 0 && transport::Clock::now() - started_ >= std::chrono::duration<double>(limit)) {
     fail(hcommTimeout, "after {} s (HCOMM_TIMEOUT), {}", limit, mission_.describe());
   }
@@ -124,15 +125,15 @@ void CcuKernel::requireInTime() const {
 
 void CcuKernel::retire(bool failed) {
   if (failed) mission_.abandon();
-  Coprocessor& coprocessor = communicator_->coprocessor();
+  CcuContext& ccuContext = communicator_->ccuContext();
   for (size_t index = 0; index < reported_.size(); ++index) {
     const auto counter = static_cast<Counter>(index);
-    const uint64_t before = std::exchange(reported_[index], instruments_[counter]);
+    const uint64_t before = std::exchange(reported_[index], telemetry_[counter]);
     if (before != reported_[index]) {
-      coprocessor.counters().addShared(counter, reported_[index] - before);
+      ccuContext.counters().addShared(counter, reported_[index] - before);
     }
   }
-  coprocessor.trace(code_.symbols.name, started_);
+  ccuContext.trace(code_.symbols.name, started_);
 }
 
 }  // namespace hcomm::runtime

@@ -18,34 +18,34 @@ class CcuKernel {
   const std::shared_ptr<Communicator>& communicator() const { return communicator_; }
   size_t arguments() const { return arguments_; }
   const ccu::LoadedKernel& loaded() const;
-  device::Turns& turns() { return turns_; }
+  device::CallOrder& callOrder() { return callOrder_; }
 
   // For the launch that has the turn. The first two return what holds it up, unless it has ended.
-  std::optional<transport::Stall> start(std::span<const uint64_t> arguments);
-  std::optional<transport::Stall> resume(bool inspect);
+  std::optional<transport::WaitReason> start(std::span<const uint64_t> arguments);
+  std::optional<transport::WaitReason> resume(bool inspect);
   void retire(bool failed);
 
  private:
-  std::optional<transport::Stall> stallUnless(bool ended);
+  std::optional<transport::WaitReason> waitReasonUnless(bool ended);
   void inspect(const ccu::Mission::Wait& wait);
-  std::optional<Error> obstacleTo(const ccu::Mission::Wait& wait) const;
+  std::optional<Error> waitErrorOf(const ccu::Mission::Wait& wait) const;
   void requireInTime() const;
 
   const std::shared_ptr<Communicator> communicator_;
-  device::Lane& lane_;
+  device::DeviceComm& devComm_;
   const std::shared_ptr<const ccu::Grant> grant_;
   const ccu::Runs runs_;
   ccu::Recording recording_;  // Until it is loaded.
   const size_t arguments_;
   ccu::LoadedKernel code_;
   std::atomic<bool> isLoaded_ = false;  // Its release publishes `code_`.
-  device::Turns turns_;
+  device::CallOrder callOrder_;
 
-  Instruments instruments_;
+  Telemetry telemetry_;
   std::array<uint64_t, kCounterNames.size()> reported_{};  // To the communicator's counters.
   ccu::Mission mission_;
   transport::Clock::time_point started_;
-  transport::WaitTimer timer_{*lane_.segment, lane_.health};
+  transport::WaitTimer timer_{*devComm_.segment, devComm_.errorState};
   uint64_t stops_ = 0;  // How often the mission has yielded or been launched.
 };
 

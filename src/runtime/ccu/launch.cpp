@@ -17,36 +17,37 @@ class KernelRun final : public device::Work {
             std::span<const uint64_t> arguments, std::shared_ptr<const Operation> owner = nullptr)
       : owner_(std::move(owner)),
         rank_(communicator.self().rank),
-        health_(communicator.lane().health),
-        runningKernels_(communicator.lane().segment->member(rank_).runningKernels),
-        coprocessor_(communicator.coprocessor()),
+        errorState_(communicator.devComm().errorState),
+        runningKernels_(communicator.devComm().segment->rankState(rank_).runningKernels),
+        ccuContext_(communicator.ccuContext()),
         kernel_(std::move(kernel)),
         arguments_(arguments) {
     if (!kernel_) return;
-    ticket_.emplace(kernel_->turns(), health_);
-    coprocessor_.noteIssued();
+    ticket_.emplace(kernel_->callOrder(), errorState_);
+    ccuContext_.noteIssued();
   }
   KernelRun(const KernelRun&) = delete;
   KernelRun& operator=(const KernelRun&) = delete;
   ~KernelRun() override { letGo(); }
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override {
     if (!kernel_) fail(hcommInvalidArgument, "a launch's CCU kernel has been destroyed");
     try {
-      health_.require();  // After a failure the turn never moves, and every later launch ends here.
-      if (!ticket_->isUp()) return transport::kLocalStall;
-      const auto running = coprocessor_.running();
-      health_.require();  // Under the lock, for the sake of Coprocessor::quiesce().
+      errorState_
+          .require();  // After a failure the turn never moves, and every later launch ends here.
+      if (!ticket_->isUp()) return transport::kWaitForThread;
+      const auto running = ccuContext_.running();
+      errorState_.require();  // Under the lock, for the sake of CcuContext::quiesce().
       // It may write into its peers' memory once it has checked a token. See peer_writes.h.
       runningKernels_.fetch_add(1, std::memory_order_seq_cst);
       const ScopeExit lowered([&] { runningKernels_.fetch_sub(1, std::memory_order_release); });
-      const auto stall = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
-                                                       : kernel_->start(arguments_);
-      if (stall) return stall;
+      const auto waitReason = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
+                                                            : kernel_->start(arguments_);
+      if (waitReason) return waitReason;
     } catch (const ccu::Fault& fault) {  // The mistake is the user's, and this rank's alone.
-      giveUp(health_.stick({hcommInvalidUsage, fault.what()}, fault.asPeersSeeIt(rank_)));
+      giveUp(errorState_.setError({hcommInvalidUsage, fault.what()}, fault.asPeersSeeIt(rank_)));
     } catch (...) {
-      giveUp(health_.stick(currentError()));
+      giveUp(errorState_.setError(currentError()));
     }
     kernel_->retire(false);
     ticket_->finish();
@@ -55,26 +56,26 @@ class KernelRun final : public device::Work {
   }
 
  private:
-  [[noreturn]] void giveUp(const Error& stuck) {
+  [[noreturn]] void giveUp(const Error& firstError) {
     if (started_) kernel_->retire(true);
-    coprocessor_.quiesce();
+    ccuContext_.quiesce();
     letGo();
-    throw Error(stuck);
+    throw Error(firstError);
   }
 
   void letGo() {
     ticket_.reset();  // First, so that whoever sees no launch left also sees its error.
-    if (std::exchange(kernel_, nullptr)) coprocessor_.noteFinished();
+    if (std::exchange(kernel_, nullptr)) ccuContext_.noteFinished();
   }
 
   const std::shared_ptr<const Operation> owner_;
   const int rank_;
-  transport::Health& health_;
+  transport::ErrorState& errorState_;
   std::atomic<uint32_t>& runningKernels_;
-  Coprocessor& coprocessor_;
+  CcuContext& ccuContext_;
   std::shared_ptr<CcuKernel> kernel_;  // Until it has finished.
   const std::span<const uint64_t> arguments_;
-  std::optional<device::Turns::Ticket> ticket_;
+  std::optional<device::CallOrder::Ticket> ticket_;
   bool started_ = false;
 };
 
@@ -89,7 +90,9 @@ class KernelLaunch final : public Operation {
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
     list.push_back(communicator_->handle());
   }
-  void noteDropped() const noexcept override { communicator_->lane().health.noteDroppedCall(); }
+  void noteDropped() const noexcept override {
+    communicator_->devComm().errorState.noteDroppedCall();
+  }
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     return std::make_shared<KernelRun>(*communicator_, kernel_.lock(), arguments_,
                                        shared_from_this());
@@ -106,7 +109,7 @@ class KernelLaunch final : public Operation {
 void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments,
                   hcommStream_t stream) {
   Communicator& communicator = *kernel->communicator();
-  communicator.lane().health.require();
+  communicator.devComm().errorState.require();
   if (!isBlocking(stream)) {
     return communicating(communicator.handle(),
                          [&] { issue(std::make_shared<KernelLaunch>(kernel, arguments), stream); });

@@ -33,8 +33,8 @@ void chooseChunks(AddRmsNormTiling& call, DataType type, const ops::Tuning& tuni
   call.slot = std::min(needed, tuning.chunkBytes(slots, 0)) / sizeOf(type);
 }
 
-std::string describeFused(Signature signature, const vector::Particulars& particulars) {
-  const auto [hidden, epsilon] = particulars.numbers;
+std::string describeFused(Signature signature, const vector::CallArgs& callArgs) {
+  const auto [hidden, epsilon] = callArgs.numbers;
   return fmt::format("AllReduceAddRmsNorm(count {}, hidden {}, epsilon {}, {})", signature.count(),
                      hidden, std::bit_cast<float>(static_cast<uint32_t>(epsilon)),
                      nameOf(signature.type()));
@@ -46,7 +46,7 @@ vector::Kernel fusedKernel(const AddRmsNormTiling& call, hcommDataType_t type, i
           .function = addRmsNormKernel(type),
           .arguments = &call,
           .signature = {Collective::kKernel, call.count, element, ReduceOp::kSum, 0},
-          .particulars = {{call.hidden, std::bit_cast<uint32_t>(call.epsilon)}},
+          .callArgs = {{call.hidden, std::bit_cast<uint32_t>(call.epsilon)}},
           .describe = describeFused,
           .stagingBytes = call.stagedElements(ranks) * sizeOf(element)};
 }
@@ -85,11 +85,11 @@ void issueAddRmsNorm(AddRmsNormTiling call, hcommDataType_t type, hcommComm_t co
   {
     const Communicators::Held held(comm);
     held->requireOneHost("AllReduceAddRmsNorm");
-    held->lane().health.require();
+    held->devComm().errorState.require();
     chooseChunks(call, checkedType(type), held->planner().tuning());
     if (isBlocking(stream)) {
       const vector::Kernel kernel = fusedKernel(call, type, held->self().ranks);
-      vector::CollectiveLaunch launch(held->lane(), kernel);
+      vector::CollectiveLaunch launch(held->devComm(), kernel);
       return device::driveToEnd(launch);
     }
     operation = std::make_shared<FusedOperation>(held->shared_from_this(), call, type);

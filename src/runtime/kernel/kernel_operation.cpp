@@ -13,7 +13,7 @@ class OwningLaunch final : public device::Work {
   explicit OwningLaunch(std::shared_ptr<const Operation> owner, Arguments&... arguments)
       : owner_(std::move(owner)), launch_(arguments...) {}
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override {
     return launch_.advance(drive);
   }
 
@@ -29,7 +29,7 @@ void KernelOperation::listCommunicators(std::vector<hcommComm_t>& list) const {
 }
 
 void KernelOperation::noteDropped() const noexcept {
-  if (communicator) communicator->lane().health.noteDroppedCall();
+  if (communicator) communicator->devComm().errorState.noteDroppedCall();
 }
 
 std::shared_ptr<device::Work> KernelOperation::launch(bool /*fromGraph*/) {
@@ -37,7 +37,7 @@ std::shared_ptr<device::Work> KernelOperation::launch(bool /*fromGraph*/) {
     return std::make_shared<OwningLaunch<vector::LoneLaunch>>(shared_from_this(), kernel);
   }
   return std::make_shared<OwningLaunch<vector::CollectiveLaunch>>(shared_from_this(),
-                                                                  communicator->lane(), kernel);
+                                                                  communicator->devComm(), kernel);
 }
 
 }  // namespace hcomm::runtime

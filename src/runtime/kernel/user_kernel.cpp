@@ -9,8 +9,8 @@
 namespace hcomm::runtime {
 namespace {
 
-std::string describeUserKernel(Signature signature, const vector::Particulars& particulars) {
-  const auto& [numbers, name] = particulars;
+std::string describeUserKernel(Signature signature, const vector::CallArgs& callArgs) {
+  const auto& [numbers, name] = callArgs;
   return fmt::format("Kernel({}, {} blocks, {} windows, {} bytes of staging)",
                      quote({name.data(), strnlen(name.data(), name.size())}), signature.root(),
                      numbers[0], numbers[1]);
@@ -42,7 +42,7 @@ class UserKernel final : public KernelOperation {
  private:
   void makeCollective(const hcommKernel_t& given) {
     communicator->requireOneHost("a kernel with a communicator");
-    const uint64_t stageBytes = communicator->lane().segment->layout().stageBytes();
+    const uint64_t stageBytes = communicator->devComm().segment->layout().stageBytes();
     if (given.stagingBytes > stageBytes) {
       fail(hcommInvalidArgument, "stagingBytes is {}, but HCOMM_BUFFSIZE gives a call only {}",
            given.stagingBytes, stageBytes);
@@ -52,10 +52,10 @@ class UserKernel final : public KernelOperation {
       window->requireOwner(given.comm);
       windows_.push_back({handle, window->reach(0, 0, 0).window});
     }
-    communicator->lane().health.require();
+    communicator->devComm().errorState.require();
     kernel.signature = {Collective::kKernel, 0, DataType::kUint8, ReduceOp::kSum, given.blocks};
-    kernel.particulars.numbers = {given.windowCount, given.stagingBytes};
-    name_.copy(kernel.particulars.name.data(), kernel.particulars.name.size());
+    kernel.callArgs.numbers = {given.windowCount, given.stagingBytes};
+    name_.copy(kernel.callArgs.name.data(), kernel.callArgs.name.size());
     kernel.describe = describeUserKernel;
     kernel.windows = windows_;
     kernel.stagingBytes = given.stagingBytes;

@@ -20,7 +20,7 @@ ops::AfdShape Afd::shapeOf(const hcommAfdConfig_t& config, int ranks) {
 
 Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
     : communicator_(communicator.shared_from_this()),
-      lane_(communicator.lane()),
+      devComm_(communicator.devComm()),
       rank_(communicator.self().rank),
       config_(config),
       shape_(shapeOf(config, communicator.self().ranks)),
@@ -32,21 +32,21 @@ Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
     requireAgreement();
     requireLinks();
     openWindow();
-    openWays();
+    openDirections();
   } catch (...) {
-    throw lane_.health.stick(currentError());
+    throw devComm_.errorState.setError(currentError());
   }
 }
 
 Afd::~Afd() {
-  transport::Network* network = lane_.segment->network();
+  transport::Network* network = devComm_.segment->network();
   for (const int peer : peers_) {
     std::atomic<uint64_t>& closed = closedFlag(rank_, peer);
     closed.store(1, std::memory_order_release);
-    if (lane_.segment->isDistant(peer)) network->forward(peer, {&closed});
+    if (devComm_.segment->isDistant(peer)) network->forward(peer, {&closed});
   }
   if (network != nullptr) network->detach(windowNumber_ + 1);
-  lane_.windows.remove(windowNumber_);
+  devComm_.windows.remove(windowNumber_);
 }
 
 void Afd::requireAgreement() const {
@@ -64,7 +64,7 @@ void Afd::requireAgreement() const {
 
 void Afd::requireLinks() const {
   for (int rank = shape_.expertRanks; rank < shape_.ranks; ++rank) {
-    if (lane_.links.topology().reaches(rank, shape_.expertOf(rank))) continue;
+    if (devComm_.linkChecker.topology().reaches(rank, shape_.expertOf(rank))) continue;
     fail(hcommInvalidUsage,
          "attention rank {} needs a link to expert rank {}, but the topology has none", rank,
          shape_.expertOf(rank));
@@ -76,11 +76,11 @@ void Afd::openWindow() {
   std::vector<uint64_t> usedBytes(shape_.ranks);
   usedBytes[rank_] = layout_.partBytes(isExpert());
   for (const int peer : peers_) {
-    if (lane_.segment->isDistant(peer)) usedBytes[peer] = layout_.partBytes(!isExpert());
+    if (devComm_.segment->isDistant(peer)) usedBytes[peer] = layout_.partBytes(!isExpert());
   }
   windowNumber_ = communicator_->addMirroredWindow(layout_.partBytes(false), usedBytes);
-  window_ = lane_.windows.find(windowNumber_);
-  if (transport::Network* network = lane_.segment->network()) {
+  window_ = devComm_.windows.find(windowNumber_);
+  if (transport::Network* network = devComm_.segment->network()) {
     network->attach(windowNumber_ + 1, {windowBytes(), window_});
   }
   communicator_->allGather(Collective::kAfdCreate, 0);  // Nobody posts until everybody is ready.
@@ -90,60 +90,61 @@ std::span<std::byte> Afd::windowBytes() const {
   return {window_->mapping->base(), shape_.ranks * window_->mapping->stride()};
 }
 
-void Afd::openWays() {
+void Afd::openDirections() {
   engine_ = communicator_->planner().usualEngine();
   const CcuConfig& ccu = communicator_->config().ccu;
-  engines::EnginePair pair = engines::makePairwiseEngines(engine_, lane_, ccu);
+  engines::EnginePair pair = engines::makePairwiseEngines(engine_, devComm_, ccu);
   // Every engine posts the same notices, so a rank can fall back alone.
   if (!pair) {
     communicator_->log().write(LogLevel::kWarn,
                                fmt::format("a2e and e2a use AICPU_TS instead of {}, because {}",
                                            nameOf(engine_), pair.shortage));
     engine_ = EngineKind::kAicpu;
-    pair = engines::makePairwiseEngines(engine_, lane_, ccu);
+    pair = engines::makePairwiseEngines(engine_, devComm_, ccu);
   }
 
-  for (const Way way : {kOut, kBack}) {
-    const auto makePlan = way == kOut ? ops::a2ePlan : ops::e2aPlan;
-    ways_[way] = std::make_unique<OneWay>(OneWay{
-        Signature(way == kOut ? Collective::kA2e : Collective::kE2a, 0, {}, {}, 0),
+  for (const Direction direction : {kOut, kBack}) {
+    const auto makePlan = direction == kOut ? ops::a2ePlan : ops::e2aPlan;
+    directions_[direction] = std::make_unique<DirectionState>(DirectionState{
+        Signature(direction == kOut ? Collective::kA2e : Collective::kE2a, 0, {}, {}, 0),
         makePlan(shape_, rank_, window_->mapping->stride(), communicator_->planner().tuning()),
-        std::move(way == kOut ? pair.first : pair.second),
-        transport::Notices(*lane_.segment, lane_.health, windowBytes(),
-                           [this](int peer) { return closure(peer); }),
-        device::Runner(lane_.pairwise)});
+        std::move(direction == kOut ? pair.first : pair.second),
+        transport::PairFlags(*devComm_.segment, devComm_.errorState, windowBytes(),
+                             [this](int peer) { return closedError(peer); }),
+        device::Runner(devComm_.p2p)});
   }
 }
 
-uint64_t Afd::enrol(Way way) {
-  const uint64_t outstanding = ways_[kOut]->enrolled - ways_[kBack]->enrolled;
-  if (way == kBack && outstanding == 0) {
-    lane_.health.stick(
+uint64_t Afd::enqueue(Direction direction) {
+  const uint64_t outstanding = directions_[kOut]->issued - directions_[kBack]->issued;
+  if (direction == kBack && outstanding == 0) {
+    devComm_.errorState.setError(
         {hcommInvalidUsage, fmt::format("rank {} called E2a, but has no A2e to answer", rank_)});
-  } else if (way == kOut && outstanding == shape_.depth) {
-    lane_.health.stick(
+  } else if (direction == kOut && outstanding == shape_.depth) {
+    devComm_.errorState.setError(
         {hcommInvalidUsage,
          fmt::format(
              "rank {} called A2e with {} outstanding, which is its depth; call E2a first, or "
              "raise the depth",
              rank_, outstanding)});
   }
-  return ways_[way]->enrolled++;
+  return directions_[direction]->issued++;
 }
 
 bool Afd::owesRows() const {
-  const uint64_t trip = ways_[kBack]->enrolled;
-  return trip < ways_[kOut]->finished && rowsOf(trip) != 0;
+  const uint64_t batch = directions_[kBack]->issued;
+  return batch < directions_[kOut]->finished && rowsOf(batch) != 0;
 }
 
-bool Afd::isUp(Way way, uint64_t trip) const {
-  if (ways_[way]->finished != trip) return false;
-  return way == kOut ? trip < ways_[kBack]->finished + shape_.depth : trip < ways_[kOut]->finished;
+bool Afd::isUp(Direction direction, uint64_t batch) const {
+  if (directions_[direction]->finished != batch) return false;
+  return direction == kOut ? batch < directions_[kBack]->finished + shape_.depth
+                           : batch < directions_[kOut]->finished;
 }
 
-void Afd::begin(Way way, uint64_t trip, Buffers buffers) {
-  if (way == kBack) {
-    const uint64_t rows = rowsOf(trip);
+void Afd::begin(Direction direction, uint64_t batch, Buffers buffers) {
+  if (direction == kBack) {
+    const uint64_t rows = rowsOf(batch);
     const uint64_t room = buffers.rows.empty() ? 0 : buffers.mostRowBytes / shape_.returnBytes;
     if (rows > room) {
       fail(hcommInvalidUsage, "rank {} gave E2a room for {} rows, but its A2e had {}", rank_, room,
@@ -151,38 +152,39 @@ void Afd::begin(Way way, uint64_t trip, Buffers buffers) {
     }
     buffers.rows = {buffers.rows.data(), rows * shape_.returnBytes};
   }
-  const Bytes hull =
-      hullOf({buffers.rows, buffers.ids, buffers.scales, buffers.batchSizes, buffers.activeMask});
-  OneWay& own = *ways_[way];
+  const Bytes boundingRange = boundingRangeOf(
+      {buffers.rows, buffers.ids, buffers.scales, buffers.batchSizes, buffers.activeMask});
+  DirectionState& own = *directions_[direction];
   ops::writeAfdTable(
-      own.table, layout_, trip, buffers.tokens,
-      {offsetIn(hull, buffers.rows), offsetIn(hull, buffers.ids), offsetIn(hull, buffers.scales),
-       offsetIn(hull, buffers.batchSizes), offsetIn(hull, buffers.activeMask)});
-  own.notices.open(own.signature);
-  for (size_t slot = 0; way == kOut && isExpert() && slot < peers_.size(); ++slot) {
-    const uint64_t tray = peers_[slot] * window_->mapping->stride() + layout_.tray(trip);
-    own.notices.expect(
-        {peers_[slot], tray + ops::AfdLayout::kNoticeOut, layout_.firstCount(trip) + 1});
+      own.table, layout_, batch, buffers.tokens,
+      {offsetIn(boundingRange, buffers.rows), offsetIn(boundingRange, buffers.ids),
+       offsetIn(boundingRange, buffers.scales), offsetIn(boundingRange, buffers.batchSizes),
+       offsetIn(boundingRange, buffers.activeMask)});
+  own.pairFlags.open(own.signature);
+  for (size_t slot = 0; direction == kOut && isExpert() && slot < peers_.size(); ++slot) {
+    const uint64_t batchSlot = peers_[slot] * window_->mapping->stride() + layout_.batchSlot(batch);
+    own.pairFlags.addAwaited(
+        {peers_[slot], batchSlot + ops::AfdLayout::kPairFlagOut, layout_.firstCount(batch) + 1});
   }
-  lane_.segment->member(rank_).recorder.noteMicroBatch(own.signature);
-  const bool sends = isExpert() == (way == kBack);
-  own.engine->submit(
-      launchOf(own.plan, own.signature, sends ? hull : Bytes(), sends ? Bytes() : hull, own.table),
-      own.runner.begin());
+  devComm_.segment->rankState(rank_).recorder.noteMicroBatch(own.signature);
+  const bool sends = isExpert() == (direction == kBack);
+  own.engine->submit(launchOf(own.plan, own.signature, sends ? boundingRange : Bytes(),
+                              sends ? Bytes() : boundingRange, own.table),
+                     own.runner.begin());
 }
 
-bool Afd::advance(Way way) {
-  OneWay& own = *ways_[way];
-  if (!own.runner.advance(own.notices)) return false;
+bool Afd::advance(Direction direction) {
+  DirectionState& own = *directions_[direction];
+  if (!own.runner.advance(own.pairFlags)) return false;
   ++own.finished;
   return true;
 }
 
 // Between a round trip's a2e and its e2a, while nobody writes its trays.
-uint64_t Afd::rowsOf(uint64_t trip) const {
+uint64_t Afd::rowsOf(uint64_t batch) const {
   const auto tokensOf = [&](int rank) {
     uint64_t tokens = 0;
-    std::memcpy(&tokens, &window_->parts[rank][layout_.tray(trip) + ops::AfdLayout::kTokens],
+    std::memcpy(&tokens, &window_->parts[rank][layout_.batchSlot(batch) + ops::AfdLayout::kTokens],
                 kWord);
     return tokens;
   };
@@ -199,7 +201,7 @@ std::atomic<uint64_t>& Afd::closedFlag(int writer, int reader) const {
       &window_->parts[std::max(writer, reader)][offset]);
 }
 
-std::optional<Error> Afd::closure(int peer) const {
+std::optional<Error> Afd::closedError(int peer) const {
   if (closedFlag(peer, rank_).load(std::memory_order_acquire) == 0) return std::nullopt;
   return Error(hcommRemoteError,
                fmt::format("rank {} destroyed its AFD while rank {} still needed it", peer, rank_));

@@ -17,7 +17,7 @@ namespace hcomm::runtime {
 // own, so that a micro-batch can go out while an earlier one waits for its answer.
 class Afd {
  public:
-  enum Way : uint8_t { kOut, kBack };
+  enum Direction : uint8_t { kOut, kBack };
 
   // The expert rank's rows are as many as there is room for. Those of an e2a are only a start,
   // because their number is known once the a2e has run.
@@ -45,40 +45,40 @@ class Afd {
   // The rest is for whoever holds the courier's lock.
 
   // Gives a call its round trip's number. One that is out of order fails the communicator.
-  uint64_t enrol(Way way);
+  uint64_t enqueue(Direction direction);
   // Whether the next e2a is known to move rows, because its a2e has run.
   bool owesRows() const;
 
   // Whether the earlier calls that this one must follow have finished.
-  bool isUp(Way way, uint64_t trip) const;
-  void begin(Way way, uint64_t trip, Buffers buffers);
+  bool isUp(Direction direction, uint64_t batch) const;
+  void begin(Direction direction, uint64_t batch, Buffers buffers);
   // Returns whether the call has finished.
-  bool advance(Way way);
-  transport::Notices& notices(Way way) { return ways_[way]->notices; }
+  bool advance(Direction direction);
+  transport::PairFlags& pairFlags(Direction direction) { return directions_[direction]->pairFlags; }
 
  private:
-  struct OneWay {
+  struct DirectionState {
     Signature signature;
     plan::Plan plan;
     std::unique_ptr<engines::Engine> engine;
-    transport::Notices notices;
+    transport::PairFlags pairFlags;
     device::Runner runner;
     ops::Table table;
-    uint64_t enrolled = 0, finished = 0;
+    uint64_t issued = 0, finished = 0;
   };
 
   void requireAgreement() const;
   void requireLinks() const;
   void openWindow();
-  void openWays();
+  void openDirections();
   std::span<std::byte> windowBytes() const;
 
-  uint64_t rowsOf(uint64_t trip) const;
+  uint64_t rowsOf(uint64_t batch) const;
   std::atomic<uint64_t>& closedFlag(int writer, int reader) const;
-  std::optional<Error> closure(int peer) const;
+  std::optional<Error> closedError(int peer) const;
 
   const std::shared_ptr<Communicator> communicator_;
-  device::Lane& lane_;
+  device::DeviceComm& devComm_;
   const int rank_;
   const hcommAfdConfig_t config_;
   const ops::AfdShape shape_;
@@ -87,7 +87,7 @@ class Afd {
   uint64_t windowNumber_ = 0;
   std::shared_ptr<const transport::Window> window_;
   EngineKind engine_{};
-  std::array<std::unique_ptr<OneWay>, 2> ways_;
+  std::array<std::unique_ptr<DirectionState>, 2> directions_;
 };
 
 template <>

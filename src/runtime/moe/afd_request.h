@@ -7,7 +7,7 @@
 
 namespace hcomm::runtime {
 
-struct AfdRequest {
+struct AfdArgs {
   void requireBuffersApart() const {
     if (!afd->isExpert()) return;
     requireApart({{"expandX", buffers.rows},
@@ -17,8 +17,8 @@ struct AfdRequest {
                   {"activeMask", buffers.activeMask}});
   }
 
-  AfdRequest rebound(const Rebinder& rebinder) const {
-    AfdRequest copy = *this;
+  AfdArgs rebound(const Rebinder& rebinder) const {
+    AfdArgs copy = *this;
     copy.buffers.mostRowBytes = rebinder.roomFor(buffers.rows).value_or(buffers.mostRowBytes);
     copy.buffers.rows = rebinder(buffers.rows, type);
     copy.buffers.ids = rebinder(buffers.ids, DataType::kInt32);
@@ -30,11 +30,11 @@ struct AfdRequest {
   }
 
   std::shared_ptr<Afd> afd;
-  Afd::Way way;
+  Afd::Direction direction;
   DataType type;
   Afd::Buffers buffers;
 };
 
-void issueAfd(AfdRequest request, hcommStream_t stream);
+void issueAfd(AfdArgs request, hcommStream_t stream);
 
 }  // namespace hcomm::runtime

@@ -9,7 +9,7 @@
 namespace hcomm::runtime {
 
 // From the first byte of any of them to the last. The Plan's table says where each lies in it.
-inline Bytes hullOf(std::initializer_list<Bytes> buffers) {
+inline Bytes boundingRangeOf(std::initializer_list<Bytes> buffers) {
   uint64_t begin = UINT64_MAX;
   uint64_t end = 0;
   for (const Bytes buffer : buffers) {
@@ -20,8 +20,8 @@ inline Bytes hullOf(std::initializer_list<Bytes> buffers) {
   return end == 0 ? Bytes() : Bytes(toPointer<const std::byte>(begin), end - begin);
 }
 
-inline uint64_t offsetIn(Bytes hull, Bytes buffer) {
-  return buffer.empty() ? 0 : toWord(buffer.data()) - toWord(hull.data());
+inline uint64_t offsetIn(Bytes boundingRange, Bytes buffer) {
+  return buffer.empty() ? 0 : toWord(buffer.data()) - toWord(boundingRange.data());
 }
 
 struct NamedBuffer {

@@ -8,10 +8,11 @@
 namespace hcomm::runtime {
 namespace {
 
-class DetourCall final : public Procedure {
+class DetourCall final : public MultiLaunchCall {
  public:
   DetourCall(std::shared_ptr<Communicator> communicator, DetourRequest request)
-      : Procedure(std::move(communicator), request.call.signature), request_(std::move(request)) {}
+      : MultiLaunchCall(std::move(communicator), request.call.signature),
+        request_(std::move(request)) {}
 
  private:
   bool beginNext() override {
@@ -20,42 +21,42 @@ class DetourCall final : public Procedure {
     const uint64_t factor = call.lateScalar == nullptr
                                 ? request_.factor
                                 : factorFrom(call.lateScalar, call.signature.type());
-    bench().detours.writeTable(bench().table, call.signature, request_.paths, factor);
+    moe().detours.writeTable(moe().table, call.signature, request_.paths, factor);
     reservePages();
 
     Fingerprint members;
     for (const int member : request_.paths.members()) members.add(member);
-    bench().notices.open(call.signature, members.word());
-    for (const auto& [peer, offset, count] : bench().detours.lastNotices())
-      bench().notices.expect({peer, offset, count});
-    segment().member(self().rank).recorder.noteDetour(call.signature);
-    begin(launchOf(findPlan(), call.signature, call.input, call.output, bench().table));
+    moe().pairFlags.open(call.signature, members.word());
+    for (const auto& [peer, offset, count] : moe().detours.lastPairFlags())
+      moe().pairFlags.addAwaited({peer, offset, count});
+    segment().rankState(self().rank).recorder.noteDetour(call.signature);
+    begin(launchOf(findPlan(), call.signature, call.input, call.output, moe().table));
     return true;
   }
 
   const plan::Plan& findPlan() const {
-    const ops::DetourRecipe recipe =
-        bench().detours.recipeFor(request_.call.signature, request_.paths, request_.call.inPlace);
-    const auto found = bench().detourPlans.find(recipe);
-    if (found != bench().detourPlans.end()) return found->second;
-    return bench().detourPlans[recipe] = bench().detours.makePlan(recipe);
+    const ops::DetourPlanKey planKey =
+        moe().detours.planKeyFor(request_.call.signature, request_.paths, request_.call.inPlace);
+    const auto found = moe().detourPlans.find(planKey);
+    if (found != moe().detourPlans.end()) return found->second;
+    return moe().detourPlans[planKey] = moe().detours.makePlan(planKey);
   }
 
   void reservePages() const {
     const RelayLayout& relays = segment().layout().relays();
     const uint64_t start = segment().layout().firstRelay();
-    if (!bench().scratchHasPages && trafficOf(request_.call.signature.collective()).reduces) {
+    if (!moe().scratchHasPages && traitsOf(request_.call.signature.collective()).reduces) {
       segment().reserve(start + relays.scratch(self().rank), relays.scratchBytes());
-      bench().scratchHasPages = true;
+      moe().scratchHasPages = true;
     }
-    for (const uint64_t cell : bench().detours.cellsInUse()) {
-      if (bench().cellsWithPages.insert(cell).second) {
+    for (const uint64_t cell : moe().detours.cellsInUse()) {
+      if (moe().cellsWithPages.insert(cell).second) {
         segment().reserve(start + cell, relays.cellBytes());
       }
     }
   }
 
-  const transport::Segment& segment() const { return *communicator().lane().segment; }
+  const transport::Segment& segment() const { return *communicator().devComm().segment; }
 
   const DetourRequest request_;
   bool begun_ = false;

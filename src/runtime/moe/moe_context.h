@@ -13,20 +13,20 @@
 namespace hcomm::runtime {
 
 // For whoever has the lane's turn.
-struct Workbench {
-  explicit Workbench(device::Lane& lane);
+struct MoeContext {
+  explicit MoeContext(device::DeviceComm& devComm);
 
   device::Runner runner;
   ops::Table table;
 
-  ops::Itinerary itinerary;
-  std::map<ops::ItineraryRecipe, plan::Plan> itineraryPlans;
+  ops::RowSchedule rowSchedule;
+  std::map<ops::RowSchedulePlanKey, plan::Plan> rowSchedulePlans;
   std::vector<uint64_t> gathered;  // What the ranks tell each other at the start of a call.
   std::vector<int32_t> ids;
 
   ops::Detours detours;
-  std::map<ops::DetourRecipe, plan::Plan> detourPlans;
-  transport::Notices notices;
+  std::map<ops::DetourPlanKey, plan::Plan> detourPlans;
+  transport::PairFlags pairFlags;
   std::unordered_set<uint64_t> cellsWithPages;
   bool scratchHasPages = false;
 };

@@ -2,27 +2,28 @@
 
 namespace hcomm::runtime {
 
-Procedure::Procedure(std::shared_ptr<Communicator> communicator, Signature signature)
+MultiLaunchCall::MultiLaunchCall(std::shared_ptr<Communicator> communicator, Signature signature)
     : communicator_(std::move(communicator)),
-      lane_(communicator_->lane()),
-      bench_(communicator_->workbench()),
+      devComm_(communicator_->devComm()),
+      moe_(communicator_->moeContext()),
       call_{signature},
-      ticket_(lane_.turns, lane_.health) {}
+      ticket_(devComm_.callOrder, devComm_.errorState) {}
 
-std::optional<transport::Stall> Procedure::advance(const device::Drive& drive) {
-  const auto stall = lane_.advanceInTurn(ticket_, [&] { return runLaunches(drive.inspect); });
-  if (!stall && refusal_) throw Error(*refusal_);
-  return stall;
+std::optional<transport::WaitReason> MultiLaunchCall::advance(const device::Drive& drive) {
+  const auto waitReason =
+      devComm_.advanceInTurn(ticket_, [&] { return runLaunches(drive.inspect); });
+  if (!waitReason && refusal_) throw Error(*refusal_);
+  return waitReason;
 }
 
-std::optional<transport::Stall> Procedure::runLaunches(bool inspect) {
+std::optional<transport::WaitReason> MultiLaunchCall::runLaunches(bool inspect) {
   if (launches_ == 0) communicator_->beginTurn(call_);
   try {
     do {
       if (launches_ != 0) {
-        if (const auto stall = advanceLaunch(inspect)) return stall;
+        if (const auto waitReason = advanceLaunch(inspect)) return waitReason;
       }
-      lane_.rounds.close();
+      devComm_.flags.close();
     } while (beginNext());
     communicator_->endTurn(call_, {communicator_->planner().usualEngine(), Algorithm::kOneShot});
   } catch (const Error& error) {
@@ -32,31 +33,32 @@ std::optional<transport::Stall> Procedure::runLaunches(bool inspect) {
   return std::nullopt;
 }
 
-std::optional<transport::Stall> Procedure::advanceLaunch(bool inspect) {
+std::optional<transport::WaitReason> MultiLaunchCall::advanceLaunch(bool inspect) {
   if (!paired_) {
-    return bench_.runner.advance(
-        lane_, inspect, [&](device::Queue& queue) { communicator_->submitAgain(gather_, queue); });
+    return moe_.runner.advance(devComm_, inspect, [&](device::Queue& queue) {
+      communicator_->submitAgain(gather_, queue);
+    });
   }
-  if (bench_.runner.advance(bench_.notices)) return std::nullopt;
-  if (inspect) bench_.notices.inspect();
-  return bench_.notices.stall();
+  if (moe_.runner.advance(moe_.pairFlags)) return std::nullopt;
+  if (inspect) moe_.pairFlags.inspect();
+  return moe_.pairFlags.waitReason();
 }
 
-void Procedure::begin(plan::Launch launch) {
+void MultiLaunchCall::begin(plan::Launch launch) {
   const Planner& planner = communicator_->planner();
   begin(*planner.engine(planner.usualEngine()), launch);
 }
 
-void Procedure::beginGather(Bytes own, void* all) {
+void MultiLaunchCall::beginGather(Bytes own, void* all) {
   gather_ = gatherFor(call_.signature.collective(), own, all, self());
   const Prepared prepared = communicator_->planner().prepareUncached(gather_, {});
   begin(*prepared.engine, prepared.launch);
 }
 
-void Procedure::begin(engines::Engine& engine, plan::Launch launch) {
+void MultiLaunchCall::begin(engines::Engine& engine, plan::Launch launch) {
   launch.continues = launches_++ != 0;
   paired_ = launch.plan->paired;
-  engine.submit(launch, bench_.runner.begin());
+  engine.submit(launch, moe_.runner.begin());
 }
 
 }  // namespace hcomm::runtime

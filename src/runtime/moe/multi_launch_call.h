@@ -8,15 +8,15 @@
 
 namespace hcomm::runtime {
 
-class Procedure : public device::Work {
+class MultiLaunchCall : public device::Work {
  public:
   static constexpr bool kTakesTurn = true;
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) final;
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) final;
 
  protected:
   // The caller holds the communicator's handle.
-  Procedure(std::shared_ptr<Communicator> communicator, Signature signature);
+  MultiLaunchCall(std::shared_ptr<Communicator> communicator, Signature signature);
 
   // Begins the next launch, or returns false at the end of the call. It may throw InvalidArgument
   // only where every rank does, since that ends the call and leaves the communicator usable.
@@ -27,20 +27,20 @@ class Procedure : public device::Work {
   void beginGather(Bytes own, void* all);
 
   Communicator& communicator() const { return *communicator_; }
-  Workbench& bench() const { return bench_; }
+  MoeContext& moe() const { return moe_; }
   Membership self() const { return communicator_->self(); }
 
  private:
-  std::optional<transport::Stall> runLaunches(bool inspect);
-  std::optional<transport::Stall> advanceLaunch(bool inspect);
+  std::optional<transport::WaitReason> runLaunches(bool inspect);
+  std::optional<transport::WaitReason> advanceLaunch(bool inspect);
   void begin(engines::Engine& engine, plan::Launch launch);
 
   const std::shared_ptr<Communicator> communicator_;
-  device::Lane& lane_;
-  Workbench& bench_;
+  device::DeviceComm& devComm_;
+  MoeContext& moe_;
   const Call call_;  // Only its signature.
   Call gather_;      // The latest AllGather, which is the only kind of launch that can restart.
-  device::Turns::Ticket ticket_;
+  device::CallOrder::Ticket ticket_;
   int launches_ = 0;
   bool paired_ = false;
   std::optional<Error> refusal_;

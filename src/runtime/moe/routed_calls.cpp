@@ -11,42 +11,42 @@
 namespace hcomm::runtime {
 namespace {
 
-// What both calls do: gather a Statement from each rank, and later run an itinerary.
-template <class Statement>
-class RoutedCall : public Procedure {
+// What both calls do: gather a CallArgs from each rank, and later run an itinerary.
+template <class CallArgs>
+class RoutedCall : public MultiLaunchCall {
  protected:
   RoutedCall(std::shared_ptr<Communicator> communicator, Collective collective)
-      : Procedure(std::move(communicator), Signature(collective, 0, {}, {}, 0)),
+      : MultiLaunchCall(std::move(communicator), Signature(collective, 0, {}, {}, 0)),
         collective_(collective) {}
 
-  void beginStating(const Statement& own) {
-    static_assert(std::has_unique_object_representations_v<Statement> && sizeof own % kWord == 0 &&
+  void beginArgsExchange(const CallArgs& own) {
+    static_assert(std::has_unique_object_representations_v<CallArgs> && sizeof own % kWord == 0 &&
                   sizeof own <= plan::kInlineBytes);
     own_ = own;
-    bench().gathered.resize(self().ranks * sizeof own / kWord);
-    beginGather(std::as_bytes(std::span(&own_, 1)), bench().gathered.data());
+    moe().gathered.resize(self().ranks * sizeof own / kWord);
+    beginGather(std::as_bytes(std::span(&own_, 1)), moe().gathered.data());
   }
 
-  Statement statementOf(int rank) const {
-    Statement statement;
-    std::memcpy(&statement, &bench().gathered[rank * sizeof statement / kWord], sizeof statement);
-    return statement;
+  CallArgs argsOf(int rank) const {
+    CallArgs args;
+    std::memcpy(&args, &moe().gathered[rank * sizeof args / kWord], sizeof args);
+    return args;
   }
 
   void requireAgreement() const {
     requireSameArgs(
-        self().ranks, [&](int rank) { return statementOf(rank).common; },
-        std::mem_fn(&Statement::Common::describe));
+        self().ranks, [&](int rank) { return argsOf(rank).common; },
+        std::mem_fn(&CallArgs::Common::describe));
   }
 
-  void beginItinerary(const ops::ItineraryRecipe& recipe, Bytes input, Bytes output) {
-    auto& plans = bench().itineraryPlans;
-    if (!plans.contains(recipe))
-      plans[recipe] = ops::itineraryPlan(recipe, self().rank, tuning().machine);
-    bench().itinerary.writeTo(bench().table);
+  void beginRowSchedule(const ops::RowSchedulePlanKey& planKey, Bytes input, Bytes output) {
+    auto& plans = moe().rowSchedulePlans;
+    if (!plans.contains(planKey))
+      plans[planKey] = ops::rowSchedulePlan(planKey, self().rank, tuning().machine);
+    moe().rowSchedule.writeTo(moe().table);
     plan::Launch launch =
-        launchOf(plans[recipe], Signature(collective_, 0, {}, {}, 0), input, output, bench().table);
-    launch.stageBytes = bench().itinerary.stageBytes();
+        launchOf(plans[planKey], Signature(collective_, 0, {}, {}, 0), input, output, moe().table);
+    launch.stageBytes = moe().rowSchedule.stageBytes();
     begin(launch);
   }
 
@@ -54,7 +54,7 @@ class RoutedCall : public Procedure {
 
  private:
   const Collective collective_;
-  Statement own_{};
+  CallArgs own_{};
 };
 
 class DispatchCall final : public RoutedCall<DispatchCallArgs> {
@@ -75,8 +75,9 @@ class DispatchCall final : public RoutedCall<DispatchCallArgs> {
   void state() {
     RoutingRecord& record = *request_.record;
     record.routing.reset();
-    record.number = communicator().lane().segment->member(self().rank).recorder.collectives() + 1;
-    beginStating(
+    record.number =
+        communicator().devComm().segment->rankState(self().rank).recorder.collectives() + 1;
+    beginArgsExchange(
         {{static_cast<uint32_t>(request_.experts), static_cast<uint32_t>(request_.format.hidden),
           static_cast<uint32_t>(record.topk), static_cast<uint16_t>(request_.format.type),
           static_cast<uint16_t>(request_.format.quantisation)},
@@ -87,35 +88,35 @@ class DispatchCall final : public RoutedCall<DispatchCallArgs> {
   void shareIds() {
     requireAgreement();
     tokens_.resize(self().ranks);
-    for (int rank = 0; rank < self().ranks; ++rank) tokens_[rank] = statementOf(rank).tokens;
+    for (int rank = 0; rank < self().ranks; ++rank) tokens_[rank] = argsOf(rank).tokens;
     const uint64_t idsEach = std::ranges::max(tokens_) * request_.record->topk;
     if (idsEach * self().ranks > UINT32_MAX) {
       fail(hcommInvalidArgument,
            "{} ranks with up to {} ids each are more than one dispatch can take", self().ranks,
            idsEach);
     }
-    bench().ids.resize(idsEach * self().ranks);
+    moe().ids.resize(idsEach * self().ranks);
     const auto own =
-        std::as_writable_bytes(std::span(bench().ids).subspan(self().rank * idsEach, idsEach));
+        std::as_writable_bytes(std::span(moe().ids).subspan(self().rank * idsEach, idsEach));
     std::ranges::copy(request_.ids, own.begin());
-    beginGather(own, bench().ids.data());
+    beginGather(own, moe().ids.data());
   }
 
   void moveRows() {
-    ops::Routing routing(std::move(tokens_), bench().ids, request_.record->topk,
+    ops::Routing routing(std::move(tokens_), moe().ids, request_.record->topk,
                          static_cast<int>(request_.experts));
     std::ranges::copy(std::as_bytes(routing.countsAt(self().rank)),
                       const_cast<std::byte*>(request_.counts.data()));
     // This rank's own shortage comes first, since that is what its caller can mend.
     for (int step = 0; step < self().ranks; ++step) {
       const int rank = (self().rank + step) % self().ranks;
-      if (routing.rowsAt(rank) <= statementOf(rank).capacity) continue;
+      if (routing.rowsAt(rank) <= argsOf(rank).capacity) continue;
       fail(hcommInvalidArgument, "rank {} needs room for {} rows, but its capacity is {}", rank,
-           routing.rowsAt(rank), statementOf(rank).capacity);
+           routing.rowsAt(rank), argsOf(rank).capacity);
     }
-    const Bytes output = hullOf({request_.rows, request_.scales});
-    beginItinerary(
-        ops::planDispatch(bench().itinerary, routing, request_.format,
+    const Bytes output = boundingRangeOf({request_.rows, request_.scales});
+    beginRowSchedule(
+        ops::planDispatch(moe().rowSchedule, routing, request_.format,
                           {offsetIn(output, request_.rows), offsetIn(output, request_.scales)},
                           self().rank, tuning()),
         request_.x, output);
@@ -142,9 +143,9 @@ class CombineCall final : public RoutedCall<CombineCallArgs> {
   }
 
   void state() {
-    beginStating({{request_.record->number, static_cast<uint32_t>(request_.format.hidden),
-                   static_cast<uint32_t>(request_.format.type)},
-                  request_.rows.size() / request_.format.bytes()});
+    beginArgsExchange({{request_.record->number, static_cast<uint32_t>(request_.format.hidden),
+                        static_cast<uint32_t>(request_.format.type)},
+                       request_.rows.size() / request_.format.bytes()});
   }
 
   void sumRows() {
@@ -153,16 +154,16 @@ class CombineCall final : public RoutedCall<CombineCallArgs> {
     if (!routing)
       fail(hcommInvalidArgument, "the routing's dispatch was refused, or has never run");
     for (int rank = 0; rank < self().ranks; ++rank) {
-      if (routing->rowsAt(rank) <= statementOf(rank).rows) continue;
+      if (routing->rowsAt(rank) <= argsOf(rank).rows) continue;
       fail(hcommInvalidArgument,
-           "rowCount is {} on rank {}, but the dispatch gave that rank {} rows",
-           statementOf(rank).rows, rank, routing->rowsAt(rank));
+           "rowCount is {} on rank {}, but the dispatch gave that rank {} rows", argsOf(rank).rows,
+           rank, routing->rowsAt(rank));
     }
     const std::span weights(reinterpret_cast<const float*>(request_.weights.data()),
                             request_.weights.size() / sizeof(float));
-    beginItinerary(ops::planCombine(bench().itinerary, *routing, request_.format, weights,
-                                    self().rank, tuning()),
-                   request_.rows, request_.y);
+    beginRowSchedule(ops::planCombine(moe().rowSchedule, *routing, request_.format, weights,
+                                      self().rank, tuning()),
+                     request_.rows, request_.y);
   }
 
   const CombineRequest request_;

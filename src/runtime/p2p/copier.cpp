@@ -6,9 +6,9 @@
 
 namespace hcomm::runtime {
 
-Copier::Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments)
-    : queue_(instruments),
-      instruments_(instruments),
+Copier::Copier(std::unique_ptr<engines::Engine> engine, Telemetry& telemetry)
+    : queue_(telemetry),
+      telemetry_(telemetry),
       plain_(ops::copyPlan(false)),
       streamed_(ops::copyPlan(true)),
       engine_(std::move(engine)) {}
@@ -17,7 +17,7 @@ bool Copier::pull(std::byte* to, int owner, uint64_t from, uint64_t bytes) {
   auto found = pulls_.find(owner);
   if (found == pulls_.end()) found = pulls_.emplace(owner, ops::copyPlan(false, owner)).first;
   run(found->second, to, from, bytes);
-  return !std::exchange(instruments_.pullFailed, false);
+  return !std::exchange(telemetry_.pullFailed, false);
 }
 
 void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes) {
@@ -26,8 +26,8 @@ void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t 
   launch.arguments[plan::kBytes] = bytes;
   launch.arguments[plan::kInput] = from;
   launch.arguments[plan::kOutput] = toWord(to);
-  if (instruments_.track != nullptr) [[unlikely]] {
-    instruments_.track->restart();
+  if (telemetry_.track != nullptr) [[unlikely]] {
+    telemetry_.track->restart();
   }
   engine_->submit(launch, queue_);
 }

@@ -14,7 +14,7 @@ class Copier {
   // A long copy goes in pieces of this, so that other transfers and an abort get a turn.
   static constexpr uint64_t kPieceBytes = 4 * kMiB;
 
-  Copier(std::unique_ptr<engines::Engine> engine, Instruments& instruments);
+  Copier(std::unique_ptr<engines::Engine> engine, Telemetry& telemetry);
 
   void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
     run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
@@ -26,7 +26,7 @@ class Copier {
   void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes);
 
   device::LocalQueue queue_;
-  Instruments& instruments_;
+  Telemetry& telemetry_;
   const plan::Plan plain_, streamed_;
   std::map<int, plan::Plan> pulls_;
   std::unique_ptr<engines::Engine> engine_;

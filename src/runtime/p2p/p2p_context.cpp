@@ -6,40 +6,40 @@
 
 namespace hcomm::runtime {
 
-void Courier::open(EngineKind kind, std::unique_ptr<engines::Engine> engine,
-                   const ops::Tuning& tuning, std::optional<Algorithm> forced) {
+void P2pContext::open(EngineKind kind, std::unique_ptr<engines::Engine> engine,
+                      const ops::Tuning& tuning, std::optional<Algorithm> forced) {
   kind_ = kind;
   streamedFrom_ = tuning.streamedFrom;
-  messages_.reset();
-  messages_.emplace(lane_, mailboxes_, copier_.emplace(std::move(engine), lane_.pairwise), tuning,
-                    forced);
+  matcher_.reset();
+  matcher_.emplace(devComm_, mailboxes_, copier_.emplace(std::move(engine), devComm_.p2p), tuning,
+                   forced);
 }
 
-void Courier::close() {
+void P2pContext::close() {
   const std::lock_guard guard(mutex_);
-  messages_.reset();
+  matcher_.reset();
   copier_.reset();
 }
 
-Errand::Errand(std::shared_ptr<Communicator> communicator)
-    : communicator_(std::move(communicator)), courier_(communicator_->courier()) {
-  courier_.unfinished_.fetch_add(1, std::memory_order_relaxed);
+P2pRequest::P2pRequest(std::shared_ptr<Communicator> communicator)
+    : communicator_(std::move(communicator)), p2p_(communicator_->p2p()) {
+  p2p_.unfinished_.fetch_add(1, std::memory_order_relaxed);
 }
 
-Errand::~Errand() {
-  if (!retired_) lane().health.noteDroppedCall();
+P2pRequest::~P2pRequest() {
+  if (!retired_) devComm().errorState.noteDroppedCall();
   retire();
 }
 
-void Errand::retire() {
-  if (!std::exchange(retired_, true)) courier_.unfinished_.fetch_sub(1, std::memory_order_release);
+void P2pRequest::retire() {
+  if (!std::exchange(retired_, true)) p2p_.unfinished_.fetch_sub(1, std::memory_order_release);
 }
 
-std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
+std::optional<transport::WaitReason> P2pRequest::advance(const device::Drive& drive) {
   try {
-    if (const auto stall = takeSteps(drive)) return stall;
+    if (const auto waitReason = takeSteps(drive)) return waitReason;
   } catch (const Error&) {
-    if (drive.briefOnly) return transport::kLocalStall;  // What follows may have to wait.
+    if (drive.briefOnly) return transport::kWaitForThread;  // What follows may have to wait.
     abandon();
     retire();  // After the error has stuck, so that whoever sees the courier idle sees it too.
     throw;
@@ -49,78 +49,79 @@ std::optional<transport::Stall> Errand::advance(const device::Drive& drive) {
 }
 
 // A query waits for no lock, and takes few steps, since those may also move others' large messages.
-std::optional<transport::Stall> Errand::takeSteps(const device::Drive& drive) {
+std::optional<transport::WaitReason> P2pRequest::takeSteps(const device::Drive& drive) {
   constexpr int kMostStepsOfQuery = 8;
   for (int steps = 0;;) {
-    std::unique_lock held(courier_.mutex_, std::defer_lock);
+    std::unique_lock held(p2p_.mutex_, std::defer_lock);
     if (!drive.briefOnly) {
       held.lock();
     } else if (++steps > kMostStepsOfQuery || !held.try_lock()) {
-      return transport::kLocalStall;
+      return transport::kWaitForThread;
     }
     try {
-      lane().health.require();
+      devComm().errorState.require();
       if (track() != nullptr && !started_) started_ = track()->restart();
       const Outcome outcome = stepOrSettle(drive);
       if (outcome.finished) return std::nullopt;
-      if (outcome.stall) return outcome.stall;
+      if (outcome.waitReason) return outcome.waitReason;
     } catch (...) {
-      throw lane().health.stick(currentError());
+      throw devComm().errorState.setError(currentError());
     }
   }
 }
 
-Outcome Errand::stepOrSettle(const device::Drive& drive) {
+Outcome P2pRequest::stepOrSettle(const device::Drive& drive) {
   if (ticket_) return settle(drive.inspect);
-  if (drive.earlier != nullptr) heedEarlier(*drive.earlier);
+  if (drive.earlier != nullptr) onEarlierError(*drive.earlier);
   Outcome outcome = step();
-  if (outcome.stall && drive.inspect) outcome = inspect(*outcome.stall);
-  transport::Network* network = lane().segment->network();
+  if (outcome.waitReason && drive.inspect) outcome = inspect(*outcome.waitReason);
+  transport::Network* network = devComm().segment->network();
   if (!outcome.finished || network == nullptr) return outcome;
   ticket_ = network->nextTicket();
-  timer_ = {*lane().segment, lane().health};
+  timer_ = {*devComm().segment, devComm().errorState};
   return {};
 }
 
 // On one host, what an errand has posted outlives its process. On a network it must first be sent.
-Outcome Errand::settle(bool inspect) {
-  transport::Network& network = *lane().segment->network();
+Outcome P2pRequest::settle(bool inspect) {
+  transport::Network& network = *devComm().segment->network();
   if (network.hasSent(awaited(), *ticket_)) return {.finished = true};
   const auto describeTimeout = [&](double seconds) {
     return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) for the network to take {}",
-                       lane().segment->rank(), seconds, describe());
+                       devComm().segment->rank(), seconds, describe());
   };
   if (inspect) timer_.check({.describeTimeout = describeTimeout});
-  return {.stall = transport::Stall{.style = lane().segment->terms().style,
-                                    .otherProgress = network.progress()}};
+  return {.waitReason = transport::WaitReason{.style = devComm().segment->agreedConfig().style,
+                                              .otherProgress = network.progress()}};
 }
 
-void Errand::noteFinished(std::optional<Algorithm> algorithm) const {
-  algorithm ? noteFinished({courier_.kind_, *algorithm}) : traceAs(courier_.kind_, "");
+void P2pRequest::noteFinished(std::optional<Algorithm> algorithm) const {
+  algorithm ? noteFinished({p2p_.kind_, *algorithm}) : traceAs(p2p_.kind_, "");
 }
 
-void Errand::noteFinished(Route route) const {
-  courier_.latest_.set(route);
-  traceAs(route.engine, nameOf(route.algorithm));
+void P2pRequest::noteFinished(EngineAndAlgorithm selected) const {
+  p2p_.latest_.set(selected);
+  traceAs(selected.engine, nameOf(selected.algorithm));
 }
 
-void Errand::traceAs(EngineKind engine, std::string_view algorithm) const {
+void P2pRequest::traceAs(EngineKind engine, std::string_view algorithm) const {
   if (started_) track()->call({describe(), nameOf(engine), algorithm, *started_, true});
 }
 
-Outcome Errand::inspect(const transport::Stall& stall) {
+Outcome P2pRequest::inspect(const transport::WaitReason& waitReason) {
   const std::vector<int> peers = awaited();
-  Outcome outcome{.stall = stall};
+  Outcome outcome{.waitReason = waitReason};
   const auto isStillBlocked = [&] {
     outcome = step();
-    return outcome.stall && outcome.stall->progress() == stall.progress() && awaited() == peers;
+    return outcome.waitReason && outcome.waitReason->progress() == waitReason.progress() &&
+           awaited() == peers;
   };
   const auto describeTimeout = [&](double seconds) {
-    const transport::Segment& segment = *lane().segment;
+    const transport::Segment& segment = *devComm().segment;
     return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {}; {}", segment.rank(), seconds,
                        describe(), segment.recentCalls(peers.empty() ? segment.rank() : peers[0]));
   };
-  timer_.check({stall.progress(), peers, isStillBlocked, describeTimeout});
+  timer_.check({waitReason.progress(), peers, isStillBlocked, describeTimeout});
   return outcome;
 }
 

@@ -14,10 +14,10 @@ namespace hcomm::runtime {
 
 class Communicator;
 
-class Courier {
+class P2pContext {
  public:
-  Courier(device::Lane& lane, LatestRoute& latest)
-      : lane_(lane), latest_(latest), mailboxes_(*lane.segment) {}
+  P2pContext(device::DeviceComm& devComm, LatestSelection& latest)
+      : devComm_(devComm), latest_(latest), mailboxes_(*devComm.segment) {}
 
   // Before any errand.
   void open(EngineKind kind, std::unique_ptr<engines::Engine> engine, const ops::Tuning& tuning,
@@ -29,39 +29,39 @@ class Courier {
   [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
  private:
-  friend class Errand;
+  friend class P2pRequest;
 
-  device::Lane& lane_;
-  LatestRoute& latest_;
+  device::DeviceComm& devComm_;
+  LatestSelection& latest_;
   EngineKind kind_{};
   std::mutex mutex_;
   transport::Mailboxes mailboxes_;
   std::optional<Copier> copier_;
-  std::optional<Messages> messages_;
+  std::optional<TagMatcher> matcher_;
   uint64_t streamedFrom_ = 0;
   std::atomic<size_t> unfinished_ = 0;  // Its release publishes a finished errand's results.
 };
 
 // One send, receive, put, wait for signals, a2e or e2a. Errands take the courier's lock a step at a
 // time.
-class Errand : public device::Work {
+class P2pRequest : public device::Work {
  public:
   static constexpr bool kTakesTurn = false;
 
-  explicit Errand(std::shared_ptr<Communicator> communicator);
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
-  ~Errand() override;
+  explicit P2pRequest(std::shared_ptr<Communicator> communicator);
+  P2pRequest(const P2pRequest&) = delete;
+  P2pRequest& operator=(const P2pRequest&) = delete;
+  ~P2pRequest() override;
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) final;
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) final;
 
  protected:
   // These are called with the lock held, and only while the communicator is healthy.
   virtual Outcome step() = 0;
   // Throws if the stall can never end. By default it asks that of the awaited ranks.
-  virtual Outcome inspect(const transport::Stall& stall);
+  virtual Outcome inspect(const transport::WaitReason& waitReason);
   // Before each step, if the work before it on its stream has failed.
-  virtual void heedEarlier(const Error& /*error*/) {}
+  virtual void onEarlierError(const Error& /*error*/) {}
   // Once it has finished: those to whom it may have sent something.
   virtual std::vector<int> awaited() const = 0;
   virtual std::string describe() const = 0;
@@ -69,27 +69,27 @@ class Errand : public device::Work {
   // Without the lock, once it has failed.
   virtual void abandon() const {}
 
-  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return courier_.lock(); }
-  device::Lane& lane() const { return courier_.lane_; }
-  transport::Mailboxes& mailboxes() const { return courier_.mailboxes_; }
-  Copier& copier() const { return *courier_.copier_; }
-  Messages& messages() const { return *courier_.messages_; }
-  uint64_t streamedFrom() const { return courier_.streamedFrom_; }
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return p2p_.lock(); }
+  device::DeviceComm& devComm() const { return p2p_.devComm_; }
+  transport::Mailboxes& mailboxes() const { return p2p_.mailboxes_; }
+  Copier& copier() const { return *p2p_.copier_; }
+  TagMatcher& matcher() const { return *p2p_.matcher_; }
+  uint64_t streamedFrom() const { return p2p_.streamedFrom_; }
   // An errand that moves no data has no algorithm.
   void noteFinished(std::optional<Algorithm> algorithm) const;
-  void noteFinished(Route route) const;
+  void noteFinished(EngineAndAlgorithm selected) const;
 
  private:
-  std::optional<transport::Stall> takeSteps(const device::Drive& drive);
+  std::optional<transport::WaitReason> takeSteps(const device::Drive& drive);
   Outcome stepOrSettle(const device::Drive& drive);
   Outcome settle(bool inspect);
   void traceAs(EngineKind engine, std::string_view algorithm) const;
   void retire();
-  Track* track() const { return lane().pairwise.track; }
+  Track* track() const { return devComm().p2p.track; }
 
   const std::shared_ptr<Communicator> communicator_;
-  Courier& courier_;
-  transport::WaitTimer timer_{*lane().segment, lane().health};
+  P2pContext& p2p_;
+  transport::WaitTimer timer_{*devComm().segment, devComm().errorState};
   std::optional<Track::Time> started_;  // Only if it is traced.
   std::optional<uint64_t> ticket_;      // The network's, once only sending is left.
   bool retired_ = false;

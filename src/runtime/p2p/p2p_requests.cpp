@@ -6,30 +6,30 @@
 
 namespace hcomm::runtime {
 
-MessageErrand::MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message)
-    : Errand(std::move(communicator)), transfer_(message) {
+MessageRequest::MessageRequest(std::shared_ptr<Communicator> communicator, const Message& message)
+    : P2pRequest(std::move(communicator)), transfer_(message) {
   const auto held = lock();
   // On a failed communicator it is never stepped, and its advance() reports why.
-  if (!lane().health.hasFailed()) messages().enrol(transfer_);
+  if (!devComm().errorState.hasFailed()) matcher().enqueue(transfer_);
 }
 
-MessageErrand::~MessageErrand() {
+MessageRequest::~MessageRequest() {
   if (finished_) return;
   const auto held = lock();
   transfer_.unlink();
 }
 
-Outcome MessageErrand::step() {
-  const Outcome outcome = messages().step(transfer_);
+Outcome MessageRequest::step() {
+  const Outcome outcome = matcher().step(transfer_);
   finished_ = outcome.finished;
   if (finished_) noteFinished(transfer_.algorithm);
   return outcome;
 }
 
 // Any source will do, so one that has left in good order matters only if it was the last.
-std::vector<int> MessageErrand::awaited() const {
+std::vector<int> MessageRequest::awaited() const {
   if (transfer_.message.peer != HCOMM_ANY_SOURCE) return {transfer_.message.peer};
-  const transport::Segment& segment = *lane().segment;
+  const transport::Segment& segment = *devComm().segment;
   std::vector<int> present;
   std::vector<int> gone;
   for (int peer = 0; peer < segment.ranks(); ++peer) {
@@ -38,7 +38,7 @@ std::vector<int> MessageErrand::awaited() const {
   return present.empty() ? gone : present;
 }
 
-std::string MessageErrand::describe() const {
+std::string MessageRequest::describe() const {
   const Message& message = transfer_.message;
   const std::string peer =
       message.peer == HCOMM_ANY_SOURCE ? "any rank" : fmt::format("rank {}", message.peer);
@@ -46,7 +46,7 @@ std::string MessageErrand::describe() const {
                      message.buffer.size(), message.sending ? "to" : "from", peer, message.tag);
 }
 
-Outcome PutErrand::step() {
+Outcome PutRequest::step() {
   const auto rest = put_.from.subspan(moved_);
   const uint64_t bytes = std::min(rest.size(), Copier::kPieceBytes);
   if (bytes != 0) write(rest.first(bytes));
@@ -58,42 +58,42 @@ Outcome PutErrand::step() {
 }
 
 // See transport/peer_writes.h. Like a small send, a put to a rank that has left is dropped.
-void PutErrand::write(std::span<const std::byte> piece) const {
-  const transport::Segment& segment = *lane().segment;
-  std::atomic<uint32_t>& mark = segment.member(segment.rank()).puttingTo;
+void PutRequest::write(std::span<const std::byte> piece) const {
+  const transport::Segment& segment = *devComm().segment;
+  std::atomic<uint32_t>& mark = segment.rankState(segment.rank()).puttingTo;
   mark.store(put_.peer + 1, std::memory_order_relaxed);
   const ScopeExit lowered([&] { mark.store(0, std::memory_order_release); });
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (segment.hasFailed(put_.peer)) lane().health.requireNoNews();
+  if (segment.hasFailed(put_.peer)) devComm().errorState.requireNoKnownError();
   if (segment.hasLeft(put_.peer)) return;
   copier().copy(put_.to + moved_, piece.data(), piece.size(), put_.from.size() >= streamedFrom());
 }
 
-std::string PutErrand::describe() const {
+std::string PutRequest::describe() const {
   return fmt::format("PutSignal({} bytes to rank {}, signal {})", put_.from.size(), put_.peer,
                      put_.signal);
 }
 
-Outcome SignalErrand::step() {
+Outcome WaitSignalRequest::step() {
   Outcome outcome;
   std::erase_if(waits_, [&](const hcommWaitSignalDesc_t& wait) {
-    const auto stall = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
-    if (!outcome.stall) outcome.stall = stall;
-    return !stall;
+    const auto waitReason = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
+    if (!outcome.waitReason) outcome.waitReason = waitReason;
+    return !waitReason;
   });
   outcome.finished = waits_.empty();
   if (outcome.finished) noteFinished(std::nullopt);
-  if (outcome.stall) outcome.stall->otherProgress = waits_.size();
+  if (outcome.waitReason) outcome.waitReason->otherProgress = waits_.size();
   return outcome;
 }
 
-std::vector<int> SignalErrand::awaited() const {
+std::vector<int> WaitSignalRequest::awaited() const {
   std::vector<int> peers(waits_.size());
   std::ranges::transform(waits_, peers.begin(), &hcommWaitSignalDesc_t::peer);
   return peers;
 }
 
-std::string SignalErrand::describe() const {
+std::string WaitSignalRequest::describe() const {
   if (waits_.empty()) return "WaitSignal";
   const hcommWaitSignalDesc_t& wait = waits_.front();
   return fmt::format("WaitSignal({} of signal {} from rank {})", wait.opCnt, wait.sigIdx,

@@ -6,11 +6,11 @@
 
 namespace hcomm::runtime {
 
-class MessageErrand final : public Errand {
+class MessageRequest final : public P2pRequest {
  public:
   // Takes its place in the order of its peer, direction and tag at once.
-  MessageErrand(std::shared_ptr<Communicator> communicator, const Message& message);
-  ~MessageErrand() override;
+  MessageRequest(std::shared_ptr<Communicator> communicator, const Message& message);
+  ~MessageRequest() override;
 
   bool isBrief() const override {
     return transfer_.message.buffer.size() <= device::kMostBriefBytes;
@@ -21,12 +21,14 @@ class MessageErrand final : public Errand {
   std::vector<int> awaited() const override;
   std::string describe() const override;
 
-  Messages::Transfer transfer_;
+  TagMatcher::Transfer transfer_;
   bool finished_ = false;
 };
 
-struct Put {
-  Put rebound(const Rebinder& rebinder) const { return {rebinder(from), to, window, peer, signal}; }
+struct PutArgs {
+  PutArgs rebound(const Rebinder& rebinder) const {
+    return {rebinder(from), to, window, peer, signal};
+  }
 
   std::span<const std::byte> from;
   std::byte* to = nullptr;
@@ -35,10 +37,10 @@ struct Put {
   int signal = 0;
 };
 
-class PutErrand final : public Errand {
+class PutRequest final : public P2pRequest {
  public:
-  PutErrand(std::shared_ptr<Communicator> communicator, Put put)
-      : Errand(std::move(communicator)), put_(std::move(put)) {}
+  PutRequest(std::shared_ptr<Communicator> communicator, PutArgs put)
+      : P2pRequest(std::move(communicator)), put_(std::move(put)) {}
 
   bool isBrief() const override { return put_.from.size() <= device::kMostBriefBytes; }
 
@@ -48,7 +50,7 @@ class PutErrand final : public Errand {
   std::string describe() const override;
   void write(std::span<const std::byte> piece) const;
 
-  Put put_;
+  PutArgs put_;
   uint64_t moved_ = 0;
 };
 
@@ -58,10 +60,10 @@ struct SignalWaits {
   std::vector<hcommWaitSignalDesc_t> list;
 };
 
-class SignalErrand final : public Errand {
+class WaitSignalRequest final : public P2pRequest {
  public:
-  SignalErrand(std::shared_ptr<Communicator> communicator, SignalWaits waits)
-      : Errand(std::move(communicator)), waits_(std::move(waits.list)) {}
+  WaitSignalRequest(std::shared_ptr<Communicator> communicator, SignalWaits waits)
+      : P2pRequest(std::move(communicator)), waits_(std::move(waits.list)) {}
 
   bool isBrief() const override { return true; }
 
@@ -69,7 +71,7 @@ class SignalErrand final : public Errand {
   Outcome step() override;
   std::vector<int> awaited() const override;
   std::string describe() const override;
-  void abandon() const override { lane().shutOutPuts(); }
+  void abandon() const override { devComm().shutOutPuts(); }
 
   std::vector<hcommWaitSignalDesc_t> waits_;  // Those that have not been met.
 };

@@ -35,16 +35,16 @@ struct Message {
 // What one step of pairwise work came to. With neither field set, there is more to do at once.
 struct Outcome {
   bool finished = false;
-  std::optional<transport::Stall> stall;
+  std::optional<transport::WaitReason> waitReason;
 };
 
 // One thread uses it at a time.
-class Messages {
+class TagMatcher {
  public:
   // A whole message or an offer, as its receiver holds it.
-  struct Arrival {
+  struct UnexpectedMessage {
     int sender = 0;
-    transport::Letter letter{};
+    transport::MessageHeader messageHeader{};
     std::vector<std::byte> data;
   };
 
@@ -59,8 +59,8 @@ class Messages {
       kUnmatched,
       kMatched,
       kReading,
-      kOwesGrant,
-      kOwesTaken,
+      kMustSendCts,
+      kMustSendFin,
       kCollecting,
       kFinished,
     };
@@ -71,15 +71,15 @@ class Messages {
     State state{};
     bool started = false;
     Algorithm algorithm = Algorithm::kOneShot;
-    uint64_t offer = 0;  // The sender's number for it.
+    uint64_t rts = 0;  // The sender's number for it.
     uint64_t moved = 0;
-    Arrival arrival;
+    UnexpectedMessage incoming;
   };
 
-  Messages(device::Lane& lane, transport::Mailboxes& mailboxes, Copier& copier, ops::Tuning tuning,
-           std::optional<Algorithm> forced);
+  TagMatcher(device::DeviceComm& devComm, transport::Mailboxes& mailboxes, Copier& copier,
+             ops::Tuning tuning, std::optional<Algorithm> forced);
 
-  void enrol(Transfer& transfer);
+  void enqueue(Transfer& transfer);
 
   // Does a bounded amount of work.
   Outcome step(Transfer& transfer);
@@ -92,31 +92,31 @@ class Messages {
   Outcome listen(int peer);
   Outcome listenToAll();
   void accept(Transfer& receive);
-  Algorithm choose(const Arrival& offer) const;
+  Algorithm choose(const UnexpectedMessage& rts) const;
   void read(Transfer& receive);
   bool readPiece(const Transfer& receive, std::span<std::byte> piece);
   Outcome reply(Transfer& receive);
 
-  void handle(int sender, const transport::Letter& letter);
-  void handleArrival(int sender, const transport::Letter& letter);
-  void match(Transfer& receive, int sender, const transport::Letter& letter) const;
-  Transfer& underWay(bool sending, int peer, uint64_t offer);
+  void handle(int sender, const transport::MessageHeader& messageHeader);
+  void handleIncoming(int sender, const transport::MessageHeader& messageHeader);
+  void match(Transfer& receive, int sender, const transport::MessageHeader& messageHeader) const;
+  Transfer& inProgress(bool sending, int peer, uint64_t rts);
   bool streams(const Transfer& transfer) const {
     return transfer.message.buffer.size() >= tuning_.streamedFrom;
   }
 
-  device::Lane& lane_;
+  device::DeviceComm& devComm_;
   transport::Mailboxes& mailboxes_;
   Copier& copier_;
   const ops::Tuning tuning_;
   const std::optional<Algorithm> forced_;
-  std::vector<Transfers> unposted_;  // For each peer, in the order issued.
-  Transfers unmatched_;              // In the order issued.
-  Transfers underWay_;               // Offered sends and granted receives.
-  std::list<Arrival> unclaimed_;     // In the order of arrival.
-  uint64_t offers_ = 0;
+  std::vector<Transfers> unposted_;         // For each peer, in the order issued.
+  Transfers unmatched_;                     // In the order issued.
+  Transfers inProgress_;                    // Offered sends and granted receives.
+  std::list<UnexpectedMessage> unclaimed_;  // In the order of arrival.
+  uint64_t rtsCount_ = 0;
   uint64_t handled_ = 0;
-  int lastHeard_ = 0;
+  int lastPolled_ = 0;
 };
 
 }  // namespace hcomm::runtime

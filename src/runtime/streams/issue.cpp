@@ -17,7 +17,7 @@ struct Issued {
 struct Group {
   int depth = 0;
   std::vector<Issued> operations;
-  std::vector<std::pair<hcommComm_t, std::function<void()>>> meetings;
+  std::vector<std::pair<hcommComm_t, std::function<void()>>> bootstrapCalls;
 };
 
 thread_local Group group;
@@ -65,21 +65,22 @@ void launchTogether(std::span<const Issued> all, bool fromGraph) try {
   throw;
 }
 
-void holdMeetings(const decltype(Group::meetings)& meetings) {
-  std::vector<std::vector<std::function<void()>>> agendas;
-  std::map<hcommComm_t, size_t> agendaOf;
-  for (const auto& [comm, meeting] : meetings) {
-    const size_t index =
-        comm == nullptr ? agendas.size() : agendaOf.try_emplace(comm, agendas.size()).first->second;
-    agendas.resize(std::max(agendas.size(), index + 1));
-    agendas[index].push_back(meeting);
+void runBootstrapCalls(const decltype(Group::bootstrapCalls)& bootstrapCalls) {
+  std::vector<std::vector<std::function<void()>>> sequences;
+  std::map<hcommComm_t, size_t> sequenceOf;
+  for (const auto& [comm, bootstrapCall] : bootstrapCalls) {
+    const size_t index = comm == nullptr
+                             ? sequences.size()
+                             : sequenceOf.try_emplace(comm, sequences.size()).first->second;
+    sequences.resize(std::max(sequences.size(), index + 1));
+    sequences[index].push_back(bootstrapCall);
   }
   // A future that is dropped waits for its thread, so all have ended even if one throws.
   std::vector<std::future<void>> running;
-  running.reserve(agendas.size());
-  for (const auto& agenda : agendas) {
-    running.push_back(std::async(std::launch::async, [&agenda] {
-      for (const auto& meeting : agenda) meeting();
+  running.reserve(sequences.size());
+  for (const auto& sequence : sequences) {
+    running.push_back(std::async(std::launch::async, [&sequence] {
+      for (const auto& bootstrapCall : sequence) bootstrapCall();
     }));
   }
   // One rank's own failure makes the others time out or hear of it, and is the one to report.
@@ -110,7 +111,7 @@ void endGroup() {
   if (--group.depth != 0) return;
   openGroups.fetch_sub(1, std::memory_order_relaxed);
   const Group ended = std::exchange(group, {});
-  holdMeetings(ended.meetings);
+  runBootstrapCalls(ended.bootstrapCalls);
   launchTogether(ended.operations, false);
 }
 
@@ -130,9 +131,9 @@ void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream) {
   Streams::Held(stream)->take(std::move(operation));
 }
 
-void meet(hcommComm_t comm, std::function<void()> meeting) {
-  if (!isGrouped()) return meeting();
-  group.meetings.emplace_back(comm, std::move(meeting));
+void runBootstrapCall(hcommComm_t comm, std::function<void()> bootstrapCall) {
+  if (!isGrouped()) return bootstrapCall();
+  group.bootstrapCalls.emplace_back(comm, std::move(bootstrapCall));
 }
 
 }  // namespace hcomm::runtime

@@ -37,7 +37,7 @@ void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream);
 
 // Runs a blocking meeting of ranks now, or at the group's end. There, those with the same non-null
 // `comm` run in order, and the rest at the same time, because they may be waiting for each other.
-void meet(hcommComm_t comm, std::function<void()> meeting);
+void runBootstrapCall(hcommComm_t comm, std::function<void()> bootstrapCall);
 
 // Holds several handles of one kind. Everyone takes them in the same order, and communicators
 // before streams, so no two threads can each hold what the other wants.

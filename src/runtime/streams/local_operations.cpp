@@ -14,7 +14,7 @@ class Immediate final : public device::Work {
  public:
   Immediate(Action action, bool brief) : action_(std::move(action)), brief_(brief) {}
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) override {
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override {
     action_(drive);
     return std::nullopt;
   }

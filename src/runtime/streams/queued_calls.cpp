@@ -10,17 +10,17 @@ struct Recorded {
   Recorded(Communicator& communicator, const Call& given)
       : table(given.table.begin(), given.table.end()),
         call(given),
-        backlog(communicator.issuingCounters()) {
+        deferred(communicator.issuingCounters()) {
     call.table = table;
     const Prepared& prepared = communicator.planner().prepare(call);
-    route = prepared.route;
-    prepared.engine->submit(prepared.launch, backlog);
+    selected = prepared.selected;
+    prepared.engine->submit(prepared.launch, deferred);
   }
 
   std::vector<uint64_t> table;
   Call call;
-  Route route;
-  device::Backlog backlog;
+  EngineAndAlgorithm selected;
+  device::DeferredQueue deferred;
 };
 
 class Collectives final : public Operation {
@@ -32,14 +32,16 @@ class Collectives final : public Operation {
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
     list.push_back(communicator->handle());
   }
-  void noteDropped() const noexcept override { communicator->lane().health.noteDroppedCall(); }
+  void noteDropped() const noexcept override {
+    communicator->devComm().errorState.noteDroppedCall();
+  }
   std::shared_ptr<device::Work> launch(bool fromGraph) override;
 
   std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
     auto copy = std::make_shared<Collectives>(communicator, calls);
     for (auto& recorded : copy->calls) {
       const Call& was = recorded->call;
-      const Call now = trafficOf(was.signature.collective()).irregular
+      const Call now = traitsOf(was.signature.collective()).irregular
                            ? communicator->tableWriter().rewrite(was, rebinder)
                            : rebinder.regular(was, communicator->self());
       const bool same = now.input.data() == was.input.data() &&
@@ -67,23 +69,24 @@ class Run final : public device::Work {
   Run(std::shared_ptr<const Collectives> operation, bool oneDoorbell)
       : operation_(std::move(operation)),
         communicator_(*operation_->communicator),
-        lane_(communicator_.lane()),
-        ticket_(lane_.turns, lane_.health),
+        devComm_(communicator_.devComm()),
+        ticket_(devComm_.callOrder, devComm_.errorState),
         oneDoorbell_(oneDoorbell) {}
 
   void publish() override {
-    const size_t doorbells = oneDoorbell_ ? 1 : operation_->calls.front()->backlog.size();
+    const size_t doorbells = oneDoorbell_ ? 1 : operation_->calls.front()->deferred.size();
     for (size_t rung = 1; rung <= doorbells; ++rung) {
       communicator_.issuingCounters().addShared(Counter::kDoorbells);
       published_.store(rung == doorbells ? SIZE_MAX : rung, std::memory_order_relaxed);
     }
   }
 
-  std::optional<transport::Stall> advance(const device::Drive& drive) override {
-    return lane_.advanceInTurn(ticket_, [&]() -> std::optional<transport::Stall> {
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override {
+    return devComm_.advanceInTurn(ticket_, [&]() -> std::optional<transport::WaitReason> {
       for (; call_ < operation_->calls.size(); ++call_) {
-        lane_.health.require();
-        if (const auto stall = advanceCall(*operation_->calls[call_], drive.inspect)) return stall;
+        devComm_.errorState.require();
+        if (const auto waitReason = advanceCall(*operation_->calls[call_], drive.inspect))
+          return waitReason;
       }
       return std::nullopt;
     });
@@ -94,7 +97,7 @@ class Run final : public device::Work {
   bool isBrief() const override {
     uint64_t bytes = 0;
     for (const auto& recorded : operation_->calls) {
-      if (recorded->route.algorithm == Algorithm::kDirect) return false;
+      if (recorded->selected.algorithm == Algorithm::kDirect) return false;
       // A batch has a row in its table for each block.
       const uint64_t blocks =
           std::max<uint64_t>(communicator_.self().ranks, recorded->table.size());
@@ -104,31 +107,31 @@ class Run final : public device::Work {
   }
 
  private:
-  std::optional<transport::Stall> advanceCall(const Recorded& recorded, bool inspect) {
-    if (!route_) {
-      route_ = recorded.route;
+  std::optional<transport::WaitReason> advanceCall(const Recorded& recorded, bool inspect) {
+    if (!selected_) {
+      selected_ = recorded.selected;
       communicator_.beginTurn(recorded.call);
-      runner_.begin(recorded.backlog);
+      runner_.begin(recorded.deferred);
     }
     const auto resubmit = [&](device::Queue& queue) {
-      route_ = communicator_.submitAgain(recorded.call, queue);
+      selected_ = communicator_.submitAgain(recorded.call, queue);
     };
-    const auto stall =
-        runner_.advance(lane_, inspect, resubmit, published_.load(std::memory_order_relaxed));
-    if (!stall) communicator_.endTurn(recorded.call, *std::exchange(route_, std::nullopt));
-    return stall;
+    const auto waitReason =
+        runner_.advance(devComm_, inspect, resubmit, published_.load(std::memory_order_relaxed));
+    if (!waitReason) communicator_.endTurn(recorded.call, *std::exchange(selected_, std::nullopt));
+    return waitReason;
   }
 
   const std::shared_ptr<const Collectives> operation_;
   Communicator& communicator_;
-  device::Lane& lane_;
-  device::Turns::Ticket ticket_;
+  device::DeviceComm& devComm_;
+  device::CallOrder::Ticket ticket_;
   const bool oneDoorbell_;
   // How many descriptors the device may take. Relaxed: the stream's lock has published them.
   std::atomic<size_t> published_ = 0;
   size_t call_ = 0;
-  std::optional<Route> route_;  // Of the call that has begun, if one has.
-  device::Runner runner_{lane_.collective};
+  std::optional<EngineAndAlgorithm> selected_;  // Of the call that has begun, if one has.
+  device::Runner runner_{devComm_.collective};
 };
 
 std::shared_ptr<device::Work> Collectives::launch(bool fromGraph) {
@@ -139,14 +142,14 @@ std::shared_ptr<device::Work> Collectives::launch(bool fromGraph) {
 }  // namespace
 
 std::shared_ptr<Operation> deferCollective(Communicator& communicator, const Call& call) {
-  transport::Health& health = communicator.lane().health;
-  health.require();
+  transport::ErrorState& errorState = communicator.devComm().errorState;
+  errorState.require();
   try {
     return std::make_shared<Collectives>(
         communicator.shared_from_this(),
         std::vector{std::make_shared<const Recorded>(communicator, call)});
   } catch (...) {
-    throw health.stick(currentError());
+    throw errorState.setError(currentError());
   }
 }
 

@@ -19,7 +19,9 @@ class DeferredRequest final : public Operation {
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
     if (AnyWork::kTakesTurn) list.push_back(communicator_->handle());
   }
-  void noteDropped() const noexcept override { communicator_->lane().health.noteDroppedCall(); }
+  void noteDropped() const noexcept override {
+    communicator_->devComm().errorState.noteDroppedCall();
+  }
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
     return std::make_shared<AnyWork>(communicator_, request_);
   }
@@ -37,7 +39,7 @@ class DeferredRequest final : public Operation {
 template <class AnyWork, class Request>
 void issueRequest(std::shared_ptr<Communicator> communicator, Request request,
                   hcommStream_t stream) {
-  communicator->lane().health.require();
+  communicator->devComm().errorState.require();
   communicating(communicator->handle(), [&] {
     if (isBlocking(stream)) {
       AnyWork work(std::move(communicator), std::move(request));

@@ -7,79 +7,83 @@
 
 namespace hcomm::transport {
 
-struct Bootstrap::Links {
+struct Bootstrap::Connections {
   BootstrapWaiter waiter;
-  bool atHub = true;
+  bool isRoot = true;
   Clock::time_point latestKeepAlive = Clock::now();
-  std::deque<Link> all;  // At the hub, one per peer. Elsewhere, the one to the hub.
+  std::deque<BootstrapSocket> all;  // At the hub, one per peer. Elsewhere, the one to the hub.
 };
 
 namespace {
 
-std::string receiveExactly(Link& link, size_t bytes, const Watch& watch = nullptr) {
-  Message message = link.receive(watch);
+std::string receiveExactly(BootstrapSocket& connection, size_t bytes,
+                           const Watch& watch = nullptr) {
+  Message message = connection.receive(watch);
   if (message.bytes.size() != bytes) {
-    fail(hcommRemoteError, "{} sent a malformed message", link.peerName());
+    fail(hcommRemoteError, "{} sent a malformed message", connection.peerName());
   }
   return std::move(message.bytes);
 }
 
 }  // namespace
 
-void Bootstrap::hold(const Seat& seat, Patience patience,
-                     const std::function<void(Bootstrap&)>& agenda) {
+void Bootstrap::run(const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout,
+                    const std::function<void(Bootstrap&)>& body) {
   const StdioGuard stdio;
-  Links links{BootstrapWaiter(std::move(patience))};
+  Connections connections{BootstrapWaiter(std::move(bootstrapTimeout))};
   try {
-    if (seat.ranks > 1) links.atHub = convene(links.waiter, seat, links.all);
-    Bootstrap bootstrap(seat, links);
-    agenda(bootstrap);
+    if (bootstrapInfo.ranks > 1)
+      connections.isRoot = connectRanks(connections.waiter, bootstrapInfo, connections.all);
+    Bootstrap bootstrap(bootstrapInfo, connections);
+    body(bootstrap);
   } catch (...) {
     const Error error = currentError();
-    const Error news = error.asPeersSeeIt(seat.nameOf(seat.rank));
-    for (Link& link : links.all) link.post(news.what(), news.result());
+    const Error knownError = error.asPeersSeeIt(bootstrapInfo.nameOf(bootstrapInfo.rank));
+    for (BootstrapSocket& connection : connections.all)
+      connection.post(knownError.what(), knownError.result());
     throw Error(error);
   }
 }
 
-Patience Bootstrap::patienceForSideWaits() {
-  links_.waiter.extendTimeout(std::chrono::seconds(1));
-  const Patience& own = links_.waiter.patience();
+BootstrapTimeout Bootstrap::timeoutForNestedWaits() {
+  connections_.waiter.extendTimeout(std::chrono::seconds(1));
+  const BootstrapTimeout& own = connections_.waiter.bootstrapTimeout();
   return {own.timeoutSeconds, [this, &own] {
             own.check();
-            requireLinksOpen();
+            requireConnectionsOpen();
           }};
 }
 
-void Bootstrap::requireLinksOpen() const {
-  for (Link& link : links_.all) link.requireOpen();
+void Bootstrap::requireConnectionsOpen() const {
+  for (BootstrapSocket& connection : connections_.all) connection.requireOpen();
 }
 
 // The hub waits for each rank in turn. The others must outlast that, or they would blame the hub.
 void Bootstrap::keepMembersWaiting() const {
-  const std::chrono::duration<double> interval(links_.waiter.patience().timeoutSeconds / 4);
-  if (interval.count() == 0 || Clock::now() - links_.latestKeepAlive < interval) return;
-  links_.latestKeepAlive = Clock::now();
-  for (Link& link : links_.all) link.postKeepAlive();
+  const std::chrono::duration<double> interval(
+      connections_.waiter.bootstrapTimeout().timeoutSeconds / 4);
+  if (interval.count() == 0 || Clock::now() - connections_.latestKeepAlive < interval) return;
+  connections_.latestKeepAlive = Clock::now();
+  for (BootstrapSocket& connection : connections_.all) connection.postKeepAlive();
 }
 
 std::string Bootstrap::allGatherBytes(const std::string& own) {
   const size_t each = own.size();
-  if (!links_.atHub) {
-    links_.all.front().send(own);
-    return receiveExactly(links_.all.front(), each * seat_.ranks);
+  if (!connections_.isRoot) {
+    connections_.all.front().send(own);
+    return receiveExactly(connections_.all.front(), each * bootstrapInfo_.ranks);
   }
-  std::string all(each * seat_.ranks, '\0');
-  all.replace(seat_.rank * each, each, own);
+  std::string all(each * bootstrapInfo_.ranks, '\0');
+  all.replace(bootstrapInfo_.rank * each, each, own);
   // The rank that is awaited may itself be waiting for one that has died.
   const Watch others = [this] {
-    requireLinksOpen();
+    requireConnectionsOpen();
     keepMembersWaiting();
   };
-  for (Link& link : links_.all) {
-    all.replace(link.peer() * each, each, receiveExactly(link, each, others));
+  for (BootstrapSocket& connection : connections_.all) {
+    all.replace(connection.peer() * each, each, receiveExactly(connection, each, others));
   }
-  for (Link& link : links_.all) link.send(all);
+  for (BootstrapSocket& connection : connections_.all) connection.send(all);
   return all;
 }
 
@@ -87,26 +91,28 @@ std::string Bootstrap::allGatherBytes(const std::string& own) {
 // have only about a thousand descriptors in flight.
 FileDescriptor Bootstrap::broadcast(int source, int file) {
   FileDescriptor received;
-  if (!links_.atHub) {
-    Link& hub = links_.all.front();
-    if (seat_.rank == source) {
-      hub.send({}, file);
+  if (!connections_.isRoot) {
+    BootstrapSocket& root = connections_.all.front();
+    if (bootstrapInfo_.rank == source) {
+      root.send({}, file);
       return {};
     }
-    received = hub.receive().file;
-    hub.send({});
+    received = root.receive().file;
+    root.send({});
     return received;
   }
   const Watch keepAlive = [this] { keepMembersWaiting(); };
-  if (seat_.rank != source) {
-    received = std::ranges::find(links_.all, source, &Link::peer)->receive(keepAlive).file;
+  if (bootstrapInfo_.rank != source) {
+    received = std::ranges::find(connections_.all, source, &BootstrapSocket::peer)
+                   ->receive(keepAlive)
+                   .file;
     file = received.get();
   }
-  for (Link& link : links_.all) {
-    if (link.peer() != source) link.send({}, file);
+  for (BootstrapSocket& connection : connections_.all) {
+    if (connection.peer() != source) connection.send({}, file);
   }
-  for (Link& link : links_.all) {
-    if (link.peer() != source) link.receive(keepAlive);
+  for (BootstrapSocket& connection : connections_.all) {
+    if (connection.peer() != source) connection.receive(keepAlive);
   }
   return received;
 }

@@ -20,7 +20,7 @@
 namespace hcomm::transport {
 
 // Bounds every wait of a meeting.
-struct Patience {
+struct BootstrapTimeout {
   double timeoutSeconds = 0;  // For each step. 0 for none.
   // Both are called now and then, and throw to end the wait. The second is called only until all
   // ranks have come, since after that a death closes a socket.
@@ -31,12 +31,12 @@ struct Patience {
 class Bootstrap {
  public:
   // Runs `agenda` once all ranks are there. If one rank's agenda throws, the others hear why.
-  static void hold(const Seat& seat, Patience patience,
-                   const std::function<void(Bootstrap&)>& agenda);
+  static void run(const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout,
+                  const std::function<void(Bootstrap&)>& body);
 
   // For what the ranks wait for between two steps of the meeting. Such a wait ends when the meeting
   // fails. From now on the meeting's own waits last longer, so that it is the first to time out.
-  Patience patienceForSideWaits();
+  BootstrapTimeout timeoutForNestedWaits();
 
   // Every rank must bring as many.
   std::string allGatherBytes(const std::string& own);
@@ -44,7 +44,7 @@ class Bootstrap {
   template <class T>
   requires std::is_trivially_copyable_v<T> std::vector<T> allGather(const T& own) {
     const std::string bytes = allGatherBytes({reinterpret_cast<const char*>(&own), sizeof own});
-    std::vector<T> all(seat_.ranks);
+    std::vector<T> all(bootstrapInfo_.ranks);
     std::memcpy(static_cast<void*>(all.data()), bytes.data(), all.size() * sizeof own);
     return all;
   }
@@ -53,14 +53,15 @@ class Bootstrap {
   FileDescriptor broadcast(int source, int file);
 
  private:
-  struct Links;
+  struct Connections;
 
-  Bootstrap(const Seat& seat, Links& links) : seat_(seat), links_(links) {}
-  void requireLinksOpen() const;
+  Bootstrap(const BootstrapInfo& bootstrapInfo, Connections& connections)
+      : bootstrapInfo_(bootstrapInfo), connections_(connections) {}
+  void requireConnectionsOpen() const;
   void keepMembersWaiting() const;
 
-  const Seat& seat_;
-  Links& links_;
+  const BootstrapInfo& bootstrapInfo_;
+  Connections& connections_;
 };
 
 }  // namespace hcomm::transport

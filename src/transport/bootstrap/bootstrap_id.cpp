@@ -17,40 +17,41 @@ constexpr std::string_view kIdTag = "hcomm id";
 
 }  // namespace
 
-Rendezvous Rendezvous::random() {
-  Rendezvous place;
-  for (Key* key : {&place.name, &place.secret}) fillRandom(std::as_writable_bytes(std::span(*key)));
-  return place;
+BootstrapId BootstrapId::random() {
+  BootstrapId bootstrapId;
+  for (Key* key : {&bootstrapId.name, &bootstrapId.secret})
+    fillRandom(std::as_writable_bytes(std::span(*key)));
+  return bootstrapId;
 }
 
 // Nothing tells this process when the ranks have met, so it keeps the ports of its latest ids.
-Rendezvous Rendezvous::forId() {
+BootstrapId BootstrapId::forId() {
   struct Ports {
     std::mutex mutex;
     std::array<FileDescriptor, 16> held;
     size_t taken = 0;
   };
   const StdioGuard stdio;
-  Rendezvous place = random();
-  place.address = NetAddress::ofChosenInterface();
-  if (!place.address) return place;
+  BootstrapId bootstrapId = random();
+  bootstrapId.address = NetAddress::ofChosenInterface();
+  if (!bootstrapId.address) return bootstrapId;
   auto& ports = perProcess<Ports>();
   const std::lock_guard guard(ports.mutex);
-  ports.held[ports.taken++ % ports.held.size()] = place.address.reservePort();
-  return place;
+  ports.held[ports.taken++ % ports.held.size()] = bootstrapId.address.reservePort();
+  return bootstrapId;
 }
 
-Rendezvous Rendezvous::fromId(const hcommUniqueId& id) {
+BootstrapId BootstrapId::fromId(const hcommUniqueId& id) {
   if (std::string_view(id.internal, kIdTag.size()) != kIdTag) {
     fail(hcommInvalidArgument, "the id did not come from hcommGetUniqueId; send all {} bytes of it",
          sizeof id);
   }
-  Rendezvous place;
-  std::memcpy(static_cast<void*>(&place), id.internal + kIdTag.size(), sizeof place);
-  return place;
+  BootstrapId bootstrapId;
+  std::memcpy(static_cast<void*>(&bootstrapId), id.internal + kIdTag.size(), sizeof bootstrapId);
+  return bootstrapId;
 }
 
-hcommUniqueId Rendezvous::toId() const {
+hcommUniqueId BootstrapId::toId() const {
   hcommUniqueId id{};
   kIdTag.copy(id.internal, kIdTag.size());
   std::memcpy(id.internal + kIdTag.size(), this, sizeof *this);
@@ -58,7 +59,7 @@ hcommUniqueId Rendezvous::toId() const {
 }
 
 // 128-bit FNV-1a. The names need only differ, and be the same in every build.
-Rendezvous Rendezvous::derive(std::string_view purpose) const {
+BootstrapId BootstrapId::derive(std::string_view purpose) const {
   __extension__ using Wide = unsigned __int128;
   constexpr Wide kPrime = (Wide{1} << 88) + 0x13b;
   Wide hash = Wide{name[0]} << 64 | name[1];
@@ -67,12 +68,12 @@ Rendezvous Rendezvous::derive(std::string_view purpose) const {
 }
 
 // SHA-1 of the password and the message, cut to 122 bits, so that it cannot be extended.
-Rendezvous::Key Rendezvous::sign(std::span<const std::byte> message) const {
+BootstrapId::Key BootstrapId::sign(std::span<const std::byte> message) const {
   const auto key = std::bit_cast<boost::uuids::uuid>(password());
   return std::bit_cast<Key>(boost::uuids::name_generator_sha1(key)(message.data(), message.size()));
 }
 
-std::string Seat::nameOf(std::span<const int> members) const {
+std::string BootstrapInfo::nameOf(std::span<const int> members) const {
   std::string name;
   for (const int member : members) {
     name += fmt::format("{}{}", name.empty() ? "rank " : ", ", userRankOf(member));
@@ -80,7 +81,7 @@ std::string Seat::nameOf(std::span<const int> members) const {
   return ofParent ? name + " of the parent communicator" : name;
 }
 
-std::string Rendezvous::socketName() const {
+std::string BootstrapId::socketName() const {
   return fmt::format("{}hcomm-{:016x}{:016x}", '\0', name[0], name[1]);
 }
 

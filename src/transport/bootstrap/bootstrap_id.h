@@ -13,17 +13,17 @@
 
 namespace hcomm::transport {
 
-struct Rendezvous {
+struct BootstrapId {
   using Key = std::array<uint64_t, 2>;
 
-  static Rendezvous random();
+  static BootstrapId random();
   // A random one, which ranks on other hosts can reach too if HCOMM_SOCKET_IFNAME is set.
-  static Rendezvous forId();
-  static Rendezvous fromId(const hcommUniqueId& id);
+  static BootstrapId forId();
+  static BootstrapId fromId(const hcommUniqueId& id);
   hcommUniqueId toId() const;
 
   // Another meeting place, the same for all who hold this one and name the same purpose.
-  Rendezvous derive(std::string_view purpose) const;
+  BootstrapId derive(std::string_view purpose) const;
 
   // An abstract Unix socket: it needs no file, no network and no cleaning up.
   std::string socketName() const;
@@ -38,17 +38,17 @@ struct Rendezvous {
   NetAddress address;  // With one, the ranks meet there over TCP instead.
 };
 
-struct Seat {
+struct BootstrapInfo {
   // For messages: "rank 2" or "rank 0, 3", as the user numbers them.
   std::string nameOf(std::span<const int> members) const;
   std::string nameOf(int member) const { return nameOf({&member, 1}); }
   int userRankOf(int member) const { return userRanks.empty() ? member : userRanks[member]; }
 
-  Rendezvous place;
+  BootstrapId bootstrapId;
   int rank = 0;
   int ranks = 1;
   // The address is rank 0's own. Another that took it could be waiting for a later meeting there.
-  bool firstIsHub = false;
+  bool firstIsRoot = false;
   std::vector<int> userRanks;  // Where only some of a communicator's ranks meet: which they are.
   bool ofParent = false;       // They are those of the communicator that is split or shrunk.
 };

@@ -25,25 +25,27 @@ using Protocol = asio::generic::stream_protocol;  // Unix or TCP.
 using Socket = Protocol::socket;
 using ErrorCode = boost::system::error_code;
 
-// Handlers refer to the Hub, and run only inside admitAll().
-class Hub {
+// Handlers refer to the BootstrapRoot, and run only inside admitAll().
+class BootstrapRoot {
  public:
-  Hub(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor listener, std::deque<Link>& links,
-      std::optional<Error> refusal)
+  BootstrapRoot(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+                FileDescriptor listener, std::deque<BootstrapSocket>& connections,
+                std::optional<Error> refusal)
       : waiter_(waiter),
-        seat_(seat),
-        links_(links),
-        present_(seat.ranks),
+        bootstrapInfo_(bootstrapInfo),
+        connections_(connections),
+        present_(bootstrapInfo.ranks),
         refusal_(std::move(refusal)) {
-    const int family = seat.place.address ? seat.place.address.family() : AF_UNIX;
+    const int family =
+        bootstrapInfo.bootstrapId.address ? bootstrapInfo.bootstrapId.address.family() : AF_UNIX;
     acceptor_.assign(Protocol(family, 0), listener.get());
     listener.release();
-    present_[seat.rank] = true;
+    present_[bootstrapInfo.rank] = true;
   }
 
   void admitAll(Clock::time_point deadline) {
     acceptNext();
-    const auto full = [&] { return std::ssize(links_) >= seat_.ranks - 1; };
+    const auto full = [&] { return std::ssize(connections_) >= bootstrapInfo_.ranks - 1; };
     const bool inTime =
         runUntil([&] { return full() || refusal_; }, deadline, [this] { lookForDepartures(); });
     if (refusal_) {
@@ -54,12 +56,12 @@ class Hub {
   }
 
  private:
-  struct Visitor {
+  struct PendingConnection {
     Socket socket;
     Hello hello{};
-    Rendezvous::Key challenge{}, proof{};
+    BootstrapId::Key challenge{}, proof{};
   };
-  using Step = void (Hub::*)(const std::shared_ptr<Visitor>&);
+  using Step = void (BootstrapRoot::*)(const std::shared_ptr<PendingConnection>&);
 
   bool runUntil(const std::function<bool()>& done, Clock::time_point deadline, const Watch& watch) {
     const auto attempt = [&](Clock::duration limit) {
@@ -72,7 +74,8 @@ class Hub {
   void acceptNext() {
     acceptor_.async_accept([this](const ErrorCode& error, Socket socket) {
       if (error) return refuse(hcommSystemError, "cannot accept a connection: " + error.message());
-      if (seat_.place.address || isSameUser(socket.native_handle())) listenTo(std::move(socket));
+      if (bootstrapInfo_.bootstrapId.address || isSameUser(socket.native_handle()))
+        listenTo(std::move(socket));
       acceptNext();
     });
   }
@@ -80,87 +83,91 @@ class Hub {
   void listenTo(Socket socket) {
     fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
     ErrorCode ignored;
-    if (seat_.place.address) socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+    if (bootstrapInfo_.bootstrapId.address)
+      socket.set_option(asio::ip::tcp::no_delay(true), ignored);
     // Silent visitors must not use up the descriptors. A rank that is turned away tries again.
-    if (visitors_.size() >= kMostVisitors) {
-      visitors_.front()->socket.close();
-      visitors_.pop_front();
+    if (pending_.size() >= kMostPending) {
+      pending_.front()->socket.close();
+      pending_.pop_front();
     }
-    const auto visitor = std::make_shared<Visitor>(Visitor{std::move(socket)});
-    readThen(visitor, asio::buffer(&visitor->hello, sizeof(Hello)), &Hub::checkHello);
+    const auto pending = std::make_shared<PendingConnection>(PendingConnection{std::move(socket)});
+    readThen(pending, asio::buffer(&pending->hello, sizeof(Hello)), &BootstrapRoot::checkHello);
   }
 
   // A visitor that no step keeps is hung up on.
-  void readThen(const std::shared_ptr<Visitor>& visitor, asio::mutable_buffer into, Step step) {
-    visitors_.push_back(visitor);
-    asio::async_read(visitor->socket, into,
-                     [this, visitor, step](const ErrorCode& error, size_t /*bytes*/) {
-                       visitors_.remove(visitor);
-                       if (!error && visitor->socket.is_open()) (this->*step)(visitor);
+  void readThen(const std::shared_ptr<PendingConnection>& pending, asio::mutable_buffer into,
+                Step step) {
+    pending_.push_back(pending);
+    asio::async_read(pending->socket, into,
+                     [this, pending, step](const ErrorCode& error, size_t /*bytes*/) {
+                       pending_.remove(pending);
+                       if (!error && pending->socket.is_open()) (this->*step)(pending);
                      });
   }
 
   // Release 0.1.0 sends the password over TCP too, and is let in to hear that it is too old.
-  void checkHello(const std::shared_ptr<Visitor>& visitor) {
-    if (visitor->hello.secret == seat_.place.password()) return admit(*visitor);
-    if (!seat_.place.address) return;
-    fillRandom(std::as_writable_bytes(std::span(visitor->challenge)));
-    tell(*visitor, visitor->challenge);
-    readThen(visitor, asio::buffer(visitor->proof), &Hub::checkProof);
+  void checkHello(const std::shared_ptr<PendingConnection>& pending) {
+    if (pending->hello.secret == bootstrapInfo_.bootstrapId.password()) return admit(*pending);
+    if (!bootstrapInfo_.bootstrapId.address) return;
+    fillRandom(std::as_writable_bytes(std::span(pending->challenge)));
+    tell(*pending, pending->challenge);
+    readThen(pending, asio::buffer(pending->proof), &BootstrapRoot::checkProof);
   }
 
-  void checkProof(const std::shared_ptr<Visitor>& visitor) {
+  void checkProof(const std::shared_ptr<PendingConnection>& pending) {
     const auto by = [&](Prover prover) {
-      return proofBy(prover, seat_.place, visitor->hello, visitor->challenge);
+      return proofBy(prover, bootstrapInfo_.bootstrapId, pending->hello, pending->challenge);
     };
-    if (visitor->proof != by(Prover::kRank)) return;
-    tell(*visitor, by(Prover::kHub));
-    admit(*visitor);
+    if (pending->proof != by(Prover::kRank)) return;
+    tell(*pending, by(Prover::kRoot));
+    admit(*pending);
   }
 
   // All that the hub says fits in an empty socket, and a visitor that has died shows up later.
-  static void tell(Visitor& visitor, const Rendezvous::Key& key) {
-    send(visitor.socket.native_handle(), &key, sizeof key, MSG_DONTWAIT | MSG_NOSIGNAL);
+  static void tell(PendingConnection& pending, const BootstrapId::Key& key) {
+    send(pending.socket.native_handle(), &key, sizeof key, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
 
-  void admit(Visitor& visitor) {
-    const Hello& hello = visitor.hello;
-    Link& link = links_.emplace_back(waiter_, seat_, FileDescriptor(visitor.socket.release()),
-                                     hello.rank, false);
+  void admit(PendingConnection& pending) {
+    const Hello& hello = pending.hello;
+    BootstrapSocket& connection = connections_.emplace_back(
+        waiter_, bootstrapInfo_, FileDescriptor(pending.socket.release()), hello.rank, false);
     if (hello.version != kProtocolVersion) {
       return refuse(
           hcommInvalidUsage,
           fmt::format("rank {} has protocol version {} and rank {} has {}; all ranks need "
                       "the same build of hcomm",
-                      seat_.rank, kProtocolVersion, hello.rank, hello.version));
+                      bootstrapInfo_.rank, kProtocolVersion, hello.rank, hello.version));
     }
-    if (hello.ranks != seat_.ranks || hello.rank < 0 || hello.rank >= seat_.ranks) {
-      return refuse(hcommInvalidUsage,
-                    fmt::format("rank {} expects {} ranks, but rank {} expects {}", seat_.rank,
-                                seat_.ranks, hello.rank, hello.ranks));
+    if (hello.ranks != bootstrapInfo_.ranks || hello.rank < 0 ||
+        hello.rank >= bootstrapInfo_.ranks) {
+      return refuse(
+          hcommInvalidUsage,
+          fmt::format("rank {} expects {} ranks, but rank {} expects {}", bootstrapInfo_.rank,
+                      bootstrapInfo_.ranks, hello.rank, hello.ranks));
     }
     if (present_[hello.rank]) {
-      return refuse(hcommInvalidUsage, "two processes joined as " + link.peerName());
+      return refuse(hcommInvalidUsage, "two processes joined as " + connection.peerName());
     }
     present_[hello.rank] = true;
-    link.post(std::to_string(seat_.rank));
+    connection.post(std::to_string(bootstrapInfo_.rank));
   }
 
   void lookForDepartures() {
-    for (Link& link : links_) {
+    for (BootstrapSocket& connection : connections_) {
       const auto gone = [&] {
-        return link.peerName() + " died or gave up before all ranks had joined";
+        return connection.peerName() + " died or gave up before all ranks had joined";
       };
       try {
-        link.requireOpen();
-      } catch (const Link::Closed&) {
+        connection.requireOpen();
+      } catch (const BootstrapSocket::Closed&) {
         refuse(hcommRemoteError, gone());
       } catch (const Error& lastWords) {  // They may name another rank as the cause.
         refuse(hcommRemoteError,
                lastWords.result() == hcommRemoteError ? lastWords.what() : gone());
       }
     }
-    if (!refusal_) waiter_.patience().checkRanks();
+    if (!refusal_) waiter_.bootstrapTimeout().checkRanks();
   }
 
   void refuse(hcommResult_t result, const std::string& reason) {
@@ -169,36 +176,39 @@ class Hub {
 
   [[noreturn]] void failTimeout() const {
     std::vector<int> absent;
-    for (int rank = 0; rank < seat_.ranks; ++rank) {
+    for (int rank = 0; rank < bootstrapInfo_.ranks; ++rank) {
       if (!present_[rank]) absent.push_back(rank);
     }
     fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for {}{} to join{}",
-         waiter_.patience().timeoutSeconds, seat_.nameOf(absent),
-         seat_.userRanks.empty() ? fmt::format(" of {}", seat_.ranks) : "",
-         seat_.place.address ? " at " + seat_.place.address.describe()
-                             : "; ranks on other hosts need HCOMM_SOCKET_IFNAME or HCOMM_COMM_ID");
+         waiter_.bootstrapTimeout().timeoutSeconds, bootstrapInfo_.nameOf(absent),
+         bootstrapInfo_.userRanks.empty() ? fmt::format(" of {}", bootstrapInfo_.ranks) : "",
+         bootstrapInfo_.bootstrapId.address
+             ? " at " + bootstrapInfo_.bootstrapId.address.describe()
+             : "; ranks on other hosts need HCOMM_SOCKET_IFNAME or HCOMM_COMM_ID");
   }
 
-  static constexpr size_t kMostVisitors = 64;
+  static constexpr size_t kMostPending = 64;
 
   BootstrapWaiter& waiter_;
-  const Seat& seat_;
-  std::deque<Link>& links_;
+  const BootstrapInfo& bootstrapInfo_;
+  std::deque<BootstrapSocket>& connections_;
   asio::io_context context_{1};
   // So that it still waits after the acceptor has failed.
   asio::executor_work_guard<asio::io_context::executor_type> work_{context_.get_executor()};
   asio::basic_socket_acceptor<Protocol> acceptor_{context_};
-  std::list<std::shared_ptr<Visitor>> visitors_;
+  std::list<std::shared_ptr<PendingConnection>> pending_;
   std::vector<bool> present_;
   std::optional<Error> refusal_;
 };
 
 }  // namespace
 
-void admitRanks(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor listener,
-                std::deque<Link>& links, Clock::time_point deadline, std::optional<Error> refusal) {
+void admitRanks(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+                FileDescriptor listener, std::deque<BootstrapSocket>& connections,
+                Clock::time_point deadline, std::optional<Error> refusal) {
   try {
-    Hub(waiter, seat, std::move(listener), links, std::move(refusal)).admitAll(deadline);
+    BootstrapRoot(waiter, bootstrapInfo, std::move(listener), connections, std::move(refusal))
+        .admitAll(deadline);
   } catch (const boost::system::system_error& error) {
     fail(hcommSystemError, "cannot set up the bootstrap sockets: {}", error.what());
   }

@@ -13,8 +13,8 @@ inline constexpr std::chrono::milliseconds kLingerAfterFailure{500};
 
 // Adds a link for each rank that comes to `listener`, and throws unless all come, in time and in
 // agreement. With a `refusal`, that is what it throws, after it has lingered.
-void admitRanks(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor listener,
-                std::deque<Link>& links, Clock::time_point deadline,
-                std::optional<Error> refusal = std::nullopt);
+void admitRanks(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+                FileDescriptor listener, std::deque<BootstrapSocket>& connections,
+                Clock::time_point deadline, std::optional<Error> refusal = std::nullopt);
 
 }  // namespace hcomm::transport

@@ -57,10 +57,15 @@ struct Packet {
 
 }  // namespace
 
-Link::Link(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor socket, int peer, bool toHub)
-    : waiter_(&waiter), seat_(&seat), socket_(std::move(socket)), peer_(peer), toHub_(toHub) {}
+BootstrapSocket::BootstrapSocket(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+                                 FileDescriptor socket, int peer, bool toRoot)
+    : waiter_(&waiter),
+      bootstrapInfo_(&bootstrapInfo),
+      socket_(std::move(socket)),
+      peer_(peer),
+      toRoot_(toRoot) {}
 
-void Link::send(std::string_view bytes, int file) {
+void BootstrapSocket::send(std::string_view bytes, int file) {
   std::string message = framed(hcommSuccess, bytes);
   for (std::span<char> rest = message; !rest.empty();) {
     Packet packet(rest);
@@ -78,17 +83,19 @@ void Link::send(std::string_view bytes, int file) {
   }
 }
 
-void Link::post(std::string_view bytes, hcommResult_t result) { postBytes(framed(result, bytes)); }
+void BootstrapSocket::post(std::string_view bytes, hcommResult_t result) {
+  postBytes(framed(result, bytes));
+}
 
-void Link::postBytes(std::string_view bytes) {
+void BootstrapSocket::postBytes(std::string_view bytes) {
   ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void Link::requireOpen() {
+void BootstrapSocket::requireOpen() {
   while (hasEvents(socket_.get(), POLLRDHUP)) receive();
 }
 
-Message Link::receive(const Watch& watch) {
+Message BootstrapSocket::receive(const Watch& watch) {
   Message message;
   Frame frame{};
   do {
@@ -103,7 +110,7 @@ Message Link::receive(const Watch& watch) {
   return message;
 }
 
-void Link::read(std::span<char> into, FileDescriptor& file, const Watch& watch) {
+void BootstrapSocket::read(std::span<char> into, FileDescriptor& file, const Watch& watch) {
   while (!into.empty()) {
     Packet packet(into);
     const ssize_t got = recvmsg(socket_.get(), &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
@@ -122,21 +129,22 @@ void Link::read(std::span<char> into, FileDescriptor& file, const Watch& watch) 
   }
 }
 
-std::string Link::peerName() const {
-  if (peer_ >= 0 && peer_ < seat_->ranks) return seat_->nameOf(peer_);
-  if (seat_->place.address) return "the process at " + seat_->place.address.describe();
+std::string BootstrapSocket::peerName() const {
+  if (peer_ >= 0 && peer_ < bootstrapInfo_->ranks) return bootstrapInfo_->nameOf(peer_);
+  if (bootstrapInfo_->bootstrapId.address)
+    return "the process at " + bootstrapInfo_->bootstrapId.address.describe();
   return "the first rank to arrive";
 }
 
-void Link::await(short events, const Watch& watch) {
-  const auto grace = std::chrono::milliseconds(toHub_ ? 500 : 0);
+void BootstrapSocket::await(short events, const Watch& watch) {
+  const auto grace = std::chrono::milliseconds(toRoot_ ? 500 : 0);
   if (!waiter_->awaitEvents(socket_.get(), events, waiter_->deadline() + grace, watch)) {
     fail(hcommTimeout, "no word from {} for {} s (HCOMM_TIMEOUT) while the ranks were connecting",
-         peerName(), waiter_->patience().timeoutSeconds);
+         peerName(), waiter_->bootstrapTimeout().timeoutSeconds);
   }
 }
 
-void Link::failTransfer(int error) const {
+void BootstrapSocket::failTransfer(int error) const {
   failSystem(fmt::format("exchange a message or descriptor with {}", peerName()), error);
 }
 

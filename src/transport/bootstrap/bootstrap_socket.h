@@ -13,7 +13,7 @@ struct Message {
   FileDescriptor file;
 };
 
-class Link {
+class BootstrapSocket {
  public:
   // The other end has hung up without saying why.
   struct Closed : Error {
@@ -23,7 +23,8 @@ class Link {
   static constexpr int kUnknownRank = -1;
 
   // A member waits for the hub longer than the hub for anyone, so as to hear who was missing.
-  Link(BootstrapWaiter& waiter, const Seat& seat, FileDescriptor socket, int peer, bool toHub);
+  BootstrapSocket(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+                  FileDescriptor socket, int peer, bool toRoot);
 
   void send(std::string_view bytes, int file = -1);
   // Throws the error that the peer sent, if it sent one.
@@ -61,10 +62,10 @@ class Link {
   [[noreturn]] void failTransfer(int error) const;
 
   BootstrapWaiter* waiter_;
-  const Seat* seat_;
+  const BootstrapInfo* bootstrapInfo_;
   FileDescriptor socket_;
   int peer_;
-  bool toHub_;
+  bool toRoot_;
 };
 
 }  // namespace hcomm::transport

@@ -13,9 +13,10 @@ using Watch = std::function<void()>;
 
 class BootstrapWaiter {
  public:
-  explicit BootstrapWaiter(Patience patience) : patience_(std::move(patience)) {}
+  explicit BootstrapWaiter(BootstrapTimeout bootstrapTimeout)
+      : bootstrapTimeout_(std::move(bootstrapTimeout)) {}
 
-  const Patience& patience() const { return patience_; }
+  const BootstrapTimeout& bootstrapTimeout() const { return bootstrapTimeout_; }
   // The timeout from now.
   Clock::time_point deadline() const;
   void extendTimeout(Clock::duration extra) { extra_ = extra; }
@@ -28,7 +29,7 @@ class BootstrapWaiter {
   void sleepFor(Clock::duration duration, const Watch& watch);
 
  private:
-  Patience patience_;
+  BootstrapTimeout bootstrapTimeout_;
   Clock::duration extra_{};
   Clock::time_point nextCheck_ = Clock::now() + Waiter::kLongestSleep;
 };

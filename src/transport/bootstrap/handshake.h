@@ -9,6 +9,7 @@ namespace hcomm::transport {
 
 // Adds to `links` one link per peer and returns true, or adds the link to the hub and returns
 // false. After an error, `links` holds those who should be told.
-bool convene(BootstrapWaiter& waiter, const Seat& seat, std::deque<Link>& links);
+bool connectRanks(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+                  std::deque<BootstrapSocket>& connections);
 
 }  // namespace hcomm::transport

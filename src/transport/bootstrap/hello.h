@@ -15,23 +15,23 @@ namespace hcomm::transport {
 
 // The same in every version, so that a mismatch can be reported.
 struct Hello {
-  Rendezvous::Key secret;
+  BootstrapId::Key secret;
   uint32_t version;
   int32_t rank;
   int32_t ranks;
   uint32_t unused = 0;
 };
 
-enum class Prover : uint64_t { kRank, kHub };
+enum class Prover : uint64_t { kRank, kRoot };
 
-inline Rendezvous::Key proofBy(Prover prover, const Rendezvous& place, const Hello& hello,
-                               const Rendezvous::Key& challenge) {
+inline BootstrapId::Key proofBy(Prover prover, const BootstrapId& bootstrapId, const Hello& hello,
+                                const BootstrapId::Key& challenge) {
   const struct {
     Prover prover;
     Hello hello;
-    Rendezvous::Key challenge;
+    BootstrapId::Key challenge;
   } transcript{prover, hello, challenge};
-  return place.sign(std::as_bytes(std::span(&transcript, 1)));
+  return bootstrapId.sign(std::as_bytes(std::span(&transcript, 1)));
 }
 
 }  // namespace hcomm::transport

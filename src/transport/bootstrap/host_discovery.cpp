@@ -9,10 +9,10 @@ namespace hcomm::transport {
 namespace {
 
 // A socket that a rank listens on only so that it can be found.
-class Beacon {
+class HostProbe {
  public:
-  Beacon(const Seat& seat, int rank)
-      : address_({.name = seat.place.derive(fmt::format("beacon {}", rank)).name}) {}
+  HostProbe(const BootstrapInfo& bootstrapInfo, int rank)
+      : address_({.name = bootstrapInfo.bootstrapId.derive(fmt::format("beacon {}", rank)).name}) {}
 
   void light() const {
     if (bind(socket_.get(), address_.data(), address_.size()) != 0 ||
@@ -33,25 +33,26 @@ class Beacon {
 
 }  // namespace
 
-Hosts takeCensus(Bootstrap& bootstrap, const Seat& seat) {
-  const Beacon own(seat, seat.rank);
+Hosts discoverHosts(Bootstrap& bootstrap, const BootstrapInfo& bootstrapInfo) {
+  const HostProbe own(bootstrapInfo, bootstrapInfo.rank);
   own.light();
   bootstrap.allGather(0);
   int lowest = 0;
-  while (lowest < seat.rank && !Beacon(seat, lowest).isSeen()) ++lowest;
+  while (lowest < bootstrapInfo.rank && !HostProbe(bootstrapInfo, lowest).isSeen()) ++lowest;
   return Hosts(bootstrap.allGather(lowest));
 }
 
-Seat seatOnHost(const Seat& seat, const Hosts& hosts) {
-  Seat local = seat;
-  local.place = seat.place.derive(fmt::format("host {}", hosts.of(seat.rank)));
-  local.place.address = {};
-  local.firstIsHub = false;
+BootstrapInfo bootstrapInfoOnHost(const BootstrapInfo& bootstrapInfo, const Hosts& hosts) {
+  BootstrapInfo local = bootstrapInfo;
+  local.bootstrapId =
+      bootstrapInfo.bootstrapId.derive(fmt::format("host {}", hosts.of(bootstrapInfo.rank)));
+  local.bootstrapId.address = {};
+  local.firstIsRoot = false;
   if (hosts.several()) {
-    local.rank = hosts.placeOnHost(seat.rank);
-    local.userRanks = hosts.ranksOn(hosts.of(seat.rank));
+    local.rank = hosts.idOnHost(bootstrapInfo.rank);
+    local.userRanks = hosts.ranksOn(hosts.of(bootstrapInfo.rank));
     local.ranks = static_cast<int>(local.userRanks.size());
-    for (int& rank : local.userRanks) rank = seat.userRankOf(rank);
+    for (int& rank : local.userRanks) rank = bootstrapInfo.userRankOf(rank);
   }
   return local;
 }

@@ -8,9 +8,9 @@ namespace hcomm::transport {
 
 // Collective. Ranks are together if they reach each other's abstract Unix sockets, as one user.
 // Then they can pass a descriptor, and so share memory. Host names and addresses prove neither.
-Hosts takeCensus(Bootstrap& bootstrap, const Seat& seat);
+Hosts discoverHosts(Bootstrap& bootstrap, const BootstrapInfo& bootstrapInfo);
 
 // A rank's seat among those of its own host.
-Seat seatOnHost(const Seat& seat, const Hosts& hosts);
+BootstrapInfo bootstrapInfoOnHost(const BootstrapInfo& bootstrapInfo, const Hosts& hosts);
 
 }  // namespace hcomm::transport

@@ -84,10 +84,10 @@ void requireOneHost(const Launcher& launcher, int ranks) {
 }
 
 // Where the ranks of a job that is all on this host meet.
-Rendezvous fromJobKeys(const Launches& launches, int ranks) {
+BootstrapId fromJobKeys(const Launches& launches, int ranks) {
   if (ranks == 1) {
     countInitialisation();
-    return Rendezvous::random();
+    return BootstrapId::random();
   }
   const Launcher& innermost = *launches.innermost.launcher;
   const Launcher& starter = *launches.job.back().launcher;
@@ -104,12 +104,12 @@ Rendezvous fromJobKeys(const Launches& launches, int ranks) {
 
   std::string keys;
   for (const Launch& launch : launches.job) keys += jobKey(launch, launches).value_or("");
-  return Rendezvous().derive(
+  return BootstrapId().derive(
       fmt::format("{} {}{}", jobOwner(launches), countInitialisation(), keys));
 }
 
 // No message quotes the secret.
-Rendezvous fromCommId(const Setting& setting, double timeoutSeconds) {
+BootstrapId fromCommId(const Setting& setting, double timeoutSeconds) {
   constexpr size_t kShortestSecret = 16;
   const std::string_view text = setting.trimmed();
   const size_t slash = text.find('/');
@@ -120,8 +120,8 @@ Rendezvous fromCommId(const Setting& setting, double timeoutSeconds) {
   }
   const NetAddress address =
       NetAddress::resolve({"the address in HCOMM_COMM_ID", text.substr(0, slash)}, timeoutSeconds);
-  const Rendezvous place{{}, Rendezvous().derive(text.substr(slash)).name, address};
-  return place.derive(fmt::format("{} {}", text.substr(0, slash), countInitialisation()));
+  const BootstrapId bootstrapId{{}, BootstrapId().derive(text.substr(slash)).name, address};
+  return bootstrapId.derive(fmt::format("{} {}", text.substr(0, slash), countInitialisation()));
 }
 
 int jobSize(const Launcher& launcher) {
@@ -137,17 +137,18 @@ int jobSize(const Launcher& launcher) {
 
 }  // namespace
 
-Seat seatFromLauncher(double timeoutSeconds) {
+BootstrapInfo bootstrapInfoFromLauncher(double timeoutSeconds) {
   const auto launches = detectLaunches();
-  if (!launches) return {Rendezvous::random()};
+  if (!launches) return {BootstrapId::random()};
   const Launcher& launcher = *launches->innermost.launcher;
-  Seat seat;
-  seat.ranks = jobSize(launcher);
+  BootstrapInfo bootstrapInfo;
+  bootstrapInfo.ranks = jobSize(launcher);
   const Setting rank{launcher.rank, launcherVariable(launcher.rank)};
-  seat.rank = static_cast<int>(rank.asInteger(0, seat.ranks - 1));
+  bootstrapInfo.rank = static_cast<int>(rank.asInteger(0, bootstrapInfo.ranks - 1));
   const auto id = Setting::fromEnvironment("HCOMM_COMM_ID");
-  seat.place = id ? fromCommId(*id, timeoutSeconds) : fromJobKeys(*launches, seat.ranks);
-  return seat;
+  bootstrapInfo.bootstrapId =
+      id ? fromCommId(*id, timeoutSeconds) : fromJobKeys(*launches, bootstrapInfo.ranks);
+  return bootstrapInfo;
 }
 
 }  // namespace hcomm::transport

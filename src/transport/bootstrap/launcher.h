@@ -7,6 +7,6 @@ namespace hcomm::transport {
 
 // The seat that this process's launcher gave it. Each call gives the next communicator's.
 // It waits for so long for the host of HCOMM_COMM_ID to become known.
-Seat seatFromLauncher(double timeoutSeconds);
+BootstrapInfo bootstrapInfoFromLauncher(double timeoutSeconds);
 
 }  // namespace hcomm::transport

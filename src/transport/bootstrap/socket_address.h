@@ -14,10 +14,10 @@ namespace hcomm::transport {
 
 class SocketAddress {
  public:
-  explicit SocketAddress(const Rendezvous& place)
-      : tcp_(place.address),
+  explicit SocketAddress(const BootstrapId& bootstrapId)
+      : tcp_(bootstrapId.address),
         unixSize_(offsetof(sockaddr_un, sun_path) +
-                  place.socketName().copy(unix_.sun_path, sizeof unix_.sun_path)) {}
+                  bootstrapId.socketName().copy(unix_.sun_path, sizeof unix_.sun_path)) {}
 
   const sockaddr* data() const {
     return tcp_ ? tcp_.data() : reinterpret_cast<const sockaddr*>(&unix_);

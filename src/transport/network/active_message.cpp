@@ -9,9 +9,9 @@ namespace {
 // The ranges, the words and the text follow it.
 struct LabelHead {
   uint64_t key, sequence;
-  uint32_t space;
+  uint32_t region;
   uint16_t sender;
-  Parcel::Kind kind;
+  ActiveMessage::Kind kind;
   uint8_t ranges : 5, words : 3;
 };
 
@@ -32,10 +32,10 @@ bool takeFrom(std::string_view& label, List& list, size_t count) {
 
 }  // namespace
 
-std::string Parcel::toLabel() const {
+std::string ActiveMessage::toLabel() const {
   const LabelHead head{key,
                        sequence,
-                       space,
+                       region,
                        sender,
                        kind,
                        static_cast<uint8_t>(ranges.size()),
@@ -47,18 +47,18 @@ std::string Parcel::toLabel() const {
   return label.append(text);
 }
 
-std::optional<Parcel> Parcel::fromLabel(std::string_view label) {
+std::optional<ActiveMessage> ActiveMessage::fromLabel(std::string_view label) {
   LabelHead head{};
   if (label.size() < sizeof head) return std::nullopt;
   std::memcpy(&head, label.data(), sizeof head);
   label.remove_prefix(sizeof head);
-  Parcel parcel{head.key, head.sequence, head.space, head.sender, head.kind};
-  if (head.kind > Kind::kFarewell || !takeFrom(label, parcel.ranges, head.ranges) ||
-      !takeFrom(label, parcel.words, head.words)) {
+  ActiveMessage message{head.key, head.sequence, head.region, head.sender, head.kind};
+  if (head.kind > Kind::kLeaveAck || !takeFrom(label, message.ranges, head.ranges) ||
+      !takeFrom(label, message.words, head.words)) {
     return std::nullopt;
   }
-  parcel.text = label;
-  return parcel;
+  message.text = label;
+  return message;
 }
 
 }  // namespace hcomm::transport

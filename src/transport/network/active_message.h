@@ -11,14 +11,14 @@ namespace hcomm::transport {
 
 // Each host has its own copy of a shared memory, and offsets mean the same in all of them. A parcel
 // brings some ranges of one up to date, and then stores some words with release, in order.
-struct Parcel {
+struct ActiveMessage {
   enum class Kind : uint8_t {
     kData,
     kPing,      // Asks for an answer, which is an empty kData.
     kFailure,   // `text` says why the sender has failed, and `space` is the result.
     kLeaving,   // The sender has destroyed the communicator,
     kExiting,   // or its process is ending without that.
-    kFarewell,  // The answer to either: all that came before has been delivered.
+    kLeaveAck,  // The answer to either: all that came before has been delivered.
   };
   struct Range {
     uint64_t offset, bytes;
@@ -28,11 +28,11 @@ struct Parcel {
   };
 
   std::string toLabel() const;
-  static std::optional<Parcel> fromLabel(std::string_view label);
+  static std::optional<ActiveMessage> fromLabel(std::string_view label);
 
   uint64_t key = 0;       // The communicator's, against strays.
   uint64_t sequence = 0;  // From its sender to its receiver.
-  uint32_t space = 0;     // Which shared memory.
+  uint32_t region = 0;    // Which shared memory.
   uint16_t sender = 0;
   Kind kind = Kind::kData;
   boost::container::static_vector<Range, 16> ranges;

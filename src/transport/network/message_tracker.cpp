@@ -5,41 +5,45 @@
 
 namespace hcomm::transport {
 
-Depot::Depot(const Segment& segment)
-    : segment_(segment), key_(segment.seat().place.sign({})[0]), peers_(segment.ranks()) {
-  spaces_[0].bytes = {segment.at(0), segment.layout().totalBytes()};
+MessageTracker::MessageTracker(const Segment& segment)
+    : segment_(segment),
+      key_(segment.bootstrapInfo().bootstrapId.sign({})[0]),
+      peers_(segment.ranks()) {
+  regions_[0].bytes = {segment.at(0), segment.layout().totalBytes()};
 }
 
-std::pair<const uint64_t, Depot::Outgoing>& Depot::admit(int peer, Parcel parcel) {
-  parcel.key = key_;
-  parcel.sender = segment_.rank();
-  parcel.sequence = peers_[peer].sent++;
-  Outgoing outgoing{peer, parcel.toLabel()};
-  for (const auto& [offset, bytes] : parcel.ranges) {
-    const Space& space = spaces_.at(parcel.space);
-    outgoing.ranges.push_back({&space.bytes[offset], bytes});
-    outgoing.owner = space.owner;
+std::pair<const uint64_t, MessageTracker::Outgoing>& MessageTracker::admit(int peer,
+                                                                           ActiveMessage message) {
+  message.key = key_;
+  message.sender = segment_.rank();
+  message.sequence = peers_[peer].sent++;
+  Outgoing outgoing{peer, message.toLabel()};
+  for (const auto& [offset, bytes] : message.ranges) {
+    const MirroredRegion& region = regions_.at(message.region);
+    outgoing.ranges.push_back({&region.bytes[offset], bytes});
+    outgoing.owner = region.owner;
     bytesSent_ += bytes;
   }
   return *outgoing_.emplace(tickets_++, std::move(outgoing)).first;
 }
 
-bool Depot::holdsFor(std::span<const int> peers, uint64_t beforeTicket) const {
+bool MessageTracker::holdsFor(std::span<const int> peers, uint64_t beforeTicket) const {
   return std::any_of(outgoing_.begin(), outgoing_.lower_bound(beforeTicket),
                      [&](const auto& entry) {
                        const int peer = entry.second.peer;
-                       return !peers_[peer].standing.gone && std::ranges::count(peers, peer) != 0;
+                       return !peers_[peer].status.gone && std::ranges::count(peers, peer) != 0;
                      });
 }
 
-Wire::Listener::Landing Depot::expect(std::string_view label, uint64_t bytes) noexcept {
+NetPlugin::Listener::ReceiveTarget MessageTracker::onHeader(std::string_view label,
+                                                            uint64_t bytes) noexcept {
   try {
-    std::optional<Parcel> parcel = Parcel::fromLabel(label);
-    if (!parcel || parcel->key != key_ || parcel->sender >= peers_.size()) return {};
-    const auto [entry, isNew] = peers_[parcel->sender].incoming.try_emplace(parcel->sequence);
+    std::optional<ActiveMessage> message = ActiveMessage::fromLabel(label);
+    if (!message || message->key != key_ || message->sender >= peers_.size()) return {};
+    const auto [entry, isNew] = peers_[message->sender].incoming.try_emplace(message->sequence);
     if (!isNew) return {};
     Incoming& incoming = entry->second;
-    incoming.parcel = *std::move(parcel);
+    incoming.message = *std::move(message);
     place(incoming, bytes);
     return {&incoming, incoming.ranges};
   } catch (...) {  // It never lands, so nothing that follows it is delivered.
@@ -48,48 +52,48 @@ Wire::Listener::Landing Depot::expect(std::string_view label, uint64_t bytes) no
   }
 }
 
-void Depot::place(Incoming& incoming, uint64_t bytes) {
-  const Parcel& parcel = incoming.parcel;
-  const auto space = spaces_.find(parcel.space);
-  if (parcel.kind != Parcel::Kind::kData || space == spaces_.end()) return;
-  incoming.space = space->second;
-  for (const Parcel::Range& range : parcel.ranges) {
+void MessageTracker::place(Incoming& incoming, uint64_t bytes) {
+  const ActiveMessage& message = incoming.message;
+  const auto region = regions_.find(message.region);
+  if (message.kind != ActiveMessage::Kind::kData || region == regions_.end()) return;
+  incoming.region = region->second;
+  for (const ActiveMessage::Range& range : message.ranges) {
     incoming.ranges.push_back({reach(incoming, range.offset, range.bytes), range.bytes});
     bytes -= range.bytes;
   }
-  for (const Parcel::Word& word : parcel.words) {
+  for (const ActiveMessage::Word& word : message.words) {
     reach(incoming, word.offset, kWord);
     bytes |= word.offset % kWord;
   }
-  if (bytes != 0) fail(hcommRemoteError, "rank {} sent a malformed message", parcel.sender);
+  if (bytes != 0) fail(hcommRemoteError, "rank {} sent a malformed message", message.sender);
 }
 
-std::byte* Depot::reach(const Incoming& incoming, uint64_t offset, uint64_t bytes) {
-  const std::span<std::byte> space = incoming.space.bytes;
-  if (offset > space.size() || bytes > space.size() - offset) {
-    fail(hcommRemoteError, "rank {} sent a malformed message", incoming.parcel.sender);
+std::byte* MessageTracker::reach(const Incoming& incoming, uint64_t offset, uint64_t bytes) {
+  const std::span<std::byte> region = incoming.region.bytes;
+  if (offset > region.size() || bytes > region.size() - offset) {
+    fail(hcommRemoteError, "rank {} sent a malformed message", incoming.message.sender);
   }
   constexpr uint64_t kBlock = 16 * kKiB;
   for (uint64_t start = offset / kBlock * kBlock;
-       incoming.parcel.space == 0 && start < offset + bytes; start += kBlock) {
+       incoming.message.region == 0 && start < offset + bytes; start += kBlock) {
     if (blocksWithPages_.contains(start)) continue;
-    segment_.reserve(start, std::min(kBlock, space.size() - start));
+    segment_.reserve(start, std::min(kBlock, region.size() - start));
     blocksWithPages_.insert(start);
   }
-  return space.data() + offset;
+  return region.data() + offset;
 }
 
-void Depot::landed(void* receipt) noexcept {
+void MessageTracker::landed(void* receipt) noexcept {
   auto& incoming = *static_cast<Incoming*>(receipt);
   incoming.landed = true;
-  ready_.push_back(incoming.parcel.sender);
+  ready_.push_back(incoming.message.sender);
 }
 
-std::vector<Depot::Answer> Depot::deliver() {
+std::vector<MessageTracker::Answer> MessageTracker::deliver() {
   std::vector<Answer> answers;
   for (const int sender : ready_) {
     Peer& peer = peers_[sender];
-    uint64_t& delivered = peer.standing.delivered;
+    uint64_t& delivered = peer.status.delivered;
     for (auto next = peer.incoming.begin();
          next != peer.incoming.end() && next->first == delivered && next->second.landed;
          next = peer.incoming.erase(next), ++delivered) {
@@ -100,44 +104,46 @@ std::vector<Depot::Answer> Depot::deliver() {
   return answers;
 }
 
-void Depot::buryLost() {
+void MessageTracker::markLostAsGone() {
   for (const int peer : std::exchange(lost_, {})) markGone(peer);
 }
 
-void Depot::open(const Incoming& incoming, std::vector<Answer>& answers) {
-  const Parcel& parcel = incoming.parcel;
-  Standing& standing = peers_[parcel.sender].standing;
-  switch (parcel.kind) {
-    case Parcel::Kind::kData:
-      if (incoming.space.bytes.empty()) return;
-      for (const auto& [offset, value] : parcel.words) {
-        reinterpret_cast<Flag*>(&incoming.space.bytes[offset])
+void MessageTracker::open(const Incoming& incoming, std::vector<Answer>& answers) {
+  const ActiveMessage& message = incoming.message;
+  PeerStatus& status = peers_[message.sender].status;
+  switch (message.kind) {
+    case ActiveMessage::Kind::kData:
+      if (incoming.region.bytes.empty()) return;
+      for (const auto& [offset, value] : message.words) {
+        reinterpret_cast<Flag*>(&incoming.region.bytes[offset])
             ->store(value, std::memory_order_release);
       }
-      return segment_.member(parcel.sender).bell.ring(segment_.terms().style);
-    case Parcel::Kind::kPing: return answers.push_back({parcel.sender, Parcel::Kind::kData});
-    case Parcel::Kind::kFailure:
-      standing.failed = true;
-      return noteFailure({parcel.space < hcommNumResults ? static_cast<hcommResult_t>(parcel.space)
-                                                         : hcommRemoteError,
-                          parcel.text});
-    case Parcel::Kind::kLeaving:
-    case Parcel::Kind::kExiting:
-      standing.left = parcel.kind == Parcel::Kind::kLeaving;
-      answers.push_back({parcel.sender, Parcel::Kind::kFarewell});
-      return markGone(parcel.sender);
-    case Parcel::Kind::kFarewell: standing.finished = true; return;
+      return segment_.rankState(message.sender).futex.wake(segment_.agreedConfig().style);
+    case ActiveMessage::Kind::kPing:
+      return answers.push_back({message.sender, ActiveMessage::Kind::kData});
+    case ActiveMessage::Kind::kFailure:
+      status.failed = true;
+      return noteFailure({message.region < hcommNumResults
+                              ? static_cast<hcommResult_t>(message.region)
+                              : hcommRemoteError,
+                          message.text});
+    case ActiveMessage::Kind::kLeaving:
+    case ActiveMessage::Kind::kExiting:
+      status.left = message.kind == ActiveMessage::Kind::kLeaving;
+      answers.push_back({message.sender, ActiveMessage::Kind::kLeaveAck});
+      return markGone(message.sender);
+    case ActiveMessage::Kind::kLeaveAck: status.finished = true; return;
   }
 }
 
 // The gateway's mark tells the host's other ranks that the mirror has had its last flag.
-void Depot::markGone(int peer) {
-  peers_[peer].standing.gone = peers_[peer].standing.finished = true;
+void MessageTracker::markGone(int peer) {
+  peers_[peer].status.gone = peers_[peer].status.finished = true;
   const Hosts& hosts = segment_.hosts();
   if (hosts.gateway(peer, hosts.of(segment_.rank())) == segment_.rank()) {
-    segment_.member(peer).left.store(true, std::memory_order_release);
+    segment_.rankState(peer).left.store(true, std::memory_order_release);
   }
-  segment_.member(peer).bell.ring(segment_.terms().style);
+  segment_.rankState(peer).futex.wake(segment_.agreedConfig().style);
 }
 
 }  // namespace hcomm::transport

@@ -14,16 +14,16 @@
 namespace hcomm::transport {
 
 // A shared memory that has a copy on each host. Number 0 is the segment.
-struct Space {
+struct MirroredRegion {
   std::span<std::byte> bytes;
   std::shared_ptr<const void> owner;
 };
 
 // One thread uses it at a time.
-class Depot final : public Wire::Listener {
+class MessageTracker final : public NetPlugin::Listener {
  public:
   // What this rank knows of a distant one. Each follows the delivery of all that it sent before.
-  struct Standing {
+  struct PeerStatus {
     uint64_t delivered = 0;  // How many of its parcels.
     bool failed = false;
     bool left = false;
@@ -38,46 +38,46 @@ class Depot final : public Wire::Listener {
     std::shared_ptr<const void> owner;
   };
 
-  explicit Depot(const Segment& segment);
+  explicit MessageTracker(const Segment& segment);
 
-  std::map<uint32_t, Space>& spaces() { return spaces_; }
+  std::map<uint32_t, MirroredRegion>& regions() { return regions_; }
 
   // Keeps it until sent() gets the ticket.
-  std::pair<const uint64_t, Outgoing>& admit(int peer, Parcel parcel);
+  std::pair<const uint64_t, Outgoing>& admit(int peer, ActiveMessage message);
   uint64_t nextTicket() const { return tickets_; }
   bool holdsFor(std::span<const int> peers, uint64_t beforeTicket) const;
   uint64_t bytesSent() const { return bytesSent_; }
 
   struct Answer {
     int peer;
-    Parcel::Kind kind;
+    ActiveMessage::Kind kind;
   };
   // Delivers what has landed, and returns what must be sent in reply.
   std::vector<Answer> deliver();
   // Once the wire has nothing more to deliver: marks those whose connection has broken as gone.
-  void buryLost();
+  void markLostAsGone();
 
-  const Standing& standingOf(int peer) const { return peers_[peer].standing; }
-  const std::optional<Error>& news() const { return news_; }
+  const PeerStatus& statusOf(int peer) const { return peers_[peer].status; }
+  const std::optional<Error>& knownError() const { return knownError_; }
   void noteFailure(const Error& error) {
-    if (!news_) news_ = error;
+    if (!knownError_) knownError_ = error;
   }
 
-  Landing expect(std::string_view label, uint64_t bytes) noexcept override;
+  ReceiveTarget onHeader(std::string_view label, uint64_t bytes) noexcept override;
   void landed(void* receipt) noexcept override;
   void sent(uint64_t ticket) noexcept override { outgoing_.erase(ticket); }
   void lost(int peer) noexcept override { lost_.push_back(peer); }
 
  private:
   struct Incoming {
-    Parcel parcel;
-    Space space;  // Empty if it isn't attached.
+    ActiveMessage message;
+    MirroredRegion region;  // Empty if it isn't attached.
     std::vector<iovec> ranges;
     bool landed = false;
   };
 
   struct Peer {
-    Standing standing;
+    PeerStatus status;
     uint64_t sent = 0;
     std::map<uint64_t, Incoming> incoming;  // By sequence.
   };
@@ -89,14 +89,14 @@ class Depot final : public Wire::Listener {
 
   const Segment& segment_;
   const uint64_t key_;
-  std::map<uint32_t, Space> spaces_;
+  std::map<uint32_t, MirroredRegion> regions_;
   std::unordered_set<uint64_t> blocksWithPages_;  // Of the segment.
   std::vector<Peer> peers_;
   std::vector<int> ready_, lost_;          // The peers that deliver() must look at.
   std::map<uint64_t, Outgoing> outgoing_;  // By ticket.
   uint64_t tickets_ = 0;
   uint64_t bytesSent_ = 0;
-  std::optional<Error> news_;
+  std::optional<Error> knownError_;
 };
 
 }  // namespace hcomm::transport

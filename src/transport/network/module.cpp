@@ -53,9 +53,9 @@ std::string modulePath() {
 void logUcx(const char* text) { std::fprintf(stderr, "hcomm: UCX: %s\n", text); }
 
 // It is never unloaded, since UCX starts a thread and patches other libraries.
-const WireModule& loadModule() {
+const NetPluginModule& loadModule() {
   static std::mutex mutex;
-  static const WireModule* loaded = nullptr;
+  static const NetPluginModule* loaded = nullptr;
   const std::lock_guard guard(mutex);
   if (loaded != nullptr) return *loaded;
 
@@ -66,7 +66,7 @@ const WireModule& loadModule() {
   void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   const auto* module = handle == nullptr
                            ? nullptr
-                           : static_cast<const WireModule*>(dlsym(handle, kWireModuleSymbol));
+                           : static_cast<const NetPluginModule*>(dlsym(handle, kNetPluginSymbol));
   if (module == nullptr) {
     fail(hcommSystemError,
          "the ranks are on several hosts, which needs hcomm's UCX module: install UCX (Debian's "
@@ -82,9 +82,9 @@ const WireModule& loadModule() {
 
 }  // namespace
 
-std::unique_ptr<Wire> openWire(int ranks, Wire::Listener& listener) {
+std::unique_ptr<NetPlugin> openNetPlugin(int ranks, NetPlugin::Listener& listener) {
   const SignalsBlocked blocked;  // For UCX's thread.
-  return std::unique_ptr<Wire>(loadModule().open(ranks, listener));
+  return std::unique_ptr<NetPlugin>(loadModule().open(ranks, listener));
 }
 
 }  // namespace hcomm::transport

@@ -8,6 +8,6 @@
 namespace hcomm::transport {
 
 // Without the module, a SystemError that says what to install.
-std::unique_ptr<Wire> openWire(int ranks, Wire::Listener& listener);
+std::unique_ptr<NetPlugin> openNetPlugin(int ranks, NetPlugin::Listener& listener);
 
 }  // namespace hcomm::transport

@@ -12,17 +12,17 @@ namespace hcomm::transport {
 
 // Reliable messages between ranks, each a label and some ranges of memory. They need not arrive in
 // order. One thread uses it at a time. Its errors are std::runtime_error.
-class Wire {
+class NetPlugin {
  public:
-  // Called from within the Wire's functions, which it must not call in turn.
+  // Called from within the NetPlugin's functions, which it must not call in turn.
   class Listener {
    public:
-    struct Landing {
+    struct ReceiveTarget {
       void* receipt = nullptr;        // Null refuses the message.
       std::span<const iovec> ranges;  // Valid until landed(). With none, the data is dropped.
     };
 
-    virtual Landing expect(std::string_view label, uint64_t bytes) noexcept = 0;
+    virtual ReceiveTarget onHeader(std::string_view label, uint64_t bytes) noexcept = 0;
     virtual void landed(void* receipt) noexcept = 0;
     // Whether or not it has got there, a message no longer needs its label or its memory.
     virtual void sent(uint64_t ticket) noexcept = 0;
@@ -33,7 +33,7 @@ class Wire {
   };
 
   // Drops whatever is under way.
-  virtual ~Wire() = default;
+  virtual ~NetPlugin() = default;
 
   virtual std::string address() const = 0;
   // Of two ranks, one must be connected before the other begins, and both before either sends.
@@ -54,12 +54,12 @@ class Wire {
 };
 
 // The module's one entry point, which only a library of the same version may call.
-struct WireModule {
+struct NetPluginModule {
   uint32_t protocolVersion;
   // Called once, and only if loading the module also loaded what it depends on.
   void (*logTo)(void (*write)(const char* text));
-  Wire* (*open)(int ranks, Wire::Listener& listener);
+  NetPlugin* (*open)(int ranks, NetPlugin::Listener& listener);
 };
-inline constexpr const char* kWireModuleSymbol = "hcommWireModule";
+inline constexpr const char* kNetPluginSymbol = "hcommWireModule";
 
 }  // namespace hcomm::transport

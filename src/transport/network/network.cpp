@@ -33,7 +33,7 @@ struct OpenNetworks {
   static void leaveAll() {
     auto& all = perProcess<OpenNetworks>();
     const std::lock_guard guard(all.mutex);
-    for (Network* network : all.networks) network->leave(Parcel::Kind::kExiting);
+    for (Network* network : all.networks) network->leave(ActiveMessage::Kind::kExiting);
   }
 
   std::mutex mutex;
@@ -43,12 +43,12 @@ struct OpenNetworks {
 }  // namespace
 
 Network::Network(const Segment& segment, Bootstrap& bootstrap)
-    : segment_(segment), depot_(segment), drafts_(segment.ranks()) {
+    : segment_(segment), tracker_(segment), drafts_(segment.ranks()) {
   for (int peer = 0; peer < segment.ranks(); ++peer) {
     if (segment.isDistant(peer)) distant_.push_back(peer);
   }
   try {
-    wire_ = openWire(segment.ranks(), depot_);
+    plugin_ = openNetPlugin(segment.ranks(), tracker_);
     startServer();  // It answers the peers while this thread waits in the bootstrap.
     connect(bootstrap);
     OpenNetworks::add(this);
@@ -75,7 +75,7 @@ void Network::startServer() {
 void Network::stopServer() {
   if (!server_.joinable()) return;
   stopping_.store(true, std::memory_order_relaxed);
-  wire_->wake();
+  plugin_->wake();
   server_.join();
 }
 
@@ -92,56 +92,57 @@ void Network::serve() {
     const uint64_t before = movements_;
     drive();
     if (movements_ != before) continue;  // Lost peers are buried only once nothing moves.
-    pollfd wanted{.fd = wire_->arm(), .events = POLLIN};
+    pollfd wanted{.fd = plugin_->arm(), .events = POLLIN};
     lock.unlock();
     if (wanted.fd >= 0) poll(&wanted, 1, kLongestSleepMilliseconds);
   }
 }
 
 void Network::drive() {
-  const bool moved = wire_->progress();
+  const bool moved = plugin_->progress();
   movements_ += moved ? 1 : 0;
-  segment_.member(segment_.rank()).heartbeat.fetch_add(1, std::memory_order_relaxed);
-  for (const auto& [peer, kind] : depot_.deliver()) send(peer, {.kind = kind});
-  if (!moved) depot_.buryLost();
+  segment_.rankState(segment_.rank()).heartbeat.fetch_add(1, std::memory_order_relaxed);
+  for (const auto& [peer, kind] : tracker_.deliver()) send(peer, {.kind = kind});
+  if (!moved) tracker_.markLostAsGone();
 }
 
 uint64_t Network::progress() {
   driven_.store(true, std::memory_order_relaxed);
   const std::lock_guard guard(mutex_);
-  if (wire_) drive();
+  if (plugin_) drive();
   return movements_;
 }
 
-void Network::attach(uint32_t number, Space space) {
+void Network::attach(uint32_t number, MirroredRegion region) {
   const std::lock_guard guard(mutex_);
-  depot_.spaces()[number] = std::move(space);
+  tracker_.regions()[number] = std::move(region);
 }
 
 void Network::detach(uint32_t number) {
   const std::lock_guard guard(mutex_);
-  for (Parcel& draft : drafts_) {
-    if (draft.space == number) draft = {};  // Of a call that failed.
+  for (ActiveMessage& draft : drafts_) {
+    if (draft.region == number) draft = {};  // Of a call that failed.
   }
-  depot_.spaces().erase(number);
+  tracker_.regions().erase(number);
 }
 
-Parcel& Network::draftFor(int peer, const void* address) {
-  const auto space = std::ranges::find_if(depot_.spaces(), [&](const auto& entry) {
+ActiveMessage& Network::draftFor(int peer, const void* address) {
+  const auto region = std::ranges::find_if(tracker_.regions(), [&](const auto& entry) {
     return toWord(address) - toWord(entry.second.bytes.data()) < entry.second.bytes.size();
   });
-  if (space == depot_.spaces().end()) fail(hcommInternalError, "only shared memory can be shipped");
-  Parcel& draft = drafts_[peer];
-  if (draft.space != space->first && !draft.ranges.empty()) sendDraft(peer);
-  draft.space = space->first;
+  if (region == tracker_.regions().end())
+    fail(hcommInternalError, "only shared memory can be shipped");
+  ActiveMessage& draft = drafts_[peer];
+  if (draft.region != region->first && !draft.ranges.empty()) sendDraft(peer);
+  draft.region = region->first;
   return draft;
 }
 
-void Network::ship(int peer, std::span<const std::byte> range) {
+void Network::put(int peer, std::span<const std::byte> range) {
   if (range.empty()) return;
   const std::lock_guard guard(mutex_);
-  Parcel& draft = draftFor(peer, range.data());
-  const uint64_t offset = range.data() - depot_.spaces()[draft.space].bytes.data();
+  ActiveMessage& draft = draftFor(peer, range.data());
+  const uint64_t offset = range.data() - tracker_.regions()[draft.region].bytes.data();
   if (!draft.ranges.empty() && draft.ranges.back().offset + draft.ranges.back().bytes == offset) {
     draft.ranges.back().bytes += range.size();
     return;
@@ -152,61 +153,62 @@ void Network::ship(int peer, std::span<const std::byte> range) {
 
 void Network::forward(int peer, std::initializer_list<const Flag*> words) {
   const std::lock_guard guard(mutex_);
-  Parcel& draft = draftFor(peer, *words.begin());
-  const uint64_t start = toWord(depot_.spaces()[draft.space].bytes.data());
+  ActiveMessage& draft = draftFor(peer, *words.begin());
+  const uint64_t start = toWord(tracker_.regions()[draft.region].bytes.data());
   for (const Flag* word : words) {
     draft.words.push_back({toWord(word) - start, word->load(std::memory_order_relaxed)});
   }
   sendDraft(peer);
 }
 
-void Network::send(int peer, Parcel parcel) {
-  const bool answers = parcel.kind == Parcel::Kind::kFarewell;
-  if (!wire_ || (depot_.standingOf(peer).gone && !answers)) return;
-  const auto& [ticket, outgoing] = depot_.admit(peer, std::move(parcel));
-  wire_->send(peer, outgoing.label, outgoing.ranges, ticket);
+void Network::send(int peer, ActiveMessage message) {
+  const bool answers = message.kind == ActiveMessage::Kind::kLeaveAck;
+  if (!plugin_ || (tracker_.statusOf(peer).gone && !answers)) return;
+  const auto& [ticket, outgoing] = tracker_.admit(peer, std::move(message));
+  plugin_->send(peer, outgoing.label, outgoing.ranges, ticket);
 }
 
 uint64_t Network::nextTicket() {
   const std::lock_guard guard(mutex_);
-  return depot_.nextTicket();
+  return tracker_.nextTicket();
 }
 
 bool Network::hasSent(std::span<const int> peers, uint64_t beforeTicket) {
   const std::lock_guard guard(mutex_);
-  return !depot_.holdsFor(peers, beforeTicket);
+  return !tracker_.holdsFor(peers, beforeTicket);
 }
 
 void Network::tellOfFailure(const Error& error) {
   const std::string text = std::string(error.what()).substr(0, sizeof(Fault::text));
   const std::lock_guard guard(mutex_);
   for (const int peer : distant_) {
-    send(peer, {.space = static_cast<uint32_t>(error.result()),
-                .kind = Parcel::Kind::kFailure,
+    send(peer, {.region = static_cast<uint32_t>(error.result()),
+                .kind = ActiveMessage::Kind::kFailure,
                 .text = text});
   }
 }
 
-std::optional<Error> Network::news() {
+std::optional<Error> Network::knownError() {
   const std::lock_guard guard(mutex_);
-  return depot_.news();
+  return tracker_.knownError();
 }
 
-Depot::Standing Network::standingOf(int peer) {
+MessageTracker::PeerStatus Network::statusOf(int peer) {
   const std::lock_guard guard(mutex_);
-  return depot_.standingOf(peer);
+  return tracker_.statusOf(peer);
 }
 
 uint64_t Network::signsOfLife(int peer) const {
-  return segment_.isDistant(peer) ? depot_.standingOf(peer).delivered
-                                  : segment_.member(peer).heartbeat.load(std::memory_order_relaxed);
+  return segment_.isDistant(peer)
+             ? tracker_.statusOf(peer).delivered
+             : segment_.rankState(peer).heartbeat.load(std::memory_order_relaxed);
 }
 
 std::vector<uint64_t> Network::probe() {
   const std::lock_guard guard(mutex_);
   std::vector<uint64_t> signs(segment_.ranks());
   for (int peer = 0; peer < segment_.ranks(); ++peer) signs[peer] = signsOfLife(peer);
-  for (const int peer : distant_) send(peer, {.kind = Parcel::Kind::kPing});
+  for (const int peer : distant_) send(peer, {.kind = ActiveMessage::Kind::kPing});
   return signs;
 }
 
@@ -215,7 +217,7 @@ std::vector<int> Network::silentSince(std::span<const uint64_t> signs) {
   std::unique_lock lock(mutex_);
   for (int peer = 0; peer < segment_.ranks(); ++peer) {
     if (peer != segment_.rank() && signsOfLife(peer) == signs[peer] &&
-        !depot_.standingOf(peer).gone) {
+        !tracker_.statusOf(peer).gone) {
       silent.push_back(peer);
     }
   }
@@ -226,26 +228,26 @@ std::vector<int> Network::silentSince(std::span<const uint64_t> signs) {
 
 uint64_t Network::bytesSent() {
   const std::lock_guard guard(mutex_);
-  return depot_.bytesSent();
+  return tracker_.bytesSent();
 }
 
 // Closing a connection can discard what its peer has yet to read, so this waits for the answers.
-void Network::leave(Parcel::Kind how) {
+void Network::leave(ActiveMessage::Kind how) {
   std::call_once(left_, [&] {
     stopServer();
     const std::lock_guard guard(mutex_);
-    const bool failed = segment_.member(segment_.rank()).failed.load(std::memory_order_relaxed);
+    const bool failed = segment_.rankState(segment_.rank()).failed.load(std::memory_order_relaxed);
     const Clock::time_point deadline =
         Clock::now() + (failed ? 500ms : 10s);  // An abort has a second.
     for (const int peer : distant_) send(peer, {.kind = how});
     for (const int peer : distant_) {
-      for (Waiter waiter; drive(), !depot_.standingOf(peer).finished && Clock::now() < deadline;) {
-        waiter.pause({.style = {.crowded = true}, .otherProgress = movements_});
+      for (Waiter waiter; drive(), !tracker_.statusOf(peer).finished && Clock::now() < deadline;) {
+        waiter.pause({.style = {.oversubscribed = true}, .otherProgress = movements_});
       }
     }
-    wire_.reset();
-    if (how == Parcel::Kind::kExiting)
-      depot_.noteFailure(
+    plugin_.reset();
+    if (how == ActiveMessage::Kind::kExiting)
+      tracker_.noteFailure(
           {hcommInvalidUsage, "the process is exiting, and has left the other hosts"});
   });
 }

@@ -27,11 +27,11 @@ class Network {
   ~Network();
 
   // Its pages must have been reserved. Parcels for a space that isn't attached are dropped.
-  void attach(uint32_t number, Space space);
+  void attach(uint32_t number, MirroredRegion region);
   void detach(uint32_t number);
 
   // The range must stay as it is until it has been sent.
-  void ship(int peer, std::span<const std::byte> range);
+  void put(int peer, std::span<const std::byte> range);
   // Gives the peer's host these words' present values, in order, after all that has been shipped.
   void forward(int peer, std::initializer_list<const Flag*> words);
 
@@ -44,8 +44,8 @@ class Network {
 
   void tellOfFailure(const Error& error);
   // The first failure that a distant rank has told of, or that the network has had.
-  std::optional<Error> news();
-  Depot::Standing standingOf(int peer);
+  std::optional<Error> knownError();
+  MessageTracker::PeerStatus statusOf(int peer);
 
   // Asks every rank for a sign of life, which its network's thread gives even outside a call.
   // Returns how many each has given so far.
@@ -54,14 +54,14 @@ class Network {
   std::vector<int> silentSince(std::span<const uint64_t> signs);
 
   // Tells the peers, gives them a moment to take what is under way, and then does nothing more.
-  void leave(Parcel::Kind how = Parcel::Kind::kLeaving);
+  void leave(ActiveMessage::Kind how = ActiveMessage::Kind::kLeaving);
 
   uint64_t bytesSent();
 
  private:
   void connect(Bootstrap& bootstrap);
   void awaitPeers(std::vector<int> peers, const std::function<bool(int peer)>& isReady,
-                  const Patience& patience);
+                  const BootstrapTimeout& bootstrapTimeout);
   void startServer();
   void stopServer();
   void serve();
@@ -69,17 +69,17 @@ class Network {
   // With the lock held.
   void drive();
   uint64_t signsOfLife(int peer) const;
-  Parcel& draftFor(int peer, const void* address);
-  void send(int peer, Parcel parcel);
+  ActiveMessage& draftFor(int peer, const void* address);
+  void send(int peer, ActiveMessage message);
   void sendDraft(int peer) { send(peer, std::exchange(drafts_[peer], {})); }
 
   const Segment& segment_;
   std::vector<int> distant_;
 
   std::mutex mutex_;
-  Depot depot_;
-  std::unique_ptr<Wire> wire_;  // Null once this rank has left.
-  std::vector<Parcel> drafts_;  // By peer: what has been shipped, but not sent.
+  MessageTracker tracker_;
+  std::unique_ptr<NetPlugin> plugin_;  // Null once this rank has left.
+  std::vector<ActiveMessage> drafts_;  // By peer: what has been shipped, but not sent.
   uint64_t movements_ = 0;
 
   std::once_flag left_;

@@ -12,25 +12,25 @@ namespace hcomm::transport {
 void Network::connect(Bootstrap& bootstrap) {
   std::string own = [this] {
     const std::lock_guard guard(mutex_);
-    return wire_->address();
+    return plugin_->address();
   }();
   const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
   own.resize(std::ranges::max(lengths));
   const std::string all = bootstrap.allGatherBytes(own);
-  const Patience patience = bootstrap.patienceForSideWaits();
+  const BootstrapTimeout bootstrapTimeout = bootstrap.timeoutForNestedWaits();
 
   const auto firstHigher = std::ranges::upper_bound(distant_, segment_.rank());
   const std::vector lower(distant_.begin(), firstHigher), higher(firstHigher, distant_.end());
   std::vector<bool> begun(segment_.ranks());
   const auto connectTo = [&](int peer) {
     if (!begun[peer]) {
-      wire_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
+      plugin_->connect(peer, std::string_view(all).substr(peer * own.size(), lengths[peer]));
     }
     begun[peer] = true;
-    return wire_->isConnected(peer);
+    return plugin_->isConnected(peer);
   };
   for (const std::vector<int>& peers : {higher, lower}) {
-    awaitPeers(peers, connectTo, patience);
+    awaitPeers(peers, connectTo, bootstrapTimeout);
     bootstrap.allGather(0);
   }
 
@@ -39,16 +39,16 @@ void Network::connect(Bootstrap& bootstrap) {
     for (const int peer : higher) send(peer, {});
   }
   const auto hearGreeting = [&](int peer) {
-    if (depot_.standingOf(peer).delivered == 0) return false;
+    if (tracker_.statusOf(peer).delivered == 0) return false;
     if (peer < segment_.rank()) send(peer, {});
     return true;
   };
-  awaitPeers(distant_, hearGreeting, patience);
+  awaitPeers(distant_, hearGreeting, bootstrapTimeout);
 }
 
 // `isReady` is called with the lock held, until it returns true or throws.
 void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int peer)>& isReady,
-                         const Patience& patience) {
+                         const BootstrapTimeout& bootstrapTimeout) {
   std::optional<int> lost;
   std::exception_ptr refusal;
   const auto poll = [&](int peer) {
@@ -58,32 +58,32 @@ void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int pe
     } catch (const std::runtime_error&) {
       refusal = std::current_exception();
     }
-    if (refusal || depot_.standingOf(peer).gone) lost = peer;
+    if (refusal || tracker_.statusOf(peer).gone) lost = peer;
     return false;
   };
 
   // A peer may have given up because a third rank died. The bootstrap then soon tells which.
   constexpr auto kTimeToHearWhy = std::chrono::seconds(2);
-  Clock::time_point deadline = BootstrapWaiter(patience).deadline();
+  Clock::time_point deadline = BootstrapWaiter(bootstrapTimeout).deadline();
   for (Waiter waiter;;) {
     std::unique_lock lock(mutex_);
     drive();
     std::erase_if(peers, poll);
     if (peers.empty()) return;
-    const Stall stall{.style = {.crowded = true}, .otherProgress = movements_};
+    const WaitReason waitReason{.style = {.oversubscribed = true}, .otherProgress = movements_};
     lock.unlock();
 
-    if (!waiter.pause(stall)) continue;
-    patience.check();
+    if (!waiter.pause(waitReason)) continue;
+    bootstrapTimeout.check();
     if (lost) deadline = std::min(deadline, Clock::now() + kTimeToHearWhy);
     if (Clock::now() < deadline) continue;
     if (refusal) std::rethrow_exception(refusal);
     if (lost) {
       fail(hcommRemoteError, "{} has died, or UCX cannot reach it; check UCX_NET_DEVICES",
-           segment_.seat().nameOf(*lost));
+           segment_.bootstrapInfo().nameOf(*lost));
     }
     fail(hcommTimeout, "no word over UCX from {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES",
-         segment_.seat().nameOf(peers), patience.timeoutSeconds);
+         segment_.bootstrapInfo().nameOf(peers), bootstrapTimeout.timeoutSeconds);
   }
 }
 

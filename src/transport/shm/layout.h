@@ -1,6 +1,6 @@
 // The whole of a communicator's shared segment.
 //
-//   Control | Member x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks | relays
+//   Control | RankState x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks | relays
 //
 //   side:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
 //
@@ -44,8 +44,8 @@ struct Fault {
   std::array<char, 1660> text;
 };
 
-struct alignas(kNoSharing) Member {
-  Bell bell;
+struct alignas(kNoSharing) RankState {
+  WakeupFutex futex;
   // Set by a rank that destroys the communicator. Its release follows that rank's last flag.
   std::atomic<bool> left;
   std::atomic<bool> failed;  // Its release follows that of `firstFailed`.
@@ -72,22 +72,22 @@ static_assert(offsetof(Header, payload) + plan::kInlineBytes == kCacheLine);
 
 inline constexpr size_t kMailboxSlots = 8;
 
-struct Letter {
+struct MessageHeader {
   uint32_t kind;
   int32_t tag;
   uint64_t bytes;
   std::array<uint64_t, 5> words;  // A tiny message, or what the kind needs.
 };
 
-struct alignas(kNoSharing) Envelope {
+struct alignas(kNoSharing) MailboxSlot {
   Flag number;  // Counts from 1 in each mailbox. It publishes the letter and the slot's fragment.
-  Letter letter;
+  MessageHeader messageHeader;
 };
-static_assert(offsetof(Envelope, letter) + sizeof(Letter) == kCacheLine);
+static_assert(offsetof(MailboxSlot, messageHeader) + sizeof(MessageHeader) == kCacheLine);
 
 // A queue from one rank to one other, or to itself. At 64 bits, its counts never wrap.
 struct Mailbox {
-  std::array<Envelope, kMailboxSlots> envelopes;
+  std::array<MailboxSlot, kMailboxSlots> mailboxSlots;
   alignas(kNoSharing) Flag taken;  // The receiver's. It publishes that those slots are free.
   alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
 };
@@ -103,10 +103,10 @@ class Layout {
         relays_(ranks, stageBytes_) {}
 
   static constexpr uint64_t kControl = 0;
-  static uint64_t member(int rank) { return sizeof(Control) + rank * sizeof(Member); }
-  uint64_t side(uint32_t magic) const { return firstSide() + (magic & 1) * sideBytes(); }
+  static uint64_t rankState(int rank) { return sizeof(Control) + rank * sizeof(RankState); }
+  uint64_t bufferHalf(uint32_t magic) const { return firstHalf() + (magic & 1) * halfBytes(); }
   uint64_t mailbox(int from, int to) const {
-    return firstSide() + 2 * sideBytes() + (from * ranks_ + to) * pairBytes();
+    return firstHalf() + 2 * halfBytes() + (from * ranks_ + to) * pairBytes();
   }
   uint64_t fragment(int from, int to, size_t slot) const {
     return mailbox(from, to) + kAlignment + slot * fragmentBytes_;
@@ -123,8 +123,8 @@ class Layout {
     if (offset >= firstRelay()) return (offset - firstRelay()) / relays_.partBytes();
     if (offset >= port(0)) return (offset - port(0)) / portBytes();
     if (offset >= mailbox(0, 0)) return (offset - mailbox(0, 0)) / pairBytes() % ranks_;
-    const uint64_t inSide = (offset - firstSide()) % sideBytes();
-    return inSide >= stage(0) ? (inSide - stage(0)) / stageBytes_ : inSide / sizeof(Header);
+    const uint64_t inHalf = (offset - firstHalf()) % halfBytes();
+    return inHalf >= stage(0) ? (inHalf - stage(0)) / stageBytes_ : inHalf / sizeof(Header);
   }
 
   // From the start of a side.
@@ -136,13 +136,13 @@ class Layout {
 
   uint64_t stageBytes() const { return stageBytes_; }
   uint64_t fragmentBytes() const { return fragmentBytes_; }
-  uint64_t sideBytes() const { return stage(ranks_); }
+  uint64_t halfBytes() const { return stage(ranks_); }
 
  private:
   static constexpr uint64_t kAlignment = 4 * kKiB;
   static_assert(sizeof(Mailbox) <= kAlignment);
 
-  uint64_t firstSide() const { return roundUp(member(ranks_), kAlignment); }
+  uint64_t firstHalf() const { return roundUp(rankState(ranks_), kAlignment); }
   uint64_t pairBytes() const { return kAlignment + kMailboxSlots * fragmentBytes_; }
 
   int ranks_;

@@ -4,32 +4,32 @@
 
 namespace hcomm::transport {
 
-void Links::enforce(const Topology& topology) {
+void LinkChecker::enforce(const Topology& topology) {
   topology_ = topology;
   carried_ = std::vector<std::atomic<uint64_t>>(topology.ranks());
   missing_ = topology.missingLink();
   enforced_ = true;
 }
 
-void Links::carry(int peer, uint64_t bytes) {
+void LinkChecker::countAccess(int peer, uint64_t bytes) {
   require(peer);
   if (peer != segment_.rank()) carried_[peer].fetch_add(bytes, std::memory_order_relaxed);
 }
 
-int Links::ownerOf(const void* address) const {
+int LinkChecker::ownerOf(const void* address) const {
   const uint64_t offset = toWord(address) - toWord(segment_.at(0));
   if (offset < segment_.layout().totalBytes()) return segment_.layout().ownerOf(offset);
   return windows_.ownerOf(address).value_or(segment_.rank());
 }
 
-void Links::refuse(int peer) const {
+void LinkChecker::refuse(int peer) const {
   fail(hcommInvalidUsage,
        "the topology has no link between ranks {} and {}; only hcommAlltoAllDetour and "
        "hcommReduceScatterDetour can go round it",
        segment_.rank(), peer);
 }
 
-void Links::refuse(Signature signature) const {
+void LinkChecker::refuse(Signature signature) const {
   fail(hcommInvalidUsage,
        "{} needs every link, but the topology has none between ranks {} and {}; use "
        "hcommAlltoAllDetour or hcommReduceScatterDetour, or split the communicator",

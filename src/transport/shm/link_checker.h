@@ -14,9 +14,9 @@
 namespace hcomm::transport {
 
 // Any thread may use it, once enforce() has been called or never will be.
-class Links {
+class LinkChecker {
  public:
-  Links(const Segment& segment, const Windows& windows)
+  LinkChecker(const Segment& segment, const Windows& windows)
       : segment_(segment), windows_(windows), topology_(Topology::complete(segment.ranks())) {}
 
   // Once the ranks have set the communicator up, and before any call.
@@ -40,9 +40,9 @@ class Links {
   }
 
   // The same for data, which is counted. Only where the links are enforced.
-  void carry(int peer, uint64_t bytes);
-  void carry(const void* address, uint64_t bytes) {
-    if (bytes != 0) carry(ownerOf(address), bytes);
+  void countAccess(int peer, uint64_t bytes);
+  void countAccess(const void* address, uint64_t bytes) {
+    if (bytes != 0) countAccess(ownerOf(address), bytes);
   }
   uint64_t carried(int peer) const { return carried_[peer].load(std::memory_order_relaxed); }
 

@@ -37,8 +37,8 @@ flock lockOf(int rank) {
 
 }  // namespace
 
-// Nobody looks at the locks until every rank has its Presence, so they may lapse for a moment here.
-Presence::Presence(FileDescriptor segment, int rank) {
+// Nobody looks at the locks until every rank has its Liveness, so they may lapse for a moment here.
+Liveness::Liveness(FileDescriptor segment, int rank) {
   struct stat status {};
   if (fstat(segment.get(), &status) != 0) failSystem("identify the shared segment", errno);
   inode_ = status.st_ino;
@@ -60,13 +60,13 @@ Presence::Presence(FileDescriptor segment, int rank) {
   ++shared.users;
 }
 
-Presence::~Presence() {
+Liveness::~Liveness() {
   auto& open = perProcess<OpenSegments>();
   const std::lock_guard guard(open.mutex);
   if (--open.byInode[inode_].users == 0) open.byInode.erase(inode_);
 }
 
-std::optional<pid_t> Presence::processOf(int rank) const {
+std::optional<pid_t> Liveness::processOf(int rank) const {
   // Unlike F_GETLK, this also sees the locks of our own process.
   flock lock = lockOf(rank);
   if (fcntl(file_, F_OFD_GETLK, &lock) != 0) return 0;

@@ -13,12 +13,12 @@
 
 namespace hcomm::transport {
 
-class Presence {
+class Liveness {
  public:
-  Presence(FileDescriptor segment, int rank);
-  Presence(const Presence&) = delete;
-  Presence& operator=(const Presence&) = delete;
-  ~Presence();
+  Liveness(FileDescriptor segment, int rank);
+  Liveness(const Liveness&) = delete;
+  Liveness& operator=(const Liveness&) = delete;
+  ~Liveness();
 
   int file() const { return file_; }
 

@@ -15,7 +15,7 @@ bool awaitWriters(const Segment& segment, const std::function<bool(int peer)>& i
   bool finished = true;
   Waiter waiter;
   for (int peer = 0; peer < segment.ranks(); ++peer) {
-    while (mayWrite(peer) && Clock::now() < deadline) waiter.pause(kLocalStall);
+    while (mayWrite(peer) && Clock::now() < deadline) waiter.pause(kWaitForThread);
     finished = finished && !mayWrite(peer);
   }
   return finished;

@@ -20,7 +20,7 @@ namespace hcomm::transport {
 namespace {
 
 // What a rank brings to the meeting.
-struct Card {
+struct PeerInfo {
   uint64_t stagingBytes, privateCacheBytes, sharedCacheBytes;
   uint64_t links;  // A fingerprint, or 0 if none is missing.
   EngineKind engine;
@@ -29,20 +29,20 @@ struct Card {
   CpuQuotas quotas;
 };
 
-void requireSameSettings(std::span<const Card> cards) {
-  const auto algorithmOf = [](const Card& card) {
-    return card.algorithm ? nameOf(*card.algorithm) : "AUTO";
+void requireSameSettings(std::span<const PeerInfo> infos) {
+  const auto algorithmOf = [](const PeerInfo& info) {
+    return info.algorithm ? nameOf(*info.algorithm) : "AUTO";
   };
-  for (size_t rank = 1; rank < cards.size(); ++rank) {
+  for (size_t rank = 1; rank < infos.size(); ++rank) {
     const auto compare = [&](const char* setting, auto first, auto other) {
       if (first == other) return;
       fail(hcommInvalidUsage,
            "{} must be the same on all ranks, but is {} on rank 0 and {} on rank {}", setting,
            first, other, rank);
     };
-    compare("HCOMM_BUFFSIZE", cards[0].stagingBytes, cards[rank].stagingBytes);
-    compare("HCOMM_ALGO", algorithmOf(cards[0]), algorithmOf(cards[rank]));
-    if (cards[0].links != cards[rank].links) {
+    compare("HCOMM_BUFFSIZE", infos[0].stagingBytes, infos[rank].stagingBytes);
+    compare("HCOMM_ALGO", algorithmOf(infos[0]), algorithmOf(infos[rank]));
+    if (infos[0].links != infos[rank].links) {
       fail(hcommInvalidUsage,
            "HCOMM_TOPOLOGY must give all ranks the same links, but those of ranks 0 and {} differ",
            rank);
@@ -50,27 +50,27 @@ void requireSameSettings(std::span<const Card> cards) {
   }
 }
 
-Terms termsFrom(std::span<const Card> cards, const Hosts& hosts, int rank) {
+AgreedConfig agreeOnConfig(std::span<const PeerInfo> infos, const Hosts& hosts, int rank) {
   std::vector<cpu_set_t> cores;
   std::vector<CpuQuotas> quotas;
-  for (int peer = 0; peer < std::ssize(cards); ++peer) {
+  for (int peer = 0; peer < std::ssize(infos); ++peer) {
     if (!hosts.together(peer, rank)) continue;
-    cores.push_back(cards[peer].cores);
-    quotas.push_back(cards[peer].quotas);
+    cores.push_back(infos[peer].cores);
+    quotas.push_back(infos[peer].quotas);
   }
   // Every look for a distant flag is a system call anyway, so spinning would gain nothing.
-  return {.engine = std::ranges::min(cards, {}, &Card::engine).engine,
-          .privateCacheBytes = cards[0].privateCacheBytes,
-          .sharedCacheBytes = cards[0].sharedCacheBytes,
-          .style = {.crowded = hosts.several() || isOversubscribed(cores),
+  return {.engine = std::ranges::min(infos, {}, &PeerInfo::engine).engine,
+          .privateCacheBytes = infos[0].privateCacheBytes,
+          .sharedCacheBytes = infos[0].sharedCacheBytes,
+          .style = {.oversubscribed = hosts.several() || isOversubscribed(cores),
                     .throttled = exceedsQuota(quotas),
                     .networked = hosts.several()}};
 }
 
 FileDescriptor createSegment(const Layout& layout) {
   FileDescriptor file = createSharedFile(layout.totalBytes());
-  reservePages(file.get(), 0, layout.side(0) + layout.stage(0));
-  reservePages(file.get(), layout.side(1), layout.stage(0));
+  reservePages(file.get(), 0, layout.bufferHalf(0) + layout.stage(0));
+  reservePages(file.get(), layout.bufferHalf(1), layout.stage(0));
   return file;
 }
 
@@ -84,51 +84,54 @@ FileDescriptor createSegment(const Layout& layout) {
 
 }  // namespace
 
-std::unique_ptr<Segment> Segment::join(const Seat& seat, const Config& config,
-                                       const Patience& patience) {
+std::unique_ptr<Segment> Segment::join(const BootstrapInfo& bootstrapInfo, const Config& config,
+                                       const BootstrapTimeout& bootstrapTimeout) {
   std::unique_ptr<Segment> segment;
-  const auto agenda = [&](Bootstrap& bootstrap) {
+  const auto body = [&](Bootstrap& bootstrap) {
     const Topology* topology = config.topology.get();
     const uint64_t links =
         topology != nullptr && topology->missingLink() ? topology->fingerprint() : 0;
-    const std::vector<Card> cards = bootstrap.allGather(
-        Card{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(), links, config.engine,
-             config.algorithm, allowedCpus(), cgroupCpuQuotas()});
-    requireSameSettings(cards);
+    const std::vector<PeerInfo> infos = bootstrap.allGather(
+        PeerInfo{config.stagingBytes, privateCacheBytes(), sharedCacheBytes(), links, config.engine,
+                 config.algorithm, allowedCpus(), cgroupCpuQuotas()});
+    requireSameSettings(infos);
 
-    const Layout layout(seat.ranks, config.stagingBytes);
-    const Hosts hosts = seat.place.address ? takeCensus(bootstrap, seat) : Hosts();
-    const Seat onHost = seatOnHost(seat, hosts);
+    const Layout layout(bootstrapInfo.ranks, config.stagingBytes);
+    const Hosts hosts =
+        bootstrapInfo.bootstrapId.address ? discoverHosts(bootstrap, bootstrapInfo) : Hosts();
+    const BootstrapInfo onHost = bootstrapInfoOnHost(bootstrapInfo, hosts);
     const auto shareMemory = [&](Bootstrap& mates) {
       FileDescriptor created = onHost.rank == 0 ? createSegment(layout) : FileDescriptor();
       FileDescriptor received = mates.broadcast(0, created.get());
-      segment.reset(new Segment(seat, layout, std::move(onHost.rank == 0 ? created : received)));
+      segment.reset(
+          new Segment(bootstrapInfo, layout, std::move(onHost.rank == 0 ? created : received)));
     };
-    if (seat.place.address) {
-      Bootstrap::hold(onHost, bootstrap.patienceForSideWaits(), shareMemory);
+    if (bootstrapInfo.bootstrapId.address) {
+      Bootstrap::run(onHost, bootstrap.timeoutForNestedWaits(), shareMemory);
     } else {
       shareMemory(bootstrap);
     }
-    segment->terms_ = termsFrom(cards, hosts, seat.rank);
+    segment->agreedConfig_ = agreeOnConfig(infos, hosts, bootstrapInfo.rank);
     segment->hosts_ = hosts;
     hosts.several() ? segment->spanHosts(bootstrap) : segment->agreeOnAbilities(bootstrap);
   };
   try {
-    Bootstrap::hold(seat, patience, agenda);
+    Bootstrap::run(bootstrapInfo, bootstrapTimeout, body);
   } catch (const Error& error) {
     // The meeting may have ended well for some ranks, which must not take this one for the cause.
-    if (segment) segment->publishFailure(error.asPeersSeeIt(seat.nameOf(seat.rank)));
+    if (segment)
+      segment->publishFailure(error.asPeersSeeIt(bootstrapInfo.nameOf(bootstrapInfo.rank)));
     throw;
   }
   return segment;
 }
 
-Segment::Segment(Seat seat, const Layout& layout, FileDescriptor file)
-    : seat_(std::move(seat)),
+Segment::Segment(BootstrapInfo bootstrapInfo, const Layout& layout, FileDescriptor file)
+    : bootstrapInfo_(std::move(bootstrapInfo)),
       layout_(layout),
-      presence_(std::move(file), seat_.rank),
+      liveness_(std::move(file), bootstrapInfo_.rank),
       mapping_(1, roundUp(layout.totalBytes(), pageBytes())) {
-  mapping_.append(presence_.file(), 0);
+  mapping_.append(liveness_.file(), 0);
   // A forked child has no use for it, and a core dump would fill in all of its holes.
   madvise(mapping_.base(), mapping_.stride(), MADV_DONTFORK);
   madvise(mapping_.base(), mapping_.stride(), MADV_DONTDUMP);
@@ -138,14 +141,14 @@ Segment::~Segment() { leave(); }
 
 // The text goes into this rank's own slot first, so that dying halfway publishes nothing.
 void Segment::publishFailure(const Error& error) const noexcept {
-  Member& self = member(rank());
+  RankState& self = rankState(rank());
   self.fault.result = error.result();
   std::string_view(error.what()).copy(self.fault.text.data(), self.fault.text.size() - 1);
   uint32_t nobody = 0;
   control().firstFailed.compare_exchange_strong(nobody, rank() + 1);
   self.failed.store(true, std::memory_order_release);
   // Fenced, so that a peer that sees the user change a failed call's buffer also sees the failure.
-  self.bell.ring({.fenced = true});
+  self.futex.wake({.fenced = true});
   try {
     if (network_) network_->tellOfFailure(error);
   } catch (const std::bad_alloc&) {  // Other hosts then find out when this rank leaves.
@@ -159,48 +162,49 @@ std::vector<int> Segment::allRanks() const {
 }
 
 void Segment::leave() const {
-  member(rank()).left.store(true, std::memory_order_release);
-  member(rank()).bell.ring(terms_.style);
+  rankState(rank()).left.store(true, std::memory_order_release);
+  rankState(rank()).futex.wake(agreedConfig_.style);
   if (network_) network_->leave();
 }
 
 bool Segment::hasLeft(int peer) const {
-  if (isDistant(peer)) return hasHeardLastOf(peer) && network_->standingOf(peer).left;
-  return member(peer).left.load(std::memory_order_acquire);
+  if (isDistant(peer)) return hasHeardLastOf(peer) && network_->statusOf(peer).left;
+  return rankState(peer).left.load(std::memory_order_acquire);
 }
 
 bool Segment::hasDied(int peer) const {
-  return (isDistant(peer) ? hasHeardLastOf(peer) : !presence_.processOf(peer)) && !hasLeft(peer);
+  return (isDistant(peer) ? hasHeardLastOf(peer) : !liveness_.processOf(peer)) && !hasLeft(peer);
 }
 
 bool Segment::hasFailed(int peer) const {
-  return isDistant(peer) ? network_->standingOf(peer).failed
-                         : member(peer).failed.load(std::memory_order_acquire);
+  return isDistant(peer) ? network_->statusOf(peer).failed
+                         : rankState(peer).failed.load(std::memory_order_acquire);
 }
 
 // Its messages come to this rank, but its collectives' flags to its gateway, which marks the mirror
 // once it has delivered them.
 bool Segment::hasHeardLastOf(int distant) const {
   const int gateway = hosts_.gateway(distant, hosts_.of(rank()));
-  return network_->standingOf(distant).gone &&
-         (member(distant).left.load(std::memory_order_acquire) || hasLeft(gateway) ||
+  return network_->statusOf(distant).gone &&
+         (rankState(distant).left.load(std::memory_order_acquire) || hasLeft(gateway) ||
           hasDied(gateway));
 }
 
 std::string Segment::recentCalls(int rank, size_t most) const {
   if (isDistant(rank)) return fmt::format("rank {} is on another host", rank);
-  return member(rank).recorder.describe(rank, most);
+  return rankState(rank).recorder.describe(rank, most);
 }
 
-NetAddress Segment::meetingPlaceOf(std::span<const int> members) const {
+NetAddress Segment::bootstrapAddressOf(std::span<const int> members) const {
   const auto withFirst = [&](int member) { return hosts_.together(member, members.front()); };
-  return std::ranges::all_of(members, withFirst) ? NetAddress() : meetingPlaces_[members.front()];
+  return std::ranges::all_of(members, withFirst) ? NetAddress()
+                                                 : bootstrapAddresses_[members.front()];
 }
 
 void Segment::spanHosts(Bootstrap& bootstrap) {
-  NetAddress own = NetAddress::facing(seat_.place.address);
+  NetAddress own = NetAddress::facing(bootstrapInfo_.bootstrapId.address);
   port_ = own.reservePort();
-  meetingPlaces_ = bootstrap.allGather(own);
+  bootstrapAddresses_ = bootstrap.allGather(own);
   network_ = std::make_unique<Network>(*this, bootstrap);
   bootstrap.allGather(0);
 }
@@ -216,12 +220,12 @@ void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
   const std::vector<Nonce> nonces = bootstrap.allGather(own);
 
   static const bool pays = singleCopyPays();  // A fact of the machine, so it is timed only once.
-  const bool sleepsSeldom = !terms_.style.crowded && !terms_.style.throttled;
+  const bool sleepsSeldom = !agreedConfig_.style.oversubscribed && !agreedConfig_.style.throttled;
   struct Abilities {
     bool singleCopy, singleCopyPays, membarrier;
   } able{true, pays, sleepsSeldom && enableMembarrier()};
   for (int peer = 0; peer < ranks(); ++peer) {
-    processes_.push_back(presence_.processOf(peer).value_or(0));
+    processes_.push_back(liveness_.processOf(peer).value_or(0));
     uint64_t value = 0;
     able.singleCopy = able.singleCopy &&
                       readProcess(processes_.back(), reinterpret_cast<std::byte*>(&value),
@@ -229,13 +233,13 @@ void Segment::agreeOnAbilities(Bootstrap& bootstrap) {
                       value == nonces[peer].value;
   }
   const std::vector<Abilities> all = bootstrap.allGather(able);
-  terms_.singleCopy = std::ranges::all_of(all, &Abilities::singleCopy);
-  terms_.singleCopyPays = std::ranges::all_of(all, &Abilities::singleCopyPays);
-  terms_.style.fenced = !std::ranges::all_of(all, &Abilities::membarrier);
+  agreedConfig_.singleCopy = std::ranges::all_of(all, &Abilities::singleCopy);
+  agreedConfig_.singleCopyPays = std::ranges::all_of(all, &Abilities::singleCopyPays);
+  agreedConfig_.style.fenced = !std::ranges::all_of(all, &Abilities::membarrier);
 }
 
 void Segment::reserve(uint64_t offset, uint64_t bytes) const {
-  reservePages(presence_.file(), offset, bytes);
+  reservePages(liveness_.file(), offset, bytes);
 }
 
 int Segment::tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
@@ -250,7 +254,7 @@ void Segment::readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) c
 // that call. So the call takes its far side from shared memory, where the peer can empty it.
 bool Segment::writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
   const std::lock_guard guard(writingPeer_);
-  iovec& remote = member(rank()).privateWrite;
+  iovec& remote = rankState(rank()).privateWrite;
   for (uint64_t done = 0; done < from.size();) {
     const iovec local{const_cast<std::byte*>(&from[done]), std::min(from.size() - done, 4 * kMiB)};
     remote.iov_base = toPointer<void>(to + done);
@@ -266,7 +270,7 @@ bool Segment::writePeer(int peer, uint64_t to, std::span<const std::byte> from) 
 }
 
 void Segment::cancelPrivateWrite(int writer) const {
-  std::atomic_ref(member(writer).privateWrite.iov_len).store(0, std::memory_order_seq_cst);
+  std::atomic_ref(rankState(writer).privateWrite.iov_len).store(0, std::memory_order_seq_cst);
 }
 
 }  // namespace hcomm::transport

@@ -20,7 +20,7 @@ namespace hcomm::transport {
 class Network;
 
 // The same on every rank.
-struct Terms {
+struct AgreedConfig {
   EngineKind engine = EngineKind::kAuto;  // The lowest that any rank asked for.
   uint64_t privateCacheBytes = 0;
   uint64_t sharedCacheBytes = 0;
@@ -32,32 +32,32 @@ struct Terms {
 class Segment {
  public:
   // Returns once every rank has mapped it.
-  static std::unique_ptr<Segment> join(const Seat& seat, const Config& config,
-                                       const Patience& patience);
+  static std::unique_ptr<Segment> join(const BootstrapInfo& bootstrapInfo, const Config& config,
+                                       const BootstrapTimeout& bootstrapTimeout);
 
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
   ~Segment();
 
-  const Seat& seat() const { return seat_; }
-  int rank() const { return seat_.rank; }
+  const BootstrapInfo& bootstrapInfo() const { return bootstrapInfo_; }
+  int rank() const { return bootstrapInfo_.rank; }
   std::vector<int> allRanks() const;
-  int ranks() const { return seat_.ranks; }
-  const Terms& terms() const { return terms_; }
+  int ranks() const { return bootstrapInfo_.ranks; }
+  const AgreedConfig& agreedConfig() const { return agreedConfig_; }
   const Layout& layout() const { return layout_; }
 
   const Hosts& hosts() const { return hosts_; }
   bool isDistant(int peer) const { return !hosts_.together(peer, rank()); }
   Network* network() const { return network_.get(); }  // Null on one host.
   // Where these ranks can meet, if they are on several hosts.
-  NetAddress meetingPlaceOf(std::span<const int> members) const;
+  NetAddress bootstrapAddressOf(std::span<const int> members) const;
 
   template <class T = std::byte>
   T* at(uint64_t offset) const {
     return reinterpret_cast<T*>(mapping_.base() + offset);
   }
   Control& control() const { return *at<Control>(Layout::kControl); }
-  Member& member(int rank) const { return *at<Member>(Layout::member(rank)); }
+  RankState& rankState(int rank) const { return *at<RankState>(Layout::rankState(rank)); }
 
   std::string recentCalls(int rank, size_t most = 3) const;
 
@@ -73,7 +73,7 @@ class Segment {
   bool hasDied(int peer) const;
   bool hasFailed(int peer) const;
 
-  // These reach the private memory of `peer`, which terms().singleCopy must allow. The first
+  // These reach the private memory of `peer`, which agreedConfig().singleCopy must allow. The first
   // returns 0 or errno. The last returns false, and stops, if the peer has failed or gone.
   int tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
@@ -82,21 +82,21 @@ class Segment {
   void cancelPrivateWrite(int writer) const;
 
  private:
-  Segment(Seat seat, const Layout& layout, FileDescriptor file);
+  Segment(BootstrapInfo bootstrapInfo, const Layout& layout, FileDescriptor file);
   void agreeOnAbilities(Bootstrap& bootstrap);
   void spanHosts(Bootstrap& bootstrap);
   bool hasHeardLastOf(int distant) const;
 
-  Seat seat_;
-  Terms terms_;
+  BootstrapInfo bootstrapInfo_;
+  AgreedConfig agreedConfig_;
   Layout layout_;
-  Presence presence_;
+  Liveness liveness_;
   Mapping mapping_;
   std::vector<pid_t> processes_;
   mutable std::mutex writingPeer_;  // For this rank's `privateWrite`.
   Hosts hosts_;
-  FileDescriptor port_;                    // Keeps this rank's meeting place free.
-  std::vector<NetAddress> meetingPlaces_;  // By rank.
+  FileDescriptor port_;                         // Keeps this rank's meeting place free.
+  std::vector<NetAddress> bootstrapAddresses_;  // By rank.
   std::unique_ptr<Network> network_;
 };
 

@@ -17,7 +17,9 @@ constexpr uint64_t kMostBytes = uint64_t{1} << kOffsetBits;
 constexpr uint64_t kMostRegistrations = uint64_t{1} << (64 - kOffsetBits);
 
 // Each part is mapped from the huge page that it starts in, so that huge pages stay whole.
-uint64_t skippedBy(const Windows::Offer& offer) { return offer.fileOffset % kHugePage; }
+uint64_t skippedBy(const Windows::PartInfo& describePart) {
+  return describePart.fileOffset % kHugePage;
+}
 
 Error detached() {
   return Error::literal(hcommSystemError,
@@ -33,7 +35,7 @@ struct AllWindows {
 
 }  // namespace
 
-Windows::Windows(Health& health) : health_(health) {
+Windows::Windows(ErrorState& errorState) : errorState_(errorState) {
   auto& all = perProcess<AllWindows>();
   const std::lock_guard guard(all.mutex);
   all.members.insert(this);
@@ -45,22 +47,22 @@ Windows::~Windows() {
   all.members.erase(this);
 }
 
-Windows::Offer Windows::offer(std::span<const std::byte> own) {
+Windows::PartInfo Windows::describePart(std::span<const std::byte> own) {
   const auto allocation = Allocation::holding(own);
   if (!allocation) return {};
   return {toWord(own.data()) - toWord(allocation->bytes().data()), own.size(), 1};
 }
 
-uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> offers,
-                      const Seat& seat, Patience patience) {
+uint64_t Windows::add(std::span<const std::byte> own, std::span<const PartInfo> partInfos,
+                      const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout) {
   const uint64_t number = registered_++;
-  if (!std::ranges::all_of(offers, &Offer::shareable)) return number;
+  if (!std::ranges::all_of(partInfos, &PartInfo::shareable)) return number;
 
   uint64_t stride = 0;
-  for (const Offer& part : offers) {
+  for (const PartInfo& part : partInfos) {
     stride = std::max(stride, roundUp(skippedBy(part) + part.bytes + 1, kHugePage));
   }
-  if (number >= kMostRegistrations || stride * offers.size() > kMostBytes) {
+  if (number >= kMostRegistrations || stride * partInfos.size() > kMostBytes) {
     fail(hcommInvalidUsage,
          "a communicator can register {} windows, of up to {} bytes over all ranks",
          kMostRegistrations, kMostBytes);
@@ -70,21 +72,22 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const Offer> off
   if (!window->allocation) {
     fail(hcommInvalidUsage, "memory was freed while it was being registered");
   }
-  window->mapping = std::make_unique<Mapping>(offers.size(), stride);
+  window->mapping = std::make_unique<Mapping>(partInfos.size(), stride);
   std::byte* const base = window->mapping->base();
   window->file = window->allocation->share();
   const int ownFile = window->file->get();
 
-  Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
-    for (int rank = 0; rank < seat.ranks; ++rank) {
+  Bootstrap::run(bootstrapInfo, std::move(bootstrapTimeout), [&](Bootstrap& bootstrap) {
+    for (int rank = 0; rank < bootstrapInfo.ranks; ++rank) {
       const FileDescriptor received = bootstrap.broadcast(rank, ownFile);
-      const Offer& part = offers[rank];
-      window->mapping->append(rank == seat.rank ? ownFile : received.get(),
+      const PartInfo& part = partInfos[rank];
+      window->mapping->append(rank == bootstrapInfo.rank ? ownFile : received.get(),
                               part.fileOffset - skippedBy(part));
       window->parts.emplace_back(base + rank * stride + skippedBy(part), part.bytes);
     }
   });
-  window->ownPlace = number << kOffsetBits | (window->parts[seat.rank].data() - base);
+  window->ownWindowOffset =
+      number << kOffsetBits | (window->parts[bootstrapInfo.rank].data() - base);
   const std::scoped_lock guard(perProcess<AllWindows>().mutex, mutex_);
   if (!window->allocation->isShared(*window->file)) throw detached();
   noteExposed(*window);
@@ -100,17 +103,18 @@ void Windows::noteExposed(const Window& window) {
 }
 
 uint64_t Windows::addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
-                              const Seat& seat, Patience patience) {
+                              const BootstrapInfo& bootstrapInfo,
+                              BootstrapTimeout bootstrapTimeout) {
   const uint64_t number = registered_++;
   const uint64_t stride = roundUp(mostPartBytes, kHugePage);
   auto window = std::make_shared<Window>();
-  Bootstrap::hold(seat, std::move(patience), [&](Bootstrap& bootstrap) {
+  Bootstrap::run(bootstrapInfo, std::move(bootstrapTimeout), [&](Bootstrap& bootstrap) {
     requireMemory(std::reduce(usedBytes.begin(), usedBytes.end()));
     window->mapping = std::make_unique<Mapping>(usedBytes.size(), stride);
     const FileDescriptor created =
-        seat.rank == 0 ? createSharedFile(usedBytes.size() * stride) : FileDescriptor();
+        bootstrapInfo.rank == 0 ? createSharedFile(usedBytes.size() * stride) : FileDescriptor();
     const FileDescriptor received = bootstrap.broadcast(0, created.get());
-    const int file = seat.rank == 0 ? created.get() : received.get();
+    const int file = bootstrapInfo.rank == 0 ? created.get() : received.get();
     for (size_t part = 0; part < usedBytes.size(); ++part) {
       reservePages(file, part * stride, usedBytes[part]);
       window->mapping->append(file, part * stride);
@@ -150,7 +154,7 @@ void Windows::detach() const {
 void Windows::failIfSharing(const FileDescriptor& file) const {
   const std::lock_guard guard(mutex_);
   for (const auto& [number, window] : windows_) {
-    if (window->file.get() == &file) health_.stick(detached());
+    if (window->file.get() == &file) errorState_.setError(detached());
   }
 }
 
@@ -160,26 +164,26 @@ std::shared_ptr<const Window> Windows::find(uint64_t number) const {
   return found == windows_.end() ? nullptr : found->second;
 }
 
-std::optional<uint64_t> Windows::placeOf(std::span<const std::byte> buffer) const {
+std::optional<uint64_t> Windows::windowOffsetOf(std::span<const std::byte> buffer) const {
   const std::lock_guard guard(mutex_);
   for (const auto& [number, window] : windows_) {
     if (contains(window->own, buffer)) {
-      return window->ownPlace + (buffer.data() - window->own.data());
+      return window->ownWindowOffset + (buffer.data() - window->own.data());
     }
   }
   return std::nullopt;
 }
 
-std::optional<Windows::Located> Windows::tryLocate(uint64_t place) const {
-  std::shared_ptr<const Window> window = find(place >> kOffsetBits);
+std::optional<Windows::Located> Windows::tryLocate(uint64_t windowOffset) const {
+  std::shared_ptr<const Window> window = find(windowOffset >> kOffsetBits);
   if (!window) return std::nullopt;
-  const uint64_t offset = place % kMostBytes;
+  const uint64_t offset = windowOffset % kMostBytes;
   return Located{window->mapping->base() + offset,
                  window->parts.at(offset / window->mapping->stride()), std::move(window)};
 }
 
-Windows::Located Windows::locate(uint64_t place) const {
-  if (auto located = tryLocate(place)) return *std::move(located);
+Windows::Located Windows::locate(uint64_t windowOffset) const {
+  if (auto located = tryLocate(windowOffset)) return *std::move(located);
   fail(hcommInvalidUsage, "a peer's buffer lies in a window that this rank has deregistered");
 }
 

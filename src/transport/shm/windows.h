@@ -13,12 +13,12 @@
 
 namespace hcomm::transport {
 
-class Health;
+class ErrorState;
 
 // It stays mapped for as long as it is held.
 struct Window {
   std::span<const std::byte> own;  // At the user's address.
-  uint64_t ownPlace = 0;
+  uint64_t ownWindowOffset = 0;
   std::shared_ptr<Allocation> allocation;
   std::shared_ptr<const FileDescriptor> file;  // Through which the peers reach the allocation.
   std::unique_ptr<Mapping> mapping;
@@ -30,7 +30,7 @@ struct Window {
 class Windows {
  public:
   // What one rank registers. All ranks must learn all offers before they call add().
-  struct Offer {
+  struct PartInfo {
     uint64_t fileOffset = 0;
     uint64_t bytes = 0;
     uint64_t shareable = 0;
@@ -42,21 +42,21 @@ class Windows {
     std::shared_ptr<const Window> window;
   };
 
-  explicit Windows(Health& health);
+  explicit Windows(ErrorState& errorState);
   Windows(const Windows&) = delete;
   Windows& operator=(const Windows&) = delete;
   ~Windows();
 
-  static Offer offer(std::span<const std::byte> own);
+  static PartInfo describePart(std::span<const std::byte> own);
 
   // Collective. Returns the window's number, which is the same on every rank. Unless every rank's
   // memory is shareable, nothing is mapped and the number is never found.
-  uint64_t add(std::span<const std::byte> own, std::span<const Offer> offers, const Seat& seat,
-               Patience patience);
+  uint64_t add(std::span<const std::byte> own, std::span<const PartInfo> partInfos,
+               const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout);
   // Collective among one host's ranks, whose seat is given. The window is one sparse file, with a
   // part for each rank of the communicator. This rank gives pages to `usedBytes` of each.
   uint64_t addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
-                       const Seat& seat, Patience patience);
+                       const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout);
   void remove(uint64_t number);
   void clear();
 
@@ -66,9 +66,9 @@ class Windows {
   void detach() const;
 
   std::shared_ptr<const Window> find(uint64_t number) const;
-  std::optional<uint64_t> placeOf(std::span<const std::byte> buffer) const;
-  std::optional<Located> tryLocate(uint64_t place) const;
-  Located locate(uint64_t place) const;
+  std::optional<uint64_t> windowOffsetOf(std::span<const std::byte> buffer) const;
+  std::optional<Located> tryLocate(uint64_t windowOffset) const;
+  Located locate(uint64_t windowOffset) const;
   // Whose part of a window is mapped at `address`.
   std::optional<int> ownerOf(const void* address) const;
 
@@ -83,7 +83,7 @@ class Windows {
   void noteExposed(const Window& window);
   void failIfSharing(const FileDescriptor& file) const;
 
-  Health& health_;
+  ErrorState& errorState_;
   mutable std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<const Window>> windows_;
   std::vector<Exposure> exposures_;

@@ -10,19 +10,20 @@
 
 namespace hcomm::transport {
 
-Rounds::Rounds(const Segment& segment, const Health& health, bool& pullFailed)
+CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& errorState,
+                                 bool& pullFailed)
     : segment_(segment),
-      health_(health),
+      errorState_(errorState),
       rank_(segment.rank()),
       ranks_(segment.ranks()),
       stageBytes_(segment.layout().stageBytes()),
-      members_(&segment.member(0)),
-      bell_(members_[rank_].bell),
+      rankStates_(&segment.rankState(0)),
+      futex_(rankStates_[rank_].futex),
       pullFailed_(pullFailed),
-      side_(segment.at(segment.layout().side(magic_))),
-      otherSide_(segment.at(segment.layout().side(magic_ + 1))),
+      bufferHalf_(segment.at(segment.layout().bufferHalf(magic_))),
+      otherHalf_(segment.at(segment.layout().bufferHalf(magic_ + 1))),
       network_(segment.network()) {
-  stall_.style = segment.terms().style;
+  waitReason_.style = segment.agreedConfig().style;
   const Hosts& hosts = segment.hosts();
   if (!hosts.several()) return;
   for (int peer = 0; peer < ranks_; ++peer) {
@@ -32,12 +33,13 @@ Rounds::Rounds(const Segment& segment, const Health& health, bool& pullFailed)
   }
 }
 
-void Rounds::reserve(uint64_t stageBytes) {
+void CollectiveFlags::reserve(uint64_t stageBytes) {
   const Layout& layout = segment_.layout();
   if (stageBytes > layout.stageBytes()) fail(hcommInternalError, "a Plan overruns its staging");
-  for (const uint32_t side : {0, 1}) {
+  for (const uint32_t bufferHalf : {0, 1}) {
     const auto reserveOf = [&](int rank) {
-      segment_.reserve(layout.side(side) + layout.stage(rank) + reserved_, stageBytes - reserved_);
+      segment_.reserve(layout.bufferHalf(bufferHalf) + layout.stage(rank) + reserved_,
+                       stageBytes - reserved_);
     };
     reserveOf(rank_);
     if (ranks_ == 2)
@@ -46,7 +48,7 @@ void Rounds::reserve(uint64_t stageBytes) {
   reserved_ = stageBytes;
 }
 
-void Rounds::compare(int peer, Signature theirs) {
+void CollectiveFlags::compare(int peer, Signature theirs) {
   if (!signature_.sameCallAs(theirs)) {
     failMismatch(rank_, signature_.describe(), peer, theirs.describe(),
                  fmt::format(". All must make the same calls in the same order; {}; {}",
@@ -56,13 +58,13 @@ void Rounds::compare(int peer, Signature theirs) {
 }
 
 // The peer has just opened this call, and so noted it.
-void Rounds::gauge() {
-  gauging_ = false;
-  distance_.sample(members_[1 - rank_].recorder.tally());
+void CollectiveFlags::sampleDistance() {
+  samplingDistance_ = false;
+  distance_.sample(rankStates_[1 - rank_].recorder.tally());
 }
 
-void Rounds::inspect() {
-  health_.require();
+void CollectiveFlags::inspect() {
+  errorState_.require();
   const std::vector<int> before = absent();
   timer_.check({.progress = mine_,
                 .peers = before,
@@ -70,12 +72,12 @@ void Rounds::inspect() {
                 .describeTimeout = [&](double seconds) { return describeTimeout(before, seconds); },
                 .findError =
                     [&] {
-                      return network_ != nullptr ? obstacleAcrossHosts(before)
-                                                 : health_.obstacle(before);
+                      return network_ != nullptr ? waitErrorAcrossHosts(before)
+                                                 : errorState_.waitError(before);
                     }});
 }
 
-std::string Rounds::describeTimeout(std::vector<int> late, double seconds) const {
+std::string CollectiveFlags::describeTimeout(std::vector<int> late, double seconds) const {
   // Across hosts, the ranks that this round waits for may only be waiting in turn.
   if (!timer_.silentRanks().empty()) {
     late = timer_.silentRanks();
@@ -92,7 +94,7 @@ std::string Rounds::describeTimeout(std::vector<int> late, double seconds) const
                      segment_.recentCalls(rank_));
 }
 
-std::vector<int> Rounds::absent() const {
+std::vector<int> CollectiveFlags::absent() const {
   if (network_ != nullptr) return absentAcrossHosts();
   std::vector<int> peers;
   for (int peer = awaited_; peer < ranks_; ++peer) {
@@ -104,7 +106,7 @@ std::vector<int> Rounds::absent() const {
 // Taking the flag back keeps a late peer away from this rank's buffers. A peer that is already
 // reading them has its closing wait still to come, and so cannot succeed on data that the user has
 // changed.
-bool Rounds::abandon() {
+bool CollectiveFlags::abandon() {
   if (static_cast<uint32_t>(mine_) == 0) return false;
   close();
   headerOf(rank_).flag.exchange(mine_, std::memory_order_seq_cst);
@@ -113,41 +115,41 @@ bool Rounds::abandon() {
 }
 
 // See peer_writes.h.
-void Rounds::beginWriting() const {
+void CollectiveFlags::beginWriting() const {
   if (!isFirst(mine_) || restartWith_) return;
-  members_[rank_].writing.store(true, std::memory_order_relaxed);
+  rankStates_[rank_].writing.store(true, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  health_.requireNoNews();
+  errorState_.requireNoKnownError();
 }
 
 // What this rank wrote for the others is wrong if it came from an input that a failed rank had
 // given back meanwhile, and they may already have passed that rank's flag.
-void Rounds::finishWriting() const {
+void CollectiveFlags::finishWriting() const {
   endWriting();
-  health_.requireNoNews();
+  errorState_.requireNoKnownError();
 }
 
 // The kernel may refuse a pull that the probe at initialisation allowed: of memfd_secret memory,
 // after setuid, or once the peer's main thread has exited. SINGLE_COPY leaves every input whole, so
 // the call can start again. Every rank decides that after the same round.
-void Rounds::reportFailedPull() {
+void CollectiveFlags::reportFailedPull() {
   pullFailed_ = false;
   segment_.control().pullFailedBefore.store(mine_, std::memory_order_relaxed);
 }
 
-void Rounds::checkPulls() {
+void CollectiveFlags::checkPulls() {
   if (segment_.control().pullFailedBefore.load(std::memory_order_relaxed) == mine_) {
     restartWith_ = Algorithm::kOneShot;
   }
 }
 
-uint64_t Rounds::placeOf(int peer, int index) const {
-  uint64_t place = 0;
-  std::memcpy(&place, &headerOf(peer).payload[index * kWord], kWord);
-  return place;
+uint64_t CollectiveFlags::windowOffsetOf(int peer, int index) const {
+  uint64_t windowOffset = 0;
+  std::memcpy(&windowOffset, &headerOf(peer).payload[index * kWord], kWord);
+  return windowOffset;
 }
 
-void Rounds::failCounts(int peer, uint64_t sent, uint64_t expected) const {
+void CollectiveFlags::failCounts(int peer, uint64_t sent, uint64_t expected) const {
   fail(hcommInvalidUsage,
        "the counts of {} disagree: rank {} sends {} bytes to rank {}, which expects {}; {}",
        signature_.describe(), peer, sent, rank_, expected, segment_.recentCalls(peer));

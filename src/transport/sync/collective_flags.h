@@ -17,13 +17,13 @@ namespace hcomm::transport {
 //
 // Writing lines that a core has just read is cheaper than taking back lines that another core has.
 // So at every other use of a side, two ranks that stage only for each other trade staging areas.
-struct Side {
+struct BufferHalf {
   std::byte* start = nullptr;
-  uint64_t trade = 0;
+  uint64_t stageSwap = 0;
 
   // What Layout::stage(rank) counts from.
   uint64_t stageOrigin(int rank) const {
-    return rank % 2 == 0 ? toWord(start) + trade : toWord(start) - trade;
+    return rank % 2 == 0 ? toWord(start) + stageSwap : toWord(start) - stageSwap;
   }
 };
 
@@ -32,10 +32,10 @@ struct Side {
 // calls old, and the magic may wrap.
 //
 // One thread uses it at a time: whichever has the communicator's turn.
-class Rounds {
+class CollectiveFlags {
  public:
   // The units that run its calls set `pullFailed`.
-  Rounds(const Segment& segment, const Health& health, bool& pullFailed);
+  CollectiveFlags(const Segment& segment, const ErrorState& errorState, bool& pullFailed);
 
   // Begins the next call.
   void open(const plan::Launch& launch) {
@@ -43,16 +43,16 @@ class Rounds {
       reserve(launch.stageBytes);
     }
     if (!restartWith_ && !launch.continues) {
-      members_[rank_].recorder.noteCollective(launch.signature);
-      gauging_ = launch.gauges;
+      rankStates_[rank_].recorder.noteCollective(launch.signature);
+      samplingDistance_ = launch.samplesDistance;
     }
     ++magic_;
-    std::swap(side_, otherSide_);
+    std::swap(bufferHalf_, otherHalf_);
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
     rounds_ = launch.plan->rounds;
     writesPeers_ = launch.plan->writesPeers;
-    trade_ = launch.plan->tradesStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
+    stageSwap_ = launch.plan->swapsStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
   }
 
@@ -61,7 +61,7 @@ class Rounds {
   void close() { mine_ = uint64_t{magic_} << 32; }
   [[nodiscard]] bool abandon();
 
-  Side side() const { return {side_, trade_}; }
+  BufferHalf bufferHalf() const { return {bufferHalf_, stageSwap_}; }
   uint32_t magic() const { return magic_; }
   // Between two ranks. See Launch::gauges.
   Distance& distance() { return distance_; }
@@ -72,7 +72,7 @@ class Rounds {
     if (isFirst(++mine_)) {
       header.signature.store(signature_.word(), std::memory_order_relaxed);
     } else {
-      health_.require();  // A long call whose peers keep pace would otherwise miss an abort.
+      errorState_.require();  // A long call whose peers keep pace would otherwise miss an abort.
       // Reads of the peers' buffers come before the next look at their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
       if (writesPeers_) finishWriting();
@@ -81,9 +81,9 @@ class Rounds {
       }
     }
     header.flag.store(mine_, std::memory_order_release);
-    bell_.ring(stall_.style);
+    futex_.wake(waitReason_.style);
     awaited_ = 0;
-    lingers_ = network_ == nullptr && !stall_.style.crowded;
+    lingers_ = network_ == nullptr && !waitReason_.style.oversubscribed;
     if (network_ != nullptr) [[unlikely]] {
       tellOtherHosts();
     }
@@ -102,12 +102,12 @@ class Rounds {
     }
     // The peers are done with the other side, so the next call's flag can be on its way here.
     if (isFirst(mine_)) {
-      prefetchForWriting(reinterpret_cast<Header*>(otherSide_) + rank_);
+      prefetchForWriting(reinterpret_cast<Header*>(otherHalf_) + rank_);
     } else if (signature_.algorithm() == Algorithm::kSingleCopy) {
       checkPulls();
     }
-    if (gauging_) [[unlikely]] {
-      gauge();
+    if (samplingDistance_) [[unlikely]] {
+      sampleDistance();
     }
     return true;
   }
@@ -123,15 +123,15 @@ class Rounds {
   std::optional<Algorithm> restartWith() const { return restartWith_; }
 
   // While arrived() is false: what it is waiting for, and a check that throws if it is in vain.
-  const Stall& stall() const { return stall_; }
+  const WaitReason& waitReason() const { return waitReason_; }
   void inspect();
 
   // A place from the start of the peer's payload: index 0 is its input's, 1 its output's.
-  uint64_t placeOf(int peer, int index) const;
+  uint64_t windowOffsetOf(int peer, int index) const;
 
   const std::byte* factorOf(int rank) const { return &headerOf(rank).payload[plan::kFactorOffset]; }
 
-  void expect(int peer, uint64_t sent, uint64_t expected) const {
+  void checkCount(int peer, uint64_t sent, uint64_t expected) const {
     if (sent != expected) [[unlikely]] {
       failCounts(peer, sent, expected);
     }
@@ -143,15 +143,15 @@ class Rounds {
 
   static bool isFirst(uint64_t flag) { return static_cast<uint32_t>(flag) == 1; }
   bool reached(uint64_t flag) const { return flag - mine_ < (uint64_t{1} << 31); }
-  Header& headerOf(int rank) const { return reinterpret_cast<Header*>(side_)[rank]; }
+  Header& headerOf(int rank) const { return reinterpret_cast<Header*>(bufferHalf_)[rank]; }
 
   bool hasArrived(int peer) {
     const Header& header = headerOf(peer);
     const uint64_t flag = header.flag.load(std::memory_order_acquire);
     if (!reached(flag)) {
-      stall_.flag = &header.flag;
-      stall_.seen = flag;
-      stall_.bell = &members_[peer].bell;
+      waitReason_.flag = &header.flag;
+      waitReason_.seen = flag;
+      waitReason_.futex = &rankStates_[peer].futex;
       return false;
     }
     const uint64_t theirs = header.signature.load(std::memory_order_relaxed);
@@ -167,16 +167,16 @@ class Rounds {
   void forwardHeader(std::span<const int> gateways) const;
   bool arrivedAcrossHosts();
   std::vector<int> absentAcrossHosts() const;
-  std::optional<Error> obstacleAcrossHosts(std::span<const int> absent);
+  std::optional<Error> waitErrorAcrossHosts(std::span<const int> absent);
   void lookForMismatch();
   std::vector<int> lateAcrossHosts() const;
 
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
-  void gauge();
+  void sampleDistance();
   void beginWriting() const;
   void finishWriting() const;
-  void endWriting() const { members_[rank_].writing.store(false, std::memory_order_release); }
+  void endWriting() const { rankStates_[rank_].writing.store(false, std::memory_order_release); }
   void reportFailedPull();
   void checkPulls();
   std::vector<int> absent() const;
@@ -185,28 +185,28 @@ class Rounds {
   [[noreturn]] void failCounts(int peer, uint64_t sent, uint64_t expected) const;
 
   const Segment& segment_;
-  const Health& health_;
+  const ErrorState& errorState_;
   const int rank_, ranks_;
   const uint64_t stageBytes_;
-  Member* const members_;
-  Bell& bell_;
+  RankState* const rankStates_;
+  WakeupFutex& futex_;
   bool& pullFailed_;
 
   uint32_t magic_ = kMagicBeforeFirstCall;
-  std::byte* side_;
-  std::byte* otherSide_;
-  uint64_t trade_ = 0;
+  std::byte* bufferHalf_;
+  std::byte* otherHalf_;
+  uint64_t stageSwap_ = 0;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
   bool writesPeers_ = false;
   bool lingers_ = false;
-  bool gauging_ = false;
+  bool samplingDistance_ = false;
   int awaited_ = 0;  // So many of the round's ranks have arrived.
   std::optional<Algorithm> restartWith_;
   uint64_t reserved_ = 0;
 
-  Stall stall_;
-  WaitTimer timer_{segment_, health_};
+  WaitReason waitReason_;
+  WaitTimer timer_{segment_, errorState_};
   Distance distance_;
 
   Network* const network_;  // The rest matters only if there is one.

@@ -1,5 +1,5 @@
-// Rounds on several hosts, where a round may be among only some of the ranks, and a distant rank's
-// header is a mirror that its gateway keeps.
+// CollectiveFlags on several hosts, where a round may be among only some of the ranks, and a
+// distant rank's header is a mirror that its gateway keeps.
 #include <algorithm>
 
 #include "transport/network/network.h"
@@ -7,11 +7,11 @@
 
 namespace hcomm::transport {
 
-const plan::Round& Rounds::round() const {
+const plan::Round& CollectiveFlags::round() const {
   return rounds_.empty() ? everyone_ : rounds_[(static_cast<uint32_t>(mine_) - 1) % rounds_.size()];
 }
 
-void Rounds::tellOtherHosts() {
+void CollectiveFlags::tellOtherHosts() {
   // A mirror that no round needs would in the end hold a flag from the magic's previous lap.
   const bool refreshes = isFirst(mine_) && magic_ % (1U << 30) < 2;
 
@@ -19,25 +19,25 @@ void Rounds::tellOtherHosts() {
   ticket_ = network_->nextTicket();
 }
 
-void Rounds::forwardHeader(std::span<const int> gateways) const {
+void CollectiveFlags::forwardHeader(std::span<const int> gateways) const {
   const Header& header = headerOf(rank_);
   for (const int gateway : gateways) network_->forward(gateway, {&header.signature, &header.flag});
 }
 
-bool Rounds::arrivedAcrossHosts() {
+bool CollectiveFlags::arrivedAcrossHosts() {
   const auto done = [&, &round = round()] {
     for (; awaited_ < std::ssize(round.hear); ++awaited_) {
       if (!hasArrived(round.hear[awaited_])) return false;
     }
-    stall_.flag = nullptr;  // Nothing rings when a parcel has been sent.
+    waitReason_.flag = nullptr;  // Nothing rings when a parcel has been sent.
     return round.tell.empty() || network_->hasSent(round.tell, ticket_);
   };
   if (done()) return true;
-  stall_.otherProgress = network_->progress();
+  waitReason_.otherProgress = network_->progress();
   return done();
 }
 
-std::vector<int> Rounds::absentAcrossHosts() const {
+std::vector<int> CollectiveFlags::absentAcrossHosts() const {
   const auto isIn = [&](int peer) {
     return reached(headerOf(peer).flag.load(std::memory_order_acquire));
   };
@@ -49,7 +49,7 @@ std::vector<int> Rounds::absentAcrossHosts() const {
   return peers;
 }
 
-std::optional<Error> Rounds::obstacleAcrossHosts(std::span<const int> absent) {
+std::optional<Error> CollectiveFlags::waitErrorAcrossHosts(std::span<const int> absent) {
   // An error comes directly, and so can overtake a last flag that is still on its way by a gateway.
   constexpr double kLongWaitSeconds = 0.1;
   if (!timer_.hasLasted(kLongWaitSeconds)) return std::nullopt;
@@ -61,21 +61,21 @@ std::optional<Error> Rounds::obstacleAcrossHosts(std::span<const int> absent) {
   std::vector<int> suspects;
   for (const int peer : absent) {
     const bool unheard = std::ranges::count(round().hear, peer) != 0 &&
-                         !members_[peer].left.load(std::memory_order_acquire) &&
+                         !rankStates_[peer].left.load(std::memory_order_acquire) &&
                          !reached(headerOf(peer).flag.load(std::memory_order_acquire));
     if (unheard && segment_.isDistant(peer)) {
       suspects.push_back(hosts.gateway(peer, hosts.of(rank_)));
     }
   }
   suspects.insert(suspects.end(), absent.begin(), absent.end());
-  if (!health_.obstacle(suspects)) return std::nullopt;
+  if (!errorState_.waitError(suspects)) return std::nullopt;
   // One that left may have done so because of a death that this round doesn't wait for.
   suspects.insert(suspects.end(), everyone_.hear.begin(), everyone_.hear.end());
-  return health_.obstacle(suspects);
+  return errorState_.waitError(suspects);
 }
 
 // Those who have not made the call. By now the others have shown their headers.
-std::vector<int> Rounds::lateAcrossHosts() const {
+std::vector<int> CollectiveFlags::lateAcrossHosts() const {
   std::vector<int> late = everyone_.hear;
   std::erase_if(late, [&](int peer) {
     return headerOf(peer).flag.load(std::memory_order_relaxed) >> 32 == magic_;
@@ -85,7 +85,7 @@ std::vector<int> Rounds::lateAcrossHosts() const {
 
 // Ranks that disagree may have chosen algorithms in which each waits for one that never tells it
 // anything. So a rank that has waited long shows its header to all, and looks at all it has got.
-void Rounds::lookForMismatch() {
+void CollectiveFlags::lookForMismatch() {
   if (std::exchange(announced_, mine_) != mine_) forwardHeader(everyone_.tell);
   for (const int peer : everyone_.hear) {
     const Header& header = headerOf(peer);

@@ -17,11 +17,11 @@ void Distance::sample(const std::atomic<uint64_t>& word) {
 void Distance::note(std::chrono::nanoseconds load) {
   // A shared cache answers in less, and one on another die or socket about as slowly as memory.
   constexpr std::chrono::nanoseconds kFarLoad(75);
-  constexpr int kConvincing = 3;
+  constexpr int kSamplesToChange = 3;
   const bool far = load >= kFarLoad;
-  dissent_ = far == isFar() ? 0 : dissent_ + 1;
-  if (dissent_ < kConvincing) return;
-  dissent_ = 0;
+  contrarySamples_ = far == isFar() ? 0 : contrarySamples_ + 1;
+  if (contrarySamples_ < kSamplesToChange) return;
+  contrarySamples_ = 0;
   far_.store(far, std::memory_order_relaxed);
 }
 

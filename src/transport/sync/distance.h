@@ -19,7 +19,7 @@ class Distance {
   bool isFar() const { return far_.load(std::memory_order_relaxed); }
 
  private:
-  int dissent_ = 0;  // How many samples in a row have said otherwise.
+  int contrarySamples_ = 0;  // How many samples in a row have said otherwise.
   std::atomic<bool> far_ = false;
 };
 

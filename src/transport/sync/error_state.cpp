@@ -4,67 +4,69 @@
 
 namespace hcomm::transport {
 
-Health::Health(const Segment& segment, const Log& log, double timeoutSeconds)
+ErrorState::ErrorState(const Segment& segment, const Log& log, double timeoutSeconds)
     : segment_(segment),
       log_(log),
       outOfMemoryForPeers_(Error(hcommSystemError, "out of memory").asPeersSeeIt(segment.rank())),
       timeoutSeconds_(timeoutSeconds) {}
 
-Error Health::stick(const Error& error) noexcept {
+Error ErrorState::setError(const Error& error) noexcept {
   try {
-    return stick(error, error.asPeersSeeIt(segment_.rank()));
+    return setError(error, error.asPeersSeeIt(segment_.rank()));
   } catch (const std::bad_alloc&) {
-    return stick(error, outOfMemoryForPeers_);
+    return setError(error, outOfMemoryForPeers_);
   }
 }
 
-Error Health::stick(const Error& error, const Error& forPeers) noexcept {
-  if (stickOnce(error, forPeers)) log_.write(LogLevel::kWarn, error.what());
-  return *stuck_;
+Error ErrorState::setError(const Error& error, const Error& forPeers) noexcept {
+  if (setOnce(error, forPeers)) log_.write(LogLevel::kWarn, error.what());
+  return *error_;
 }
 
-void Health::noteDroppedCall() noexcept {
+void ErrorState::noteDroppedCall() noexcept {
   if (hasFailed()) return;
-  stick(Error::literal(hcommSystemError, "out of memory: a call was issued, but could not be run"));
+  setError(
+      Error::literal(hcommSystemError, "out of memory: a call was issued, but could not be run"));
 }
 
-void Health::requireNotAborted() const {
+void ErrorState::requireNotAborted() const {
   if (aborted_.load(std::memory_order_relaxed)) throw Error::aborted();
 }
 
-void Health::abort() {
+void ErrorState::abort() {
   aborted_.store(true, std::memory_order_relaxed);
-  stickOnce(Error::aborted(), Error::aborted().asPeersSeeIt(segment_.rank()));
+  setOnce(Error::aborted(), Error::aborted().asPeersSeeIt(segment_.rank()));
 }
 
-void Health::close() {
-  stickOnce(Error::literal(hcommInvalidUsage, "the communicator was destroyed"), std::nullopt);
+void ErrorState::close() {
+  setOnce(Error::literal(hcommInvalidUsage, "the communicator was destroyed"), std::nullopt);
 }
 
-bool Health::stickOnce(const Error& error, const std::optional<Error>& forPeers) {
-  const std::lock_guard guard(sticking_);
-  if (stuck_) return false;
-  stuck_ = error;
+bool ErrorState::setOnce(const Error& error, const std::optional<Error>& forPeers) {
+  const std::lock_guard guard(mutex_);
+  if (error_) return false;
+  error_ = error;
   if (forPeers) segment_.publishFailure(*forPeers);
   failed_.store(true, std::memory_order_release);
   return true;
 }
 
-void Health::throwStuck() const { throw Error(*stuck_); }
+void ErrorState::throwError() const { throw Error(*error_); }
 
-std::optional<Error> Health::news() const {
-  if (failed_.load(std::memory_order_acquire)) return stuck_;
+std::optional<Error> ErrorState::knownError() const {
+  if (failed_.load(std::memory_order_acquire)) return error_;
   const uint32_t first = segment_.control().firstFailed.load(std::memory_order_acquire);
-  if (first == 0) return segment_.network() != nullptr ? segment_.network()->news() : std::nullopt;
-  const Fault& fault = segment_.member(static_cast<int>(first) - 1).fault;
+  if (first == 0)
+    return segment_.network() != nullptr ? segment_.network()->knownError() : std::nullopt;
+  const Fault& fault = segment_.rankState(static_cast<int>(first) - 1).fault;
   return Error(fault.result, fault.text.data());
 }
 
-void Health::requireNoNews() const {
-  if (const auto error = news()) throw Error(*error);
+void ErrorState::requireNoKnownError() const {
+  if (const auto error = knownError()) throw Error(*error);
 }
 
-std::optional<Error> Health::death(std::span<const int> peers) const {
+std::optional<Error> ErrorState::death(std::span<const int> peers) const {
   std::optional<int> dead;
   for (const int peer : peers) {
     if (!segment_.hasDied(peer)) continue;
@@ -78,7 +80,7 @@ std::optional<Error> Health::death(std::span<const int> peers) const {
                fmt::format("rank {} died, or exited without destroying the communicator", *dead));
 }
 
-std::optional<Error> Health::departure(std::span<const int> peers) const {
+std::optional<Error> ErrorState::departure(std::span<const int> peers) const {
   if (auto died = death(peers)) return died;
   for (const int peer : peers) {
     if (segment_.hasLeft(peer)) {
@@ -90,11 +92,11 @@ std::optional<Error> Health::departure(std::span<const int> peers) const {
   return std::nullopt;
 }
 
-std::optional<Error> Health::obstacle(std::span<const int> peers) const {
+std::optional<Error> ErrorState::waitError(std::span<const int> peers) const {
   if (checkParent_) checkParent_();
   const std::optional<Error> gone = departure(peers);
   // Read second: a rank that fails and then goes has published why, and that is the better answer.
-  const std::optional<Error> published = news();
+  const std::optional<Error> published = knownError();
   return published ? published : gone;
 }
 

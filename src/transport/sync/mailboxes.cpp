@@ -14,14 +14,14 @@ void Mailboxes::connect(int peer) {
   peers_[peer].out = segment_.at<Mailbox>(out);
 }
 
-Letter* Mailboxes::draft(int peer) {
+MessageHeader* Mailboxes::draft(int peer) {
   Peer& state = connected(peer);
   if (state.posted - state.takenByPeer == kMailboxSlots) {
     drive(peer);
     state.takenByPeer = state.out->taken.load(std::memory_order_acquire);
     if (state.posted - state.takenByPeer == kMailboxSlots) return nullptr;
   }
-  return &state.out->envelopes[state.posted % kMailboxSlots].letter;
+  return &state.out->mailboxSlots[state.posted % kMailboxSlots].messageHeader;
 }
 
 std::byte* Mailboxes::draftFragment(int peer) {
@@ -37,25 +37,26 @@ std::byte* Mailboxes::draftFragment(int peer) {
 
 void Mailboxes::post(int peer) {
   Peer& state = peers_[peer];
-  Envelope& envelope = state.out->envelopes[state.posted % kMailboxSlots];
+  MailboxSlot& mailboxSlot = state.out->mailboxSlots[state.posted % kMailboxSlots];
   if (segment_.isDistant(peer)) [[unlikely]] {
-    segment_.network()->ship(peer, std::as_bytes(std::span(&envelope.letter, 1)));
+    segment_.network()->put(peer, std::as_bytes(std::span(&mailboxSlot.messageHeader, 1)));
     if (state.draftHasFragment)
-      segment_.network()->ship(peer, {draftFragment(peer), envelope.letter.bytes});
+      segment_.network()->put(peer, {draftFragment(peer), mailboxSlot.messageHeader.bytes});
   }
   state.draftHasFragment = false;
-  publish(envelope.number, ++state.posted);
-  forward(peer, envelope.number);
+  publish(mailboxSlot.number, ++state.posted);
+  forward(peer, mailboxSlot.number);
 }
 
-Stall Mailboxes::stallForRoom(int peer) const {
-  return stallOn(peer, peers_[peer].out->taken, peers_[peer].takenByPeer);
+WaitReason Mailboxes::waitReasonForRoom(int peer) const {
+  return waitReasonOn(peer, peers_[peer].out->taken, peers_[peer].takenByPeer);
 }
 
-const Letter* Mailboxes::peek(int peer) {
+const MessageHeader* Mailboxes::peek(int peer) {
   const Peer& state = connected(peer);
-  const Envelope& envelope = state.in->envelopes[state.taken % kMailboxSlots];
-  if (envelope.number.load(std::memory_order_acquire) > state.taken) return &envelope.letter;
+  const MailboxSlot& mailboxSlot = state.in->mailboxSlots[state.taken % kMailboxSlots];
+  if (mailboxSlot.number.load(std::memory_order_acquire) > state.taken)
+    return &mailboxSlot.messageHeader;
   drive(peer);
   return nullptr;
 }
@@ -74,10 +75,10 @@ void Mailboxes::discard(int peer) {
 }
 
 // The awaited slot still has its number from the previous lap.
-Stall Mailboxes::stallForLetter(int peer) const {
+WaitReason Mailboxes::waitReasonForHeader(int peer) const {
   const Peer& state = peers_[peer];
   const uint64_t stale = state.taken < kMailboxSlots ? 0 : state.taken + 1 - kMailboxSlots;
-  return stallOn(peer, state.in->envelopes[state.taken % kMailboxSlots].number, stale);
+  return waitReasonOn(peer, state.in->mailboxSlots[state.taken % kMailboxSlots].number, stale);
 }
 
 void Mailboxes::signal(int peer, int index) {
@@ -86,19 +87,19 @@ void Mailboxes::signal(int peer, int index) {
   forward(peer, counter);
 }
 
-std::optional<Stall> Mailboxes::consumeSignals(int peer, int index, uint64_t count) {
+std::optional<WaitReason> Mailboxes::consumeSignals(int peer, int index, uint64_t count) {
   Peer& state = connected(peer);
   const Flag& counter = state.in->signals[index];
   drive(peer);
   const uint64_t arrived = counter.load(std::memory_order_acquire);
-  if (arrived - state.signalsConsumed[index] < count) return stallOn(peer, counter, arrived);
+  if (arrived - state.signalsConsumed[index] < count) return waitReasonOn(peer, counter, arrived);
   state.signalsConsumed[index] += count;
   return std::nullopt;
 }
 
 void Mailboxes::publish(Flag& flag, uint64_t value) const {
   flag.store(value, std::memory_order_release);
-  segment_.member(segment_.rank()).bell.ring(segment_.terms().style);
+  segment_.rankState(segment_.rank()).futex.wake(segment_.agreedConfig().style);
 }
 
 void Mailboxes::forward(int peer, const Flag& flag) const {
@@ -109,8 +110,8 @@ void Mailboxes::drive(int peer) const {
   if (segment_.isDistant(peer)) segment_.network()->progress();
 }
 
-Stall Mailboxes::stallOn(int peer, const Flag& flag, uint64_t seen) const {
-  return {&flag, seen, &segment_.member(peer).bell, segment_.terms().style};
+WaitReason Mailboxes::waitReasonOn(int peer, const Flag& flag, uint64_t seen) const {
+  return {&flag, seen, &segment_.rankState(peer).futex, segment_.agreedConfig().style};
 }
 
 }  // namespace hcomm::transport

@@ -14,20 +14,20 @@ class Mailboxes {
   uint64_t fragmentBytes() const { return segment_.layout().fragmentBytes(); }
 
   // Sending: get the next letter, unless all slots are in use; fill it and its fragment; post it.
-  Letter* draft(int peer);
+  MessageHeader* draft(int peer);
   std::byte* draftFragment(int peer);
   void post(int peer);
-  Stall stallForRoom(int peer) const;
+  WaitReason waitReasonForRoom(int peer) const;
 
   // Receiving: look at the oldest letter, if there is one, and its fragment; then free its slot.
-  const Letter* peek(int peer);
+  const MessageHeader* peek(int peer);
   const std::byte* peekFragment(int peer) const;
   void discard(int peer);
-  Stall stallForLetter(int peer) const;
+  WaitReason waitReasonForHeader(int peer) const;
 
   // The counters of the one-sided calls. Consuming fails, with a stall, until enough have come.
   void signal(int peer, int index);
-  std::optional<Stall> consumeSignals(int peer, int index, uint64_t count);
+  std::optional<WaitReason> consumeSignals(int peer, int index, uint64_t count);
 
  private:
   struct Peer {
@@ -52,7 +52,7 @@ class Mailboxes {
   void publish(Flag& flag, uint64_t value) const;
   void forward(int peer, const Flag& flag) const;
   void drive(int peer) const;
-  Stall stallOn(int peer, const Flag& flag, uint64_t seen) const;
+  WaitReason waitReasonOn(int peer, const Flag& flag, uint64_t seen) const;
 
   const Segment& segment_;
   std::vector<Peer> peers_;

@@ -5,52 +5,53 @@
 
 namespace hcomm::transport {
 
-Notices::Notices(const Segment& segment, const Health& health, std::span<std::byte> window,
-                 Hindrance hindrance)
+PairFlags::PairFlags(const Segment& segment, const ErrorState& errorState,
+                     std::span<std::byte> window, PeerCheck checkPeer)
     : segment_(segment),
-      health_(health),
+      errorState_(errorState),
       window_(window),
-      hindrance_(std::move(hindrance)),
-      bell_(segment.member(segment.rank()).bell) {
-  stall_.style = segment.terms().style;
+      checkPeer_(std::move(checkPeer)),
+      futex_(segment.rankState(segment.rank()).futex) {
+  waitReason_.style = segment.agreedConfig().style;
 }
 
-void Notices::forward(const Notice& notice) const {
-  segment_.network()->forward(*distant_, {&notice.signature, &notice.members, &notice.count});
+void PairFlags::forward(const PairFlag& pairFlag) const {
+  segment_.network()->forward(*distant_, {&pairFlag.signature, &pairFlag.members, &pairFlag.count});
 }
 
-void Notices::drive() { stall_.otherProgress = segment_.network()->progress(); }
+void PairFlags::drive() { waitReason_.otherProgress = segment_.network()->progress(); }
 
-std::vector<int> Notices::debtors() const {
+std::vector<int> PairFlags::latePeers() const {
   std::vector<int> peers{awaited_};
-  for (const auto& [peer, notice, count] : debts_) {
-    const Flag& posted = reinterpret_cast<const Notice*>(&window_[notice])->count;
+  for (const auto& [peer, pairFlag, count] : awaitedFlags_) {
+    const Flag& posted = reinterpret_cast<const PairFlag*>(&window_[pairFlag])->count;
     if (peer != awaited_ && isShort(posted.load(std::memory_order_acquire), count))
       peers.push_back(peer);
   }
   return peers;
 }
 
-void Notices::inspect() {
-  health_.require();
-  const std::vector<int> peers = debtors();
+void PairFlags::inspect() {
+  errorState_.require();
+  const std::vector<int> peers = latePeers();
   const auto isStillBlocked = [&] {
-    return stall_.flag->load(std::memory_order_acquire) == stall_.seen && debtors() == peers;
+    return waitReason_.flag->load(std::memory_order_acquire) == waitReason_.seen &&
+           latePeers() == peers;
   };
   const auto describeTimeout = [&](double seconds) {
     return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {} for rank {}; {}", segment_.rank(),
                        seconds, signature_.describe(), awaited_, segment_.recentCalls(awaited_));
   };
   const auto findError = [&] {
-    std::optional<Error> error = health_.obstacle(peers);
+    std::optional<Error> error = errorState_.waitError(peers);
     for (size_t index = 0; index < peers.size() && !error; ++index)
-      error = hindrance_(peers[index]);
+      error = checkPeer_(peers[index]);
     return error;
   };
   timer_.check({waitsEnded_, peers, isStillBlocked, describeTimeout, findError});
 }
 
-void Notices::failMismatch(int peer, Signature theirs) const {
+void PairFlags::failMismatch(int peer, Signature theirs) const {
   if (theirs == signature_) {
     fail(hcommInvalidUsage, "the ranks disagree: ranks {} and {} called {} with different members",
          segment_.rank(), peer, signature_.describe());

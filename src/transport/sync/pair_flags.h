@@ -10,30 +10,30 @@
 namespace hcomm::transport {
 
 // One thread uses it at a time, for one call at a time.
-class Notices {
+class PairFlags {
  public:
   // Why a peer that is alive and well will still never post, if that is so.
-  using Hindrance = std::function<std::optional<Error>(int peer)>;
+  using PeerCheck = std::function<std::optional<Error>(int peer)>;
 
-  Notices(const Segment& segment, const Health& health, std::span<std::byte> window,
-          Hindrance hindrance);
+  PairFlags(const Segment& segment, const ErrorState& errorState, std::span<std::byte> window,
+            PeerCheck checkPeer);
 
   std::span<std::byte> window() const { return window_; }
 
   // A count that the call will need from a peer, at an offset in the window.
-  struct Debt {
+  struct AwaitedFlag {
     int peer;
-    uint64_t notice, count;
+    uint64_t pairFlag, count;
   };
 
   // Begins the next call. `members` is a fingerprint of who takes part.
   void open(Signature signature, uint64_t members = 0) {
     signature_ = signature;
     members_ = members;
-    debts_.clear();
+    awaitedFlags_.clear();
   }
   // So that one peer's death is noticed while another is awaited.
-  void expect(const Debt& debt) { debts_.push_back(debt); }
+  void addAwaited(const AwaitedFlag& flag) { awaitedFlags_.push_back(flag); }
 
   // If it is on another host, the posts from now on go there too.
   void alsoPostTo(int peer) {
@@ -41,32 +41,32 @@ class Notices {
   }
 
   void post(std::byte* at, uint64_t count) {
-    health_.require();  // A long call whose peers keep pace would otherwise miss an abort.
-    auto& notice = *reinterpret_cast<Notice*>(at);
-    notice.signature.store(signature_.word(), std::memory_order_relaxed);
-    notice.members.store(members_, std::memory_order_relaxed);
-    notice.count.store(count, std::memory_order_release);
-    bell_.ring(stall_.style);
+    errorState_.require();  // A long call whose peers keep pace would otherwise miss an abort.
+    auto& pairFlag = *reinterpret_cast<PairFlag*>(at);
+    pairFlag.signature.store(signature_.word(), std::memory_order_relaxed);
+    pairFlag.members.store(members_, std::memory_order_relaxed);
+    pairFlag.count.store(count, std::memory_order_release);
+    futex_.wake(waitReason_.style);
     if (distant_) [[unlikely]] {
-      forward(notice);
+      forward(pairFlag);
     }
   }
 
   // Whether the notice has reached `count`. Throws if `peer` made a different call.
   bool reached(int peer, const std::byte* at, uint64_t count) {
-    const auto& notice = *reinterpret_cast<const Notice*>(at);
-    health_.require();
-    const uint64_t seen = notice.count.load(std::memory_order_acquire);
+    const auto& pairFlag = *reinterpret_cast<const PairFlag*>(at);
+    errorState_.require();
+    const uint64_t seen = pairFlag.count.load(std::memory_order_acquire);
     if (isShort(seen, count)) {
       if (segment_.isDistant(peer)) drive();
       awaited_ = peer;
-      stall_.flag = &notice.count;
-      stall_.seen = seen;
-      stall_.bell = &segment_.member(peer).bell;
+      waitReason_.flag = &pairFlag.count;
+      waitReason_.seen = seen;
+      waitReason_.futex = &segment_.rankState(peer).futex;
       return false;
     }
-    const Signature theirs(notice.signature.load(std::memory_order_relaxed));
-    if (theirs != signature_ || notice.members.load(std::memory_order_relaxed) != members_)
+    const Signature theirs(pairFlag.signature.load(std::memory_order_relaxed));
+    if (theirs != signature_ || pairFlag.members.load(std::memory_order_relaxed) != members_)
         [[unlikely]] {
       failMismatch(peer, theirs);
     }
@@ -75,39 +75,39 @@ class Notices {
   }
 
   // While reached() is false: what it is waiting for, and a check that throws if it is in vain.
-  const Stall& stall() const { return stall_; }
+  const WaitReason& waitReason() const { return waitReason_; }
   void inspect();
 
  private:
   // The count publishes the other two. They are atomic because a call that posts several times
   // stores them again, unchanged, while its peer may be reading them.
-  struct Notice {
+  struct PairFlag {
     Flag count;
     std::atomic<uint64_t> signature, members;
   };
-  static_assert(sizeof(Notice) == plan::kNoticeBytes);
+  static_assert(sizeof(PairFlag) == plan::kPairFlagBytes);
 
   static bool isShort(uint64_t seen, uint64_t count) {
     return static_cast<int64_t>(seen - count) < 0;
   }
-  void forward(const Notice& notice) const;
+  void forward(const PairFlag& pairFlag) const;
   void drive();
-  std::vector<int> debtors() const;
+  std::vector<int> latePeers() const;
   [[noreturn]] void failMismatch(int peer, Signature theirs) const;
 
   const Segment& segment_;
-  const Health& health_;
+  const ErrorState& errorState_;
   const std::span<std::byte> window_;
-  const Hindrance hindrance_;
-  Bell& bell_;
+  const PeerCheck checkPeer_;
+  WakeupFutex& futex_;
   Signature signature_;
   uint64_t members_ = 0;
-  std::vector<Debt> debts_;
+  std::vector<AwaitedFlag> awaitedFlags_;
   std::optional<int> distant_;
   uint64_t waitsEnded_ = 0;
   int awaited_ = 0;
-  Stall stall_;
-  WaitTimer timer_{segment_, health_};
+  WaitReason waitReason_;
+  WaitTimer timer_{segment_, errorState_};
 };
 
 }  // namespace hcomm::transport

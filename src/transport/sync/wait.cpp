@@ -30,9 +30,9 @@ bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 
 
 // A membarrier at every nap would keep interrupting the ranks that are at work. Without one a ring
 // can be missed, which costs no more than the nap.
-void napBetweenPolls(const Stall& stall) {
-  if (stall.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
-  stall.bell->sleep(*stall.flag, stall.seen, {.fenced = true}, kHookedNap);
+void napBetweenPolls(const WaitReason& waitReason) {
+  if (waitReason.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
+  waitReason.futex->sleep(*waitReason.flag, waitReason.seen, {.fenced = true}, kHookedNap);
 }
 
 // Registering takes a microsecond while the process has one thread, and about 10 ms after that.
@@ -47,13 +47,13 @@ bool enableMembarrier() {
          membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
 }
 
-void Bell::wakeAll() {
-  rings_.fetch_add(1, std::memory_order_release);
-  syscall(SYS_futex, &rings_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+void WakeupFutex::wakeAll() {
+  wakeups_.fetch_add(1, std::memory_order_release);
+  syscall(SYS_futex, &wakeups_, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
-bool Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
-  const uint32_t rings = rings_.load(std::memory_order_acquire);
+bool WakeupFutex::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit) {
+  const uint32_t wakeups = wakeups_.load(std::memory_order_acquire);
   sleepers_.fetch_add(1, std::memory_order_relaxed);
   if (style.fenced || !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -61,14 +61,14 @@ bool Bell::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::durati
   bool timedOut = false;
   if (flag.load(std::memory_order_relaxed) == seen) {
     const timespec timeout = toTimespec(limit);
-    timedOut = syscall(SYS_futex, &rings_, FUTEX_WAIT, rings, &timeout, nullptr, 0) != 0 &&
+    timedOut = syscall(SYS_futex, &wakeups_, FUTEX_WAIT, wakeups, &timeout, nullptr, 0) != 0 &&
                errno == ETIMEDOUT;
   }
   sleepers_.fetch_sub(1, std::memory_order_relaxed);
   return !timedOut;
 }
 
-bool Waiter::backOff(const Stall& stall) {
+bool Waiter::backOff(const WaitReason& waitReason) {
   const Clock::time_point now = Clock::now();
   if (polls_ <= kEagerPolls) {
     polls_ = kEagerPolls + 1;
@@ -76,21 +76,22 @@ bool Waiter::backOff(const Stall& stall) {
   }
   const Clock::duration waited = now - since_;
   const Hook hook = pollProgressHook();
-  const bool polls = waited < (stall.style.throttled ? kThrottledPollFor : kYieldFor);
-  if (polls && waited < kSpinFor && !stall.style.crowded) {
+  const bool polls = waited < (waitReason.style.throttled ? kThrottledPollFor : kYieldFor);
+  if (polls && waited < kSpinFor && !waitReason.style.oversubscribed) {
     relax();
   } else if (polls || hook == Hook::kBusy) {
     sched_yield();
   } else if (hook == Hook::kIdle) {
-    napBetweenPolls(stall);
+    napBetweenPolls(waitReason);
   } else {
     // A nap that is a small part of the wait so far adds little to it, and costs less and less.
     const Clock::duration nap = std::min(waited / 16, kLongestNap);
-    if (stall.flag == nullptr) {
+    if (waitReason.flag == nullptr) {
       std::this_thread::sleep_for(nap);
     } else {
-      const bool brief = stall.partial || (stall.style.networked && waited < kYieldFor);
-      stall.bell->sleep(*stall.flag, stall.seen, stall.style, brief ? nap : kLongestSleep);
+      const bool brief = waitReason.partial || (waitReason.style.networked && waited < kYieldFor);
+      waitReason.futex->sleep(*waitReason.flag, waitReason.seen, waitReason.style,
+                              brief ? nap : kLongestSleep);
     }
   }
   // Where the stall stands for several things, one's progress must not hide that another is

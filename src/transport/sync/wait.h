@@ -24,7 +24,7 @@ using Flag = std::atomic<uint64_t>;
 
 // How a communicator's ranks wait. All of them use the same.
 struct WaitStyle {
-  bool crowded = false;  // Spinning would only keep the awaited rank off its core.
+  bool oversubscribed = false;  // Spinning would only keep the awaited rank off its core.
   bool fenced = true;  // Signallers fence, because sleepers cannot or would often call membarrier.
   bool throttled = false;  // The ranks exceed a CPU quota, which even a wait that yields uses up.
   bool networked = false;  // A flag arrives soonest if its waiter keeps polling the network.
@@ -38,10 +38,10 @@ bool enableMembarrier();
 // The writer stores a flag and then loads `sleepers_`; a sleeper adds to `sleepers_` and then loads
 // the flag. One of them must see the other, which takes a full barrier on both sides. The sleeper's
 // membarrier supplies the writer's too, so the writer pays only a load from its own cache.
-class Bell {
+class WakeupFutex {
  public:
   // After storing a flag.
-  void ring(WaitStyle style) {
+  void wake(WaitStyle style) {
     if (style.fenced) {
       std::atomic_thread_fence(std::memory_order_seq_cst);
     } else {
@@ -59,16 +59,16 @@ class Bell {
   void wakeAll();
 
   std::atomic<uint32_t> sleepers_;
-  std::atomic<uint32_t> rings_;  // The futex word. Its release publishes the flag to a sleeper.
+  std::atomic<uint32_t> wakeups_;  // The futex word. Its release publishes the flag to a sleeper.
 };
 
 // Why some work cannot go on. It is valid until that work is advanced again.
-struct Stall {
+struct WaitReason {
   // Changes whenever the work has got anywhere.
   uint64_t progress() const { return toWord(flag) + seen + otherProgress; }
 
   // Makes it stand for another stall as well.
-  void merge(const Stall& other) {
+  void merge(const WaitReason& other) {
     const uint64_t both = progress() + other.progress();
     if (flag == nullptr) *this = other;
     otherProgress += both - progress();
@@ -77,14 +77,14 @@ struct Stall {
 
   const Flag* flag = nullptr;  // Null if nothing rings when the obstacle clears.
   uint64_t seen = 0;
-  Bell* bell = nullptr;
+  WakeupFutex* futex = nullptr;
   WaitStyle style;
   bool partial = false;  // More than the bell could end the wait, so a sleep must be a short nap.
   uint64_t otherProgress = 0;
 };
 
 // The obstacle is another thread of this process, which may share this core.
-inline constexpr Stall kLocalStall{.style = {.crowded = true}};
+inline constexpr WaitReason kWaitForThread{.style = {.oversubscribed = true}};
 
 // Paces one thread's polling: it spins briefly, then yields, then sleeps, and starts over whenever
 // there has been progress.
@@ -96,17 +96,17 @@ class Waiter {
 
   // Returns true once the wait is long enough that it should be checked for an abort, a death or
   // a timeout.
-  bool pause(const Stall& stall) {
-    if (stall.progress() != progress_) {
-      progress_ = stall.progress();
+  bool pause(const WaitReason& waitReason) {
+    if (waitReason.progress() != progress_) {
+      progress_ = waitReason.progress();
       polls_ = 0;
     }
-    if (polls_ < kEagerPolls && !stall.style.crowded && !stall.partial) {
+    if (polls_ < kEagerPolls && !waitReason.style.oversubscribed && !waitReason.partial) {
       ++polls_;
       relax();
       return false;
     }
-    return backOff(stall);
+    return backOff(waitReason);
   }
 
   // The first moments of a wait, spent where it arises. Work that gives way and is then resumed
@@ -131,7 +131,7 @@ class Waiter {
 #endif
   }
 
-  bool backOff(const Stall& stall);
+  bool backOff(const WaitReason& waitReason);
 
   uint64_t progress_ = 0;
   uint32_t polls_ = 0;

@@ -13,11 +13,11 @@ using namespace std::chrono_literals;
 bool WaitTimer::check(const Wait& wait) {
   if (!isDue(wait)) return false;
   const std::optional<Error> error =
-      wait.findError ? wait.findError() : health_->obstacle(wait.peers);
+      wait.findError ? wait.findError() : errorState_->waitError(wait.peers);
   if (!wait.isStillBlocked()) return false;
   if (error) throw Error(*error);
 
-  const double timeout = health_->timeoutSeconds();
+  const double timeout = errorState_->timeoutSeconds();
   if (!wait.describeTimeout || timeout <= 0) return true;
   Network* const network = segment_->network();
   if ((network != nullptr && !hasProbed(timeout)) || !hasLasted(timeout)) return true;

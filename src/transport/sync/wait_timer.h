@@ -25,7 +25,8 @@ class WaitTimer {
     std::function<std::optional<Error>()> findError;
   };
 
-  WaitTimer(const Segment& segment, const Health& health) : segment_(&segment), health_(&health) {}
+  WaitTimer(const Segment& segment, const ErrorState& errorState)
+      : segment_(&segment), errorState_(&errorState) {}
 
   // Throws if the wait has failed. Returns whether it looked, and found the wait still blocked.
   bool check(const Wait& wait);
@@ -41,7 +42,7 @@ class WaitTimer {
   bool hasProbed(double timeout);
 
   const Segment* segment_;
-  const Health* health_;
+  const ErrorState* errorState_;
   std::optional<uint64_t> progress_;
   Clock::time_point since_, nextCheck_, probedAt_;
   std::vector<uint64_t> signsAtProbe_;  // Empty until this wait has probed.

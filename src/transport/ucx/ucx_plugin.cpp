@@ -1,4 +1,4 @@
-// libhcomm_ucx.so: a Wire of UCX's active messages.
+// libhcomm_ucx.so: a NetPlugin of UCX's active messages.
 #include <ucp/api/ucp.h>
 #include <ucs/debug/log_def.h>
 
@@ -48,9 +48,9 @@ void preferForTcp(ucp_config_t* config, const std::string& name, const char* val
   ucp_config_modify(config, (prefixed ? "TCP_" + name : name).c_str(), value);
 }
 
-class UcxWire final : public Wire {
+class UcxPlugin final : public NetPlugin {
  public:
-  UcxWire(int ranks, Listener& listener) : listener_(listener), peers_(ranks) {
+  UcxPlugin(int ranks, Listener& listener) : listener_(listener), peers_(ranks) {
     ucp_config_t* config = nullptr;
     require(ucp_config_read(nullptr, nullptr, &config), "read its settings");
     preferForTcp(config, "TX_SEG_SIZE", "64k");  // The default is a system call for every 8 KiB.
@@ -85,7 +85,7 @@ class UcxWire final : public Wire {
   }
 
   // A forced close waits for no peer.
-  ~UcxWire() override {
+  ~UcxPlugin() override {
     const ucp_request_param_t force{.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                     .flags = UCP_EP_CLOSE_FLAG_FORCE};
     for (const Peer& peer : peers_) {
@@ -165,7 +165,7 @@ class UcxWire final : public Wire {
 
   // A send, or the receipt of a message whose data UCX fetches only when it has a place for it.
   struct Transfer {
-    UcxWire* wire;
+    UcxPlugin* plugin;
     std::list<Transfer>::iterator place;
     std::vector<ucp_dt_iov_t> ranges;
     void* buffer = nullptr;
@@ -196,26 +196,26 @@ class UcxWire final : public Wire {
   }
 
   static void endSend(Transfer& transfer, ucs_status_t status) {
-    UcxWire& wire = *transfer.wire;
-    wire.listener_.sent(transfer.ticket);
-    if (status != UCS_OK) wire.listener_.lost(transfer.peer);
-    wire.transfers_.erase(transfer.place);
+    UcxPlugin& plugin = *transfer.plugin;
+    plugin.listener_.sent(transfer.ticket);
+    if (status != UCS_OK) plugin.listener_.lost(transfer.peer);
+    plugin.transfers_.erase(transfer.place);
   }
 
   // One that fails never lands; its sender's endpoint reports why.
   static void endReceipt(Transfer& transfer, ucs_status_t status) {
-    if (status == UCS_OK) transfer.wire->listener_.landed(transfer.receipt);
-    transfer.wire->transfers_.erase(transfer.place);
+    if (status == UCS_OK) transfer.plugin->listener_.landed(transfer.receipt);
+    transfer.plugin->transfers_.erase(transfer.place);
   }
 
   static ucs_status_t onMessage(void* self, const void* label, size_t labelBytes, void* data,
                                 size_t bytes, const ucp_am_recv_param_t* parameters) {
-    UcxWire& wire = *static_cast<UcxWire*>(self);
+    UcxPlugin& plugin = *static_cast<UcxPlugin*>(self);
     const auto [receipt, ranges] =
-        wire.listener_.expect({static_cast<const char*>(label), labelBytes}, bytes);
+        plugin.listener_.onHeader({static_cast<const char*>(label), labelBytes}, bytes);
     if (receipt == nullptr) return UCS_OK;
     if ((parameters->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 && !ranges.empty()) {
-      wire.fetch(data, ranges, receipt);
+      plugin.fetch(data, ranges, receipt);
       return UCS_INPROGRESS;
     }
     const auto* from = static_cast<const std::byte*>(data);
@@ -223,7 +223,7 @@ class UcxWire final : public Wire {
       std::memcpy(range.iov_base, from, range.iov_len);
       from += range.iov_len;
     }
-    wire.listener_.landed(receipt);
+    plugin.listener_.landed(receipt);
     return UCS_OK;
   }
 
@@ -255,12 +255,14 @@ class UcxWire final : public Wire {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const WireModule hcommWireModule{
+extern "C" [[gnu::visibility("default")]] const NetPluginModule hcommWireModule{
     kProtocolVersion,
     [](void (*write)(const char*)) {
       writeLog = write;
       ucs_log_push_handler(logMessage);
     },
-    [](int ranks, Wire::Listener& listener) -> Wire* { return new UcxWire(ranks, listener); }};
+    [](int ranks, NetPlugin::Listener& listener) -> NetPlugin* {
+      return new UcxPlugin(ranks, listener);
+    }};
 
 }  // namespace hcomm::transport

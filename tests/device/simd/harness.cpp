@@ -37,9 +37,9 @@ Bytes widened(DataType type, const Bytes& element) {
 }
 
 // The memory of one Problem on one target.
-class Trial {
+class CollectiveCase {
  public:
-  Trial(const Problem& problem, const Layout& layout)
+  CollectiveCase(const Problem& problem, const Layout& layout)
       : problem_(problem),
         layout_(layout),
         count_(problem.inputs.front().size() / sizeOf(problem.type)) {
@@ -191,9 +191,9 @@ void expectFoldGives(const Problem& problem, const Bytes& expected, const Layout
                                   << " streamed), slack " << layout.slack << ", skew "
                                   << layout.skew);
   onEveryTarget([&] {
-    Trial trial(problem, layout);
-    trial.run();
-    trial.expect(expected);
+    CollectiveCase testCase(problem, layout);
+    testCase.run();
+    testCase.expect(expected);
   });
 }
 

@@ -97,8 +97,8 @@ TEST(InstructionSpace, ServesACommunicatorAfterUsersHaveTakenAllTheRest) {
 }
 
 TEST(HandOff, GivesLargerReductionsOfCcuSchedToAicpuOnEveryRankAndSaysSoOnce) {
-  const auto engineFor = [](const Rank& self, const Trial& trial) {
-    EXPECT_TRUE(passes(self, trial));
+  const auto engineFor = [](const Rank& self, const CollectiveCase& testCase) {
+    EXPECT_TRUE(passes(self, testCase));
     return self.lastEngine();
   };
   runWithOneOdd(
@@ -132,8 +132,8 @@ void checkEveryCollective(int ranks, const char* algorithm, std::initializer_lis
           ASSERT_TRUE(passes(self, {.collective = collective,
                                     .count = count,
                                     .type = odd ? DataType::kFloat32 : DataType::kBfloat16,
-                                    .op = trafficOf(collective).reduces ? op : ReduceOp::kSum,
-                                    .inPlace = seed % 5 == 0 && !trafficOf(collective).irregular,
+                                    .op = traitsOf(collective).reduces ? op : ReduceOp::kSum,
+                                    .inPlace = seed % 5 == 0 && !traitsOf(collective).irregular,
                                     .inputArena = input,
                                     .outputArena = output,
                                     .seed = seed}));

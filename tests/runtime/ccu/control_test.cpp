@@ -188,7 +188,7 @@ TEST(Resources, AllReturnWithTheirCommunicator) {
   });
 }
 
-TEST(Rounds, ThatFailLeaveThePoolsAndEarlierKernelsAsTheyWere) {
+TEST(CollectiveFlags, ThatFailLeaveThePoolsAndEarlierKernelsAsTheyWere) {
   runAlone([](Rank& self) {
     Words memory(1);
     const Granted granted(self, memory);

@@ -253,7 +253,7 @@ TEST(EndlessKernels, TimeOut) {
 }
 
 TEST(EndlessKernels, LetOtherWorkRunAndCanBeAborted) {
-  runRanks({.timeout = 0, .patience = 60s}, [](Rank& self) {
+  runRanks({.timeout = 0, .timeLimit = 60s}, [](Rank& self) {
     const Kernel kernel(self, loopForEver);
     hcommStream_t stream = nullptr;
     ASSERT_OK(hcommStreamCreate(&stream));

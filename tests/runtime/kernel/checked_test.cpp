@@ -24,10 +24,10 @@ struct Scene {
   GlobalTensor<float> global = tensorOf(memory);
 };
 
-using Script = std::function<void(Scene&)>;
+using AlgorithmBuilder = std::function<void(Scene&)>;
 
 // Block 5 of 8 runs the script, while the others wait for it.
-hcommResult_t play(const Script& script, bool checked) {
+hcommResult_t play(const AlgorithmBuilder& script, bool checked) {
   return resultOf({.name = "faulty", .blocks = 8, .checked = checked}, [&] {
     Scene scene;
     if (GetBlockIdx() == 5) script(scene);
@@ -41,7 +41,7 @@ int markedLine = 0;
 enum class Found { kAlways, kWhenChecked };
 
 void expectFault(Found found, const std::string& operation, const std::string& reason,
-                 const Script& script) {
+                 const AlgorithmBuilder& script) {
   SCOPED_TRACE(reason);
   EXPECT_FAILS(play(script, true), hcommInvalidUsage, "kernel \"faulty\", block 5 of 8",
                operation + " at \"" + __FILE__ + ":" + std::to_string(markedLine) + "\"", reason);
@@ -60,7 +60,7 @@ TEST(KernelFaults, LocalBufferOverflow) {
 }
 
 TEST(KernelFaults, CopyOutOfBounds) {
-  const auto expect = [](const char* reason, const Script& script) {
+  const auto expect = [](const char* reason, const AlgorithmBuilder& script) {
     expectFault(Found::kAlways, "DataCopy", reason, script);
   };
   expect("out of bounds: it needs 65 elements of the destination, which has 64",
@@ -91,7 +91,8 @@ TEST(KernelFaults, BadOperands) {
 }
 
 TEST(KernelFaults, QueueUsedOutOfOrder) {
-  const auto expect = [](const char* operation, const char* reason, const Script& script) {
+  const auto expect = [](const char* operation, const char* reason,
+                         const AlgorithmBuilder& script) {
     expectFault(Found::kAlways, operation, std::string("out of order: ") + reason, script);
   };
   expect("DeQue", "it is empty", [](Scene& s) { MARKED(s.queue.DeQue<float>()); });
@@ -132,7 +133,8 @@ TEST(KernelFaults, QueueUsedOutOfOrder) {
 }
 
 TEST(KernelFaults, TensorUsedBeforeTheWaitThatCoversIt) {
-  const auto expect = [](const char* operation, const char* reason, const Script& script) {
+  const auto expect = [](const char* operation, const char* reason,
+                         const AlgorithmBuilder& script) {
     expectFault(Found::kWhenChecked, operation, reason, script);
   };
   const char* const early = "reads a tensor before the wait that covers it: DataCopy at";

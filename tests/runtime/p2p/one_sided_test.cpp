@@ -122,12 +122,12 @@ TEST(Puts, OutsideASharedWindowAreRefused) {
 TEST(Windows, OnceDeregisteredByOneRankAreNoLongerUsedDirectly) {
   runRanks({.algorithm = "DIRECT"}, [](Rank& self) {
     const IntWindow window(self, 1 << 20);
-    const Trial trial{
+    const CollectiveCase testCase{
         .count = 100000, .inPlace = true, .outputArena = std::as_writable_bytes(window.own)};
-    EXPECT_TRUE(passes(self, trial));
+    EXPECT_TRUE(passes(self, testCase));
     EXPECT_EQ(self.lastAlgorithm(), "DIRECT");
     if (self.rank == 1) ASSERT_OK(hcommCommWindowDeregister(self.comm, window.handle));
-    EXPECT_TRUE(passes(self, trial));
+    EXPECT_TRUE(passes(self, testCase));
     EXPECT_EQ(self.lastAlgorithm(), "TWO_SHOT");
 
     std::ranges::fill(window.own, self.rank);

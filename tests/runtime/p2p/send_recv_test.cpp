@@ -12,8 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 using Values = std::vector<int>;
 
-class Messages : public testing::TestWithParam<const char*> {};
-using MessagesAtFullSize = Messages;
+class SendRecv : public testing::TestWithParam<const char*> {};
+using SendRecvAtFullSize = SendRecv;
 
 // No two messages of a test, and no two places in one, hold the same.
 Values messageOf(size_t count, int seed) {
@@ -48,10 +48,11 @@ void exchangeInRing(const Rank& self, size_t count, hcommStream_t stream = nullp
   EXPECT_TRUE(received == messageOf(count, left)) << count;
 }
 
-TEST_P(Messages, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
+TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
   runRanks({.engine = GetParam()}, [](Rank& self) {
-    const size_t fragment = inside(self).lane().segment->layout().fragmentBytes() / sizeof(int);
-    const size_t direct = inside(self).planner().tuning().directFrom / sizeof(int);
+    const size_t fragment =
+        internals(self).devComm().segment->layout().fragmentBytes() / sizeof(int);
+    const size_t direct = internals(self).planner().tuning().directFrom / sizeof(int);
     const size_t most = 2 * runtime::Copier::kPieceBytes / sizeof(int) + 3;
     const auto window = registeredArena(self, most * sizeof(int));
     std::set<std::string> seen;
@@ -78,7 +79,7 @@ TEST_P(Messages, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
   });
 }
 
-TEST_P(Messages, AreMovedByTheCommunicatorsEngine) {
+TEST_P(SendRecv, AreMovedByTheCommunicatorsEngine) {
   runRanks({.engine = GetParam()}, [](Rank& self) {
     const uint64_t tasks = self.counter("tasks_executed");
     exchangeInRing(self, 1000);
@@ -89,15 +90,15 @@ TEST_P(Messages, AreMovedByTheCommunicatorsEngine) {
   });
 }
 
-TEST_P(Messages, AreReadStraightFromPrivateMemoryWhenThatIsAskedFor) {
+TEST_P(SendRecv, AreReadStraightFromPrivateMemoryWhenThatIsAskedFor) {
   runRanks({.engine = GetParam(), .algorithm = "SINGLE_COPY"}, [](Rank& self) {
     exchangeInRing(self, 3000001);
     EXPECT_EQ(self.lastAlgorithm(),
-              inside(self).planner().tuning().machine.singleCopy ? "SINGLE_COPY" : "ONE_SHOT");
+              internals(self).planner().tuning().machine.singleCopy ? "SINGLE_COPY" : "ONE_SHOT");
   });
 }
 
-TEST_P(Messages, GoRoundARingOfAnySizeInAGroup) {
+TEST_P(SendRecv, GoRoundARingOfAnySizeInAGroup) {
   for (const int ranks : {1, 2, 5}) {
     runRanks({.ranks = ranks, .engine = GetParam()}, [](Rank& self) {
       const Stream stream;
@@ -109,7 +110,7 @@ TEST_P(Messages, GoRoundARingOfAnySizeInAGroup) {
   }
 }
 
-TEST_P(Messages, OnSeparateStreamsBothFinishWhenEachRankSendsFirst) {
+TEST_P(SendRecv, OnSeparateStreamsBothFinishWhenEachRankSendsFirst) {
   runRanks({.engine = GetParam()}, [](Rank& self) {
     const Stream sending, receiving;
     const Values sent = messageOf(4 << 20, self.rank);
@@ -122,7 +123,7 @@ TEST_P(Messages, OnSeparateStreamsBothFinishWhenEachRankSendsFirst) {
   });
 }
 
-TEST_P(Messages, StayWholeAndInOrderWith1000QueuedAheadOfASlowReader) {
+TEST_P(SendRecv, StayWholeAndInOrderWith1000QueuedAheadOfASlowReader) {
   const Latch queued;
   runRanks({.engine = GetParam()}, [&](Rank& self) {
     const auto messageNumber = [](int index) {
@@ -150,7 +151,7 @@ TEST_P(Messages, StayWholeAndInOrderWith1000QueuedAheadOfASlowReader) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Quick, Messages, testing::ValuesIn(kEngines), kNamedByEngine);
+INSTANTIATE_TEST_SUITE_P(Quick, SendRecv, testing::ValuesIn(kEngines), kNamedByEngine);
 
 TEST(Tags, LetMessagesBeReceivedInAnotherOrderThanTheyWereSent) {
   runRanks({}, [](Rank& self) {
@@ -255,7 +256,7 @@ TEST(Sends, AndReceivesRefuseBadPeers) {
   });
 }
 
-TEST_P(MessagesAtFullSize, Of256MiBGoRoundARingInBoundedStaging) {
+TEST_P(SendRecvAtFullSize, Of256MiBGoRoundARingInBoundedStaging) {
   runRanks({.ranks = 3, .engine = GetParam()}, [](Rank& self) {
     constexpr uint64_t kBytes = 256 * kMiB;
     exchangeInRing(self, kBytes / sizeof(int));
@@ -264,7 +265,7 @@ TEST_P(MessagesAtFullSize, Of256MiBGoRoundARingInBoundedStaging) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(Long, MessagesAtFullSize, testing::ValuesIn(kEngines), kNamedByEngine);
+INSTANTIATE_TEST_SUITE_P(Long, SendRecvAtFullSize, testing::ValuesIn(kEngines), kNamedByEngine);
 
 }  // namespace
 }  // namespace hcomm::test

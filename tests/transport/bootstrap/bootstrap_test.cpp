@@ -11,13 +11,13 @@
 namespace hcomm::test {
 namespace {
 
+using transport::BootstrapId;
 using transport::FileDescriptor;
 using transport::Hello;
-using transport::Rendezvous;
 
 // Connects to the test's own job, once that is listening.
 FileDescriptor knock(const hcommUniqueId& id, std::span<const std::byte> says) {
-  const std::string name = Rendezvous::fromId(id).socketName();
+  const std::string name = BootstrapId::fromId(id).socketName();
   sockaddr_un address{AF_UNIX};
   name.copy(address.sun_path, name.size());
   FileDescriptor door(socket(AF_UNIX, SOCK_STREAM, 0));
@@ -36,7 +36,7 @@ FileDescriptor knock(const hcommUniqueId& id, const Hello& hello) {
 }
 
 Hello helloOf(const hcommUniqueId& id, int rank, int ranks) {
-  return {Rendezvous::fromId(id).secret, transport::kProtocolVersion, rank, ranks};
+  return {BootstrapId::fromId(id).secret, transport::kProtocolVersion, rank, ranks};
 }
 
 // All that the other end says before it hangs up.

@@ -18,7 +18,7 @@ namespace hcomm::test {
 namespace {
 
 using LauncherVariables = std::map<std::string, std::string>;
-using transport::seatFromLauncher;
+using transport::bootstrapInfoFromLauncher;
 
 void inProcessWith(const LauncherVariables& variables, const std::function<void()>& body) {
   runProcesses({.ranks = 1}, [&](int) {
@@ -30,9 +30,9 @@ void inProcessWith(const LauncherVariables& variables, const std::function<void(
 
 void expectRankAndSize(const LauncherVariables& variables, int rank, int ranks) {
   inProcessWith(variables, [&] {
-    const transport::Seat seat = seatFromLauncher(1);
-    EXPECT_EQ(seat.rank, rank);
-    EXPECT_EQ(seat.ranks, ranks);
+    const transport::BootstrapInfo bootstrapInfo = bootstrapInfoFromLauncher(1);
+    EXPECT_EQ(bootstrapInfo.rank, rank);
+    EXPECT_EQ(bootstrapInfo.ranks, ranks);
   });
 }
 
@@ -64,7 +64,8 @@ TEST(Launcher, KeepsTheSocketNamesOfKeysThatUsersChoose) {
     inProcessWith(variables, [&] {
       for (const int count : {0, 1}) {
         const std::string text = fmt::format("{} {} {}", geteuid(), count, key);
-        EXPECT_EQ(seatFromLauncher(1).place.name, transport::Rendezvous().derive(text).name)
+        EXPECT_EQ(bootstrapInfoFromLauncher(1).bootstrapId.name,
+                  transport::BootstrapId().derive(text).name)
             << text;
       }
     });
@@ -121,7 +122,7 @@ TEST(Launcher, TakesNoOtherSocketForAClosedPmiFd) {
     setenv("PMI_FD", std::to_string(ends[0]).c_str(), 1);
     expectInitRefused("set HCOMM_JOB_ID");
     // To a child it is just what a PMI server hands out.
-    runProcesses({.ranks = 1}, [](int) { EXPECT_EQ(seatFromLauncher(1).ranks, 2); });
+    runProcesses({.ranks = 1}, [](int) { EXPECT_EQ(bootstrapInfoFromLauncher(1).ranks, 2); });
   });
 }
 
@@ -160,7 +161,7 @@ TEST(Launcher, WithoutProcOnlyALoneLauncherIsCertain) {
   if (!mayUnshare(CLONE_NEWNS)) GTEST_SKIP() << "it needs to make a mount namespace";
   inProcessWith(kOpenMpiRank, [] {
     mountEmpty("/proc", true);
-    EXPECT_EQ(seatFromLauncher(1).rank, 1);
+    EXPECT_EQ(bootstrapInfoFromLauncher(1).rank, 1);
     setenv("RANK", "0", 1);
     setenv("WORLD_SIZE", "1", 1);
     expectInitRefused("set HCOMM_LAUNCHER to torchrun or openmpi");

@@ -35,20 +35,20 @@ void sweepCollectives(const Rank& self, const char* engine, std::initializer_lis
        {DataType::kFloat8e4m3, ReduceOp::kMin},
        {DataType::kInt16, ReduceOp::kAvg}}};
   const Stream stream;
-  Trial trial;
+  CollectiveCase testCase;
   for (const Collective collective : kCollectives) {
     for (const size_t count : counts) {
-      const uint64_t seed = ++trial.seed;
+      const uint64_t seed = ++testCase.seed;
       const auto [type, op] = kExact[seed % kExact.size()];
-      trial = {.collective = collective,
-               .count = count,
-               .type = type,
-               .op = op,
-               .root = static_cast<int>(seed / 2 % self.ranks),
-               .inPlace = seed % 3 == 0,
-               .stream = (seed + self.rank) % 4 == 0 ? stream : hcommStream_t(),
-               .seed = seed};
-      ASSERT_TRUE(passes(self, trial));
+      testCase = {.collective = collective,
+                  .count = count,
+                  .type = type,
+                  .op = op,
+                  .root = static_cast<int>(seed / 2 % self.ranks),
+                  .inPlace = seed % 3 == 0,
+                  .stream = (seed + self.rank) % 4 == 0 ? stream : hcommStream_t(),
+                  .seed = seed};
+      ASSERT_TRUE(passes(self, testCase));
       ASSERT_EQ(self.lastEngine(), engine);
     }
   }
@@ -191,12 +191,12 @@ TEST(Hosts, SendEachByteAsFewTimesAsTheAlgorithmCan) {
   SKIP_WITHOUT_CLUSTERS();
   onEach(kUsualPlacements, {}, [](Rank& self, const Cluster& cluster) {
     const uint64_t hosts = self.ranks == 3 ? 3 : 2;
-    const auto crossing = [&](const Trial& trial) {
+    const auto crossing = [&](const CollectiveCase& testCase) {
       uint64_t bytes = -self.counter("network_bytes");
-      EXPECT_TRUE(passes(self, trial));
+      EXPECT_TRUE(passes(self, testCase));
       bytes += self.counter("network_bytes");
       EXPECT_OK(hcommAllReduce(&bytes, &bytes, 1, hcommUint64, hcommSum, self.comm, nullptr));
-      return bytes / sizeof(int32_t) / trial.count;
+      return bytes / sizeof(int32_t) / testCase.count;
     };
     uint64_t distantPairs = 0;
     for (int pair = 0; pair < self.ranks * self.ranks; ++pair) {

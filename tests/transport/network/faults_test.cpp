@@ -129,7 +129,7 @@ TEST_F(HostFaults, ACommIdWaitsForItsNameToAppear) {
 }
 
 // Holds the port for one connection, answers it with zeros, and returns what it was sent.
-std::string impersonateTheHub() {
+std::string impersonateTheRoot() {
   const transport::FileDescriptor listener(socket(AF_INET, SOCK_STREAM, 0));
   const int yes = 1;
   setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -150,7 +150,7 @@ TEST_F(HostFaults, WhateverHoldsThePortLearnsNoSecretAndIsNotTakenForTheHub) {
     launch(cluster, rank, kCommId);
     if (rank == 1) {
       // A secret, or anything else that could be replayed, would be the same both times.
-      const std::string first = impersonateTheHub(), second = impersonateTheHub();
+      const std::string first = impersonateTheRoot(), second = impersonateTheRoot();
       ASSERT_GE(first.size(), sizeof(transport::Hello));
       constexpr size_t kFixedFrom = offsetof(transport::Hello, version);
       for (size_t at = 0; at + 8 <= first.size(); at += 8) {

@@ -43,7 +43,7 @@ std::chrono::microseconds runPhase(const Cluster& cluster, Phase phase, std::opt
                                    std::chrono::microseconds moment) {
   Job job = Job().on(cluster);
   if (victim) job.killed = {*victim};
-  job.patience = 30s;
+  job.timeLimit = 30s;
   const std::array ids{idFor(job), idFor(job)};
   const Latch ready;
   const Latch microseconds;

@@ -30,15 +30,15 @@ TEST(Distance, ChangesOnlyAfterSeveralSamplesInARow) {
 
 TEST(Distance, RanksReadWindowsOnlyIfBothFindEachOtherNear) {
   runRanks({}, [](Rank& self) {
-    const ops::Tuning& tuning = inside(self).planner().tuning();
-    Trial trial{.count = tuning.directCutFrom / sizeof(float)};
-    trial.inputArena = registeredArena(self, arenaBytes(trial, self.ranks));
-    trial.outputArena = registeredArena(self, arenaBytes(trial, self.ranks));
+    const ops::Tuning& tuning = internals(self).planner().tuning();
+    CollectiveCase testCase{.count = tuning.directCutFrom / sizeof(float)};
+    testCase.inputArena = registeredArena(self, arenaBytes(testCase, self.ranks));
+    testCase.outputArena = registeredArena(self, arenaBytes(testCase, self.ranks));
     for (const int finders : {0, 1, 2}) {
-      convince(inside(self).lane().rounds.distance(), self.rank < finders);
+      convince(internals(self).devComm().flags.distance(), self.rank < finders);
       const uint64_t retries = self.counter("retries");
-      ASSERT_TRUE(passes(self, trial));
-      const int heeded = tuning.machine.crowded ? 0 : finders;
+      ASSERT_TRUE(passes(self, testCase));
+      const int heeded = tuning.machine.oversubscribed ? 0 : finders;
       EXPECT_EQ(self.lastAlgorithm(), heeded == 0 ? "DIRECT" : "TWO_SHOT");
       EXPECT_EQ(self.counter("retries") - retries, heeded == 1 ? 1 : 0);
     }

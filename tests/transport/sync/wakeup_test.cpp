@@ -8,35 +8,35 @@
 namespace hcomm::test {
 namespace {
 
-using transport::Bell;
 using transport::Flag;
 using transport::WaitStyle;
+using transport::WakeupFutex;
 
 constexpr auto kLost = 10s;
 
 // Two threads begin each round together. One stores and rings just as the other goes to sleep.
-void raceSignalAgainstSleep(WaitStyle style, uint64_t rounds) {
+void raceSignalAgainstSleep(WaitStyle style, uint64_t flags) {
   alignas(128) Flag flag = 0;
-  alignas(128) Bell bell{};
+  alignas(128) WakeupFutex futex{};
   alignas(128) std::atomic<uint64_t> begun = 0;
   std::jthread signaller([&] {
-    for (uint64_t round = 1; round <= rounds; ++round) {
+    for (uint64_t round = 1; round <= flags; ++round) {
       for (int polls = 0; begun < round; ++polls) {
         if (polls > 10000) std::this_thread::yield();
       }
       flag.store(round, std::memory_order_release);
-      bell.ring(style);
+      futex.wake(style);
     }
   });
-  for (uint64_t round = 1; round <= rounds && !testing::Test::HasFailure(); ++round) {
+  for (uint64_t round = 1; round <= flags && !testing::Test::HasFailure(); ++round) {
     begun = round;
     // Polling moves the flag's line here, which keeps the signaller's store in its buffer.
     for (uint64_t polls = 0; polls < round % 256; ++polls) (void)flag.load();
     while (flag.load(std::memory_order_acquire) < round) {
-      EXPECT_TRUE(bell.sleep(flag, round - 1, style, kLost)) << "lost in round " << round;
+      EXPECT_TRUE(futex.sleep(flag, round - 1, style, kLost)) << "lost in round " << round;
     }
   }
-  begun = rounds;
+  begun = flags;
 }
 
 TEST(Wakeups, AreNotLostWhenTheSignallerFences) {
@@ -65,12 +65,12 @@ void expectRingFrom(const std::function<void(Rank&)>& act) {
       hcommCommAbort(std::exchange(self.comm, nullptr));
       return;
     }
-    const transport::Segment& segment = *inside(self).lane().segment;
+    const transport::Segment& segment = *internals(self).devComm().segment;
     std::atomic<pid_t> sleeper = 0;
     std::jthread thread([&] {
       const Flag never = 0;
       sleeper = gettid();
-      EXPECT_TRUE(segment.member(1).bell.sleep(never, 0, {.fenced = true}, kLost));
+      EXPECT_TRUE(segment.rankState(1).futex.sleep(never, 0, {.fenced = true}, kLost));
       woken.arrive();
     });
     while (sleeper == 0 || !isAsleep(sleeper)) std::this_thread::sleep_for(1ms);
@@ -88,7 +88,7 @@ TEST(Wakeups, ComeFromEverythingThatAPeerMayWaitFor) {
       {"collective", enterBarrier},
       {"send", [](Rank& self) { hcommSend(&self.rank, 1, hcommInt, 0, self.comm, nullptr); }},
       {"signal", [](Rank& self) { hcommSignal(0, 0, 0, 0, self.comm, nullptr); }},
-      {"failure", [](Rank& self) { inside(self).lane().health.abort(); }},
+      {"failure", [](Rank& self) { internals(self).devComm().errorState.abort(); }},
       {"destroy", [](Rank& self) { hcommCommDestroy(std::exchange(self.comm, nullptr)); }}};
   for (const auto& [name, act] : acts) {
     SCOPED_TRACE(name);

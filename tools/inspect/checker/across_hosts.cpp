@@ -5,7 +5,7 @@
 
 namespace hcomm::inspect {
 
-void Interpreter::run(const plan::Ship& step) {
+void Interpreter::run(const plan::Put& step) {
   putPeer_ = cursor_.checkedRank(cursor_.valueOf(step.peer));
   const Hosts& hosts = state_.system.hosts;
   const uint64_t bytes = cursor_.valueOf(step.bytes);
@@ -34,7 +34,7 @@ void Interpreter::postToRemoteHost(Extent flag, uint64_t count) {
   state_.putTracker.requireFlagged(actor_);
 }
 
-void Interpreter::run(const plan::Carry& step) {
+void Interpreter::run(const plan::ReducePartial& step) {
   const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0) return;
   requireTypeOfCall();
@@ -65,7 +65,7 @@ Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
 
 // A source that is not scaled by its own rank's factor is a Fault here, so the Formula does not
 // need to record weights.
-void Interpreter::requireFactor(const plan::Carry& step, size_t index, Content source) {
+void Interpreter::requireFactor(const plan::ReducePartial& step, size_t index, Content source) {
   if (cursor_.plan().op != ReduceOp::kPreMulSum) return;
   if (!step.factors) cursor_.fail(FaultKind::kMalformed, "a Carry of a PreMulSum needs factors");
   plan::Address address = *step.factors;

@@ -16,7 +16,7 @@ void Interpreter::run(const plan::Reduce& step) {
   fold(step.sources, step.outputs, bytes, {plan.type, plan.op, factorsOf(step)});
 }
 
-void Interpreter::run(const plan::Blend& step) {
+void Interpreter::run(const plan::WeightedSum& step) {
   const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0) return;
   std::vector<plan::Address> rows;
@@ -65,7 +65,7 @@ std::vector<uint64_t> Interpreter::factorsOf(const plan::Reduce& step) {
 
 void Interpreter::fold(const std::vector<plan::Address>& sources,
                        const std::vector<plan::Address>& outputs, uint64_t bytes,
-                       const Formula& formula, const plan::Carry* partialStep) {
+                       const Formula& formula, const plan::ReducePartial* partialStep) {
   const size_t partials = partialStep != nullptr ? partialStep->partials.size() : 0;
   const bool finishes = partialStep == nullptr || partialStep->finishes;
   const uint64_t widening = wideningOf(cursor_.plan().type);

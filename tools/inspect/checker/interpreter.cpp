@@ -50,7 +50,7 @@ bool Interpreter::release(Round reached) {
 
 void Interpreter::requireNotAwaiting() const {
   if (awaiting_ == nullptr) return;
-  const Extent flag = cursor_.locate(awaiting_->notice, plan::kNoticeBytes);
+  const Extent flag = cursor_.locate(awaiting_->pairFlag, plan::kPairFlagBytes);
   cursor_.fail(FaultKind::kDeadlock,
                fmt::format("rank {} awaits count {} from rank {}, but the notice stays at {}",
                            actor_.site.rank, cursor_.valueOf(awaiting_->count),
@@ -95,7 +95,7 @@ void Interpreter::run(const plan::Wait& /*step*/) {
   waiting_ = true;
 }
 
-void Interpreter::run(const plan::Expect& step) {
+void Interpreter::run(const plan::CheckCount& step) {
   const uint64_t sent = cursor_.valueOf(step.sent);
   const uint64_t expected = cursor_.valueOf(step.expected);
   if (sent == expected) return;
@@ -105,14 +105,14 @@ void Interpreter::run(const plan::Expect& step) {
 }
 
 void Interpreter::run(const plan::Post& step) {
-  const Extent flag = resolveFlag(step.notice);
+  const Extent flag = resolveFlag(step.pairFlag);
   if (state_.system.hosts.several()) postToRemoteHost(flag, cursor_.valueOf(step.count));
   memory_.recordAccess(actor_, AccessKind::kPost, flag);
   state_.postTracker.post(actor_, flag, cursor_.valueOf(step.count));
 }
 
 void Interpreter::run(const plan::Await& step) {
-  const Extent flag = resolveFlag(step.notice);
+  const Extent flag = resolveFlag(step.pairFlag);
   const bool reached = state_.postTracker.await(actor_, flag, cursor_.valueOf(step.peer),
                                                 cursor_.valueOf(step.count));
   awaiting_ = reached ? nullptr : &step;
@@ -127,9 +127,9 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   // An engine finds a peer's buffer through that peer's payload, which is an access in itself.
   const auto& arguments = state_.call[extent.owner].launch.arguments;
   if (address.region == Region::kPeerInput) {
-    requireWord(extent.owner, 0, arguments[plan::kInputPlace], "its input's place");
+    requireWord(extent.owner, 0, arguments[plan::kInputWindowOffset], "its input's place");
   } else if (address.region == Region::kPeerOutput) {
-    requireWord(extent.owner, kWord, arguments[plan::kOutputPlace], "its output's place");
+    requireWord(extent.owner, kWord, arguments[plan::kOutputWindowOffset], "its output's place");
   } else if (address.region == Region::kPrivateInput) {
     requireWord(extent.owner, 0, arguments[plan::kInput], "its input's address");
   }
@@ -139,7 +139,7 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
 
 // PostTracker holds the counts, so the Memory is empty at a flag unless a step has overwritten it.
 Extent Interpreter::resolveFlag(const plan::Address& address) {
-  const Extent flag = resolve(address, plan::kNoticeBytes);
+  const Extent flag = resolve(address, plan::kPairFlagBytes);
   requireWellFormed(flag.region == Region::kWindow && flag.begin % kWord == 0,
                     "a notice must be whole words of the window");
   const Run run = memory_.runAt(flag);

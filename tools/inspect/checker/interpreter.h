@@ -47,7 +47,7 @@ class Interpreter {
   void run(const plan::Copy& step);
   void run(const plan::Signal& step);
   void run(const plan::Wait& step);
-  void run(const plan::Expect& step);
+  void run(const plan::CheckCount& step);
   void run(const plan::Post& step);
   void run(const plan::Await& step);
   // The PlanCursor runs these steps itself, and never returns them.
@@ -57,23 +57,24 @@ class Interpreter {
 
   // In arithmetic.cpp.
   void run(const plan::Reduce& step);
-  void run(const plan::Blend& step);
+  void run(const plan::WeightedSum& step);
   void run(const plan::Quantise& step);
   std::vector<uint64_t> factorsOf(const plan::Reduce& step);
-  // Does the work of every reducing step. `partialStep` is set when the step is a Carry, whose
-  // partials come before `sources`, and whose result may be a partial too.
+  // Does the work of every reducing step. `partialStep` is set when the step is a ReducePartial,
+  // whose partials come before `sources`, and whose result may be a partial too.
   void fold(const std::vector<plan::Address>& sources, const std::vector<plan::Address>& outputs,
-            uint64_t bytes, const Formula& formula, const plan::Carry* partialStep = nullptr);
+            uint64_t bytes, const Formula& formula,
+            const plan::ReducePartial* partialStep = nullptr);
   Run elementsAt(const Extent& source, uint64_t skipped) const;
   void requireTypeOfCall() const;
   Extent readElements(const plan::Address& address, uint64_t bytes);
 
   // In across_hosts.cpp.
-  void run(const plan::Ship& step);
-  void run(const plan::Carry& step);
+  void run(const plan::Put& step);
+  void run(const plan::ReducePartial& step);
   void postToRemoteHost(Extent flag, uint64_t count);
   Run partialAt(const Extent& partial, uint64_t skipped) const;
-  void requireFactor(const plan::Carry& step, size_t index, Content source);
+  void requireFactor(const plan::ReducePartial& step, size_t index, Content source);
 
   Extent resolve(const plan::Address& address, uint64_t bytes);
   Extent resolveFlag(const plan::Address& address);

@@ -55,7 +55,7 @@ Extent PlanCursor::locate(const plan::Address& address, uint64_t bytes) const {
 
   uint64_t owner = address.rank;
   if (region == Region::kStages || region == Region::kWindow) {
-    if (plan().tradesStages) fail(FaultKind::kMalformed, "traded staging areas aren't end to end");
+    if (plan().swapsStages) fail(FaultKind::kMalformed, "traded staging areas aren't end to end");
     const uint64_t stride = region == Region::kWindow ? system_.windowStride : system_.stageBytes;
     owner = offset / stride;
     offset %= stride;
@@ -84,7 +84,7 @@ std::span<const std::byte> PlanCursor::inTable(plan::Value offset, uint64_t byte
   return std::as_bytes(std::span(own_.table)).subspan(begin, bytes);
 }
 
-std::vector<PlanCursor::Term> PlanCursor::termsOf(const plan::Blend& step) const {
+std::vector<PlanCursor::Term> PlanCursor::termsOf(const plan::WeightedSum& step) const {
   if (step.terms.region != Region::kTable)
     fail(FaultKind::kMalformed, "terms must be in the table");
   std::vector<Term> terms;

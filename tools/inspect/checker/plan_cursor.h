@@ -42,7 +42,7 @@ class PlanCursor {
     plan::Address row;
     uint64_t weight;
   };
-  std::vector<Term> termsOf(const plan::Blend& step) const;
+  std::vector<Term> termsOf(const plan::WeightedSum& step) const;
 
   [[noreturn]] void fail(FaultKind kind, std::string detail, std::optional<Extent> at = {}) const;
 

@@ -34,8 +34,8 @@ bool writesPeerOutput(const plan::Step& step) {
   const auto isPeers = [](const plan::Address& to) { return to.region == Region::kPeerOutput; };
   if (const auto* store = std::get_if<plan::Store>(&step)) return isPeers(store->to);
   if (const auto* copy = std::get_if<plan::Copy>(&step)) return isPeers(copy->to);
-  if (const auto* carry = std::get_if<plan::Carry>(&step))
-    return std::ranges::any_of(carry->outputs, isPeers);
+  if (const auto* reducePartial = std::get_if<plan::ReducePartial>(&step))
+    return std::ranges::any_of(reducePartial->outputs, isPeers);
   const auto* reduce = std::get_if<plan::Reduce>(&step);
   return reduce != nullptr && std::ranges::any_of(reduce->outputs, isPeers);
 }

@@ -11,7 +11,7 @@ BufferLayout::BufferLayout(const Case& given, int ranks, int exchange)
 }
 
 void BufferLayout::addExpectations(Call& call) const {
-  const Traffic& traits = case_.traits();
+  const CollectiveTraits& traits = case_.traits();
   for (int receiver = 0; receiver < ranks_; ++receiver) {
     if (!traits.receives(receiver, case_.root)) continue;
     std::vector<ExpectedOutput>& expected = call[receiver].expected;
@@ -58,7 +58,7 @@ Buffers BufferLayout::layOut(int rank) const {
     send.counts.push_back(countOf(rank, peer));
     recv.counts.push_back(countOf(peer, rank));
   }
-  const Traffic& traits = case_.traits();
+  const CollectiveTraits& traits = case_.traits();
   send.displacements = displace(send.counts, traits.splitInput);
   recv.displacements = displace(recv.counts, traits.splitOutput);
   if (!case_.inPlace) return {send, recv};

@@ -9,7 +9,7 @@ namespace hcomm::inspect {
 std::string Case::describe() const {
   constexpr auto kPartsNames =
       std::to_array<std::string_view>({"even", "uneven", "sparse", "lopsided", "scattered"});
-  const Traffic& kind = traits();
+  const CollectiveTraits& kind = traits();
   std::string text =
       fmt::format("{} by {}, count {}, {}", kind.name, nameOf(algorithm), count, nameOf(type));
   if (kind.reduces) text += fmt::format(", {}", nameOf(op));

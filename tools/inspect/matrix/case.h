@@ -31,7 +31,7 @@ struct Case {
   Parts parts = Parts::kEven;
   int exchanges = 1;  // Only a batch has any other number.
 
-  const Traffic& traits() const { return trafficOf(collective); }
+  const CollectiveTraits& traits() const { return traitsOf(collective); }
   std::string describe() const;
 };
 

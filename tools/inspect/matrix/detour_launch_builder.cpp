@@ -41,9 +41,9 @@ void expectAmongMembers(const DetourCase& given, const BufferLayout& buffers, Ca
 }  // namespace
 
 std::string DetourCase::describe() const {
-  std::string text = fmt::format("{} among ranks {}; count {}, {}", trafficOf(collective).name,
+  std::string text = fmt::format("{} among ranks {}; count {}, {}", traitsOf(collective).name,
                                  listOf(members), count, nameOf(type));
-  if (trafficOf(collective).reduces) text += fmt::format(", {}", nameOf(op));
+  if (traitsOf(collective).reduces) text += fmt::format(", {}", nameOf(op));
   if (inPlace) text += ", in place";
   return text;
 }
@@ -81,9 +81,10 @@ Call DetourLaunchBuilder::make(const DetourCase& given) {
         checkedCall(among, {&buffers.of(index), 1}, {index, members}, call[rank].table);
     ops::Detours& detours = ranks_[rank];
     detours.writeTable(table, checked.signature, paths, factorOf(rank));
-    const ops::DetourRecipe recipe = detours.recipeFor(checked.signature, paths, checked.inPlace);
-    std::shared_ptr<const plan::Plan>& plan = plans_[{recipe, rank}];
-    if (!plan) plan = std::make_shared<plan::Plan>(detours.makePlan(recipe));
+    const ops::DetourPlanKey planKey =
+        detours.planKeyFor(checked.signature, paths, checked.inPlace);
+    std::shared_ptr<const plan::Plan>& plan = plans_[{planKey, rank}];
+    if (!plan) plan = std::make_shared<plan::Plan>(detours.makePlan(planKey));
     launchWithTable(call[rank], plan, checked.signature, checked.input, checked.output, table);
   }
   expectAmongMembers(given, buffers, call);

@@ -39,7 +39,7 @@ class DetourLaunchBuilder {
  private:
   SystemModel system_;
   std::vector<ops::Detours> ranks_;
-  std::map<std::pair<ops::DetourRecipe, int>, std::shared_ptr<const plan::Plan>> plans_;
+  std::map<std::pair<ops::DetourPlanKey, int>, std::shared_ptr<const plan::Plan>> plans_;
 };
 
 }  // namespace hcomm::inspect

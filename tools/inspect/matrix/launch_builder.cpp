@@ -51,7 +51,7 @@ runtime::Call checkedCall(const Case& given, std::span<const Buffers> exchanges,
     call = writer.finish(given.type);
     table.assign(call.table.begin(), call.table.end());
   } else {
-    constexpr auto kCalls = regularCalls(std::make_index_sequence<kTraffic.size()>());
+    constexpr auto kCalls = regularCalls(std::make_index_sequence<kCollectiveTraits.size()>());
     const auto& [send, recv] = exchanges.front();
     call = kCalls[static_cast<size_t>(given.collective)](
         {toPointer<void>(send.address), toPointer<void>(recv.address), given.count,
@@ -76,7 +76,7 @@ Algorithm LaunchBuilder::defaultAlgorithmFor(const Case& given, bool inWindow) c
   const uint64_t count = given.traits().batched ? given.exchanges : given.count;
   const ops::Shape shape{Signature(given.collective, count, given.type, given.op, given.root),
                          given.count * sizeOf(given.type), given.inPlace, inWindow, inWindow};
-  return ops::choose(shape, tuning(), std::nullopt).recipe.signature.algorithm();
+  return ops::choose(shape, tuning(), std::nullopt).planKey.signature.algorithm();
 }
 
 uint64_t LaunchBuilder::bytesPerIteration(Case probe) {
@@ -107,9 +107,9 @@ std::optional<Call> LaunchBuilder::make(const Case& given) {
     const runtime::Call checked = checkedCall(given, buffers, {rank, ranks()}, own.table);
     const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
-    if (choice.recipe.signature.algorithm() != given.algorithm) return std::nullopt;
-    std::shared_ptr<const plan::Plan>& plan = plans_[{choice.recipe, rank}];
-    if (!plan) plan = std::make_shared<plan::Plan>(ops::makePlan(choice.recipe, rank, tuning));
+    if (choice.planKey.signature.algorithm() != given.algorithm) return std::nullopt;
+    std::shared_ptr<const plan::Plan>& plan = plans_[{choice.planKey, rank}];
+    if (!plan) plan = std::make_shared<plan::Plan>(ops::makePlan(choice.planKey, rank, tuning));
     own.plan = plan;
     own.launch = launchOf(*plan, choice, checked);
   }

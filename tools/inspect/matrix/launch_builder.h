@@ -49,7 +49,7 @@ class LaunchBuilder {
 
  private:
   ops::Machine machine_;
-  std::map<std::pair<ops::Recipe, int>, std::shared_ptr<const plan::Plan>> plans_;
+  std::map<std::pair<ops::PlanKey, int>, std::shared_ptr<const plan::Plan>> plans_;
 };
 
 }  // namespace hcomm::inspect

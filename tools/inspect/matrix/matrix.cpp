@@ -30,7 +30,7 @@ void vary(std::vector<Case>& cases, T Case::*field, const std::set<T>& values) {
 }
 
 std::vector<Case> variantsOf(Case base, int ranks) {
-  const Traffic& traits = base.traits();
+  const CollectiveTraits& traits = base.traits();
   base.type = traits.reduces ? DataType::kFloat16 : DataType::kUint8;
   std::vector<Case> cases{base};
   if (traits.reduces) {
@@ -109,7 +109,7 @@ std::vector<Case> casesOf(const CaseFilter& filter, LaunchBuilder& builder) {
       }
     }
   };
-  for (size_t collective = 0; collective < kTraffic.size(); ++collective) {
+  for (size_t collective = 0; collective < kCollectiveTraits.size(); ++collective) {
     for (size_t algorithm = 0; algorithm < kAlgorithmNames.size(); ++algorithm) {
       Case base{static_cast<Collective>(collective), static_cast<Algorithm>(algorithm)};
       if (!isOrdinary(base.collective) || !filter.includes(base.collective, base.algorithm))

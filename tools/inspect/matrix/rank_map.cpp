@@ -83,7 +83,7 @@ std::vector<RankMap> defaultRankMaps(bool quick) {
 }
 
 void expectOrderAcrossHosts(const Case& given, const Hosts& hosts, Call& call) {
-  const Traffic& traits = given.traits();
+  const CollectiveTraits& traits = given.traits();
   if (!traits.reduces || !needsSeveralHosts(given.algorithm)) return;
   for (int rank = 0; rank < std::ssize(call); ++rank) {
     std::vector<ExpectedOutput>& expected = call[rank].expected;

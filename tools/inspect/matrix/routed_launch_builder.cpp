@@ -131,7 +131,7 @@ std::string RoutedCase::describe() const {
 }
 
 std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
-                              LaunchBuilder& builder, ops::Itinerary& schedule) {
+                              LaunchBuilder& builder, ops::RowSchedule& schedule) {
   std::vector<Call> calls;
   const auto allGather = [&](uint64_t bytes, bool inPlace) {
     Case gather{.collective = Collective::kAllGather,
@@ -152,7 +152,7 @@ std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
   const ops::Tuning tuning = builder.tuning();
   Call& call = calls.emplace_back(builder.ranks());
   for (int rank = 0; rank < builder.ranks(); ++rank) {
-    const auto recipe =
+    const auto planKey =
         isDispatch
             ? ops::planDispatch(schedule, routing, format, kOutputs, rank, tuning)
             : ops::planCombine(schedule, routing, format, weightsOf(given, rank), rank, tuning);
@@ -162,7 +162,8 @@ std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
     ops::Table table;
     schedule.writeTo(table);
     launchWithTable(
-        call[rank], std::make_shared<plan::Plan>(ops::itineraryPlan(recipe, rank, tuning.machine)),
+        call[rank],
+        std::make_shared<plan::Plan>(ops::rowSchedulePlan(planKey, rank, tuning.machine)),
         Signature(collective, 0, {}, {}, 0),
         imaginary(kInputAddress, isDispatch ? tokenBytes : rowBytes),
         imaginary(kOutputAddress, isDispatch ? kOutputs.rows + rowBytes : tokenBytes), table);

@@ -28,7 +28,7 @@ struct RoutedCase {
 // and then the call that moves the rows, which has no expected outputs yet. `schedule` is scratch
 // space, which the library also reuses from call to call.
 std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
-                              LaunchBuilder& builder, ops::Itinerary& schedule);
+                              LaunchBuilder& builder, ops::RowSchedule& schedule);
 
 // Gives the last of those calls its expected outputs, which are computed from the ids alone.
 void expectRouted(Collective collective, const RoutedCase& given, Call& call);

@@ -123,7 +123,7 @@ class Sequences {
       }
       given.collective = detours_[below(detours_.size())];
       given.type = oneOf({DataType::kUint8, DataType::kFloat16, DataType::kFloat64});
-      const bool reduces = trafficOf(given.collective).reduces;
+      const bool reduces = traitsOf(given.collective).reduces;
       given.op = reduces && below(2) == 0 ? ReduceOp::kPreMulSum : ReduceOp::kSum;
       given.inPlace = below(2) == 0;
       const uint64_t piece = builder.pieceBytes(given) / sizeOf(given.type);
@@ -138,7 +138,9 @@ class Sequences {
 
   void checkRoundTrips(int experts) {
     const ops::Tuning tuning = LaunchBuilder(rankMap_, stagingBytes_).tuning();
-    const auto drawRowBytes = [&] { return oneOf<uint64_t>({1, 14336, tuning.trayChunkBytes}); };
+    const auto drawRowBytes = [&] {
+      return oneOf<uint64_t>({1, 14336, tuning.batchSlotChunkBytes});
+    };
     // The largest token count also splits the gate data and the mask into chunks.
     const uint64_t maxTokens = oneOf({1, 7, 7, 2500});
     const bool longRows = maxTokens < 100;
@@ -165,7 +167,7 @@ class Sequences {
       const Call call = sends ? builder.a2e(trip, batches[trip]) : builder.e2a(trip, batches[trip]);
       const Collective way = sends ? Collective::kA2e : Collective::kE2a;
       const std::string description =
-          fmt::format("{} of round trip {}, {}", trafficOf(way).name, trip, describe(shape));
+          fmt::format("{} of round trip {}, {}", traitsOf(way).name, trip, describe(shape));
       if (!check(checker, call, way, description)) return;
     }
   }
@@ -196,7 +198,7 @@ class Sequences {
 
   void checkRouted() {
     LaunchBuilder builder(rankMap_, stagingBytes_);
-    ops::Itinerary schedule;
+    ops::RowSchedule schedule;
     Checker checker(builder.system());
     for (int pattern = 0; pattern <= 6 * repeats_; ++pattern) {
       const RoutedCase given = drawRouted(builder.tuning(), pattern);
@@ -205,7 +207,7 @@ class Sequences {
         std::vector<Call> calls = routedCalls(collective, given, builder, schedule);
         expectRouted(collective, given, calls.back());
         const std::string description =
-            fmt::format("{}, {}", trafficOf(collective).name, given.describe());
+            fmt::format("{}, {}", traitsOf(collective).name, given.describe());
         for (const Call& call : calls) {
           if (!check(checker, call, collective, description)) return;
         }

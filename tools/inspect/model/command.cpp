@@ -18,13 +18,13 @@ constexpr double kMicroseconds = 1e6;
 
 Collective collectiveOf(Options& options) {
   std::vector<Collective> offered;
-  for (size_t index = 0; index < kTraffic.size(); ++index) {
+  for (size_t index = 0; index < kCollectiveTraits.size(); ++index) {
     const auto each = static_cast<Collective>(index);
     if (each < Collective::kWindowRegister || each > Collective::kAfdCreate)
       offered.push_back(each);
   }
   return offered[parseName<size_t>(options.get("--collective", ""), offered,
-                                   [](Collective each) { return trafficOf(each).name; })];
+                                   [](Collective each) { return traitsOf(each).name; })];
 }
 
 Cluster clusterOf(Options& options) {
@@ -185,7 +185,7 @@ class ModelCommand {
   Prediction start(const Workload& workload) {
     // An option that nothing has read would change nothing, so it must be a mistake.
     for (const std::string& name : options_.unused()) {
-      fail(hcommInvalidArgument, "{} does not apply to {}", name, trafficOf(collective_).name);
+      fail(hcommInvalidArgument, "{} does not apply to {}", name, traitsOf(collective_).name);
     }
     Prediction prediction = predict(workload, costs_);
     fmt::print(
@@ -228,7 +228,7 @@ class ModelCommand {
                         given.members[missing->first], given.members[missing->second]);
     }
     const Collective directForm =
-        trafficOf(given.collective).reduces ? Collective::kReduceScatter : Collective::kAlltoAll;
+        traitsOf(given.collective).reduces ? Collective::kReduceScatter : Collective::kAlltoAll;
     const Workload workload =
         ordinaryWorkload(members, {directForm, {}, given.count, given.type}, forced);
     Prediction direct = predict(workload, costs_);

@@ -148,8 +148,8 @@ class Simulation {
 
   bool execute(Rank& /*rank*/, const auto& /*step*/) { return true; }
 
-  static bool execute(Rank& /*rank*/, const plan::Carry& /*step*/) { refuseHosts(); }
-  static bool execute(Rank& /*rank*/, const plan::Ship& /*step*/) { refuseHosts(); }
+  static bool execute(Rank& /*rank*/, const plan::ReducePartial& /*step*/) { refuseHosts(); }
+  static bool execute(Rank& /*rank*/, const plan::Put& /*step*/) { refuseHosts(); }
 
   bool execute(Rank& rank, const plan::Load& step) {
     rank.cursor->define(step.result, wordAt(rank, step.from));
@@ -186,7 +186,7 @@ class Simulation {
     return true;
   }
 
-  bool execute(Rank& rank, const plan::Blend& step) {
+  bool execute(Rank& rank, const plan::WeightedSum& step) {
     const uint64_t bytes = rank.cursor->valueOf(step.bytes);
     const std::vector<PlanCursor::Term> terms = rank.cursor->termsOf(step);
     for (const PlanCursor::Term& term : terms) read(rank, term.row, bytes);
@@ -218,8 +218,8 @@ class Simulation {
   }
 
   bool execute(Rank& rank, const plan::Post& step) {
-    FlagState& flag = flags_[rank.cursor->valueOf(step.notice.offset)];
-    const double latency = network_.latency(rank.id, ownerOf(rank, step.notice));
+    FlagState& flag = flags_[rank.cursor->valueOf(step.pairFlag.offset)];
+    const double latency = network_.latency(rank.id, ownerOf(rank, step.pairFlag));
     flag.posts.emplace_back(rank.cursor->valueOf(step.count),
                             std::max(rank.now, rank.drained) + latency);
     if (flag.waiter != nullptr) resume(*std::exchange(flag.waiter, nullptr), 0);
@@ -227,11 +227,11 @@ class Simulation {
   }
 
   bool execute(Rank& rank, const plan::Await& step) {
-    FlagState& flag = flags_[rank.cursor->valueOf(step.notice.offset)];
+    FlagState& flag = flags_[rank.cursor->valueOf(step.pairFlag.offset)];
     for (; flag.awaited < flag.posts.size(); ++flag.awaited) {
       const auto [count, time] = flag.posts[flag.awaited];
       if (count < rank.cursor->valueOf(step.count)) continue;
-      return hasReached(rank, time + network_.latency(ownerOf(rank, step.notice), rank.id));
+      return hasReached(rank, time + network_.latency(ownerOf(rank, step.pairFlag), rank.id));
     }
     flag.waiter = &rank;
     return false;

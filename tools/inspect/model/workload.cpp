@@ -10,7 +10,7 @@ void requireLinks(const Topology& topology, const Topology& needed, Collective c
     for (int b = a + 1; b < topology.ranks(); ++b) {
       if (!needed.reaches(a, b) || topology.reaches(a, b)) continue;
       fail(hcommInvalidUsage, "{} needs a link between ranks {} and {}, but the topology has none",
-           trafficOf(collective).name, a, b);
+           traitsOf(collective).name, a, b);
     }
   }
 }
@@ -68,16 +68,16 @@ Workload afdWorkload(const Cluster& cluster, const ops::AfdShape& shape, bool an
 Workload routedWorkload(const Cluster& cluster, Collective collective, const RoutedCase& given) {
   LaunchBuilder builder = fullyLinkedBuilder(cluster, collective);
   const bool isDispatch = collective == Collective::kDispatch;
-  const uint64_t half = ops::Itinerary::mostHalfBytes(builder.tuning());
+  const uint64_t half = ops::RowSchedule::mostHalfBytes(builder.tuning());
   if (isDispatch && given.format.isQuantised() && given.format.quantised().bytes() > half) {
     fail(hcommInvalidArgument, "a quantised row of {} bytes needs more staging",
          given.format.quantised().bytes());
   }
   const auto launches = [builder, collective, given](uint64_t /*count*/) mutable {
-    ops::Itinerary schedule;
+    ops::RowSchedule schedule;
     return routedCalls(collective, given, builder, schedule);
   };
-  return {fmt::format("{}, {}", trafficOf(collective).name, given.describe()),
+  return {fmt::format("{}, {}", traitsOf(collective).name, given.describe()),
           {cluster.topology, builder.stageBytes()},
           launches};
 }

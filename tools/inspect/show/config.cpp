@@ -41,7 +41,7 @@ void printAgreedConfig(const runtime::Planner& planner) {
   printRow("engine", nameOf(planner.choice().agreed));
   printRow("private cache", machine.privateCacheBytes);
   printRow("shared cache", machine.sharedCacheBytes);
-  printRow("ranks outnumber cores", machine.crowded);
+  printRow("ranks outnumber cores", machine.oversubscribed);
   printRow("single copies work", machine.singleCopy);
   printRow("single copies pay", machine.singleCopyPays);
   printRow("outputs are streamed from", planner.tuning().streamedFrom);
@@ -52,12 +52,12 @@ std::string rangesOf(runtime::Communicator& communicator, Collective collective,
   constexpr uint64_t kLargest = 16 * kGiB;
   const runtime::Planner& planner = communicator.planner();
   const auto choiceAt = [&](uint64_t bytes) {
-    const uint64_t count = trafficOf(collective).irregular ? 1 : bytes;
+    const uint64_t count = traitsOf(collective).irregular ? 1 : bytes;
     const ops::Shape shape{Signature(collective, count, DataType::kUint8, ReduceOp::kSum, 0), bytes,
                            false, inWindow, inWindow};
     const ops::Choice choice =
         ops::choose(shape, planner.tuning(), communicator.config().algorithm);
-    return fmt::format("{} on {}", nameOf(choice.recipe.signature.algorithm()),
+    return fmt::format("{} on {}", nameOf(choice.planKey.signature.algorithm()),
                        nameOf(planner.choice().forCall(shape, communicator.self().ranks).engine));
   };
   std::string ranges;
@@ -83,7 +83,7 @@ void printConfig(runtime::Communicator& communicator) {
     fmt::print("\nSelection {} windows, by the bytes in the call's count\n",
                inWindow ? "in" : "outside");
     for (size_t index = 1; index < kOrdinaryCollectives; ++index) {  // A Barrier has no size.
-      fmt::print("  {:16} {}\n", kTraffic[index].name,
+      fmt::print("  {:16} {}\n", kCollectiveTraits[index].name,
                  rangesOf(communicator, static_cast<Collective>(index), inWindow));
     }
   }

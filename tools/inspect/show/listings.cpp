@@ -15,8 +15,8 @@ std::string registerName(plan::Register reg) {
       {"0", "bytes", "stride", "total", "input", "output", "table", "inputPlace", "outputPlace"});
   static_assert(kArgumentNames.size() == plan::kArguments);
   if (reg < plan::kArguments) return std::string(kArgumentNames[reg]);
-  if (reg < device::kSideRegister) return fmt::format("r{}", reg);
-  if (reg == device::kSideRegister) return "side";
+  if (reg < device::kHalfRegister) return fmt::format("r{}", reg);
+  if (reg == device::kHalfRegister) return "side";
   if (reg <= device::stageRegister(1)) return reg == device::stageRegister(0) ? "even" : "odd";
   const int buffer = reg - device::peerBufferRegister(0, 0);
   return fmt::format("{}@{}", buffer % 2 == 0 ? "input" : "output", buffer / 2);
@@ -76,8 +76,8 @@ std::string operandsOf(const plan::Load& s) {
 std::string operandsOf(const plan::Store& s) { return text(s.to) + " = " + text(s.value); }
 std::string operandsOf(const plan::Copy& s) { return moving(s.to, s.from, s.bytes, s.streamed); }
 std::string operandsOf(const plan::Quantise& s) { return moving(s.to, s.from, s.bytes); }
-std::string operandsOf(const plan::Expect& s) { return expecting(s.peer, s.sent, s.expected); }
-std::string operandsOf(const plan::Post& s) { return text(s.notice) + " = " + text(s.count); }
+std::string operandsOf(const plan::CheckCount& s) { return expecting(s.peer, s.sent, s.expected); }
+std::string operandsOf(const plan::Post& s) { return text(s.pairFlag) + " = " + text(s.count); }
 
 std::string operandsOf(const plan::Reduce& s) {
   return moving(std::span(s.outputs), std::span(s.sources), s.bytes, s.streamed != 0);
@@ -86,15 +86,15 @@ std::string operandsOf(const plan::Reduce& s) {
 [[noreturn]] void refuseToList() {
   fail(hcommInvalidArgument, "the Plan is for several hosts, and only those for one can be listed");
 }
-std::string operandsOf(const plan::Carry& /*step*/) { refuseToList(); }
-std::string operandsOf(const plan::Ship& /*step*/) { refuseToList(); }
+std::string operandsOf(const plan::ReducePartial& /*step*/) { refuseToList(); }
+std::string operandsOf(const plan::Put& /*step*/) { refuseToList(); }
 
-std::string operandsOf(const plan::Blend& s) {
+std::string operandsOf(const plan::WeightedSum& s) {
   return fmt::format("{}, {} terms", moving(s.to, s.terms, s.bytes), text(s.count));
 }
 
 std::string operandsOf(const plan::Await& s) {
-  return fmt::format("{} >= {} from rank {}", text(s.notice), text(s.count), text(s.peer));
+  return fmt::format("{} >= {} from rank {}", text(s.pairFlag), text(s.count), text(s.peer));
 }
 
 std::string operandsOf(const plan::Loop& s) {
@@ -140,8 +140,8 @@ std::string describeTask(const device::Task& task, const device::TaskList& list)
       return row("reduce", moving(operands.subspan(task.sources, task.outputs),
                                   operands.first(task.sources), task.c, task.streamed != 0));
     }
-    case kShip:
-    case kCarry:
+    case kPut:
+    case kReducePartial:
     case kFinish: refuseToList();
     case kSignal: return "signal";
     case kWait: return "wait";
@@ -150,12 +150,12 @@ std::string describeTask(const device::Task& task, const device::TaskList& list)
       return row("await",
                  fmt::format("{} >= {} from rank {}", text(task.a), text(task.b), text(task.c)));
     case kQuantise: return row("quantise", moving(task.a, task.b, task.c));
-    case kBlend: return row("blend", moving(task.a, task.b, task.c));
+    case kWeightedSum: return row("blend", moving(task.a, task.b, task.c));
     case kLocate: return row("locate", result);
     case kLoad: return row("load", fmt::format("{} = [{}]", result, text(task.a)));
     case kStore: return row("store", fmt::format("[{}] = {}", text(task.a), text(task.b)));
     case kCompute: return row("compute", computing(task.result, task.a, task.alu, task.b));
-    case kExpect: return row("expect", expecting(task.peer, task.a, task.b));
+    case kCheckCount: return row("expect", expecting(task.peer, task.a, task.b));
     case kBranch:
       return row("branch",
                  fmt::format("to {} if {} >= {}", task.first, text(task.a), text(task.b)));

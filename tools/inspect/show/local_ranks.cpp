@@ -64,7 +64,7 @@ void runOnLocalRanks(Options& options, int shown,
     try {
       body(*communicator);
     } catch (...) {
-      throw communicator->lane().health.stick(currentError());
+      throw communicator->devComm().errorState.setError(currentError());
     }
   };
 

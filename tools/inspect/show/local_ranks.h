@@ -9,7 +9,7 @@
 
 namespace hcomm::inspect {
 
-// The ordinary collectives, which come first in kTraffic.
+// The ordinary collectives, which come first in kCollectiveTraits.
 inline constexpr size_t kOrdinaryCollectives = static_cast<size_t>(Collective::kWindowRegister);
 
 // Declares --ranks, --engine and --algorithm. An engine or algorithm that is not given comes from

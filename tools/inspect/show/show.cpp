@@ -25,8 +25,8 @@ using Totals = std::array<uint64_t, kCounterNames.size()>;
 
 ShowRequest requestOf(Options& options) {
   Case given{parseName<Collective>(options.get("--collective", "AllReduce"),
-                                   std::span(kTraffic).first(kOrdinaryCollectives),
-                                   &Traffic::name)};
+                                   std::span(kCollectiveTraits).first(kOrdinaryCollectives),
+                                   &CollectiveTraits::name)};
   const Setting type = options.get("--type", "float32");
   given.type = parseName<DataType>(type, kTypeTraits, &TypeTraits::name);
   const auto op = parseName<ReduceOp>(
@@ -100,14 +100,14 @@ void runAndPrint(runtime::Communicator& communicator, const ShowRequest& request
 
   const runtime::Prepared& prepared = communicator.planner().prepare(call);
   const plan::Launch& launch = prepared.launch;
-  const transport::Layout& layout = communicator.lane().segment->layout();
+  const transport::Layout& layout = communicator.devComm().segment->layout();
   fmt::print("Rank {} of {} runs {} by {} on {}\n", request.shown, communicator.self().ranks,
-             call.signature.describe(), nameOf(prepared.route.algorithm),
-             nameOf(prepared.route.engine));
+             call.signature.describe(), nameOf(prepared.selected.algorithm),
+             nameOf(prepared.selected.engine));
   fmt::print("\nPlan, for bytes = {}, stride = {}, total = {}\n{}", launch.arguments[plan::kBytes],
              launch.arguments[plan::kStride], launch.arguments[plan::kTotal],
              listPlan(*launch.plan));
-  if (prepared.route.engine > EngineKind::kAicpu) {
+  if (prepared.selected.engine > EngineKind::kAicpu) {
     printMicrocode(static_cast<const engines::CcuEngine&>(*prepared.engine));
   } else {
     printTasks(launch, layout, request.mostTasks);

@@ -1,4 +1,4 @@
-// What docs/porting.md says: hcomm accepts what NCCL accepts, and differs as the page lists.
+// What docs/guides/porting.md says: hcomm accepts what NCCL accepts, and differs as the page lists.
 #include <cmath>
 #include <limits>
 

@@ -23,7 +23,8 @@ struct RankMap {
 // eight hosts.
 std::vector<RankMap> defaultRankMaps(bool quick);
 
-// Changes a reduction's expected outputs from rank order to the order that docs/hosts.md promises.
+// Changes a reduction's expected outputs from rank order to the order that docs/guides/hosts.md
+// promises.
 void expectOrderAcrossHosts(const Case& given, const Hosts& hosts, Call& call);
 
 }  // namespace hcomm::inspect

@@ -33,10 +33,10 @@ template <std::invocable Body>
 [[gnu::always_inline]] inline hcommResult_t guarded(const char* name, hcommComm_t comm,
                                                     std::invocable auto body) noexcept {
   return guarded(
-      name, [&]() __attribute__((always_inline)) { runtime::communicating(comm, body); });
+      name, [&]() __attribute__((always_inline)) { runtime::failCommOnOom(comm, body); });
 }
 
-// What a pointer argument points to.
+// Dereferences a pointer argument, or throws InvalidArgument if it is NULL.
 template <class T>
 T& required(T* pointer, const char* name) {
   if (pointer == nullptr) [[unlikely]] {

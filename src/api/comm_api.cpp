@@ -1,6 +1,8 @@
-// C entry points: making, asking about and ending communicators.
+// C entry points: creating, configuring, querying and destroying communicators.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include <cmath>
 
 #include "api/boundary.h"
 #include "core/stdio_guard.h"
@@ -19,20 +21,20 @@ void joinById(hcommComm_t* comm, int nranks, const hcommUniqueId& id, int rank,
               const hcommConfig_t* given) {
   required(comm, "comm");
   checkedRange(nranks, 1, HCOMM_MAX_RANKS, "nranks");
-  const transport::BootstrapInfo bootstrapInfo{transport::BootstrapId::fromId(id),
-                                               checkedRank(rank, nranks, "rank"), nranks};
-  runBootstrapCall(nullptr, [comm, bootstrapInfo, config = loadCommConfig(given)] {
-    *comm = Communicator::join(bootstrapInfo, config);
+  const transport::BootstrapInfo info{transport::BootstrapId::fromId(id),
+                                      checkedRank(rank, nranks, "rank"), nranks};
+  runBootstrapCall(nullptr, [comm, info, config = loadCommConfig(given)] {
+    *comm = Communicator::join(info, config);
   });
 }
 
 void joinByLauncher(hcommComm_t* comm, const hcommConfig_t* given) {
   required(comm, "comm");
   const StdioGuard stdio;
-  const Config config = loadCommConfig(given);  // First, because taking a seat counts.
-  runBootstrapCall(
-      nullptr, [comm, bootstrapInfo = transport::bootstrapInfoFromLauncher(config.timeoutSeconds),
-                config] { *comm = Communicator::join(bootstrapInfo, config); });
+  // Check the settings first, because each call of the next function uses up a bootstrap id.
+  const Config config = loadCommConfig(given);
+  const transport::BootstrapInfo info = transport::bootstrapInfoFromLauncher(config.timeoutSeconds);
+  runBootstrapCall(nullptr, [=] { *comm = Communicator::join(info, config); });
 }
 
 std::vector<int> checkedExclusions(const int* ranks, int count, Membership self) {
@@ -167,6 +169,15 @@ hcommResult_t hcommCommAbort(hcommComm_t comm) {
   });
 }
 
+hcommResult_t hcommCommSetTimeout(hcommComm_t comm, double seconds) {
+  return guarded(__func__, [&] {
+    if (!std::isfinite(seconds) || seconds < 0) {
+      fail(hcommInvalidArgument, "seconds is {}, but must be finite and not negative", seconds);
+    }
+    Communicators::share(comm)->devComm().errorState.setTimeout(seconds);
+  });
+}
+
 hcommResult_t hcommCommCount(hcommComm_t comm, int* nranks) {
   return guarded(__func__,
                  [&] { required(nranks, "nranks") = Communicators::share(comm)->self().ranks; });
@@ -194,9 +205,9 @@ hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device) {
 
 hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error) {
   return guarded(__func__, [&] {
-    const std::optional<Error> knownError =
+    const std::optional<Error> known =
         Communicators::share(comm)->devComm().errorState.knownError();
-    required(error, "error") = knownError ? knownError->result() : hcommSuccess;
+    required(error, "error") = known ? known->result() : hcommSuccess;
   });
 }
 

@@ -12,8 +12,8 @@ namespace {
 std::string describeLastError(hcommComm_t comm) {
   try {
     const auto communicator = Communicators::share(comm);
-    if (const std::optional<Error> knownError = communicator->devComm().errorState.knownError()) {
-      return fmt::format("on rank {}: {}", communicator->self().rank, knownError->what());
+    if (const std::optional<Error> error = communicator->devComm().errorState.knownError()) {
+      return fmt::format("on rank {}: {}", communicator->self().rank, error->what());
     }
   } catch (const Error&) {  // Without a live communicator there is still the thread's error.
   }

@@ -30,7 +30,9 @@ hcommResult_t hcommGraphRebind(hcommGraph_t graph, const hcommRebinding_t* rebin
   return guarded(__func__, [&] {
     if (count != 0) required(rebindings, "rebindings");
     const Graphs::Held held(graph);
-    const auto communicators = holdCommunicatorsOf(*held->operation);
+    std::vector<hcommComm_t> communicators;
+    held->operation->listCommunicators(communicators);
+    const HeldAll heldCommunicators(std::move(communicators));
     held->operation = held->operation->rebound(Rebinder({rebindings, count}));
   });
 }

@@ -1,8 +1,11 @@
-// C entry points: streams, and the copies and callbacks on them.
+// C entry points: streams, their copies and callbacks, groups, and a thread's progress hook.
+#include <utility>
+
 #include "api/boundary.h"
 #include "runtime/streams/issue.h"
 #include "runtime/streams/local_operations.h"
 #include "runtime/streams/user_stream.h"
+#include "transport/sync/progress_hook.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -10,7 +13,7 @@ using namespace hcomm::runtime;
 
 namespace {
 
-// The handle is let go again, so that other threads can queue work while this one waits.
+// Releases the handle, so that other threads can queue work while this one waits.
 std::shared_ptr<device::Stream> liveStream(hcommStream_t stream, const char* what) {
   const Streams::Held held(stream);
   held->requireLive(what);
@@ -73,4 +76,12 @@ hcommResult_t hcommStreamAddCallback(hcommStream_t stream, hcommStreamCallback_t
     issueUngrouped(hostOperation([=](hcommResult_t status) { callback(stream, status, data); }),
                    stream);
   });
+}
+
+hcommResult_t hcommGroupStart() { return guarded(__func__, startGroup); }
+
+hcommResult_t hcommGroupEnd() { return guarded(__func__, endGroup); }
+
+hcommResult_t hcommThreadExchangeProgressHook(hcommProgressHook_t* hook) {
+  return guarded(__func__, [&] { std::swap(required(hook, "hook"), transport::progressHook); });
 }

@@ -1,4 +1,4 @@
-// Checks the arguments of a collective, and gives the Call that they describe.
+// Checks the arguments of a collective, and builds the Call that they describe.
 #pragma once
 
 #include <cstddef>
@@ -40,6 +40,16 @@ inline DataType checkedType(hcommDataType_t type) {
   if (type == hcommInt16) return DataType::kInt16;
   if (type == hcommUint16) return DataType::kUint16;
   fail(hcommInvalidArgument, "{} is not a hcommDataType_t", static_cast<int>(type));
+}
+
+// The element types that the vector cores compute in.
+inline DataType checkedFloatType(hcommDataType_t type) {
+  const DataType checked = checkedType(type);
+  if (type != hcommFloat32 && type != hcommFloat16 && type != hcommBfloat16) [[unlikely]] {
+    fail(hcommInvalidArgument, "the type is {}, and must be float32, float16 or bfloat16",
+         nameOf(checked));
+  }
+  return checked;
 }
 
 template <class Result = uint64_t>
@@ -96,8 +106,8 @@ inline bool isInPlace(const Call& call, const CollectiveTraits& traits, Membersh
   return true;
 }
 
-// A template, so that what follows from the collective is settled at compile time. A reduction is a
-// sum until Operators::apply() says otherwise.
+// A template, so that the collective's traits are known at compile time. A reduction is a sum until
+// Operators::apply() sets its operator.
 template <Collective kCollective>
 [[gnu::always_inline]] inline Call regularCall(const Arguments& given, Membership self) {
   constexpr CollectiveTraits kKind = traitsOf(kCollective);
@@ -118,7 +128,7 @@ template <Collective kCollective>
   return call;
 }
 
-// An AllGather of bytes with which the library serves the call `name`, and which goes by that name.
+// An internal AllGather of bytes, done for the call `name`. Its signature carries that name.
 Call gatherFor(Collective name, Bytes own, void* all, Membership self);
 
 }  // namespace hcomm::runtime

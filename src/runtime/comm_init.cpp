@@ -1,4 +1,4 @@
-// How a Communicator comes to be: its ranks meet, and agree on an engine.
+// Creates a Communicator: its ranks connect through the bootstrap, and agree on an engine.
 #include "core/quote.h"
 #include "core/stdio_guard.h"
 #include "runtime/communicator.h"
@@ -7,34 +7,33 @@
 
 namespace hcomm::runtime {
 
-hcommComm_t Communicator::join(const transport::BootstrapInfo& bootstrapInfo, const Config& config,
-                               transport::BootstrapTimeout bootstrapTimeout) {
-  bootstrapTimeout.timeoutSeconds = config.timeoutSeconds;
-  if (config.topology && config.topology->ranks() != bootstrapInfo.ranks) {
+hcommComm_t Communicator::join(const transport::BootstrapInfo& info, const Config& config,
+                               transport::BootstrapTimeout timeout) {
+  timeout.timeoutSeconds = config.timeoutSeconds;
+  if (config.topology && config.topology->ranks() != info.ranks) {
     fail(hcommInvalidArgument, "the topology in {} is of {} ranks, but the communicator has {}",
-         quote(config.topologyPath), config.topology->ranks(), bootstrapInfo.ranks);
+         quote(config.topologyPath), config.topology->ranks(), info.ranks);
   }
   const StdioGuard stdio;
   // First, so that a path which cannot be written is refused before the rank joins anyone.
-  auto tracer =
-      config.tracePath.empty() ? nullptr : std::make_unique<Tracer>(config, bootstrapInfo);
+  auto tracer = config.tracePath.empty() ? nullptr : std::make_unique<Tracer>(config, info);
   const auto communicator = std::make_shared<Communicator>(
-      transport::Segment::join(bootstrapInfo, config, bootstrapTimeout), config, std::move(tracer));
+      transport::Segment::join(info, config, timeout), config, std::move(tracer));
   try {
-    communicator->devComm_.errorState.setParentCheck(bootstrapTimeout.check);
+    communicator->devComm_.errorState.setParentCheck(timeout.check);
     communicator->negotiateEngine();
     communicator->devComm_.errorState.setParentCheck(nullptr);
   } catch (...) {
-    const Error firstError = communicator->devComm_.errorState.setError(currentError());
-    if (!bootstrapInfo.ofParent) throw Error(firstError);
-    fail(firstError.result(), "in the new communicator, {}", firstError.what());
+    const Error error = communicator->devComm_.errorState.setError(currentError());
+    if (!info.ofParent) throw Error(error);
+    fail(error.result(), "in the new communicator, {}", error.what());
   }
   if (config.topology) communicator->devComm_.linkChecker.enforce(*config.topology);
   return communicator->handle_ = Communicators::add(communicator);
 }
 
-// The only shortage of CCU resources comes here, where every rank is present and may block. So the
-// ranks step down the ladder together, and no call ever negotiates.
+// Engines reserve CCU resources only here, where every rank is present and may block. If any rank
+// is short of them, all fall back to the next engine together, so no later call has to negotiate.
 void Communicator::negotiateEngine() {
   constexpr uint64_t kGranted = 0x5a5a5a5a;
   EngineKind kind = devComm_.segment->agreedConfig().engine;
@@ -45,9 +44,9 @@ void Communicator::negotiateEngine() {
   }
   engines::EnginePair ccu;
   while (kind == EngineKind::kCcuMs || kind == EngineKind::kCcuSched) {
-    if (!planner_) adopt(EngineKind::kAicpu, {});
+    if (!planner_) installEngines(EngineKind::kAicpu, {});
     ccu = engines::makeEngines(kind, devComm_, config_.ccu);
-    // The ranks must also hand off the same calls, as the engines cut the largest differently.
+    // The ranks must also agree on which calls go to AICPU_TS, as engines split them differently.
     std::array<uint64_t, 2> least{ccu ? kGranted : 0, config_.ccu.handOffAbove};
     Call call = regularCall<Collective::kAllReduce>(
         {least.data(), least.data(), least.size(), hcommUint64}, self_);
@@ -63,7 +62,7 @@ void Communicator::negotiateEngine() {
     ccu = {};
     kind = lower;
   }
-  adopt(kind, std::move(ccu));
+  installEngines(kind, std::move(ccu));
   latest_.set({});
 
   streamedFrom_ = planner_->tuning().streamedFrom;
@@ -76,7 +75,7 @@ void Communicator::negotiateEngine() {
 }
 
 // `granted` is empty unless `kind` is a CCU engine.
-void Communicator::adopt(EngineKind kind, engines::EnginePair granted) {
+void Communicator::installEngines(EngineKind kind, engines::EnginePair granted) {
   const EngineKind forTasks = std::min(kind, EngineKind::kAicpu);
   engines::EnginePair tasks = engines::makeEngines(forTasks, devComm_);
   const EngineKind forCopies = granted ? kind : forTasks;

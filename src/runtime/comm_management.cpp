@@ -1,4 +1,4 @@
-// The calls of a Communicator for which its ranks, or some of them, meet over sockets again.
+// Split, shrink and window registration: the calls that run the bootstrap again among some ranks.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -10,7 +10,7 @@
 
 namespace hcomm::runtime {
 
-// Setting things up is no traffic of the user's, so where a link is missing it goes by socket.
+// The topology restricts only the user's data, so if it lacks a link this gathers over sockets.
 void Communicator::allGather(Collective name, Bytes own, void* all) {
   drainCollectives();
   if (devComm_.linkChecker.complete()) {
@@ -41,33 +41,33 @@ Config Communicator::configAmong(std::span<const int> members, Config config) co
   return config;
 }
 
-// The members need no message to agree on the place, so this works on a failed communicator too.
+// Each member derives the bootstrap id by itself, so this works on a failed communicator too.
 transport::BootstrapInfo Communicator::bootstrapInfoAmong(std::span<const int> members,
                                                           const std::string& purpose) {
   const std::string key = fmt::format("{} of {}", purpose, fmt::join(members, " "));
-  transport::BootstrapId bootstrapId = devComm_.segment->bootstrapInfo().bootstrapId.derive(
+  transport::BootstrapId id = devComm_.segment->bootstrapInfo().bootstrapId.derive(
       fmt::format("{} #{}", key, ++bootstrapCounts_[key]));
-  bootstrapId.address = devComm_.segment->bootstrapAddressOf(members);
-  return {bootstrapId,
+  id.address = devComm_.segment->bootstrapAddressOf(members);
+  return {id,
           static_cast<int>(std::ranges::find(members, self_.rank) - members.begin()),
           static_cast<int>(members.size()),
-          static_cast<bool>(bootstrapId.address),
+          static_cast<bool>(id.address),
           {members.begin(), members.end()}};
 }
 
-// A member that has gone will never come, and nor will one that has failed, unless it is to a
-// shrink.
+// Stops waiting for a member that has died, left or, except in a shrink, failed.
 transport::BootstrapTimeout Communicator::bootstrapTimeoutFor(std::vector<int> members,
                                                               bool stopOnFailure) {
   auto checkRanks = [this, stopOnFailure, members = std::move(members),
                      deadline = transport::Clock::time_point::max()]() mutable {
     const std::optional<Error> gone = devComm_.errorState.departure(members);
-    // Read second: a rank that fails and then goes has published why.
+    // Check for failure second, because a rank that fails publishes its error before it leaves.
     const auto hasFailed = [this](int member) { return devComm_.segment->hasFailed(member); };
-    if (stopOnFailure && std::ranges::any_of(members, hasFailed))
+    if (stopOnFailure && std::ranges::any_of(members, hasFailed)) {
       devComm_.errorState.requireNoKnownError();
+    }
     if (!gone) return;
-    // It may have gone because of a death whose news is still on its way from another host.
+    // The member may have left because of a death that another host has yet to report.
     const transport::Clock::time_point now = transport::Clock::now();
     deadline = std::min(deadline, now + std::chrono::milliseconds(250));
     if (!devComm_.segment->hosts().several() || now >= deadline) throw Error(*gone);
@@ -78,13 +78,12 @@ transport::BootstrapTimeout Communicator::bootstrapTimeoutFor(std::vector<int> m
 
 hcommComm_t Communicator::joinChild(const std::vector<int>& members, const std::string& purpose,
                                     const Config& config, bool stopOnFailure) {
-  transport::BootstrapInfo bootstrapInfo = bootstrapInfoAmong(members, purpose);
-  bootstrapInfo.ofParent = true;
+  transport::BootstrapInfo info = bootstrapInfoAmong(members, purpose);
+  info.ofParent = true;
   try {
-    return join(bootstrapInfo, configAmong(members, config),
-                bootstrapTimeoutFor(members, stopOnFailure));
+    return join(info, configAmong(members, config), bootstrapTimeoutFor(members, stopOnFailure));
   } catch (const Error&) {
-    // So that a peer that finds this rank gone later on hears of the cause.
+    // Publish the cause, for any peer that later finds this rank gone.
     if (const auto death = devComm_.errorState.death(members)) devComm_.errorState.setError(*death);
     throw;
   }
@@ -92,13 +91,13 @@ hcommComm_t Communicator::joinChild(const std::vector<int>& members, const std::
 
 hcommWindow_t Communicator::registerWindow(Bytes memory) {
   const bool shareable = !devComm_.segment->hosts().several();
-  const auto partInfos =
+  const auto parts =
       allGather(Collective::kWindowRegister, shareable ? transport::Windows::describePart(memory)
                                                        : transport::Windows::PartInfo());
   try {
     const std::vector<int> all = devComm_.segment->allRanks();
-    const uint64_t number = devComm_.windows.add(
-        memory, partInfos, bootstrapInfoAmong(all, "window"), bootstrapTimeoutFor(all, true));
+    const uint64_t number = devComm_.windows.add(memory, parts, bootstrapInfoAmong(all, "window"),
+                                                 bootstrapTimeoutFor(all, true));
     // Nobody uses the window until everybody has mapped it.
     allGather(Collective::kWindowRegister, number);
     return windows_.emplace_back(Windows::add(

@@ -3,6 +3,7 @@
 #include "device/runner.h"
 #include "device/scheduler.h"
 #include "runtime/ccu/ccu_context.h"
+#include "runtime/dropped_call.h"
 #include "runtime/moe/moe_context.h"
 #include "runtime/objects.h"
 #include "runtime/tracer.h"
@@ -103,6 +104,11 @@ void Communicator::drain() {
            devComm_.errorState.hasFailed();
   });
   if (devComm_.errorState.hasFailed()) quiesce();
+}
+
+void noteDroppedCall(hcommComm_t comm) noexcept try {
+  Communicators::share(comm)->devComm().errorState.noteDroppedCall();
+} catch (const std::exception&) {  // It is not a live communicator.
 }
 
 }  // namespace hcomm::runtime

@@ -18,12 +18,12 @@ class CcuContext;
 class Tracer;
 struct MoeContext;
 
-// The issuing thread is whichever holds the handle. Only it may call what isn't marked otherwise.
+// The issuing thread is the one that holds the handle. Methods are for it alone, unless marked.
 class Communicator : public std::enable_shared_from_this<Communicator> {
  public:
-  // In joining.cpp. Returns once every rank has joined, and they have agreed on an engine.
-  static hcommComm_t join(const transport::BootstrapInfo& bootstrapInfo, const Config& config,
-                          transport::BootstrapTimeout bootstrapTimeout = {});
+  // In comm_init.cpp. Returns once every rank has joined, and they have agreed on an engine.
+  static hcommComm_t join(const transport::BootstrapInfo& info, const Config& config,
+                          transport::BootstrapTimeout timeout = {});
 
   Communicator(std::unique_ptr<transport::Segment> segment, const Config& config,
                std::unique_ptr<Tracer> tracer);
@@ -33,7 +33,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   Operators& operators() { return operators_; }
   Planner& planner() { return *planner_; }
   MoeContext& moeContext();
-  // What the issuing thread does for queued calls, without having the turn.
+  // Counts the work that the issuing thread does for queued calls, outside their turn.
   Counters& issuingCounters() { return issuing_; }
 
   // Runs a collective on this thread, after all that are queued.
@@ -52,14 +52,14 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
     }
   }
 
-  // Returns once nothing is queued, or an error has stuck and quiesce() is done.
+  // Returns once nothing is queued, or the communicator has failed and quiesce() has finished.
   void drain();
 
-  // Once it is drained or has failed: leaves, and frees all but the shared segment, which a thread
-  // that is asleep on one of its flags may still need.
+  // Call after drain() or a failure. Leaves the communicator and frees everything but the shared
+  // segment, which a thread that is asleep on one of its flags may still need.
   void close();
 
-  // In meetings.cpp. All but the last are collective.
+  // In comm_management.cpp. All but the last are collective.
   template <class T>
   std::vector<T> allGather(Collective name, const T& own) {
     std::vector<T> all(self_.ranks);
@@ -74,17 +74,16 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   void deregisterWindow(hcommWindow_t window);
 
   // For any thread.
-  // After an error has stuck: returns once no queued work, and no peer, will touch a user's buffer
-  // again.
+  // After a failure: returns once no queued work and no peer will touch a user's buffer again.
   void quiesce();
   hcommComm_t handle() const { return handle_; }
   Membership self() const { return self_; }
   const Config& config() const { return config_; }
   uint64_t streamedFrom() const { return streamedFrom_; }
   const Log& log() const { return log_; }
-  // Its InvalidUsage sticks.
+  // Fails the communicator with InvalidUsage if the topology has no link to `peer`.
   void requireLink(int peer);
-  // `what` needs shared memory, so on several hosts it is InvalidArgument.
+  // Throws InvalidArgument on several hosts, saying that `what` needs shared memory.
   void requireOneHost(const char* what) const;
   device::DeviceComm& devComm() { return devComm_; }
   LatestSelection& latestSelection() { return latest_; }
@@ -92,7 +91,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   CcuContext& ccuContext() { return *ccuContext_; }
   uint64_t counter(Counter counter) const;
 
-  // For whoever has the lane's turn: before a call runs, after it has, and if it must start again.
+  // For the call that has the turn: before it runs, after it has run, and if it must restart.
   void beginTurn(const Call& call) {
     readLateScalar(call);
     if (tracer_) [[unlikely]] {
@@ -110,7 +109,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
  private:
   void negotiateEngine();
-  void adopt(EngineKind kind, engines::EnginePair granted);
+  void installEngines(EngineKind kind, engines::EnginePair granted);
   void drainCollectives() const;
   void trace(const Call& call, std::string_view engine, std::string_view algorithm) const;
   EngineAndAlgorithm restart(const Call& call);
@@ -136,14 +135,13 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   LatestSelection latest_;
   Operators operators_;
   TableWriter tableWriter_{self_};
-  uint64_t streamedFrom_ = 0;  // The tuning's, for threads that cannot be sure of the planner.
+  uint64_t streamedFrom_ = 0;  // Copied from the tuning, as other threads may not use planner_.
   uint64_t handOffAbove_ = CcuConfig::kNoHandOff;  // As the ranks have agreed.
   std::unique_ptr<Planner> planner_;
   std::unique_ptr<MoeContext> moeContext_;  // Made on first use.
   P2pContext p2p_{devComm_, latest_};
   const std::unique_ptr<CcuContext> ccuContext_;
-  std::map<std::string, uint64_t>
-      bootstrapCounts_;  // How often some ranks have met for some purpose.
+  std::map<std::string, uint64_t> bootstrapCounts_;  // Bootstraps so far, by purpose and members.
   std::vector<hcommWindow_t> windows_;
 };
 

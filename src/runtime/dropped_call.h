@@ -8,11 +8,11 @@
 
 namespace hcomm::runtime {
 
-[[gnu::cold]] void noteDroppedCall(hcommComm_t comm) noexcept;
+[[gnu::cold]] void noteDroppedCall(hcommComm_t comm) noexcept;  // In communicator.cpp.
 
-// Runs a call for which the peers will wait. If memory runs out, that fails the communicator, or
-// else they would take this rank's next call for this one.
-[[gnu::always_inline]] inline void communicating(hcommComm_t comm, std::invocable auto body) {
+// Runs a call that the peers will wait for. If memory runs out, the communicator fails, because the
+// peers would otherwise mistake this rank's next call for this one.
+[[gnu::always_inline]] inline void failCommOnOom(hcommComm_t comm, std::invocable auto body) {
   try {
     body();
   } catch (const std::bad_alloc&) {

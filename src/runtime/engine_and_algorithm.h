@@ -1,4 +1,4 @@
-// What ran a communicator's latest call.
+// The engine and algorithm that ran a communicator's latest call.
 #pragma once
 
 #include <atomic>

@@ -15,16 +15,23 @@
 
 namespace hcomm::runtime {
 
-// Specialised for each C handle type, with its `Object`, a `kName` and a `kTag` of its own.
+template <class T>
+struct HandleKind {
+  using Object = T;
+  const char* name;  // For error messages.
+  uint64_t tag;      // From 1 to 15, and different for each kind.
+};
+
+// objects.h specialises this for each C handle type.
 template <class Handle>
-struct HandleTraits;
+inline constexpr std::nullptr_t kHandleKind = nullptr;
 
 // From the top, a handle's bits are: 1 clear, 4 of tag, 11 of fork depth, 32 of generation, 16 of
 // slot.
 template <class Handle>
 class Handles {
-  using Traits = HandleTraits<Handle>;
-  using Object = typename Traits::Object;
+  static constexpr auto kKind = kHandleKind<Handle>;
+  using Object = typename decltype(kKind)::Object;
 
   struct alignas(kCacheLine) Slot {
     // The live handle, with kBusy while it is held, or 0. It is a lock: its release publishes all
@@ -34,8 +41,8 @@ class Handles {
   };
 
  public:
-  // Sole use of an object among those who hold it, and a promise that it won't be removed
-  // meanwhile. It costs one locked instruction.
+  // Locks a handle. Until it is released, no other thread can hold or remove the object. It costs
+  // one locked instruction.
   class Held {
    public:
     explicit Held(Handle handle) : word_(toWord(handle)), slot_(table().slotOf(word_)) {
@@ -113,7 +120,7 @@ class Handles {
   static Handles& table() { return perProcess<Handles>(); }
 
   static uint64_t stamp() {
-    return (uint64_t{Traits::kTag} << kDepthBits | forkDepth % (1U << kDepthBits)) << kStampShift;
+    return (uint64_t{kKind.tag} << kDepthBits | forkDepth % (1U << kDepthBits)) << kStampShift;
   }
 
   Slot& slotOf(uint64_t word) {
@@ -127,7 +134,7 @@ class Handles {
 
   void grow() {
     if (slotsMade_ == kSlots) {
-      fail(hcommSystemError, "a process can have only {} {}s", kSlots, Traits::kName);
+      fail(hcommSystemError, "a process can have only {} {}s", kSlots, kKind.name);
     }
     free_.reserve(slotsMade_ + kSlotsPerBlock);
     blocks_[slotsMade_ / kSlotsPerBlock].store(new Block, std::memory_order_release);
@@ -135,14 +142,12 @@ class Handles {
   }
 
   [[noreturn, gnu::cold]] static void refuse(uint64_t word) {
-    if (word == 0) fail(hcommInvalidArgument, "the {} is NULL", Traits::kName);
-    if (word >> (kStampShift + kDepthBits) == Traits::kTag &&
-        (word ^ stamp()) >> kStampShift != 0) {
+    if (word == 0) fail(hcommInvalidArgument, "the {} is NULL", kKind.name);
+    if (word >> (kStampShift + kDepthBits) == kKind.tag && (word ^ stamp()) >> kStampShift != 0) {
       fail(hcommInvalidUsage,
-           "the {} belongs to the parent process; a forked child must make its own", Traits::kName);
+           "the {} belongs to the parent process; a forked child must make its own", kKind.name);
     }
-    fail(hcommInvalidArgument, "the {0} has been destroyed, or the handle is not one",
-         Traits::kName);
+    fail(hcommInvalidArgument, "the {0} has been destroyed, or the handle is not one", kKind.name);
   }
 
   // Blocks are never freed. A pointer's release publishes its block's constructed slots.

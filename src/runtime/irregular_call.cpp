@@ -6,7 +6,7 @@
 namespace hcomm::runtime {
 namespace {
 
-// From `base`, as far as `end` or as far as it reached already.
+// Makes `buffer` start at `base` and reach at least to `end`. It never shrinks.
 void extend(Bytes& buffer, uint64_t base, uint64_t end) {
   buffer = {toPointer<const std::byte>(base), std::max<uint64_t>(buffer.size(), end - base)};
 }
@@ -100,10 +100,10 @@ void TableWriter::addRow(int peer, Extent sent, Extent received) {
   extend(call_.input, sendBase_, sent.end);
   extend(call_.output, recvBase_, received.end);
 
-  // A block may be received into the very place that was sent to the same peer.
-  const bool p2p = traits.splitInput && traits.splitOutput;
+  // A block may be received at the address of the block that is sent to the same peer.
+  const bool allToAll = traits.splitInput && traits.splitOutput;
   const bool inPlace =
-      (own || p2p) && sent.start == received.start && row.sendBytes != 0 && row.recvBytes != 0;
+      (own || allToAll) && sent.start == received.start && row.sendBytes != 0 && row.recvBytes != 0;
   call_.inPlace |= inPlace;
   if (inPlace) received.end = std::max(received.end, sent.end);
   if ((own || traits.splitInput) && !inPlace) note(sent);

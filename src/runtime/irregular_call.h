@@ -21,7 +21,7 @@ struct Blocks {
   size_t count = 0;
 };
 
-// It is kept between calls, so that a warm one allocates nothing.
+// The communicator keeps its TableWriter between calls, so that a warm call allocates nothing.
 class TableWriter {
  public:
   explicit TableWriter(Membership self) : self_(self) {}
@@ -31,7 +31,7 @@ class TableWriter {
   // As with regularCall(), a reduction is a sum so far. The table lasts until the next begin().
   Call finish(DataType type);
 
-  // All three in one: an earlier call again, with its buffers moved.
+  // Runs begin(), add() and finish() for an earlier call, with its buffers rebound.
   Call rewrite(const Call& call, const Rebinder& rebinder);
 
  private:

@@ -1,7 +1,8 @@
 // The object behind each kind of handle.
 #pragma once
 
-#include "hcomm/hcomm.h"
+#include "hcomm/ccu.h"
+#include "hcomm/moe.h"
 #include "runtime/handles.h"
 
 namespace hcomm::device {
@@ -10,9 +11,14 @@ class EventRecord;
 
 namespace hcomm::runtime {
 
+class Afd;
+class CcuInstance;
+class CcuKernel;
 class Communicator;
 class Operation;
 class UserStream;
+struct CcuChannel;
+struct RoutingRecord;
 struct Window;
 
 struct Event {
@@ -23,59 +29,33 @@ struct Graph {
   std::shared_ptr<Operation> operation;
 };
 
-// Every kind of handle, those of the CCU's and the experts' calls too, so that no two share a tag.
-enum HandleTag : uint64_t {
-  kCommunicatorTag = 1,
-  kStreamTag,
-  kWindowTag,
-  kEventTag,
-  kGraphTag,
-  kCcuInstanceTag,
-  kCcuKernelTag,
-  kCcuChannelTag,
-  kRoutingTag,
-  kAfdTag,
-};
-
 template <>
-struct HandleTraits<hcommComm_t> {
-  using Object = Communicator;
-  static constexpr const char* kName = "communicator";
-  static constexpr uint64_t kTag = kCommunicatorTag;
-};
-
+inline constexpr HandleKind<Communicator> kHandleKind<hcommComm_t>{"communicator", 1};
 template <>
-struct HandleTraits<hcommStream_t> {
-  using Object = UserStream;
-  static constexpr const char* kName = "stream";
-  static constexpr uint64_t kTag = kStreamTag;
-};
-
+inline constexpr HandleKind<UserStream> kHandleKind<hcommStream_t>{"stream", 2};
 template <>
-struct HandleTraits<hcommWindow_t> {
-  using Object = Window;
-  static constexpr const char* kName = "window";
-  static constexpr uint64_t kTag = kWindowTag;
-};
-
+inline constexpr HandleKind<Window> kHandleKind<hcommWindow_t>{"window", 3};
 template <>
-struct HandleTraits<hcommEvent_t> {
-  using Object = Event;
-  static constexpr const char* kName = "event";
-  static constexpr uint64_t kTag = kEventTag;
-};
-
+inline constexpr HandleKind<Event> kHandleKind<hcommEvent_t>{"event", 4};
 template <>
-struct HandleTraits<hcommGraph_t> {
-  using Object = Graph;
-  static constexpr const char* kName = "graph";
-  static constexpr uint64_t kTag = kGraphTag;
-};
+inline constexpr HandleKind<Graph> kHandleKind<hcommGraph_t>{"graph", 5};
+template <>
+inline constexpr HandleKind<CcuInstance> kHandleKind<hcommCcuIns_t>{"CCU instance", 6};
+template <>
+inline constexpr HandleKind<CcuKernel> kHandleKind<hcommCcuKernel_t>{"CCU kernel", 7};
+template <>
+inline constexpr HandleKind<CcuChannel> kHandleKind<hcommCcuChannel_t>{"CCU channel", 8};
+template <>
+inline constexpr HandleKind<RoutingRecord> kHandleKind<hcommRouting_t>{"routing", 9};
+template <>
+inline constexpr HandleKind<Afd> kHandleKind<hcommAfd_t>{"AFD", 10};
 
 using Events = Handles<hcommEvent_t>;
 using Graphs = Handles<hcommGraph_t>;
 using Communicators = Handles<hcommComm_t>;
 using Streams = Handles<hcommStream_t>;
 using Windows = Handles<hcommWindow_t>;
+using Routings = Handles<hcommRouting_t>;
+using Afds = Handles<hcommAfd_t>;
 
 }  // namespace hcomm::runtime

@@ -7,7 +7,7 @@
 
 namespace hcomm::runtime {
 
-// A scalar of the element type, as the word that holds it in the accumulator type.
+// Converts a scalar of the element type to the accumulator type, and returns its bits.
 uint64_t factorFrom(const void* scalar, DataType type);
 
 inline void readLateScalar(const Call& call) {

@@ -7,15 +7,15 @@ namespace {
 constexpr int kMostRanksInIrregularKernel = 128;
 
 ops::Machine machineOf(const transport::Segment& segment, EngineKind kind) {
-  const transport::AgreedConfig& agreedConfig = segment.agreedConfig();
+  const transport::AgreedConfig& agreed = segment.agreedConfig();
   return {.ranks = segment.ranks(),
-          .privateCacheBytes = agreedConfig.privateCacheBytes,
-          .sharedCacheBytes = agreedConfig.sharedCacheBytes,
+          .privateCacheBytes = agreed.privateCacheBytes,
+          .sharedCacheBytes = agreed.sharedCacheBytes,
           .stageBytes = segment.layout().stageBytes(),
-          .oversubscribed = agreedConfig.style.oversubscribed,
+          .oversubscribed = agreed.style.oversubscribed,
           // CCU_MS would need a system call for every 4 KiB buffer.
-          .singleCopy = agreedConfig.singleCopy && kind != EngineKind::kCcuMs,
-          .singleCopyPays = agreedConfig.singleCopyPays,
+          .singleCopy = agreed.singleCopy && kind != EngineKind::kCcuMs,
+          .singleCopyPays = agreed.singleCopyPays,
           .hosts = segment.hosts()};
 }
 
@@ -42,23 +42,21 @@ Planner::Planner(device::DeviceComm& devComm, const Log& log, std::optional<Algo
       engines_(std::move(engines)) {}
 
 Prepared Planner::prepareUncached(const Call& call, Algorithm first) {
-  WindowOffsets windowOffsets;
-  Prepared prepared = prepareAfresh(shapeOf(call, windowOffsets), first);
-  bindBuffers(prepared.launch, prepared.selected.algorithm, call, windowOffsets);
+  WindowOffsets offsets;
+  Prepared prepared = prepareAfresh(shapeOf(call, offsets), first);
+  bindBuffers(prepared.launch, prepared.selected.algorithm, call, offsets);
   return prepared;
 }
 
-void Planner::findInWindows(const Call& call, ops::Shape& shape,
-                            WindowOffsets& windowOffsets) const {
+void Planner::findInWindows(const Call& call, ops::Shape& shape, WindowOffsets& offsets) const {
   const transport::Windows& windows = devComm_.windows;
-
   const std::optional<uint64_t> input = windows.windowOffsetOf(call.input);
   const std::optional<uint64_t> output = windows.windowOffsetOf(call.output);
-  // A buffer that this rank doesn't need goes with its other one.
+  // A buffer that this rank doesn't need counts as in a window if its other buffer is.
   shape.inputInWindow = input || (call.input.empty() && output);
   shape.outputInWindow = output || (call.output.empty() && input);
   shape.farApart = shape.inputInWindow && devComm_.flags.distance().isFar();
-  windowOffsets = {input.value_or(0), output.value_or(0)};
+  offsets = {input.value_or(0), output.value_or(0)};
 }
 
 Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
@@ -86,7 +84,7 @@ Prepared Planner::prepareAfresh(const ops::Shape& shape, Algorithm first) {
           unboundLaunch(found->second, shape.signature, choice)};
 }
 
-// AUTO's table has one row: on a software device, replaying cached tasks does the least work per
+// AUTO always picks AICPU_TS: on a software device, replaying cached tasks does the least work per
 // call and per byte, and measures fastest or level at every size.
 EngineChoice::Decision EngineChoice::forCall(const ops::Shape& shape, int ranks) const {
   if (agreed <= EngineKind::kAicpu) return {agreed};

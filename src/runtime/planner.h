@@ -27,17 +27,17 @@ struct WindowOffsets {
   uint64_t input = 0, output = 0;
 };
 
-// The part of a launch that calls of one shape share, and then the part that each has to itself.
+// unboundLaunch() makes the part that calls of one shape share. bindBuffers() adds the rest.
 plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const ops::Choice& choice);
 inline void bindBuffers(plan::Launch& launch, Algorithm algorithm, const Call& call,
-                        WindowOffsets windowOffsets) {
+                        WindowOffsets offsets) {
   const bool byAddress = algorithm == Algorithm::kSingleCopy;
   launch.arguments[plan::kInput] = toWord(call.input.data());
   launch.arguments[plan::kOutput] = toWord(call.output.data());
   launch.arguments[plan::kTable] = toWord(call.table.data());
   launch.arguments[plan::kInputWindowOffset] =
-      byAddress ? toWord(call.input.data()) : windowOffsets.input;
-  launch.arguments[plan::kOutputWindowOffset] = windowOffsets.output;
+      byAddress ? toWord(call.input.data()) : offsets.input;
+  launch.arguments[plan::kOutputWindowOffset] = offsets.output;
   launch.inputBytes = call.input.size();
   launch.outputBytes = call.output.size();
   launch.tableBytes = call.table.size_bytes();
@@ -61,19 +61,19 @@ class Planner {
   using Engines =
       std::array<std::unique_ptr<engines::Engine>, static_cast<size_t>(EngineKind::kAuto)>;
 
-  // `engines` must hold the agreed one, and AICPU_TS too unless that is below it on the ladder.
+  // `engines` must hold the agreed engine and, if that is a CCU engine or AUTO, AICPU_TS too.
   Planner(device::DeviceComm& devComm, const Log& log, std::optional<Algorithm> forced,
           EngineChoice choice, Engines engines);
 
   // For the issuing thread. The result lasts until it prepares another call.
   [[gnu::always_inline]] const Prepared& prepare(const Call& call) {
-    WindowOffsets windowOffsets;
-    const ops::Shape shape = shapeOf(call, windowOffsets);
+    WindowOffsets offsets;
+    const ops::Shape shape = shapeOf(call, offsets);
     Prepared& prepared = recent_[shape.signature.word() * kGoldenRatio >> (64 - kRecentBits)];
     if (prepared.shape != shape || prepared.engine == nullptr) [[unlikely]] {
       prepared = prepareAfresh(shape, {});
     }
-    bindBuffers(prepared.launch, prepared.selected.algorithm, call, windowOffsets);
+    bindBuffers(prepared.launch, prepared.selected.algorithm, call, offsets);
     return prepared;
   }
 
@@ -92,13 +92,13 @@ class Planner {
   static constexpr int kRecentBits = 7;
   static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-  ops::Shape shapeOf(const Call& call, WindowOffsets& windowOffsets) const {
+  ops::Shape shapeOf(const Call& call, WindowOffsets& offsets) const {
     ops::Shape shape{call.signature, call.bytes, call.inPlace};
-    if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, windowOffsets);
+    if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, offsets);
     return shape;
   }
 
-  void findInWindows(const Call& call, ops::Shape& shape, WindowOffsets& windowOffsets) const;
+  void findInWindows(const Call& call, ops::Shape& shape, WindowOffsets& offsets) const;
   Prepared prepareAfresh(const ops::Shape& shape, Algorithm first);
 
   const device::DeviceComm& devComm_;

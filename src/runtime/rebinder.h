@@ -13,7 +13,7 @@ class Rebinder {
  public:
   explicit Rebinder(std::span<const hcommRebinding_t> rebindings) : rebindings_(rebindings) {}
 
-  // The buffer as it is, unless a rebinding holds it.
+  // Returns the buffer's new location, or the buffer itself if no rebinding covers it.
   template <class Byte>
   std::span<Byte> operator()(std::span<Byte> buffer, DataType type = DataType::kUint8) const {
     for (const hcommRebinding_t& each : rebindings_) {
@@ -39,8 +39,7 @@ class Rebinder {
     return call;
   }
 
-  // For a buffer whose length is not known yet: how long the rebinding that holds `start` lets it
-  // be.
+  // For a buffer of unknown length: the bytes from `start` to the end of its rebinding, if any.
   std::optional<uint64_t> roomFor(Bytes start) const {
     for (const hcommRebinding_t& each : rebindings_) {
       const Bytes from{static_cast<const std::byte*>(each.from), each.bytes};

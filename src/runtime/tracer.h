@@ -1,4 +1,4 @@
-// Opens a communicator's trace, and connects its two rows to the device.
+// Opens a communicator's trace, and connects its two tracks to the device.
 #pragma once
 
 #include <filesystem>
@@ -11,8 +11,8 @@ namespace hcomm::runtime {
 class Tracer {
  public:
   // "trace.json" becomes "trace.<communicator>.rank<r>.json", so that no two ranks share a file.
-  Tracer(const Config& config, const transport::BootstrapInfo& bootstrapInfo)
-      : file_(pathFor(config.tracePath, bootstrapInfo), bootstrapInfo.rank, config.name) {}
+  Tracer(const Config& config, const transport::BootstrapInfo& info)
+      : file_(pathFor(config.tracePath, info), info.rank, config.name) {}
 
   TraceFile& file() { return file_; }
 
@@ -22,12 +22,11 @@ class Tracer {
   }
 
  private:
-  static std::string pathFor(std::filesystem::path path,
-                             const transport::BootstrapInfo& bootstrapInfo) {
-    const auto communicator = static_cast<uint32_t>(bootstrapInfo.bootstrapId.name[0] ^
-                                                    bootstrapInfo.bootstrapId.name[1]);
-    return path.replace_extension(fmt::format("{:08x}.rank{}{}", communicator, bootstrapInfo.rank,
-                                              path.extension().string()));
+  static std::string pathFor(std::filesystem::path path, const transport::BootstrapInfo& info) {
+    const auto communicator =
+        static_cast<uint32_t>(info.bootstrapId.name[0] ^ info.bootstrapId.name[1]);
+    return path.replace_extension(
+        fmt::format("{:08x}.rank{}{}", communicator, info.rank, path.extension().string()));
   }
 
   TraceFile file_;

@@ -11,7 +11,7 @@ struct Window {
     if (comm != owner) fail(hcommInvalidArgument, "the window belongs to another communicator");
   }
 
-  // Some bytes of a peer's part.
+  // Locates a range in a peer's part of the window, and checks its bounds.
   transport::Windows::Located reach(int peer, uint64_t offset, uint64_t bytes) const {
     if (!mapped) {
       fail(hcommInvalidArgument,

@@ -1,5 +1,4 @@
 // C entry points: the CCU's language.
-
 #include "api/ccu/boundary.h"
 #include "runtime/call.h"
 #include "runtime/ccu/session.h"

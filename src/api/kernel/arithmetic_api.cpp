@@ -6,7 +6,6 @@
 #include "device/simd/simd.h"
 #include "device/vector/units/units.h"
 #include "runtime/call.h"
-#include "runtime/kernel/float_type.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -33,7 +32,7 @@ class Operands {
     return source.data();
   }
 
-  // After the reads.
+  // Call after every read().
   std::byte* write() const {
     core_.access(hcommPipeVector, to_.data(), to_.size(), true);
     return to_.data();
@@ -102,7 +101,7 @@ hcommResult_t hcommKernelWithScalar(hcommVectorOp_t op, hcommDataType_t type, hc
 
 hcommResult_t hcommKernelSum(hcommDataType_t type, hcommTensor_t to, const hcommTensor_t* terms,
                              int termCount, size_t count, const hcommSite_t* site) {
-  if (termCount == 2 && terms != nullptr) {  // The bits of a fold, with less to keep track of.
+  if (termCount == 2 && terms != nullptr) {  // Same result as a fold, with less overhead.
     return hcommKernelBinary(hcommVectorAdd, type, to, terms[0], terms[1], count, site);
   }
   return inBlock(__func__, site, [&](Core& core) {

@@ -1,4 +1,4 @@
-// C entry points for a block: where it is, its waits, and its reach into other ranks.
+// C entry points for a block: its position, its waits, and its access to other ranks.
 #include "api/kernel/boundary.h"
 #include "runtime/call.h"
 
@@ -56,7 +56,7 @@ hcommResult_t hcommKernelSyncRanks(const hcommSite_t* site) {
     try {
       if (peers->passBarrierAtOnce()) return;
     } catch (const Error& error) {
-      throw core.grid().stop(error);  // It is about the ranks, and not about this line.
+      throw core.grid().stop(error);  // The error concerns the ranks, so it names no source line.
     }
     core.wait({Pause::Reason::kForRanks});
   });

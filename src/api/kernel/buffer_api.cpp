@@ -3,7 +3,6 @@
 
 using namespace hcomm;
 using namespace hcomm::api;
-using namespace hcomm::runtime;
 using vector::Core;
 
 namespace {

@@ -22,7 +22,7 @@ namespace {
   return elementsOf(tensor, lastRow + shape.count, shape.elementBytes, role);
 }
 
-// The next tile usually follows this one, which brings the line that they share.
+// Prefetches the next tile, which usually follows this one. This copy fetches any line they share.
 void copyIn(Core& core, std::byte* to, const std::byte* from, size_t bytes, size_t bytesLeft) {
   const size_t next = bytes + simd::bytesToLineStart(from + bytes);
   if (bytesLeft > next) core.lookahead().add(from + next, std::min(bytes, bytesLeft - next));

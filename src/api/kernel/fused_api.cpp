@@ -4,8 +4,7 @@
 #include "api/boundary.h"
 #include "hcomm/fused.h"
 #include "runtime/call.h"
-#include "runtime/kernel/float_type.h"
-#include "runtime/kernel/fused_operation.h"
+#include "runtime/kernel/kernel_operation.h"
 
 using namespace hcomm;
 using namespace hcomm::api;

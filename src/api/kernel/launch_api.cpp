@@ -3,7 +3,7 @@
 #include "core/sized_struct.h"
 #include "device/vector/core.h"
 #include "runtime/call.h"
-#include "runtime/kernel/user_kernel.h"
+#include "runtime/kernel/kernel_operation.h"
 #include "runtime/streams/issue.h"
 
 using namespace hcomm;
@@ -38,6 +38,6 @@ hcommResult_t hcommKernelLaunch(const hcommKernel_t* kernel, hcommStream_t strea
     checkKernel(given);
     if (vector::Core::current() != nullptr) fail(hcommInvalidUsage, "a kernel cannot launch one");
     if (given.comm == nullptr) return issueUngrouped(userKernelOperation(given), stream);
-    communicating(given.comm, [&] { issue(userKernelOperation(given), stream); });
+    failCommOnOom(given.comm, [&] { issue(userKernelOperation(given), stream); });
   });
 }

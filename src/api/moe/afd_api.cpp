@@ -92,7 +92,7 @@ hcommResult_t hcommE2a(hcommAfd_t afd, const void* expandX, void* x, hcommStream
     const bool expert = own->isExpert();
     requireNull(expert ? x : expandX, expert ? "x" : "expandX", *own);
     const void* rows = expert ? expandX : x;
-    // Calls that a group or a capture holds are not enrolled yet, so only a blocking one can tell.
+    // Calls that a group or a capture holds are not enqueued yet, so only a blocking one can tell.
     const auto owesRows = [&] {
       const auto held = own->communicator()->p2p().lock();
       return own->owesRows();

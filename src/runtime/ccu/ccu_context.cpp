@@ -11,7 +11,7 @@ template <class Handle>
 void unlist(std::mutex& mutex, std::set<Handle>& list, Handle handle) {
   const std::lock_guard guard(mutex);
   if (list.erase(handle) == 0) {
-    ccu::refuse(HCOMM_CCU_E_NOT_FOUND, "the {} has been destroyed", HandleTraits<Handle>::kName);
+    ccu::refuse(HCOMM_CCU_E_NOT_FOUND, "the {} has been destroyed", kHandleKind<Handle>.name);
   }
 }
 
@@ -20,7 +20,7 @@ void unlist(std::mutex& mutex, std::set<Handle>& list, Handle handle) {
 hcommCcuChannel_t CcuContext::acquireChannel(std::shared_ptr<Communicator> owner, int peer, int tag,
                                              int die) {
   const std::lock_guard guard(mutex_);
-  devComm_.errorState.require();  // Under the lock, for the sake of close().
+  devComm_.errorState.require();  // Under the lock, so that close() misses no channel.
   if (!devComm_.linkChecker.topology().reaches(devComm_.segment->rank(), peer)) {
     ccu::refuse(HCOMM_CCU_E_PARA, "the topology has no link to rank {}", peer);
   }

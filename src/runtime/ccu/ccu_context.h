@@ -10,14 +10,14 @@
 
 namespace hcomm::runtime {
 
-// Any thread may call any of it.
+// Thread-safe.
 class CcuContext {
  public:
   // `trace` may be null.
   CcuContext(device::DeviceComm& devComm, TraceFile* trace) : devComm_(devComm), trace_(trace) {}
 
   ccu::Tokens& tokens() { return tokens_; }
-  Counters& counters() { return counters_; }  // Only ever added to as shared.
+  Counters& counters() { return counters_; }  // Add to them only with addShared().
 
   hcommCcuChannel_t acquireChannel(std::shared_ptr<Communicator> owner, int peer, int tag, int die);
   void releaseChannel(hcommCcuChannel_t channel);
@@ -31,9 +31,9 @@ class CcuContext {
   [[nodiscard]] auto running() { return std::shared_lock(running_); }
   void trace(std::string_view kernel, Track::Time start) noexcept;
 
-  // After an error has stuck: returns once no kernel of any rank will touch this rank's memory.
+  // After a failure: returns once no kernel of any rank will touch this rank's memory.
   void quiesce();
-  // After that: frees the handles that are left.
+  // Call after quiesce(). Frees the remaining handles.
   void close();
 
  private:

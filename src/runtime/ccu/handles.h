@@ -10,46 +10,22 @@ class Channel;
 
 namespace hcomm::runtime {
 
-class CcuInstance;
-class CcuKernel;
-
 struct CcuChannel {
-  std::shared_ptr<Communicator> communicator;  // First, as the end lies in its segment.
+  std::shared_ptr<Communicator> communicator;  // First, because `end` lies in its segment.
   std::shared_ptr<ccu::Channel> end;
-};
-
-template <>
-struct HandleTraits<hcommCcuIns_t> {
-  using Object = CcuInstance;
-  static constexpr const char* kName = "CCU instance";
-  static constexpr uint64_t kTag = kCcuInstanceTag;
-};
-
-template <>
-struct HandleTraits<hcommCcuKernel_t> {
-  using Object = CcuKernel;
-  static constexpr const char* kName = "CCU kernel";
-  static constexpr uint64_t kTag = kCcuKernelTag;
-};
-
-template <>
-struct HandleTraits<hcommCcuChannel_t> {
-  using Object = CcuChannel;
-  static constexpr const char* kName = "CCU channel";
-  static constexpr uint64_t kTag = kCcuChannelTag;
 };
 
 // The code for the exception being handled.
 [[gnu::cold]] hcommCcuResult_t currentCcuResult() noexcept;
 
-// What a pointer argument points to.
+// Dereferences a pointer argument, or refuses NULL.
 template <class T>
 T& given(T* pointer, const char* name) {
   if (pointer == nullptr) ccu::refuse(HCOMM_CCU_E_PTR, "{} is NULL", name);
   return *pointer;
 }
 
-// Runs `look`, which looks the handle up, and gives a bad handle its code.
+// Runs `look`, which looks the handle up, and turns its error into a CCU result code.
 template <class Handle>
 auto lookingUp(Handle handle, std::invocable auto look) {
   try {

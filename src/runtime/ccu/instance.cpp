@@ -7,7 +7,7 @@
 namespace hcomm::runtime {
 namespace {
 
-// Empty if there is none.
+// Describes the first resource that is short, or returns an empty string.
 std::string shortageIn(const ccu::Runs& left, const ccu::Amounts& needs) {
   for (size_t kind = 0; kind < left.size(); ++kind) {
     if (needs[kind] > left[kind].count) {

@@ -1,11 +1,12 @@
-// A CCU instance: the resources that it has taken, and the rounds of kernels that share them out.
+// A CCU instance: the resources that it has reserved, and the kernels that are registered on them.
+// Kernels are registered in rounds, and a round that fails is discarded whole.
 #pragma once
 
 #include "runtime/ccu/kernel.h"
 
 namespace hcomm::runtime {
 
-// Whoever calls it holds its handle, or has removed that.
+// The caller holds its handle, or has removed the handle.
 class CcuInstance {
  public:
   // For die 0, for die 1, and for either.
@@ -25,7 +26,7 @@ class CcuInstance {
   void close();
 
  private:
-  // Kernels are freed only with their round or with the instance, so what is left is one piece.
+  // Kernels are freed only with their round or with the instance, so `left` stays contiguous.
   struct Share {
     std::shared_ptr<const ccu::Grant> grant;
     ccu::Runs left;

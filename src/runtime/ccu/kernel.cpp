@@ -26,8 +26,7 @@ CcuKernel::CcuKernel(std::shared_ptr<Communicator> communicator,
                       devComm_.errorState.requireNoKnownError();
                       requireInTime();
                     },
-                // With its source, it would take as much of the cache as a collective's output that
-                // is streamed.
+                // Half of a collective's threshold, because the source takes as much cache again.
                 .streamedFrom = communicator_->streamedFrom() / 2}) {}
 
 void CcuKernel::load() {
@@ -73,19 +72,19 @@ std::optional<transport::WaitReason> CcuKernel::start(std::span<const uint64_t> 
 }
 
 std::optional<transport::WaitReason> CcuKernel::resume(bool inspect) {
-  const std::optional<transport::WaitReason> waitReason = waitReasonUnless(mission_.resume());
-  if (inspect && waitReason && mission_.wait()) this->inspect(*mission_.wait());
-  return waitReason;
+  const std::optional<transport::WaitReason> reason = waitReasonUnless(mission_.resume());
+  if (inspect && reason && mission_.wait()) this->inspect(*mission_.wait());
+  return reason;
 }
 
 std::optional<transport::WaitReason> CcuKernel::waitReasonUnless(bool ended) {
   if (ended) return std::nullopt;
-  transport::WaitReason waitReason =
+  transport::WaitReason reason =
       mission_.wait() ? mission_.wait()->waitReason : transport::WaitReason();
   stops_ += mission_.wait() ? 0 : 1;
   // A kernel's successive waits on a channel look alike, and must not back off as one long wait.
-  waitReason.otherProgress = stops_ + telemetry_[Counter::kInstructions];
-  return waitReason;
+  reason.otherProgress = stops_ + telemetry_[Counter::kInstructions];
+  return reason;
 }
 
 void CcuKernel::inspect(const ccu::Mission::Wait& wait) {
@@ -101,8 +100,7 @@ void CcuKernel::inspect(const ccu::Mission::Wait& wait) {
   if (timer_.check({stops_, peers, isStillBlocked, nullptr, findError})) requireInTime();
 }
 
-// Any rank may add to a counter, so a wait for one is in vain once a peer has died or all have
-// left.
+// Any rank may add to a counter, so waiting for one fails once a peer has died or all have left.
 std::optional<Error> CcuKernel::waitErrorOf(const ccu::Mission::Wait& wait) const {
   if (wait.peer) return devComm_.errorState.waitError({&*wait.peer, 1});
   const transport::Segment& segment = *devComm_.segment;

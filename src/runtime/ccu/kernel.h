@@ -11,16 +11,16 @@ class CcuKernel {
   CcuKernel(std::shared_ptr<Communicator> communicator, std::shared_ptr<const ccu::Grant> grant,
             const ccu::Runs& runs, CcuDraft draft);
 
-  // At the end of its round.
+  // Translates the kernel and places it on its die, when its registration round ends.
   void load();
 
-  // For any thread. The last refuses until its round has ended.
+  // For any thread. loaded() throws until the registration round has ended.
   const std::shared_ptr<Communicator>& communicator() const { return communicator_; }
   size_t arguments() const { return arguments_; }
   const ccu::LoadedKernel& loaded() const;
   device::CallOrder& callOrder() { return callOrder_; }
 
-  // For the launch that has the turn. The first two return what holds it up, unless it has ended.
+  // For the launch that has the turn. The first two return why it must wait, unless it has ended.
   std::optional<transport::WaitReason> start(std::span<const uint64_t> arguments);
   std::optional<transport::WaitReason> resume(bool inspect);
   void retire(bool failed);

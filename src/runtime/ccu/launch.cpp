@@ -12,7 +12,8 @@ namespace {
 
 class KernelRun final : public device::Work {
  public:
-  // The caller holds the communicator's handle. `owner` keeps that and the arguments, if it must.
+  // The caller holds the communicator's handle. In a queued launch, `owner` keeps the communicator
+  // and the arguments alive.
   KernelRun(Communicator& communicator, std::shared_ptr<CcuKernel> kernel,
             std::span<const uint64_t> arguments, std::shared_ptr<const Operation> owner = nullptr)
       : owner_(std::move(owner)),
@@ -28,42 +29,43 @@ class KernelRun final : public device::Work {
   }
   KernelRun(const KernelRun&) = delete;
   KernelRun& operator=(const KernelRun&) = delete;
-  ~KernelRun() override { letGo(); }
+  ~KernelRun() override { release(); }
 
   std::optional<transport::WaitReason> advance(const device::Drive& drive) override {
     if (!kernel_) fail(hcommInvalidArgument, "a launch's CCU kernel has been destroyed");
     try {
-      errorState_
-          .require();  // After a failure the turn never moves, and every later launch ends here.
+      // After a failure the turn never moves, so every later launch must end here.
+      errorState_.require();
       if (!ticket_->isUp()) return transport::kWaitForThread;
       const auto running = ccuContext_.running();
-      errorState_.require();  // Under the lock, for the sake of CcuContext::quiesce().
-      // It may write into its peers' memory once it has checked a token. See peer_writes.h.
+      errorState_.require();  // Again under the lock, which CcuContext::quiesce() takes.
+      // The kernel may write to a peer's memory once it has checked a token. See peer_writes.h.
       runningKernels_.fetch_add(1, std::memory_order_seq_cst);
       const ScopeExit lowered([&] { runningKernels_.fetch_sub(1, std::memory_order_release); });
-      const auto waitReason = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
-                                                            : kernel_->start(arguments_);
-      if (waitReason) return waitReason;
+      const auto blocked = std::exchange(started_, true) ? kernel_->resume(drive.inspect)
+                                                         : kernel_->start(arguments_);
+      if (blocked) return blocked;
     } catch (const ccu::Fault& fault) {  // The mistake is the user's, and this rank's alone.
-      giveUp(errorState_.setError({hcommInvalidUsage, fault.what()}, fault.asPeersSeeIt(rank_)));
+      failLaunch(
+          errorState_.setError({hcommInvalidUsage, fault.what()}, fault.asPeersSeeIt(rank_)));
     } catch (...) {
-      giveUp(errorState_.setError(currentError()));
+      failLaunch(errorState_.setError(currentError()));
     }
     kernel_->retire(false);
     ticket_->finish();
-    letGo();
+    release();
     return std::nullopt;
   }
 
  private:
-  [[noreturn]] void giveUp(const Error& firstError) {
+  [[noreturn]] void failLaunch(const Error& error) {
     if (started_) kernel_->retire(true);
     ccuContext_.quiesce();
-    letGo();
-    throw Error(firstError);
+    release();
+    throw Error(error);
   }
 
-  void letGo() {
+  void release() {
     ticket_.reset();  // First, so that whoever sees no launch left also sees its error.
     if (std::exchange(kernel_, nullptr)) ccuContext_.noteFinished();
   }
@@ -83,23 +85,16 @@ class KernelRun final : public device::Work {
 class KernelLaunch final : public Operation {
  public:
   KernelLaunch(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint64_t> arguments)
-      : communicator_(kernel->communicator()),
+      : Operation(kernel->communicator()),
         kernel_(kernel),
         arguments_(arguments.begin(), arguments.end()) {}
 
-  void listCommunicators(std::vector<hcommComm_t>& list) const override {
-    list.push_back(communicator_->handle());
-  }
-  void noteDropped() const noexcept override {
-    communicator_->devComm().errorState.noteDroppedCall();
-  }
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
-    return std::make_shared<KernelRun>(*communicator_, kernel_.lock(), arguments_,
+    return std::make_shared<KernelRun>(*communicator, kernel_.lock(), arguments_,
                                        shared_from_this());
   }
 
  private:
-  const std::shared_ptr<Communicator> communicator_;
   const std::weak_ptr<CcuKernel> kernel_;
   const std::vector<uint64_t> arguments_;
 };
@@ -111,7 +106,7 @@ void launchKernel(const std::shared_ptr<CcuKernel>& kernel, std::span<const uint
   Communicator& communicator = *kernel->communicator();
   communicator.devComm().errorState.require();
   if (!isBlocking(stream)) {
-    return communicating(communicator.handle(),
+    return failCommOnOom(communicator.handle(),
                          [&] { issue(std::make_shared<KernelLaunch>(kernel, arguments), stream); });
   }
   // A blocking launch allocates nothing, and holds the handle only to take its turn.

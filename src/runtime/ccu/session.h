@@ -1,4 +1,4 @@
-// One run of a user's kernel function: gives its ids their meaning, and keeps its first mistake.
+// One recording of a user's kernel function: resolves its ids, and keeps its first error.
 #pragma once
 
 #include <array>
@@ -33,12 +33,12 @@ class CcuSession {
   ccu::Recorder& recorder() { return recorder_; }
   void setOrigin(const char* file, int line);
 
-  // These give ids.
+  // These return new ids.
   hcommCcuId_t take(Kind kind, uint32_t count);
   hcommCcuId_t slot(hcommCcuChannel_t channel, uint32_t number);
   hcommCcuId_t name(Kind kind, size_t index);  // The next Func or Loop.
 
-  // These check them. `count` ids from `id` on must be of one Array.
+  // These check and resolve ids. The `count` ids from `id` on must belong to one Array.
   uint32_t indexOf(hcommCcuId_t id, Kind kind, uint32_t count = 1) const;
   static bool is(hcommCcuId_t id, Kind kind);
   ccu::Variable variable(hcommCcuId_t id, uint32_t count = 1) const;

@@ -70,7 +70,7 @@ class AddRmsNorm {
         const Tile slice = sliceOf(rank);
         if (rank != rank_) DataCopy(slotOf(rank_, rank), input_[slice.offset], slice.count);
       }
-      chunk.offset == 0 ? meetAndCompareResiduals() : SyncRanks();
+      chunk.offset == 0 ? syncAndCompareResiduals() : SyncRanks();
 
       const Tile own = sliceOf(rank_);
       const GlobalTensor<T> result = slotOf(after(rank_), rank_);
@@ -105,7 +105,7 @@ class AddRmsNorm {
 
   // Sharing the addition is right only if the ranks start from one residual. Comparing a sample, in
   // the slot that each rank has for itself, catches a caller who thinks that each has its own.
-  void meetAndCompareResiduals() {
+  void syncAndCompareResiduals() {
     const auto sampleOf = [&](int rank) { return StagingOf<T>(rank)[rank * tiling_.slot]; };
     const size_t count = std::min(kSampleLength, tiling_.count);
     DataCopy(sampleOf(rank_), residual_, count);
@@ -115,14 +115,14 @@ class AddRmsNorm {
            "the ranks' residuals differ, and must be the same");
   }
 
-  // For a piece of the run that begins at `start`, whose other terms the peers have staged.
+  // Adds the sum over all ranks to one piece of the residual. `piece` counts from element `start`.
   void addSum(size_t start, Tile piece, std::invocable<int> auto stagedBy) {
     const auto termOf = [&](int rank) -> Source<T> {
       if (rank == rank_) return input_[start + piece.offset];
       return stagedBy(rank)[piece.offset];
     };
     // Of two ranks, each is the only reader of the other's slot, and its next writer. Summing there
-    // takes those lines over now, in the shadow of the arithmetic.
+    // takes those lines over now, overlapped with the arithmetic.
     Tensor<T> sum = sum_;
     if (ranks_ == 2) sum = stagedBy(1 - rank_)[piece.offset];
     Sum(sum, ranks_, termOf, piece.count);
@@ -130,7 +130,7 @@ class AddRmsNorm {
     Add(residual, residual, sum, piece.count);
   }
 
-  // Does the rows that are complete. Their input has been read, so it may be the output.
+  // Normalises the rows that are complete. Their input has been read, so it may be the output.
   void normaliseUpTo(size_t end) {
     while (normalised_ + tiling_.hidden <= end) normaliseRow(residual_[normalised_]);
   }

@@ -8,9 +8,9 @@
 
 namespace hcomm::runtime {
 
-// What the host works out for it.
+// The kernel's arguments, which the host computes.
 struct AddRmsNormTiling {
-  // Of each rank's staging, in elements.
+  // How many elements of each rank's staging the kernel uses.
   size_t stagedElements(int ranks) const {
     const size_t chunk = twoShot ? ranks * slot : slot;
     return count > chunk ? 2 * chunk : chunk;

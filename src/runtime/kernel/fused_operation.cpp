@@ -1,5 +1,4 @@
-#include "runtime/kernel/fused_operation.h"
-
+// Launches the kernel of AllReduceAddRmsNorm.
 #include <bit>
 
 #include "device/scheduler.h"
@@ -23,7 +22,7 @@ void checkOverlaps(const AddRmsNormTiling& call) {
   }
 }
 
-// Every rank chooses alike, from what they have all agreed on.
+// Every rank makes the same choice, because it depends only on values that they agree on.
 void chooseChunks(AddRmsNormTiling& call, DataType type, const ops::Tuning& tuning) {
   const int ranks = tuning.machine.ranks;
   call.twoShot = ranks > 1 && call.input.size() >= tuning.twoShotFrom;

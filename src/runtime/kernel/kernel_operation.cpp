@@ -24,14 +24,6 @@ class OwningLaunch final : public device::Work {
 
 }  // namespace
 
-void KernelOperation::listCommunicators(std::vector<hcommComm_t>& list) const {
-  if (communicator) list.push_back(communicator->handle());
-}
-
-void KernelOperation::noteDropped() const noexcept {
-  if (communicator) communicator->devComm().errorState.noteDroppedCall();
-}
-
 std::shared_ptr<device::Work> KernelOperation::launch(bool /*fromGraph*/) {
   if (!communicator) {
     return std::make_shared<OwningLaunch<vector::LoneLaunch>>(shared_from_this(), kernel);

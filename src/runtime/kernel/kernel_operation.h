@@ -1,24 +1,29 @@
-// A kernel that runs later: on a stream, in a group or in a graph.
+// Launches of vector-core kernels: the user's own, and the built-in AllReduceAddRmsNorm.
 #pragma once
 
 #include "device/vector/kernel.h"
 #include "runtime/communicator.h"
+#include "runtime/kernel/add_rms_norm.h"
 #include "runtime/streams/operation.h"
 
 namespace hcomm::runtime {
 
-// A subclass owns what the Kernel points to, and says how its buffers are rebound.
+// A kernel that runs later. A subclass owns what the Kernel points to, and rebinds its buffers.
 class KernelOperation : public Operation {
  public:
-  void listCommunicators(std::vector<hcommComm_t>& list) const final;
-  void noteDropped() const noexcept final;
   std::shared_ptr<device::Work> launch(bool fromGraph) final;
 
  protected:
-  explicit KernelOperation(std::shared_ptr<Communicator> owner) : communicator(std::move(owner)) {}
+  explicit KernelOperation(std::shared_ptr<Communicator> owner) : Operation(std::move(owner)) {}
 
-  const std::shared_ptr<Communicator> communicator;  // May be null.
   vector::Kernel kernel{};
 };
+
+// In user_kernel.cpp. Copies the kernel's name and arguments.
+std::shared_ptr<Operation> userKernelOperation(const hcommKernel_t& given);
+
+// In fused_operation.cpp. The caller fills in `call` up to epsilon, and this chooses the chunks.
+void issueAddRmsNorm(AddRmsNormTiling call, hcommDataType_t type, hcommComm_t comm,
+                     hcommStream_t stream);
 
 }  // namespace hcomm::runtime

@@ -1,5 +1,4 @@
-#include "runtime/kernel/user_kernel.h"
-
+// A launch of a user's vector-core kernel.
 #include <cstring>
 
 #include "core/quote.h"

@@ -26,8 +26,9 @@ Afd::Afd(Communicator& communicator, const hcommAfdConfig_t& config)
       shape_(shapeOf(config, communicator.self().ranks)),
       layout_(shape_) {
   if (!isExpert()) peers_.push_back(shape_.expertOf(rank_));
-  for (int slot = 0; isExpert() && slot < shape_.slotsInUse(rank_); ++slot)
+  for (int slot = 0; isExpert() && slot < shape_.slotsInUse(rank_); ++slot) {
     peers_.push_back(shape_.rankInSlot(rank_, slot));
+  }
   try {
     requireAgreement();
     requireLinks();
@@ -71,7 +72,7 @@ void Afd::requireLinks() const {
   }
 }
 
-// A rank gives pages to its own part, and to its mirror of each distant peer's.
+// A rank backs with memory its own part of the window, and its mirror of each remote peer's part.
 void Afd::openWindow() {
   std::vector<uint64_t> usedBytes(shape_.ranks);
   usedBytes[rank_] = layout_.partBytes(isExpert());
@@ -94,7 +95,7 @@ void Afd::openDirections() {
   engine_ = communicator_->planner().usualEngine();
   const CcuConfig& ccu = communicator_->config().ccu;
   engines::EnginePair pair = engines::makePairwiseEngines(engine_, devComm_, ccu);
-  // Every engine posts the same notices, so a rank can fall back alone.
+  // Every engine posts the same pair flags, so a rank can fall back alone.
   if (!pair) {
     communicator_->log().write(LogLevel::kWarn,
                                fmt::format("a2e and e2a use AICPU_TS instead of {}, because {}",
@@ -152,14 +153,13 @@ void Afd::begin(Direction direction, uint64_t batch, Buffers buffers) {
     }
     buffers.rows = {buffers.rows.data(), rows * shape_.returnBytes};
   }
-  const Bytes boundingRange = boundingRangeOf(
+  const Bytes range = boundingRangeOf(
       {buffers.rows, buffers.ids, buffers.scales, buffers.batchSizes, buffers.activeMask});
   DirectionState& own = *directions_[direction];
   ops::writeAfdTable(
       own.table, layout_, batch, buffers.tokens,
-      {offsetIn(boundingRange, buffers.rows), offsetIn(boundingRange, buffers.ids),
-       offsetIn(boundingRange, buffers.scales), offsetIn(boundingRange, buffers.batchSizes),
-       offsetIn(boundingRange, buffers.activeMask)});
+      {offsetIn(range, buffers.rows), offsetIn(range, buffers.ids), offsetIn(range, buffers.scales),
+       offsetIn(range, buffers.batchSizes), offsetIn(range, buffers.activeMask)});
   own.pairFlags.open(own.signature);
   for (size_t slot = 0; direction == kOut && isExpert() && slot < peers_.size(); ++slot) {
     const uint64_t batchSlot = peers_[slot] * window_->mapping->stride() + layout_.batchSlot(batch);
@@ -168,8 +168,8 @@ void Afd::begin(Direction direction, uint64_t batch, Buffers buffers) {
   }
   devComm_.segment->rankState(rank_).recorder.noteMicroBatch(own.signature);
   const bool sends = isExpert() == (direction == kBack);
-  own.engine->submit(launchOf(own.plan, own.signature, sends ? boundingRange : Bytes(),
-                              sends ? Bytes() : boundingRange, own.table),
+  own.engine->submit(launchOf(own.plan, own.signature, sends ? range : Bytes(),
+                              sends ? Bytes() : range, own.table),
                      own.runner.begin());
 }
 
@@ -180,7 +180,7 @@ bool Afd::advance(Direction direction) {
   return true;
 }
 
-// Between a round trip's a2e and its e2a, while nobody writes its trays.
+// Call only between a micro-batch's a2e and its e2a, while nobody writes its batch slots.
 uint64_t Afd::rowsOf(uint64_t batch) const {
   const auto tokensOf = [&](int rank) {
     uint64_t tokens = 0;
@@ -194,7 +194,7 @@ uint64_t Afd::rowsOf(uint64_t batch) const {
   return rows;
 }
 
-// Each reader has its own, so that it follows the writer's last notice to that reader.
+// Each reader has its own flag, which arrives after the writer's last pair flag to that reader.
 std::atomic<uint64_t>& Afd::closedFlag(int writer, int reader) const {
   const uint64_t offset = ops::AfdLayout::kClosed + (shape_.isExpert(writer) ? kWord : 0);
   return *reinterpret_cast<std::atomic<uint64_t>*>(

@@ -13,18 +13,18 @@
 
 namespace hcomm::runtime {
 
-// Its calls are errands. They take no turn among the collectives, and each way has an engine of its
-// own, so that a micro-batch can go out while an earlier one waits for its answer.
+// Its calls are p2p requests, so they are not ordered with the collectives. Each direction has its
+// own engine, so that a micro-batch can go out while an earlier one waits for its answer.
 class Afd {
  public:
   enum Direction : uint8_t { kOut, kBack };
 
-  // The expert rank's rows are as many as there is room for. Those of an e2a are only a start,
-  // because their number is known once the a2e has run.
+  // In an expert rank's a2e, `rows` spans the whole capacity. In an e2a it gives only the start,
+  // because the number of rows is known only once the a2e has run.
   struct Buffers {
     Bytes rows, ids, scales, batchSizes, activeMask;
     uint64_t tokens = 0;
-    uint64_t mostRowBytes = UINT64_MAX;  // Of an e2a, if a rebinding has said.
+    uint64_t mostRowBytes = UINT64_MAX;  // An e2a's limit, if a rebinding sets one.
   };
 
   // Collective. The caller holds the communicator's handle, and has checked `config`.
@@ -42,9 +42,9 @@ class Afd {
   EngineKind engine() const { return engine_; }
   const std::vector<int>& peers() const { return peers_; }
 
-  // The rest is for whoever holds the courier's lock.
+  // The remaining methods need the P2pContext's lock.
 
-  // Gives a call its round trip's number. One that is out of order fails the communicator.
+  // Returns the call's micro-batch number. A call that is out of order fails the communicator.
   uint64_t enqueue(Direction direction);
   // Whether the next e2a is known to move rows, because its a2e has run.
   bool owesRows() const;
@@ -89,13 +89,5 @@ class Afd {
   EngineKind engine_{};
   std::array<std::unique_ptr<DirectionState>, 2> directions_;
 };
-
-template <>
-struct HandleTraits<hcommAfd_t> {
-  using Object = Afd;
-  static constexpr const char* kName = "AFD";
-  static constexpr uint64_t kTag = kAfdTag;
-};
-using Afds = Handles<hcommAfd_t>;
 
 }  // namespace hcomm::runtime

@@ -1,4 +1,4 @@
-// One a2e or e2a, as pairwise work.
+// One a2e or e2a, as a point-to-point request.
 #pragma once
 
 #include "runtime/moe/afd.h"
@@ -35,6 +35,6 @@ struct AfdArgs {
   Afd::Buffers buffers;
 };
 
-void issueAfd(AfdArgs request, hcommStream_t stream);
+void issueAfd(AfdArgs args, hcommStream_t stream);
 
 }  // namespace hcomm::runtime

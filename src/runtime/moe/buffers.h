@@ -1,4 +1,4 @@
-// Checks of the matrices that these operators take, and how several become one region of a Plan.
+// Checks the matrices of MoE calls, and joins several buffers into one region of a Plan.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace hcomm::runtime {
 
-// From the first byte of any of them to the last. The Plan's table says where each lies in it.
+// The smallest range that covers all the buffers. The Plan's table says where each lies in it.
 inline Bytes boundingRangeOf(std::initializer_list<Bytes> buffers) {
   uint64_t begin = UINT64_MAX;
   uint64_t end = 0;
@@ -20,8 +20,8 @@ inline Bytes boundingRangeOf(std::initializer_list<Bytes> buffers) {
   return end == 0 ? Bytes() : Bytes(toPointer<const std::byte>(begin), end - begin);
 }
 
-inline uint64_t offsetIn(Bytes boundingRange, Bytes buffer) {
-  return buffer.empty() ? 0 : toWord(buffer.data()) - toWord(boundingRange.data());
+inline uint64_t offsetIn(Bytes range, Bytes buffer) {
+  return buffer.empty() ? 0 : toWord(buffer.data()) - toWord(range.data());
 }
 
 struct NamedBuffer {

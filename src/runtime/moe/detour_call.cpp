@@ -27,19 +27,20 @@ class DetourCall final : public MultiLaunchCall {
     Fingerprint members;
     for (const int member : request_.paths.members()) members.add(member);
     moe().pairFlags.open(call.signature, members.word());
-    for (const auto& [peer, offset, count] : moe().detours.lastPairFlags())
+    for (const auto& [peer, offset, count] : moe().detours.lastPairFlags()) {
       moe().pairFlags.addAwaited({peer, offset, count});
+    }
     segment().rankState(self().rank).recorder.noteDetour(call.signature);
     begin(launchOf(findPlan(), call.signature, call.input, call.output, moe().table));
     return true;
   }
 
   const plan::Plan& findPlan() const {
-    const ops::DetourPlanKey planKey =
+    const ops::DetourPlanKey key =
         moe().detours.planKeyFor(request_.call.signature, request_.paths, request_.call.inPlace);
-    const auto found = moe().detourPlans.find(planKey);
+    const auto found = moe().detourPlans.find(key);
     if (found != moe().detourPlans.end()) return found->second;
-    return moe().detourPlans[planKey] = moe().detours.makePlan(planKey);
+    return moe().detourPlans[key] = moe().detours.makePlan(key);
   }
 
   void reservePages() const {

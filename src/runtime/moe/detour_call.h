@@ -1,4 +1,4 @@
-// One AlltoAll or ReduceScatter detour, as work that takes a turn.
+// One AlltoAll or ReduceScatter detour, which is ordered with the collectives.
 #pragma once
 
 #include "ops/moe/paths.h"

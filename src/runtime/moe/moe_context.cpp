@@ -3,9 +3,9 @@
 namespace hcomm::runtime {
 namespace {
 
-// Detours keep their place among the collectives. So a peer that has opened a later collective, and
-// has not posted, has left this detour out.
-std::optional<Error> overtaking(const transport::Segment& segment, int peer) {
+// Detours are ordered with the collectives. So a peer that has opened a later collective without
+// setting its pair flag has skipped this detour.
+std::optional<Error> skippedDetourError(const transport::Segment& segment, int peer) {
   const auto collectivesOf = [&](int rank) {
     return segment.rankState(rank).recorder.collectives();
   };
@@ -26,6 +26,6 @@ MoeContext::MoeContext(device::DeviceComm& devComm)
       pairFlags(*devComm.segment, devComm.errorState,
                 {devComm.segment->at(devComm.segment->layout().firstRelay()),
                  devComm.segment->layout().relays().totalBytes()},
-                [&devComm](int peer) { return overtaking(*devComm.segment, peer); }) {}
+                [&devComm](int peer) { return skippedDetourError(*devComm.segment, peer); }) {}
 
 }  // namespace hcomm::runtime

@@ -12,7 +12,7 @@
 
 namespace hcomm::runtime {
 
-// For whoever has the lane's turn.
+// Only the call that has the turn in the call order may use it.
 struct MoeContext {
   explicit MoeContext(device::DeviceComm& devComm);
 

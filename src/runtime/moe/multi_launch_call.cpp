@@ -10,10 +10,9 @@ MultiLaunchCall::MultiLaunchCall(std::shared_ptr<Communicator> communicator, Sig
       ticket_(devComm_.callOrder, devComm_.errorState) {}
 
 std::optional<transport::WaitReason> MultiLaunchCall::advance(const device::Drive& drive) {
-  const auto waitReason =
-      devComm_.advanceInTurn(ticket_, [&] { return runLaunches(drive.inspect); });
-  if (!waitReason && refusal_) throw Error(*refusal_);
-  return waitReason;
+  const auto blocked = devComm_.advanceInTurn(ticket_, [&] { return runLaunches(drive.inspect); });
+  if (!blocked && refusal_) throw Error(*refusal_);
+  return blocked;
 }
 
 std::optional<transport::WaitReason> MultiLaunchCall::runLaunches(bool inspect) {
@@ -21,7 +20,7 @@ std::optional<transport::WaitReason> MultiLaunchCall::runLaunches(bool inspect) 
   try {
     do {
       if (launches_ != 0) {
-        if (const auto waitReason = advanceLaunch(inspect)) return waitReason;
+        if (const auto blocked = advanceLaunch(inspect)) return blocked;
       }
       devComm_.flags.close();
     } while (beginNext());

@@ -1,5 +1,5 @@
 // A call that holds its communicator's turn for one or more launches, each prepared when the one
-// before has finished. So it can depend on what earlier work wrote, and on what the peers say.
+// before has finished. So it can depend on what earlier work wrote, and on what the peers sent.
 #pragma once
 
 #include "device/work.h"
@@ -28,6 +28,7 @@ class MultiLaunchCall : public device::Work {
 
   Communicator& communicator() const { return *communicator_; }
   MoeContext& moe() const { return moe_; }
+  Signature signature() const { return call_.signature; }
   Membership self() const { return communicator_->self(); }
 
  private:

@@ -11,13 +11,12 @@
 namespace hcomm::runtime {
 namespace {
 
-// What both calls do: gather a CallArgs from each rank, and later run an itinerary.
+// The steps that dispatch and combine share: gather every rank's CallArgs, and run a row schedule.
 template <class CallArgs>
 class RoutedCall : public MultiLaunchCall {
  protected:
   RoutedCall(std::shared_ptr<Communicator> communicator, Collective collective)
-      : MultiLaunchCall(std::move(communicator), Signature(collective, 0, {}, {}, 0)),
-        collective_(collective) {}
+      : MultiLaunchCall(std::move(communicator), Signature(collective, 0, {}, {}, 0)) {}
 
   void beginArgsExchange(const CallArgs& own) {
     static_assert(std::has_unique_object_representations_v<CallArgs> && sizeof own % kWord == 0 &&
@@ -39,13 +38,11 @@ class RoutedCall : public MultiLaunchCall {
         std::mem_fn(&CallArgs::Common::describe));
   }
 
-  void beginRowSchedule(const ops::RowSchedulePlanKey& planKey, Bytes input, Bytes output) {
+  void beginRowSchedule(const ops::RowSchedulePlanKey& key, Bytes input, Bytes output) {
     auto& plans = moe().rowSchedulePlans;
-    if (!plans.contains(planKey))
-      plans[planKey] = ops::rowSchedulePlan(planKey, self().rank, tuning().machine);
+    if (!plans.contains(key)) plans[key] = ops::rowSchedulePlan(key, self().rank, tuning().machine);
     moe().rowSchedule.writeTo(moe().table);
-    plan::Launch launch =
-        launchOf(plans[planKey], Signature(collective_, 0, {}, {}, 0), input, output, moe().table);
+    plan::Launch launch = launchOf(plans[key], signature(), input, output, moe().table);
     launch.stageBytes = moe().rowSchedule.stageBytes();
     begin(launch);
   }
@@ -53,7 +50,6 @@ class RoutedCall : public MultiLaunchCall {
   const ops::Tuning& tuning() const { return communicator().planner().tuning(); }
 
  private:
-  const Collective collective_;
   CallArgs own_{};
 };
 
@@ -65,14 +61,14 @@ class DispatchCall final : public RoutedCall<DispatchCallArgs> {
  private:
   bool beginNext() override {
     switch (step_++) {
-      case 0: state(); return true;
+      case 0: shareArgs(); return true;
       case 1: shareIds(); return true;
       case 2: moveRows(); return true;
       default: return false;
     }
   }
 
-  void state() {
+  void shareArgs() {
     RoutingRecord& record = *request_.record;
     record.routing.reset();
     record.number =
@@ -107,7 +103,7 @@ class DispatchCall final : public RoutedCall<DispatchCallArgs> {
                          static_cast<int>(request_.experts));
     std::ranges::copy(std::as_bytes(routing.countsAt(self().rank)),
                       const_cast<std::byte*>(request_.counts.data()));
-    // This rank's own shortage comes first, since that is what its caller can mend.
+    // Check this rank's capacity first, since that is the one that its caller can fix.
     for (int step = 0; step < self().ranks; ++step) {
       const int rank = (self().rank + step) % self().ranks;
       if (routing.rowsAt(rank) <= argsOf(rank).capacity) continue;
@@ -136,13 +132,13 @@ class CombineCall final : public RoutedCall<CombineCallArgs> {
  private:
   bool beginNext() override {
     switch (step_++) {
-      case 0: state(); return true;
+      case 0: shareArgs(); return true;
       case 1: sumRows(); return true;
       default: return false;
     }
   }
 
-  void state() {
+  void shareArgs() {
     beginArgsExchange({{request_.record->number, static_cast<uint32_t>(request_.format.hidden),
                         static_cast<uint32_t>(request_.format.type)},
                        request_.rows.size() / request_.format.bytes()});

@@ -1,5 +1,5 @@
-// Dispatch and combine. Each begins with the ranks telling each other their arguments, so that all
-// of them refuse what one of them must.
+// Dispatch and combine. Each first gathers every rank's arguments, so that if one rank must refuse
+// the call, all do.
 #pragma once
 
 #include <optional>
@@ -15,18 +15,10 @@ namespace hcomm::runtime {
 struct RoutingRecord {
   hcommComm_t comm;
   uint64_t tokens, topk;
-  // For whoever has the turn.
+  // Only the call that has the turn may use these.
   uint64_t number = 0;                  // Of the dispatch, among the communicator's collectives.
   std::optional<ops::Routing> routing;  // Unless the dispatch has yet to run, or was refused.
 };
-
-template <>
-struct HandleTraits<hcommRouting_t> {
-  using Object = RoutingRecord;
-  static constexpr const char* kName = "routing";
-  static constexpr uint64_t kTag = kRoutingTag;
-};
-using Routings = Handles<hcommRouting_t>;
 
 struct DispatchRequest {
   void requireBuffersApart() const;

@@ -11,7 +11,7 @@ namespace hcomm::runtime {
 // Its Plans never wait, so each is finished when its doorbell returns.
 class Copier {
  public:
-  // A long copy goes in pieces of this, so that other transfers and an abort get a turn.
+  // A long copy goes in pieces of this size, so that other transfers and an abort can run between.
   static constexpr uint64_t kPieceBytes = 4 * kMiB;
 
   Copier(std::unique_ptr<engines::Engine> engine, Telemetry& telemetry);
@@ -19,7 +19,7 @@ class Copier {
   void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
     run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
   }
-  // Returns false if the kernel refuses.
+  // Reads the memory of rank `owner`. Returns false if the operating system refuses.
   [[nodiscard]] bool pull(std::byte* to, int owner, uint64_t from, uint64_t bytes);
 
  private:

@@ -37,18 +37,18 @@ void P2pRequest::retire() {
 
 std::optional<transport::WaitReason> P2pRequest::advance(const device::Drive& drive) {
   try {
-    if (const auto waitReason = takeSteps(drive)) return waitReason;
+    if (const auto reason = takeSteps(drive)) return reason;
   } catch (const Error&) {
-    if (drive.briefOnly) return transport::kWaitForThread;  // What follows may have to wait.
+    if (drive.briefOnly) return transport::kWaitForThread;  // abandon() may have to wait.
     abandon();
-    retire();  // After the error has stuck, so that whoever sees the courier idle sees it too.
+    retire();  // After the error is stored, so a thread that sees no pending request sees it too.
     throw;
   }
   retire();
   return std::nullopt;
 }
 
-// A query waits for no lock, and takes few steps, since those may also move others' large messages.
+// A query waits for no lock, and takes few steps, as a step may move another request's data.
 std::optional<transport::WaitReason> P2pRequest::takeSteps(const device::Drive& drive) {
   constexpr int kMostStepsOfQuery = 8;
   for (int steps = 0;;) {
@@ -61,7 +61,7 @@ std::optional<transport::WaitReason> P2pRequest::takeSteps(const device::Drive& 
     try {
       devComm().errorState.require();
       if (track() != nullptr && !started_) started_ = track()->restart();
-      const Outcome outcome = stepOrSettle(drive);
+      const Outcome outcome = stepOrFlush(drive);
       if (outcome.finished) return std::nullopt;
       if (outcome.waitReason) return outcome.waitReason;
     } catch (...) {
@@ -70,8 +70,8 @@ std::optional<transport::WaitReason> P2pRequest::takeSteps(const device::Drive& 
   }
 }
 
-Outcome P2pRequest::stepOrSettle(const device::Drive& drive) {
-  if (ticket_) return settle(drive.inspect);
+Outcome P2pRequest::stepOrFlush(const device::Drive& drive) {
+  if (ticket_) return flush(drive.inspect);
   if (drive.earlier != nullptr) onEarlierError(*drive.earlier);
   Outcome outcome = step();
   if (outcome.waitReason && drive.inspect) outcome = inspect(*outcome.waitReason);
@@ -82,8 +82,8 @@ Outcome P2pRequest::stepOrSettle(const device::Drive& drive) {
   return {};
 }
 
-// On one host, what an errand has posted outlives its process. On a network it must first be sent.
-Outcome P2pRequest::settle(bool inspect) {
+// Data in shared memory outlives its sender. Data for another host must go before the request ends.
+Outcome P2pRequest::flush(bool inspect) {
   transport::Network& network = *devComm().segment->network();
   if (network.hasSent(awaited(), *ticket_)) return {.finished = true};
   const auto describeTimeout = [&](double seconds) {
@@ -108,12 +108,12 @@ void P2pRequest::traceAs(EngineKind engine, std::string_view algorithm) const {
   if (started_) track()->call({describe(), nameOf(engine), algorithm, *started_, true});
 }
 
-Outcome P2pRequest::inspect(const transport::WaitReason& waitReason) {
+Outcome P2pRequest::inspect(const transport::WaitReason& reason) {
   const std::vector<int> peers = awaited();
-  Outcome outcome{.waitReason = waitReason};
+  Outcome outcome{.waitReason = reason};
   const auto isStillBlocked = [&] {
     outcome = step();
-    return outcome.waitReason && outcome.waitReason->progress() == waitReason.progress() &&
+    return outcome.waitReason && outcome.waitReason->progress() == reason.progress() &&
            awaited() == peers;
   };
   const auto describeTimeout = [&](double seconds) {
@@ -121,7 +121,7 @@ Outcome P2pRequest::inspect(const transport::WaitReason& waitReason) {
     return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) in {}; {}", segment.rank(), seconds,
                        describe(), segment.recentCalls(peers.empty() ? segment.rank() : peers[0]));
   };
-  timer_.check({waitReason.progress(), peers, isStillBlocked, describeTimeout});
+  timer_.check({reason.progress(), peers, isStillBlocked, describeTimeout});
   return outcome;
 }
 

@@ -1,4 +1,4 @@
-// A communicator's pairwise work: its state, its lock, and how a piece of it is run and watched.
+// A communicator's point-to-point state, and the base class of the requests that use it.
 #pragma once
 
 #include <atomic>
@@ -19,10 +19,10 @@ class P2pContext {
   P2pContext(device::DeviceComm& devComm, LatestSelection& latest)
       : devComm_(devComm), latest_(latest), mailboxes_(*devComm.segment) {}
 
-  // Before any errand.
+  // Call before the first request.
   void open(EngineKind kind, std::unique_ptr<engines::Engine> engine, const ops::Tuning& tuning,
             std::optional<Algorithm> forced);
-  // After an error has stuck: returns once no errand will touch a user's buffer again.
+  // After a failure: returns once no request will touch a user's buffer again.
   void close();
 
   bool idle() const { return unfinished_.load(std::memory_order_acquire) == 0; }
@@ -39,11 +39,10 @@ class P2pContext {
   std::optional<Copier> copier_;
   std::optional<TagMatcher> matcher_;
   uint64_t streamedFrom_ = 0;
-  std::atomic<size_t> unfinished_ = 0;  // Its release publishes a finished errand's results.
+  std::atomic<size_t> unfinished_ = 0;  // Its release publishes a finished request's results.
 };
 
-// One send, receive, put, wait for signals, a2e or e2a. Errands take the courier's lock a step at a
-// time.
+// One send, receive, put, wait for signals, a2e or e2a. It locks the P2pContext for each step.
 class P2pRequest : public device::Work {
  public:
   static constexpr bool kTakesTurn = false;
@@ -58,15 +57,15 @@ class P2pRequest : public device::Work {
  protected:
   // These are called with the lock held, and only while the communicator is healthy.
   virtual Outcome step() = 0;
-  // Throws if the stall can never end. By default it asks that of the awaited ranks.
-  virtual Outcome inspect(const transport::WaitReason& waitReason);
-  // Before each step, if the work before it on its stream has failed.
+  // Throws if the wait can never end. By default it checks the awaited ranks and the timeout.
+  virtual Outcome inspect(const transport::WaitReason& reason);
+  // Called before each step if earlier work on the stream has failed.
   virtual void onEarlierError(const Error& /*error*/) {}
-  // Once it has finished: those to whom it may have sent something.
+  // The ranks that it waits for or, once it has finished, those that it may have sent to.
   virtual std::vector<int> awaited() const = 0;
   virtual std::string describe() const = 0;
 
-  // Without the lock, once it has failed.
+  // Called without the lock, once the request has failed.
   virtual void abandon() const {}
 
   [[nodiscard]] std::unique_lock<std::mutex> lock() const { return p2p_.lock(); }
@@ -75,14 +74,14 @@ class P2pRequest : public device::Work {
   Copier& copier() const { return *p2p_.copier_; }
   TagMatcher& matcher() const { return *p2p_.matcher_; }
   uint64_t streamedFrom() const { return p2p_.streamedFrom_; }
-  // An errand that moves no data has no algorithm.
+  // A request that moves no data has no algorithm.
   void noteFinished(std::optional<Algorithm> algorithm) const;
   void noteFinished(EngineAndAlgorithm selected) const;
 
  private:
   std::optional<transport::WaitReason> takeSteps(const device::Drive& drive);
-  Outcome stepOrSettle(const device::Drive& drive);
-  Outcome settle(bool inspect);
+  Outcome stepOrFlush(const device::Drive& drive);
+  Outcome flush(bool inspect);
   void traceAs(EngineKind engine, std::string_view algorithm) const;
   void retire();
   Track* track() const { return devComm().p2p.track; }
@@ -91,7 +90,7 @@ class P2pRequest : public device::Work {
   P2pContext& p2p_;
   transport::WaitTimer timer_{*devComm().segment, devComm().errorState};
   std::optional<Track::Time> started_;  // Only if it is traced.
-  std::optional<uint64_t> ticket_;      // The network's, once only sending is left.
+  std::optional<uint64_t> ticket_;      // Set when it only remains to flush the network.
   bool retired_ = false;
 };
 

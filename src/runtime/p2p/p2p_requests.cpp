@@ -26,7 +26,7 @@ Outcome MessageRequest::step() {
   return outcome;
 }
 
-// Any source will do, so one that has left in good order matters only if it was the last.
+// For a receive from any source, a rank that has left matters only if no other rank remains.
 std::vector<int> MessageRequest::awaited() const {
   if (transfer_.message.peer != HCOMM_ANY_SOURCE) return {transfer_.message.peer};
   const transport::Segment& segment = *devComm().segment;
@@ -57,12 +57,12 @@ Outcome PutRequest::step() {
   return {.finished = true};
 }
 
-// See transport/peer_writes.h. Like a small send, a put to a rank that has left is dropped.
+// See transport/shm/peer_writes.h. Like a small send, a put to a rank that has left is dropped.
 void PutRequest::write(std::span<const std::byte> piece) const {
   const transport::Segment& segment = *devComm().segment;
-  std::atomic<uint32_t>& mark = segment.rankState(segment.rank()).puttingTo;
-  mark.store(put_.peer + 1, std::memory_order_relaxed);
-  const ScopeExit lowered([&] { mark.store(0, std::memory_order_release); });
+  std::atomic<uint32_t>& puttingTo = segment.rankState(segment.rank()).puttingTo;
+  puttingTo.store(put_.peer + 1, std::memory_order_relaxed);
+  const ScopeExit lowered([&] { puttingTo.store(0, std::memory_order_release); });
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (segment.hasFailed(put_.peer)) devComm().errorState.requireNoKnownError();
   if (segment.hasLeft(put_.peer)) return;
@@ -77,9 +77,9 @@ std::string PutRequest::describe() const {
 Outcome WaitSignalRequest::step() {
   Outcome outcome;
   std::erase_if(waits_, [&](const hcommWaitSignalDesc_t& wait) {
-    const auto waitReason = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
-    if (!outcome.waitReason) outcome.waitReason = waitReason;
-    return !waitReason;
+    const auto reason = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
+    if (!outcome.waitReason) outcome.waitReason = reason;
+    return !reason;
   });
   outcome.finished = waits_.empty();
   if (outcome.finished) noteFinished(std::nullopt);

@@ -1,4 +1,4 @@
-// The kinds of pairwise work.
+// The point-to-point requests: send and receive, put, and wait for signals.
 #pragma once
 
 #include "runtime/p2p/p2p_context.h"
@@ -8,7 +8,7 @@ namespace hcomm::runtime {
 
 class MessageRequest final : public P2pRequest {
  public:
-  // Takes its place in the order of its peer, direction and tag at once.
+  // Enqueues the message at once, which fixes its order for its peer, direction and tag.
   MessageRequest(std::shared_ptr<Communicator> communicator, const Message& message);
   ~MessageRequest() override;
 
@@ -73,7 +73,7 @@ class WaitSignalRequest final : public P2pRequest {
   std::string describe() const override;
   void abandon() const override { devComm().shutOutPuts(); }
 
-  std::vector<hcommWaitSignalDesc_t> waits_;  // Those that have not been met.
+  std::vector<hcommWaitSignalDesc_t> waits_;  // Those not yet satisfied.
 };
 
 }  // namespace hcomm::runtime

@@ -13,15 +13,14 @@ using transport::MessageHeader;
 
 enum Kind : uint32_t { kEager, kRts, kCts, kFin, kFragment };
 
-// The words of every letter but a whole message open with the offer's number. An offer's go on with
-// where its buffer lies, and a reply's with how the data moves.
+// Indices into a header's words. Every header but an eager one starts with the RTS's number. An RTS
+// then says where the sender's buffer lies, and a CTS or FIN says which algorithm moves the data.
 enum Word : uint8_t { kNumber, kAddress, kWindowOffset, kHasWindowOffset, kAlgorithm = kAddress };
 
 bool isInline(uint64_t bytes) { return bytes <= sizeof(MessageHeader::words); }
 
-bool wants(const Message& receive, int sender, const MessageHeader& messageHeader) {
-  return receive.tag == messageHeader.tag &&
-         (receive.peer == sender || receive.peer == HCOMM_ANY_SOURCE);
+bool wants(const Message& receive, int sender, const MessageHeader& header) {
+  return receive.tag == header.tag && (receive.peer == sender || receive.peer == HCOMM_ANY_SOURCE);
 }
 
 void finish(TagMatcher::Transfer& transfer) {
@@ -45,15 +44,15 @@ void TagMatcher::enqueue(Transfer& transfer) {
     transfer.state = State::kUnposted;
     return unposted_[transfer.message.peer].push_back(transfer);
   }
-  const auto waiting = std::ranges::find_if(unclaimed_, [&](const UnexpectedMessage& incoming) {
-    return wants(transfer.message, incoming.sender, incoming.messageHeader);
+  const auto waiting = std::ranges::find_if(unexpected_, [&](const UnexpectedMessage& incoming) {
+    return wants(transfer.message, incoming.sender, incoming.header);
   });
-  if (waiting == unclaimed_.end()) {
+  if (waiting == unexpected_.end()) {
     transfer.state = State::kUnmatched;
     return unmatched_.push_back(transfer);
   }
   transfer.incoming = std::move(*waiting);
-  unclaimed_.erase(waiting);
+  unexpected_.erase(waiting);
   transfer.state = State::kMatched;
 }
 
@@ -68,11 +67,9 @@ Outcome TagMatcher::step(Transfer& transfer) {
   switch (transfer.state) {
     case State::kUnposted: outcome = post(transfer); break;
     case State::kStreaming: outcome = stream(transfer); break;
-    case State::kOffered:
+    case State::kSentRts:
     case State::kUnmatched:
-    case State::kCollecting:
-      outcome = peer == HCOMM_ANY_SOURCE ? listenToAll() : listen(peer);
-      break;
+    case State::kCollecting: outcome = peer == HCOMM_ANY_SOURCE ? pollAll() : pollPeer(peer); break;
     case State::kMatched: accept(transfer); break;
     case State::kReading: read(transfer); break;
     case State::kMustSendCts:
@@ -95,44 +92,41 @@ Outcome TagMatcher::post(Transfer& send) {
   if (&*std::ranges::find_if(unposted_[peer], sameTag) != &send) {
     return {.waitReason = transport::kWaitForThread};
   }
-  MessageHeader* messageHeader = mailboxes_.draft(peer);
-  if (messageHeader == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
+  MessageHeader* header = mailboxes_.draft(peer);
+  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
 
-  // The receiver is polling the letter's line, so that is written last and all at once.
-  const bool whole = buffer.size() <= mailboxes_.fragmentBytes();
+  // The receiver is polling the header's cache line, so that is written last and all at once.
+  const bool eager = buffer.size() <= mailboxes_.fragmentBytes();
   if (isInline(buffer.size())) {
     send.algorithm = Algorithm::kInline;
-    copier_.copy(reinterpret_cast<std::byte*>(messageHeader->words.data()), buffer.data(),
-                 buffer.size());
+    copier_.copy(reinterpret_cast<std::byte*>(header->words.data()), buffer.data(), buffer.size());
     finish(send);
-  } else if (whole) {
+  } else if (eager) {
     copier_.copy(mailboxes_.draftFragment(peer), buffer.data(), buffer.size());
     finish(send);
   } else {
-    const auto windowOffset = devComm_.windows.windowOffsetOf(buffer);
-
+    const auto offset = devComm_.windows.windowOffsetOf(buffer);
     send.rts = ++rtsCount_;
-    messageHeader->words = {send.rts, toWord(buffer.data()), windowOffset.value_or(0),
-                            windowOffset.has_value()};
-    send.state = State::kOffered;
+    header->words = {send.rts, toWord(buffer.data()), offset.value_or(0), offset.has_value()};
+    send.state = State::kSentRts;
     send.unlink();
     inProgress_.push_back(send);
   }
-  messageHeader->kind = whole ? kEager : kRts;
-  messageHeader->tag = send.message.tag;
-  messageHeader->bytes = buffer.size();
+  header->kind = eager ? kEager : kRts;
+  header->tag = send.message.tag;
+  header->bytes = buffer.size();
   mailboxes_.post(peer);
   return {};
 }
 
 Outcome TagMatcher::stream(Transfer& send) {
   const int peer = send.message.peer;
-  MessageHeader* messageHeader = mailboxes_.draft(peer);
-  if (messageHeader == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
+  MessageHeader* header = mailboxes_.draft(peer);
+  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
   const auto rest = send.message.buffer.subspan(send.moved);
   const uint64_t bytes = std::min(rest.size(), mailboxes_.fragmentBytes());
   copier_.copy(mailboxes_.draftFragment(peer), rest.data(), bytes);
-  *messageHeader = {kFragment, 0, bytes, {send.rts}};
+  *header = {kFragment, 0, bytes, {send.rts}};
   mailboxes_.post(peer);
   send.moved += bytes;
   if (bytes == rest.size()) finish(send);
@@ -143,21 +137,21 @@ Outcome TagMatcher::stream(Transfer& send) {
 
 void TagMatcher::accept(Transfer& receive) {
   const UnexpectedMessage& incoming = receive.incoming;
-  const MessageHeader& messageHeader = incoming.messageHeader;
-  match(receive, incoming.sender, messageHeader);
-  if (messageHeader.kind == kEager) {
-    copier_.copy(receive.message.buffer.data(), incoming.data.data(), messageHeader.bytes);
+  const MessageHeader& header = incoming.header;
+  match(receive, incoming.sender, header);
+  if (header.kind == kEager) {
+    copier_.copy(receive.message.buffer.data(), incoming.data.data(), header.bytes);
     return finish(receive);
   }
-  receive.rts = messageHeader.words[kNumber];
+  receive.rts = header.words[kNumber];
   receive.algorithm = choose(incoming);
   receive.state = receive.algorithm == Algorithm::kOneShot ? State::kMustSendCts : State::kReading;
 }
 
 Algorithm TagMatcher::choose(const UnexpectedMessage& rts) const {
   if (rts.sender == devComm_.segment->rank()) return Algorithm::kDirect;
-  return ops::chooseForMessage(rts.messageHeader.bytes,
-                               rts.messageHeader.words[kHasWindowOffset] != 0, tuning_, forced_);
+  return ops::chooseForMessage(rts.header.bytes, rts.header.words[kHasWindowOffset] != 0, tuning_,
+                               forced_);
 }
 
 void TagMatcher::read(Transfer& receive) {
@@ -171,15 +165,15 @@ void TagMatcher::read(Transfer& receive) {
   }
   receive.moved += bytes;
   if (bytes < rest.size()) return;
-  // A send that fails gives its buffer back to the user, but only after it has published why.
+  // A failed send publishes its error before its user regains the buffer, so check after reading.
   std::atomic_thread_fence(std::memory_order_acquire);
   devComm_.errorState.requireNoKnownError();
   receive.state = State::kMustSendFin;
 }
 
-// Returns false if the kernel refuses, or this rank has deregistered the window.
+// Returns false if the operating system refuses, or this rank has deregistered the window.
 bool TagMatcher::readPiece(const Transfer& receive, std::span<std::byte> piece) {
-  const MessageHeader& rts = receive.incoming.messageHeader;
+  const MessageHeader& rts = receive.incoming.header;
   const int sender = receive.message.peer;
   const uint64_t address = rts.words[kAddress] + receive.moved;
   if (sender == devComm_.segment->rank()) {
@@ -197,86 +191,83 @@ bool TagMatcher::readPiece(const Transfer& receive, std::span<std::byte> piece) 
 
 Outcome TagMatcher::reply(Transfer& receive) {
   const int peer = receive.message.peer;
-  MessageHeader* messageHeader = mailboxes_.draft(peer);
-  if (messageHeader == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
-  const bool taken = receive.state == State::kMustSendFin;
-  *messageHeader = {
-      taken ? kFin : kCts, 0, 0, {receive.rts, static_cast<uint64_t>(receive.algorithm)}};
+  MessageHeader* header = mailboxes_.draft(peer);
+  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
+  const bool fin = receive.state == State::kMustSendFin;
+  *header = {fin ? kFin : kCts, 0, 0, {receive.rts, static_cast<uint64_t>(receive.algorithm)}};
   mailboxes_.post(peer);
-  receive.state = taken ? State::kFinished : State::kCollecting;
-  if (!taken) inProgress_.push_back(receive);
+  receive.state = fin ? State::kFinished : State::kCollecting;
+  if (!fin) inProgress_.push_back(receive);
   return {};
 }
 
-void TagMatcher::match(Transfer& receive, int sender, const MessageHeader& messageHeader) const {
+void TagMatcher::match(Transfer& receive, int sender, const MessageHeader& header) const {
   receive.message.peer = sender;
-  if (messageHeader.bytes != receive.message.buffer.size()) {
+  if (header.bytes != receive.message.buffer.size()) {
     fail(hcommInvalidUsage,
          "a send and its receive disagree: rank {} sends {} bytes with tag {} to rank {}, which "
          "expects {}; {}",
-         sender, messageHeader.bytes, messageHeader.tag, devComm_.segment->rank(),
-         receive.message.buffer.size(), devComm_.segment->recentCalls(sender));
+         sender, header.bytes, header.tag, devComm_.segment->rank(), receive.message.buffer.size(),
+         devComm_.segment->recentCalls(sender));
   }
-  if (isInline(messageHeader.bytes)) receive.algorithm = Algorithm::kInline;
+  if (isInline(header.bytes)) receive.algorithm = Algorithm::kInline;
 }
 
-// ---- Incoming letters, which may be for any transfer ----
+// ---- Incoming headers, which may be for any transfer ----
 
-Outcome TagMatcher::listen(int peer) {
-  const MessageHeader* messageHeader = mailboxes_.peek(peer);
-  if (messageHeader == nullptr) return {.waitReason = mailboxes_.waitReasonForHeader(peer)};
-  handle(peer, *messageHeader);
+Outcome TagMatcher::pollPeer(int peer) {
+  const MessageHeader* header = mailboxes_.peek(peer);
+  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForHeader(peer)};
+  handle(peer, *header);
   mailboxes_.discard(peer);
   ++handled_;
   return {};
 }
 
-// Goes round the ranks from the one last heard, so that none is starved.
-Outcome TagMatcher::listenToAll() {
+// Polls the ranks round-robin, so that none is starved.
+Outcome TagMatcher::pollAll() {
   const int ranks = devComm_.segment->ranks();
   for (int tried = 0; tried < ranks; ++tried) {
     lastPolled_ = (lastPolled_ + 1) % ranks;
-    if (!listen(lastPolled_).waitReason) return {};
+    if (!pollPeer(lastPolled_).waitReason) return {};
   }
   return {.waitReason = transport::WaitReason{.style = devComm_.segment->agreedConfig().style,
                                               .otherProgress = handled_}};
 }
 
-void TagMatcher::handle(int sender, const MessageHeader& messageHeader) {
-  if (messageHeader.kind == kEager || messageHeader.kind == kRts)
-    return handleIncoming(sender, messageHeader);
-  Transfer& transfer =
-      inProgress(messageHeader.kind != kFragment, sender, messageHeader.words[kNumber]);
-  if (messageHeader.kind == kFragment) {
+void TagMatcher::handle(int sender, const MessageHeader& header) {
+  if (header.kind == kEager || header.kind == kRts) return handleIncoming(sender, header);
+  Transfer& transfer = inProgress(header.kind != kFragment, sender, header.words[kNumber]);
+  if (header.kind == kFragment) {
     const auto buffer = transfer.message.buffer;
-    copier_.copy(&buffer[transfer.moved], mailboxes_.peekFragment(sender), messageHeader.bytes,
+    copier_.copy(&buffer[transfer.moved], mailboxes_.peekFragment(sender), header.bytes,
                  streams(transfer));
-    transfer.moved += messageHeader.bytes;
+    transfer.moved += header.bytes;
     if (transfer.moved == buffer.size()) finish(transfer);
     return;
   }
-  transfer.algorithm = static_cast<Algorithm>(messageHeader.words[kAlgorithm]);
+  transfer.algorithm = static_cast<Algorithm>(header.words[kAlgorithm]);
   transfer.state = State::kStreaming;
-  if (messageHeader.kind == kFin) finish(transfer);
+  if (header.kind == kFin) finish(transfer);
 }
 
-void TagMatcher::handleIncoming(int sender, const MessageHeader& messageHeader) {
-  const std::byte* data = isInline(messageHeader.bytes)
-                              ? reinterpret_cast<const std::byte*>(messageHeader.words.data())
+void TagMatcher::handleIncoming(int sender, const MessageHeader& header) {
+  const std::byte* data = isInline(header.bytes)
+                              ? reinterpret_cast<const std::byte*>(header.words.data())
                               : mailboxes_.peekFragment(sender);
   const auto receive = std::ranges::find_if(unmatched_, [&](const Transfer& candidate) {
-    return wants(candidate.message, sender, messageHeader);
+    return wants(candidate.message, sender, header);
   });
-  const bool claimed = receive != unmatched_.end();
-  if (claimed && receive->started && messageHeader.kind == kEager) {
-    match(*receive, sender, messageHeader);
-    copier_.copy(receive->message.buffer.data(), data, messageHeader.bytes);
+  const bool matched = receive != unmatched_.end();
+  if (matched && receive->started && header.kind == kEager) {
+    match(*receive, sender, header);
+    copier_.copy(receive->message.buffer.data(), data, header.bytes);
     return finish(*receive);
   }
 
-  UnexpectedMessage incoming{sender, messageHeader};
-  if (messageHeader.kind == kEager) incoming.data.assign(data, data + messageHeader.bytes);
-  if (!claimed) return unclaimed_.push_back(std::move(incoming));
+  UnexpectedMessage incoming{sender, header};
+  if (header.kind == kEager) incoming.data.assign(data, data + header.bytes);
+  if (!matched) return unexpected_.push_back(std::move(incoming));
   receive->incoming = std::move(incoming);
   receive->state = State::kMatched;
   receive->unlink();
@@ -284,10 +275,10 @@ void TagMatcher::handleIncoming(int sender, const MessageHeader& messageHeader) 
 
 TagMatcher::Transfer& TagMatcher::inProgress(bool sending, int peer, uint64_t rts) {
   for (Transfer& transfer : inProgress_) {
-    if (transfer.message.sending == sending && transfer.message.peer == peer && transfer.rts == rts)
-      return transfer;
+    const Message& message = transfer.message;
+    if (message.sending == sending && message.peer == peer && transfer.rts == rts) return transfer;
   }
-  fail(hcommInternalError, "rank {} wrote about a message that is not under way", peer);
+  fail(hcommInternalError, "rank {} sent a header for a message that is not in progress", peer);
 }
 
 }  // namespace hcomm::runtime

@@ -1,12 +1,12 @@
-// The protocol of sends and receives: matches them, and carries their data through the mailboxes.
+// The protocol of sends and receives: matches them by tag, and moves their data through mailboxes.
 //
-// A message that fits one fragment is posted whole, and its send is then done. A longer one is
-// offered. Once a receive has claimed the offer, it either reads the sender's buffer itself and
-// replies Taken, or replies Grant, after which the sender streams the fragments.
+// A message that fits in one fragment is sent eagerly, and its send is then done. For a longer one
+// the sender posts an RTS (request to send). The matching receive either reads the sender's buffer
+// itself and replies FIN, or replies CTS (clear to send), and the sender then streams fragments.
 //
-// Letters are handled in order. One that nothing claims yet is set aside, so it can't block those
-// behind it, but only when some transfer needs to see past it: otherwise a fast sender just runs
-// out of slots.
+// Headers are handled in order. One that matches no receive goes to the unexpected queue, so that
+// it can't block those behind it. That happens only when some transfer needs to see past it:
+// otherwise a fast sender just runs out of slots.
 #pragma once
 
 #include <boost/intrusive/list.hpp>
@@ -32,7 +32,7 @@ struct Message {
   int* source = nullptr;
 };
 
-// What one step of pairwise work came to. With neither field set, there is more to do at once.
+// The result of one step of a p2p request. If neither field is set, step again at once.
 struct Outcome {
   bool finished = false;
   std::optional<transport::WaitReason> waitReason;
@@ -41,20 +41,19 @@ struct Outcome {
 // One thread uses it at a time.
 class TagMatcher {
  public:
-  // A whole message or an offer, as its receiver holds it.
+  // An eager message or an RTS that has arrived, but has not yet been delivered to a receive.
   struct UnexpectedMessage {
     int sender = 0;
-    transport::MessageHeader messageHeader{};
+    transport::MessageHeader header{};
     std::vector<std::byte> data;
   };
 
-  // One send or receive. It takes its place in the order when it is enrolled, but its buffer is
-  // left alone until it is first stepped.
+  // One send or receive. enqueue() fixes its order, but its buffer is untouched until step().
   struct Transfer : boost::intrusive::list_base_hook<
                         boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
     enum class State : uint8_t {
       kUnposted,
-      kOffered,
+      kSentRts,
       kStreaming,
       kUnmatched,
       kMatched,
@@ -71,7 +70,7 @@ class TagMatcher {
     State state{};
     bool started = false;
     Algorithm algorithm = Algorithm::kOneShot;
-    uint64_t rts = 0;  // The sender's number for it.
+    uint64_t rts = 0;  // The sender's serial number for its RTS.
     uint64_t moved = 0;
     UnexpectedMessage incoming;
   };
@@ -89,17 +88,17 @@ class TagMatcher {
 
   Outcome post(Transfer& send);
   Outcome stream(Transfer& send);
-  Outcome listen(int peer);
-  Outcome listenToAll();
+  Outcome pollPeer(int peer);
+  Outcome pollAll();
   void accept(Transfer& receive);
   Algorithm choose(const UnexpectedMessage& rts) const;
   void read(Transfer& receive);
   bool readPiece(const Transfer& receive, std::span<std::byte> piece);
   Outcome reply(Transfer& receive);
 
-  void handle(int sender, const transport::MessageHeader& messageHeader);
-  void handleIncoming(int sender, const transport::MessageHeader& messageHeader);
-  void match(Transfer& receive, int sender, const transport::MessageHeader& messageHeader) const;
+  void handle(int sender, const transport::MessageHeader& header);
+  void handleIncoming(int sender, const transport::MessageHeader& header);
+  void match(Transfer& receive, int sender, const transport::MessageHeader& header) const;
   Transfer& inProgress(bool sending, int peer, uint64_t rts);
   bool streams(const Transfer& transfer) const {
     return transfer.message.buffer.size() >= tuning_.streamedFrom;
@@ -110,10 +109,10 @@ class TagMatcher {
   Copier& copier_;
   const ops::Tuning tuning_;
   const std::optional<Algorithm> forced_;
-  std::vector<Transfers> unposted_;         // For each peer, in the order issued.
-  Transfers unmatched_;                     // In the order issued.
-  Transfers inProgress_;                    // Offered sends and granted receives.
-  std::list<UnexpectedMessage> unclaimed_;  // In the order of arrival.
+  std::vector<Transfers> unposted_;          // For each peer, in the order issued.
+  Transfers unmatched_;                      // In the order issued.
+  Transfers inProgress_;                     // Sends after their RTS, receives after their CTS.
+  std::list<UnexpectedMessage> unexpected_;  // In the order of arrival.
   uint64_t rtsCount_ = 0;
   uint64_t handled_ = 0;
   int lastPolled_ = 0;

@@ -22,9 +22,9 @@ struct Group {
 
 thread_local Group group;
 
-// Launches the operations in the order issued, and has those of each stream progress together.
-// Every handle is held throughout, so that nothing starts unless all can, and so that a stream has
-// its work in the order of the communicators' turns.
+// Launches the operations in the order issued, and runs those of each stream concurrently. Every
+// handle is held throughout, so that nothing starts unless all can, and so that each stream
+// receives its work in the communicators' call order.
 void launchTogether(std::span<const Issued> all, bool fromGraph) try {
   std::shared_ptr<device::Work> blocking;
   {
@@ -65,26 +65,26 @@ void launchTogether(std::span<const Issued> all, bool fromGraph) try {
   throw;
 }
 
-void runBootstrapCalls(const decltype(Group::bootstrapCalls)& bootstrapCalls) {
+void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
   std::vector<std::vector<std::function<void()>>> sequences;
   std::map<hcommComm_t, size_t> sequenceOf;
-  for (const auto& [comm, bootstrapCall] : bootstrapCalls) {
+  for (const auto& [comm, call] : calls) {
     const size_t index = comm == nullptr
                              ? sequences.size()
                              : sequenceOf.try_emplace(comm, sequences.size()).first->second;
     sequences.resize(std::max(sequences.size(), index + 1));
-    sequences[index].push_back(bootstrapCall);
+    sequences[index].push_back(call);
   }
   // A future that is dropped waits for its thread, so all have ended even if one throws.
   std::vector<std::future<void>> running;
   running.reserve(sequences.size());
   for (const auto& sequence : sequences) {
     running.push_back(std::async(std::launch::async, [&sequence] {
-      for (const auto& bootstrapCall : sequence) bootstrapCall();
+      for (const auto& call : sequence) call();
     }));
   }
-  // One rank's own failure makes the others time out or hear of it, and is the one to report.
-  const auto isSecondHand = [](const Error& error) {
+  // Report a rank's own failure, rather than the timeouts and remote errors that it causes.
+  const auto isSecondary = [](const Error& error) {
     return error.result() == hcommRemoteError || error.result() == hcommTimeout;
   };
   std::optional<Error> cause;
@@ -92,7 +92,7 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& bootstrapCalls) {
     try {
       each.get();
     } catch (const Error& error) {
-      if (!cause || (isSecondHand(*cause) && !isSecondHand(error))) cause = error;
+      if (!cause || (isSecondary(*cause) && !isSecondary(error))) cause = error;
     }
   }
   if (cause) throw Error(*cause);
@@ -128,12 +128,13 @@ void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream, 
 
 void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream) {
   if (isGrouped()) return issue(std::move(operation), stream);
-  Streams::Held(stream)->take(std::move(operation));
+  const Streams::Held held(stream);
+  held->isCapturing() ? held->capture(std::move(operation)) : held->push(operation->launch(false));
 }
 
-void runBootstrapCall(hcommComm_t comm, std::function<void()> bootstrapCall) {
-  if (!isGrouped()) return bootstrapCall();
-  group.bootstrapCalls.emplace_back(comm, std::move(bootstrapCall));
+void runBootstrapCall(hcommComm_t comm, std::function<void()> call) {
+  if (!isGrouped()) return call();
+  group.bootstrapCalls.emplace_back(comm, std::move(call));
 }
 
 }  // namespace hcomm::runtime

@@ -12,8 +12,8 @@
 
 namespace hcomm::runtime {
 
-// How many threads have a group open. Asking this first spares most calls a look at thread-local
-// storage. Relaxed: a thread cares only about its own part in it.
+// How many threads have a group open. Checking this first spares most calls a thread-local access.
+// Relaxed: a thread needs to see only its own changes.
 inline std::atomic<int> openGroups = 0;
 
 bool isInOwnGroup();
@@ -26,8 +26,8 @@ inline bool isBlocking(hcommStream_t stream) { return stream == nullptr && !isGr
 void startGroup();
 void endGroup();
 
-// Outside a group, the caller must hold no handle, and with a NULL stream they return once the
-// operation has finished. The second is for what isn't communication, and ignores groups.
+// Outside a group, the caller must hold no handle, and with a NULL stream both return once the
+// operation has finished. issueUngrouped() ignores groups, and is for local work and graphs.
 void issue(std::shared_ptr<Operation> operation, hcommStream_t stream);
 void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream,
                     bool isGraph = false);
@@ -35,9 +35,9 @@ void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream,
 // For a caller that holds the operation's communicator, and has a stream or an open group.
 void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream);
 
-// Runs a blocking meeting of ranks now, or at the group's end. There, those with the same non-null
-// `comm` run in order, and the rest at the same time, because they may be waiting for each other.
-void runBootstrapCall(hcommComm_t comm, std::function<void()> bootstrapCall);
+// Runs a blocking bootstrap call now, or at the end of the open group. There, calls with the same
+// non-null `comm` run in order, and the rest concurrently, as they may wait for each other.
+void runBootstrapCall(hcommComm_t comm, std::function<void()> call);
 
 // Holds several handles of one kind. Everyone takes them in the same order, and communicators
 // before streams, so no two threads can each hold what the other wants.
@@ -58,11 +58,5 @@ class HeldAll {
   std::vector<Handle> handles_;
   std::list<typename Handles<Handle>::Held> held_;
 };
-
-inline HeldAll<hcommComm_t> holdCommunicatorsOf(const Operation& operation) {
-  std::vector<hcommComm_t> list;
-  operation.listCommunicators(list);
-  return HeldAll(std::move(list));
-}
 
 }  // namespace hcomm::runtime

@@ -1,5 +1,7 @@
 #include "runtime/streams/operation.h"
 
+#include "runtime/communicator.h"
+
 namespace hcomm::runtime {
 namespace {
 
@@ -36,6 +38,14 @@ class Composite final : public Operation {
 };
 
 }  // namespace
+
+void Operation::listCommunicators(std::vector<hcommComm_t>& list) const {
+  if (communicator) list.push_back(communicator->handle());
+}
+
+void Operation::noteDropped() const noexcept {
+  if (communicator) communicator->devComm().errorState.noteDroppedCall();
+}
 
 std::shared_ptr<Operation> inSequence(Operations parts) {
   return std::make_shared<Composite>(std::move(parts), device::inSequence);

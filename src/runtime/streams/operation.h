@@ -9,29 +9,33 @@
 
 namespace hcomm::runtime {
 
+class Communicator;
 class Operation;
 using Operations = std::vector<std::shared_ptr<Operation>>;
 
 // The caller of launch() and rebound() holds the handle of each communicator that it lists.
 class Operation : public std::enable_shared_from_this<Operation> {
  public:
+  explicit Operation(std::shared_ptr<Communicator> owner = {}) : communicator(std::move(owner)) {}
   virtual ~Operation() = default;
 
-  virtual void listCommunicators(std::vector<hcommComm_t>& /*list*/) const {}
+  virtual void listCommunicators(std::vector<hcommComm_t>& list) const;
 
-  // Memory ran out before it could be launched. It fails every communicator that it involves.
-  virtual void noteDropped() const noexcept {}
+  // Fails every communicator that it involves, because memory ran out before it was launched.
+  virtual void noteDropped() const noexcept;
 
-  // Gives it its place in its communicator's order, so the work must be run.
+  // Enters the call in its communicator's call order, so the caller must run the returned work.
   virtual std::shared_ptr<device::Work> launch(bool fromGraph) = 0;
 
-  // Itself, or a copy with other buffers. Work that is already launched is not affected.
+  // Returns itself, or a copy with other buffers. Work that is already launched is not affected.
   virtual std::shared_ptr<Operation> rebound(const Rebinder& /*rebinder*/) {
     return shared_from_this();
   }
 
-  // While a graph is captured: takes on the operation that follows it, if it can.
+  // During graph capture: merges the next operation into this one, and returns whether it could.
   virtual bool absorb(const Operation& /*next*/) { return false; }
+
+  const std::shared_ptr<Communicator> communicator;  // Null in a local or composite operation.
 };
 
 std::shared_ptr<Operation> inSequence(Operations parts);

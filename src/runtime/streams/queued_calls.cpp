@@ -27,14 +27,8 @@ class Collectives final : public Operation {
  public:
   Collectives(std::shared_ptr<Communicator> owner,
               std::vector<std::shared_ptr<const Recorded>> recorded)
-      : communicator(std::move(owner)), calls(std::move(recorded)) {}
+      : Operation(std::move(owner)), calls(std::move(recorded)) {}
 
-  void listCommunicators(std::vector<hcommComm_t>& list) const override {
-    list.push_back(communicator->handle());
-  }
-  void noteDropped() const noexcept override {
-    communicator->devComm().errorState.noteDroppedCall();
-  }
   std::shared_ptr<device::Work> launch(bool fromGraph) override;
 
   std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
@@ -59,11 +53,10 @@ class Collectives final : public Operation {
     return true;
   }
 
-  const std::shared_ptr<Communicator> communicator;
   std::vector<std::shared_ptr<const Recorded>> calls;
 };
 
-// One launch of consecutive calls, in one turn.
+// One launch of consecutive calls, which share one turn in the call order.
 class Run final : public device::Work {
  public:
   Run(std::shared_ptr<const Collectives> operation, bool oneDoorbell)
@@ -85,15 +78,15 @@ class Run final : public device::Work {
     return devComm_.advanceInTurn(ticket_, [&]() -> std::optional<transport::WaitReason> {
       for (; call_ < operation_->calls.size(); ++call_) {
         devComm_.errorState.require();
-        if (const auto waitReason = advanceCall(*operation_->calls[call_], drive.inspect))
-          return waitReason;
+        if (const auto blocked = advanceCall(*operation_->calls[call_], drive.inspect))
+          return blocked;
       }
       return std::nullopt;
     });
   }
 
-  // Out of turn, a failure would wait for the call that is running. Within it, one of DIRECT would
-  // wait for the peers that are writing.
+  // Work is not brief if failing could block: before its turn, that waits for the running call, and
+  // in a DIRECT call it waits for the peers that are writing to this rank.
   bool isBrief() const override {
     uint64_t bytes = 0;
     for (const auto& recorded : operation_->calls) {
@@ -116,10 +109,10 @@ class Run final : public device::Work {
     const auto resubmit = [&](device::Queue& queue) {
       selected_ = communicator_.submitAgain(recorded.call, queue);
     };
-    const auto waitReason =
+    const auto blocked =
         runner_.advance(devComm_, inspect, resubmit, published_.load(std::memory_order_relaxed));
-    if (!waitReason) communicator_.endTurn(recorded.call, *std::exchange(selected_, std::nullopt));
-    return waitReason;
+    if (!blocked) communicator_.endTurn(recorded.call, *std::exchange(selected_, std::nullopt));
+    return blocked;
   }
 
   const std::shared_ptr<const Collectives> operation_;

@@ -6,7 +6,7 @@
 
 namespace hcomm::runtime {
 
-// For the issuing thread. The engine has done the caller's part of the work when it returns.
+// For the issuing thread. The engine records the call's descriptors before this returns.
 std::shared_ptr<Operation> deferCollective(Communicator& communicator, const Call& call);
 
 }  // namespace hcomm::runtime

@@ -8,39 +8,35 @@
 
 namespace hcomm::runtime {
 
-// AnyWork is made from the communicator and a Request, and its kTakesTurn says whether it has a
-// place among the collectives. Request::rebound() gives a copy with other buffers.
+// AnyWork is constructed from the communicator and a Request. Its kTakesTurn says whether it is
+// ordered with the collectives. Request::rebound() returns a copy with other buffers.
 template <class AnyWork, class Request>
 class DeferredRequest final : public Operation {
  public:
-  DeferredRequest(std::shared_ptr<Communicator> communicator, Request request)
-      : communicator_(std::move(communicator)), request_(std::move(request)) {}
+  DeferredRequest(std::shared_ptr<Communicator> owner, Request request)
+      : Operation(std::move(owner)), request_(std::move(request)) {}
 
   void listCommunicators(std::vector<hcommComm_t>& list) const override {
-    if (AnyWork::kTakesTurn) list.push_back(communicator_->handle());
-  }
-  void noteDropped() const noexcept override {
-    communicator_->devComm().errorState.noteDroppedCall();
+    if (AnyWork::kTakesTurn) list.push_back(communicator->handle());
   }
   std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
-    return std::make_shared<AnyWork>(communicator_, request_);
+    return std::make_shared<AnyWork>(communicator, request_);
   }
   std::shared_ptr<Operation> rebound(const Rebinder& rebinder) override {
-    return std::make_shared<DeferredRequest>(communicator_, request_.rebound(rebinder));
+    return std::make_shared<DeferredRequest>(communicator, request_.rebound(rebinder));
   }
 
  private:
-  const std::shared_ptr<Communicator> communicator_;
   const Request request_;
 };
 
-// Runs it now, or hands it to a stream, a group or a graph. The caller holds the communicator's
-// handle only if the work takes a turn. Other work goes on whatever other threads are blocked in.
+// Runs the request now, or hands it to a stream, a group or a graph. The caller holds the
+// communicator only if the work takes a turn, so p2p work never waits for a blocked thread.
 template <class AnyWork, class Request>
 void issueRequest(std::shared_ptr<Communicator> communicator, Request request,
                   hcommStream_t stream) {
   communicator->devComm().errorState.require();
-  communicating(communicator->handle(), [&] {
+  failCommOnOom(communicator->handle(), [&] {
     if (isBlocking(stream)) {
       AnyWork work(std::move(communicator), std::move(request));
       return device::driveToEnd(work);

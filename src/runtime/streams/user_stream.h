@@ -8,7 +8,7 @@
 
 namespace hcomm::runtime {
 
-// All but device() is for the thread that holds the handle.
+// Only the thread that holds the handle may call its methods, except for device().
 class UserStream {
  public:
   const std::shared_ptr<device::Stream>& device() const { return stream_; }
@@ -17,12 +17,7 @@ class UserStream {
 
   void push(const std::shared_ptr<device::Work>& work) { stream_->push(work); }
 
-  // The caller holds the operation's communicator.
-  void take(std::shared_ptr<Operation> operation) {
-    isCapturing() ? capture(std::move(operation)) : push(operation->launch(false));
-  }
-
-  // For what a graph cannot hold.
+  // Throws during a capture, for the calls that a graph cannot hold.
   void requireLive(const char* what) const {
     if (isCapturing()) {
       fail(hcommInvalidUsage, "a stream cannot {} while it is capturing a graph", what);

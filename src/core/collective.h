@@ -83,7 +83,7 @@ inline constexpr std::array kCollectiveTraits = std::to_array<CollectiveTraits>(
     {.name = "AfdCreate", .splitOutput = true, .bare = true},
     {.name = "A2e", .bare = true},
     {.name = "E2a", .bare = true},
-    // These two are the traffic of the AllGathers that they begin with.
+    // These two have the traits of the AllGathers that they begin with.
     {.name = "Dispatch", .splitOutput = true, .bare = true},
     {.name = "Combine", .splitOutput = true, .bare = true},
     {.name = "AlltoAllDetour", .splitInput = true, .splitOutput = true},

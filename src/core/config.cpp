@@ -7,7 +7,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <string>
 
 #include "core/error.h"
 #include "core/quote.h"
@@ -43,21 +42,16 @@ std::optional<Number> takeNumber(std::string_view& text) {
   return number;
 }
 
-EngineKind parseEngine(const Setting& setting) {
-  if (setting.is("AI_CPU")) return EngineKind::kAicpu;
-  if (const auto index = setting.indexIn(kEngineNames)) return static_cast<EngineKind>(*index);
-  setting.refuse(fmt::format("one of {}", fmt::join(kEngineNames, ", ")));
+template <class Enum>
+Enum parseEnum(const Setting& setting, std::span<const std::string_view> names) {
+  if (const auto index = setting.indexIn(names)) return static_cast<Enum>(*index);
+  setting.refuse(fmt::format("one of {}", fmt::join(names, ", ")));
 }
 
 std::optional<Algorithm> parseAlgorithm(const Setting& setting) {
   if (setting.is("AUTO")) return std::nullopt;
   if (const auto index = setting.indexIn(kAlgorithmNames)) return static_cast<Algorithm>(*index);
   setting.refuse(fmt::format("one of AUTO, {}", fmt::join(kAlgorithmNames, ", ")));
-}
-
-LogLevel parseLogLevel(const Setting& setting) {
-  if (const auto index = setting.indexIn(kLogLevelNames)) return static_cast<LogLevel>(*index);
-  setting.refuse(fmt::format("one of {}", fmt::join(kLogLevelNames, ", ")));
 }
 
 // A list such as "buffer=256,mission=2".
@@ -165,7 +159,8 @@ Config loadConfig(const hcommConfig_t* given, const Config* parent) {
 
   Config config = parent != nullptr ? *parent : Config();
   if (const auto setting = either("config.engine", fields.engine, "HCOMM_OP_EXPANSION_MODE")) {
-    config.engine = parseEngine(*setting);
+    config.engine =
+        setting->is("AI_CPU") ? EngineKind::kAicpu : parseEnum<EngineKind>(*setting, kEngineNames);
   }
   if (const auto setting = either("config.algorithm", fields.algorithm, "HCOMM_ALGO")) {
     config.algorithm = parseAlgorithm(*setting);
@@ -177,7 +172,7 @@ Config loadConfig(const hcommConfig_t* given, const Config* parent) {
     config.timeoutSeconds = setting->asSeconds();
   }
   if (const auto setting = either({}, nullptr, "HCOMM_DEBUG")) {
-    config.logLevel = parseLogLevel(*setting);
+    config.logLevel = parseEnum<LogLevel>(*setting, kLogLevelNames);
   }
   if (const auto setting = either({}, nullptr, "HCOMM_TRACE")) config.tracePath = setting->text;
   if (const auto setting = either("config.topology", fields.topology, "HCOMM_TOPOLOGY")) {

@@ -19,12 +19,12 @@ class Error : public std::exception {
  public:
   Error(hcommResult_t result, const std::string& message);
 
-  // It needs no memory, and so can report that there is none.
+  // Allocates nothing, and so can report that memory has run out.
   static Error literal(hcommResult_t result, const char* message) noexcept {
     return {result, std::shared_ptr<const char>(std::shared_ptr<void>(), message)};
   }
 
-  // Of a wait that this rank's own abort has ended.
+  // The error of a wait that this rank's own abort has ended.
   static Error aborted() noexcept;
 
   const char* what() const noexcept override { return message_.get(); }

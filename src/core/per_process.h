@@ -1,9 +1,13 @@
 // Process-wide state that a forked child starts afresh.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
+
+#include "core/error.h"
 
 namespace hcomm {
 
@@ -12,7 +16,10 @@ namespace hcomm {
 inline uint32_t forkDepth = 0;
 
 // Makes `forkDepth` count from now on.
-void countForks();
+inline void countForks() {
+  static const int error = pthread_atfork(nullptr, nullptr, [] { ++forkDepth; });
+  if (error != 0) failSystem("register a fork handler", error);
+}
 
 // The process's one T, made on first use. It is never destroyed, because other threads may use it
 // during exit, and a child abandons its parent's, whose locks may be held by threads it lacks.

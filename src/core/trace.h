@@ -11,14 +11,11 @@
 
 namespace hcomm {
 
-// One rank's file. It is whole JSON after every write, so a job that hangs or dies still leaves
-// one.
+// One rank's file. It is valid JSON after every write, in case the job hangs or dies.
 class TraceFile {
  public:
   // A path that cannot be written is InvalidArgument.
   TraceFile(const std::string& path, int rank, std::string_view name);
-  TraceFile(const TraceFile&) = delete;
-  TraceFile& operator=(const TraceFile&) = delete;
   ~TraceFile();
 
   int rank() const { return rank_; }

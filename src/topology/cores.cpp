@@ -17,12 +17,6 @@ void checkHwloc(int result) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), "hwloc");
 }
 
-HwlocTopology newHwlocTopology() {
-  hwloc_topology_t topology = nullptr;
-  checkHwloc(hwloc_topology_init(&topology));
-  return {topology, hwloc_topology_destroy};
-}
-
 std::vector<unsigned> cpusOf(hwloc_const_cpuset_t set) {
   std::vector<unsigned> cpus;
   for (int cpu = hwloc_bitmap_first(set); cpu >= 0; cpu = hwloc_bitmap_next(set, cpu)) {
@@ -34,7 +28,9 @@ std::vector<unsigned> cpusOf(hwloc_const_cpuset_t set) {
 }  // namespace
 
 std::vector<std::vector<unsigned>> detectAllowedCores() {
-  const HwlocTopology topology = newHwlocTopology();
+  hwloc_topology_t handle = nullptr;
+  checkHwloc(hwloc_topology_init(&handle));
+  const HwlocTopology topology(handle, hwloc_topology_destroy);
   checkHwloc(hwloc_topology_load(topology.get()));
 
   const HwlocBitmap allowed(hwloc_bitmap_alloc(), hwloc_bitmap_free);

@@ -21,7 +21,7 @@ struct LinkCost {
   std::optional<double> latencySeconds;
 };
 
-// LinkChecker work both ways. A rank reaches its own memory without one.
+// Links work both ways. A rank reaches its own memory without one.
 class Topology {
  public:
   // Without any link.
@@ -38,10 +38,10 @@ class Topology {
   // The first pair that has no link.
   std::optional<std::pair<int, int>> missingLink() const;
 
-  // The links between `members`, who are numbered by their places in the list.
+  // The links between `members`, renumbered by their positions in the list.
   Topology among(std::span<const int> members) const;
 
-  // Of which links exist, for ranks to compare.
+  // A digest of which links exist, for ranks to compare.
   uint64_t fingerprint() const;
 
  private:

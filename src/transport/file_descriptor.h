@@ -21,7 +21,8 @@ class FileDescriptor {
   }
 
   int get() const { return fd_; }
-  void release() { fd_ = -1; }  // Another has taken it over.
+  bool isOpen() const { return fd_ >= 0; }
+  void release() { fd_ = -1; }  // Gives up ownership without closing the descriptor.
 
  private:
   int fd_ = -1;

@@ -3,9 +3,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 
-add_executable(hcomm-run launcher.cpp main.cpp output_tagger.cpp placement.cpp
-                         process_tree.cpp rank.cpp signals.cpp supervisor.cpp)
-# The launcher needs only the header's limits and this file, so it does not link the library.
+add_executable(hcomm-run launcher.cpp main.cpp output_tagger.cpp process_tree.cpp
+                         rank.cpp signals.cpp supervisor.cpp)
+# The launcher needs only some headers and this file, so it does not link the library.
 target_sources(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/src/topology/cores.cpp)
 target_include_directories(hcomm-run PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hcomm-run PRIVATE CLI11::CLI11 PkgConfig::hwloc Threads::Threads)

@@ -8,6 +8,7 @@
 
 #include "launcher.h"
 #include "posix.h"
+#include "topology/cores.h"
 
 namespace hcomm::run {
 namespace {
@@ -27,6 +28,15 @@ std::string randomJobId() {
   id << std::hex << std::setfill('0');
   for (int word = 0; word < 4; ++word) id << std::setw(8) << entropy();
   return id.str();
+}
+
+std::vector<Cpus> allowedCores() {
+  try {
+    return detectAllowedCores();
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(),
+                            "cannot find the allowed cores (--no-bind does without them)");
+  }
 }
 
 // The command is not a CLI11 positional, which would split an argument such as "[a,b]".

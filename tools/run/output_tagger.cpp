@@ -29,7 +29,7 @@ std::error_code writeAll(int fd, std::string_view text) {
 
 }  // namespace
 
-Descriptor OutputTagger::connect(int rank, int destination) {
+FileDescriptor OutputTagger::connect(int rank, int destination) {
   Pipe pipe = Pipe::open();
   sources_.push_back({std::move(pipe.reader), destination, '[' + std::to_string(rank) + "] "});
   return std::move(pipe.writer);
@@ -55,7 +55,7 @@ std::error_code OutputTagger::run() {
 void OutputTagger::copyFrom(Source& source) {
   std::array<char, kPipeCapacity> buffer;
   const ssize_t received = read(source.pipe.get(), buffer.data(), buffer.size());
-  if (received <= 0) source.pipe.close();
+  if (received <= 0) source.pipe = {};
 
   std::string& line = source.unfinishedLine;
   std::string tagged;
@@ -79,7 +79,7 @@ void OutputTagger::copyFrom(Source& source) {
 void OutputTagger::abandon(int destination, std::error_code why) {
   if (!error_ && why != std::errc::broken_pipe) error_ = why;
   for (Source& source : sources_) {
-    if (source.destination == destination) source.pipe.close();
+    if (source.destination == destination) source.pipe = {};
   }
 }
 

@@ -12,14 +12,14 @@ namespace hcomm::run {
 class OutputTagger {
  public:
   // Returns the descriptor that `rank` is to use in place of `destination`.
-  Descriptor connect(int rank, int destination);
+  FileDescriptor connect(int rank, int destination);
 
   // Copies until every writer has gone. Returns the first error that lost output.
   std::error_code run();
 
  private:
   struct Source {
-    Descriptor pipe;
+    FileDescriptor pipe;
     int destination;
     std::string tag;
     std::string unfinishedLine;

@@ -24,9 +24,4 @@ inline std::vector<Cpus> divide(const std::vector<Cpus>& cores, size_t nranks) {
   return shares;
 }
 
-// The cores within this process's affinity, in topological order. There is at least one.
-std::vector<Cpus> allowedCores();
-
-void bindThisProcess(const Cpus& cpus);
-
 }  // namespace hcomm::run

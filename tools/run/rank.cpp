@@ -1,5 +1,6 @@
 #include "rank.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include <climits>
@@ -13,16 +14,16 @@ namespace {
 
 // A stream that is not open here is inherited from the launcher.
 struct Streams {
-  Descriptor input;
-  Descriptor output;
-  Descriptor errors;
+  FileDescriptor input;
+  FileDescriptor output;
+  FileDescriptor errors;
 };
 
 Streams openStreams(const Job& job, int rank, OutputTagger& tagger) {
   Streams streams;
   if (rank != 0) {
     streams.input =
-        Descriptor(check(open("/dev/null", O_RDONLY | O_CLOEXEC), "cannot open /dev/null"));
+        FileDescriptor(check(open("/dev/null", O_RDONLY | O_CLOEXEC), "cannot open /dev/null"));
   }
   if (job.tagOutput) {
     streams.output = tagger.connect(rank, STDOUT_FILENO);
@@ -31,12 +32,20 @@ Streams openStreams(const Job& job, int rank, OutputTagger& tagger) {
   return streams;
 }
 
-void redirect(int stream, const Descriptor& replacement) {
+void redirect(int stream, const FileDescriptor& replacement) {
   if (replacement.isOpen()) check(dup2(replacement.get(), stream), "cannot redirect a stream");
 }
 
 void exportVariable(const char* name, const std::string& value) {
   check(setenv(name, value.c_str(), 1), "cannot set its environment");
+}
+
+void bindThisProcess(const Cpus& cpus) {
+  // One cpu_set_t stops at CPU_SETSIZE, which large machines exceed.
+  std::vector<cpu_set_t> mask(*std::max_element(cpus.begin(), cpus.end()) / CPU_SETSIZE + 1);
+  const size_t bytes = mask.size() * sizeof(cpu_set_t);
+  for (const unsigned cpu : cpus) CPU_SET_S(cpu, bytes, mask.data());
+  check(sched_setaffinity(0, bytes, mask.data()), "cannot bind it (--no-bind turns binding off)");
 }
 
 // Runs in the child, and returns only on failure. It may allocate, because the supervisor has not
@@ -84,7 +93,7 @@ std::variant<pid_t, Failure> startRank(const Job& job, int rank, const SignalQue
     _exit(failure.status);
   }
 
-  errorPipe.writer.close();
+  errorPipe.writer = {};
   std::string reason(PIPE_BUF, '\0');
   reason.resize(check(read(errorPipe.reader.get(), reason.data(), reason.size()),
                       "cannot learn whether a rank has started"));

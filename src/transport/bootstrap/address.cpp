@@ -98,7 +98,7 @@ NetAddress NetAddress::ofChosenInterface() {
 // Connecting a datagram socket sends nothing, but chooses its route.
 NetAddress NetAddress::facing(const NetAddress& other) {
   if (const NetAddress chosen = ofChosenInterface()) return chosen;
-  const FileDescriptor probe = other.openSocket(SOCK_DGRAM);
+  const FileDescriptor probe = openSocket(other.family(), SOCK_DGRAM);
   if (connect(probe.get(), other.data(), other.size()) != 0) {
     const int error = errno;
     failSystem(fmt::format("find a route to {}", other.describe()), error);
@@ -108,9 +108,9 @@ NetAddress NetAddress::facing(const NetAddress& other) {
   return own;
 }
 
-// Sockets that allow it may share a port until one of them listens.
+// Sockets with SO_REUSEADDR may share a port until one of them listens.
 FileDescriptor NetAddress::reservePort() {
-  FileDescriptor holder = openSocket(SOCK_STREAM);
+  FileDescriptor holder = openSocket(family(), SOCK_STREAM);
   const int yes = 1;
   if (bind(holder.get(), data(), size()) != 0 ||
       setsockopt(holder.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0) {
@@ -134,8 +134,8 @@ NetAddress NetAddress::ofSocket(int socket) {
   return address;
 }
 
-FileDescriptor NetAddress::openSocket(int type) const {
-  FileDescriptor opened(socket(family(), type | SOCK_CLOEXEC, 0));
+FileDescriptor openSocket(int family, int type) {
+  FileDescriptor opened(socket(family, type | SOCK_CLOEXEC, 0));
   if (opened.get() < 0) failSystem("open a socket", errno);
   return opened;
 }

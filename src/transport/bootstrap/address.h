@@ -1,4 +1,4 @@
-// Where ranks on different hosts meet: an IP address and a TCP port.
+// The IP address and TCP port at which ranks on different hosts bootstrap.
 #pragma once
 
 #include <netinet/in.h>
@@ -11,19 +11,18 @@
 
 namespace hcomm::transport {
 
-// Plain bytes, since it travels in ids and meetings. A default one is no address.
+// Trivially copyable, since it is sent in unique ids and messages. The default is no address.
 class NetAddress {
  public:
-  // From "HOST:PORT", where the host is a name, an IPv4 address, or an IPv6 one in brackets. A
-  // name may not be known until its host has started, so that is waited for. 0 is no limit.
+  // Parses "HOST:PORT", where the host is a name, an IPv4 address, or an IPv6 one in brackets. A
+  // name may not resolve until its host has started, so this retries. A timeout of 0 is no limit.
   static NetAddress resolve(const Setting& setting, double timeoutSeconds);
-  // Both have no port. The first is that of HCOMM_SOCKET_IFNAME, if that is set. The second is this
-  // host's own on the way to `other`, unless it is.
+  // The address of HCOMM_SOCKET_IFNAME, without a port. No address if that variable is unset.
   static NetAddress ofChosenInterface();
+  // The same, but by default this host's address on the route to `other`.
   static NetAddress facing(const NetAddress& other);
 
-  // Gives it a free port, which is kept from others, but not from a meeting, while the result
-  // lives.
+  // Picks a free port. While the returned socket is open, only a bootstrap root can bind that port.
   [[nodiscard]] FileDescriptor reservePort();
 
   explicit operator bool() const { return family() != AF_UNSPEC; }
@@ -35,9 +34,10 @@ class NetAddress {
  private:
   static NetAddress from(const sockaddr& given);
   static NetAddress ofSocket(int socket);
-  FileDescriptor openSocket(int type) const;
 
-  sockaddr_in6 storage_{};  // Or the shorter sockaddr_in, whose family and port lie alike.
+  sockaddr_in6 storage_{};  // Or a sockaddr_in, which has its family and port at the same offsets.
 };
+
+FileDescriptor openSocket(int family, int type);
 
 }  // namespace hcomm::transport

@@ -11,7 +11,7 @@ struct Bootstrap::Connections {
   BootstrapWaiter waiter;
   bool isRoot = true;
   Clock::time_point latestKeepAlive = Clock::now();
-  std::deque<BootstrapSocket> all;  // At the hub, one per peer. Elsewhere, the one to the hub.
+  std::deque<BootstrapSocket> all;  // At the root, one per peer. Elsewhere, the one to the root.
 };
 
 namespace {
@@ -27,27 +27,26 @@ std::string receiveExactly(BootstrapSocket& connection, size_t bytes,
 
 }  // namespace
 
-void Bootstrap::run(const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout,
+void Bootstrap::run(const BootstrapInfo& info, BootstrapTimeout timeout,
                     const std::function<void(Bootstrap&)>& body) {
   const StdioGuard stdio;
-  Connections connections{BootstrapWaiter(std::move(bootstrapTimeout))};
+  Connections connections{BootstrapWaiter(std::move(timeout))};
   try {
-    if (bootstrapInfo.ranks > 1)
-      connections.isRoot = connectRanks(connections.waiter, bootstrapInfo, connections.all);
-    Bootstrap bootstrap(bootstrapInfo, connections);
+    if (info.ranks > 1)
+      connections.isRoot = connectRanks(connections.waiter, info, connections.all);
+    Bootstrap bootstrap(info, connections);
     body(bootstrap);
   } catch (...) {
     const Error error = currentError();
-    const Error knownError = error.asPeersSeeIt(bootstrapInfo.nameOf(bootstrapInfo.rank));
-    for (BootstrapSocket& connection : connections.all)
-      connection.post(knownError.what(), knownError.result());
+    const Error forPeers = error.asPeersSeeIt(info.nameOf(info.rank));
+    for (BootstrapSocket& socket : connections.all) socket.post(forPeers.what(), forPeers.result());
     throw Error(error);
   }
 }
 
 BootstrapTimeout Bootstrap::timeoutForNestedWaits() {
   connections_.waiter.extendTimeout(std::chrono::seconds(1));
-  const BootstrapTimeout& own = connections_.waiter.bootstrapTimeout();
+  const BootstrapTimeout& own = connections_.waiter.timeout();
   return {own.timeoutSeconds, [this, &own] {
             own.check();
             requireConnectionsOpen();
@@ -58,10 +57,9 @@ void Bootstrap::requireConnectionsOpen() const {
   for (BootstrapSocket& connection : connections_.all) connection.requireOpen();
 }
 
-// The hub waits for each rank in turn. The others must outlast that, or they would blame the hub.
-void Bootstrap::keepMembersWaiting() const {
-  const std::chrono::duration<double> interval(
-      connections_.waiter.bootstrapTimeout().timeoutSeconds / 4);
+// The root waits for each rank in turn. Without keep-alives the others would time out and blame it.
+void Bootstrap::sendKeepAlives() const {
+  const std::chrono::duration<double> interval(connections_.waiter.timeout().timeoutSeconds / 4);
   if (interval.count() == 0 || Clock::now() - connections_.latestKeepAlive < interval) return;
   connections_.latestKeepAlive = Clock::now();
   for (BootstrapSocket& connection : connections_.all) connection.postKeepAlive();
@@ -71,14 +69,14 @@ std::string Bootstrap::allGatherBytes(const std::string& own) {
   const size_t each = own.size();
   if (!connections_.isRoot) {
     connections_.all.front().send(own);
-    return receiveExactly(connections_.all.front(), each * bootstrapInfo_.ranks);
+    return receiveExactly(connections_.all.front(), each * info_.ranks);
   }
-  std::string all(each * bootstrapInfo_.ranks, '\0');
-  all.replace(bootstrapInfo_.rank * each, each, own);
+  std::string all(each * info_.ranks, '\0');
+  all.replace(info_.rank * each, each, own);
   // The rank that is awaited may itself be waiting for one that has died.
   const Watch others = [this] {
     requireConnectionsOpen();
-    keepMembersWaiting();
+    sendKeepAlives();
   };
   for (BootstrapSocket& connection : connections_.all) {
     all.replace(connection.peer() * each, each, receiveExactly(connection, each, others));
@@ -87,13 +85,13 @@ std::string Bootstrap::allGatherBytes(const std::string& own) {
   return all;
 }
 
-// The hub collects an acknowledgement from each before it goes on, because an ordinary user may
+// The root collects an acknowledgement from each before it goes on, because an ordinary user may
 // have only about a thousand descriptors in flight.
 FileDescriptor Bootstrap::broadcast(int source, int file) {
   FileDescriptor received;
   if (!connections_.isRoot) {
     BootstrapSocket& root = connections_.all.front();
-    if (bootstrapInfo_.rank == source) {
+    if (info_.rank == source) {
       root.send({}, file);
       return {};
     }
@@ -101,11 +99,10 @@ FileDescriptor Bootstrap::broadcast(int source, int file) {
     root.send({});
     return received;
   }
-  const Watch keepAlive = [this] { keepMembersWaiting(); };
-  if (bootstrapInfo_.rank != source) {
-    received = std::ranges::find(connections_.all, source, &BootstrapSocket::peer)
-                   ->receive(keepAlive)
-                   .file;
+  const Watch keepAlive = [this] { sendKeepAlives(); };
+  if (info_.rank != source) {
+    const auto sender = std::ranges::find(connections_.all, source, &BootstrapSocket::peer);
+    received = sender->receive(keepAlive).file;
     file = received.get();
   }
   for (BootstrapSocket& connection : connections_.all) {

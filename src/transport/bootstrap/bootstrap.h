@@ -1,14 +1,13 @@
-// A short-lived meeting of all ranks, to agree on things and, unless it is over TCP, pass
-// descriptors.
+// The bootstrap: short-lived socket connections among all ranks, over which they exchange settings
+// and, except over TCP, file descriptors.
 //
-// Whichever rank arrives first binds the socket and becomes the hub, through which all else goes.
-// So nobody waits for a particular rank to listen, and those present always learn who is missing.
+// The first rank to bind the socket becomes the bootstrap root, and relays every message. So no
+// rank waits for a particular rank to listen, and those present always learn who is missing.
 #pragma once
 
 #include <cstddef>
 #include <cstring>
 #include <functional>
-#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -19,32 +18,32 @@
 
 namespace hcomm::transport {
 
-// Bounds every wait of a meeting.
+// Bounds every wait of a bootstrap.
 struct BootstrapTimeout {
   double timeoutSeconds = 0;  // For each step. 0 for none.
-  // Both are called now and then, and throw to end the wait. The second is called only until all
-  // ranks have come, since after that a death closes a socket.
+  // Both are called periodically, and throw to end the wait. `checkRanks` is called only until all
+  // ranks have connected, since after that a rank's death shows as a closed socket.
   std::function<void()> check = [] {};
   std::function<void()> checkRanks = [] {};
 };
 
 class Bootstrap {
  public:
-  // Runs `agenda` once all ranks are there. If one rank's agenda throws, the others hear why.
-  static void run(const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout,
+  // Runs `body` once all ranks have connected. If it throws on one rank, the others get the error.
+  static void run(const BootstrapInfo& info, BootstrapTimeout timeout,
                   const std::function<void(Bootstrap&)>& body);
 
-  // For what the ranks wait for between two steps of the meeting. Such a wait ends when the meeting
-  // fails. From now on the meeting's own waits last longer, so that it is the first to time out.
+  // The timeout for a wait between two bootstrap steps. Such a wait also ends if the bootstrap
+  // fails. The bootstrap's own waits become longer, so that the nested wait times out first.
   BootstrapTimeout timeoutForNestedWaits();
 
-  // Every rank must bring as many.
+  // Every rank must pass the same number of bytes.
   std::string allGatherBytes(const std::string& own);
 
   template <class T>
   requires std::is_trivially_copyable_v<T> std::vector<T> allGather(const T& own) {
     const std::string bytes = allGatherBytes({reinterpret_cast<const char*>(&own), sizeof own});
-    std::vector<T> all(bootstrapInfo_.ranks);
+    std::vector<T> all(info_.ranks);
     std::memcpy(static_cast<void*>(all.data()), bytes.data(), all.size() * sizeof own);
     return all;
   }
@@ -55,12 +54,12 @@ class Bootstrap {
  private:
   struct Connections;
 
-  Bootstrap(const BootstrapInfo& bootstrapInfo, Connections& connections)
-      : bootstrapInfo_(bootstrapInfo), connections_(connections) {}
+  Bootstrap(const BootstrapInfo& info, Connections& connections)
+      : info_(info), connections_(connections) {}
   void requireConnectionsOpen() const;
-  void keepMembersWaiting() const;
+  void sendKeepAlives() const;
 
-  const BootstrapInfo& bootstrapInfo_;
+  const BootstrapInfo& info_;
   Connections& connections_;
 };
 

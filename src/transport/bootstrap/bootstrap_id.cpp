@@ -18,13 +18,12 @@ constexpr std::string_view kIdTag = "hcomm id";
 }  // namespace
 
 BootstrapId BootstrapId::random() {
-  BootstrapId bootstrapId;
-  for (Key* key : {&bootstrapId.name, &bootstrapId.secret})
-    fillRandom(std::as_writable_bytes(std::span(*key)));
-  return bootstrapId;
+  BootstrapId id;
+  for (Key* key : {&id.name, &id.secret}) fillRandom(std::as_writable_bytes(std::span(*key)));
+  return id;
 }
 
-// Nothing tells this process when the ranks have met, so it keeps the ports of its latest ids.
+// This process never learns when the ranks have connected, so it holds the ports of its latest ids.
 BootstrapId BootstrapId::forId() {
   struct Ports {
     std::mutex mutex;
@@ -32,13 +31,13 @@ BootstrapId BootstrapId::forId() {
     size_t taken = 0;
   };
   const StdioGuard stdio;
-  BootstrapId bootstrapId = random();
-  bootstrapId.address = NetAddress::ofChosenInterface();
-  if (!bootstrapId.address) return bootstrapId;
+  BootstrapId id = random();
+  id.address = NetAddress::ofChosenInterface();
+  if (!id.address) return id;
   auto& ports = perProcess<Ports>();
   const std::lock_guard guard(ports.mutex);
-  ports.held[ports.taken++ % ports.held.size()] = bootstrapId.address.reservePort();
-  return bootstrapId;
+  ports.held[ports.taken++ % ports.held.size()] = id.address.reservePort();
+  return id;
 }
 
 BootstrapId BootstrapId::fromId(const hcommUniqueId& id) {

@@ -22,22 +22,23 @@ struct BootstrapId {
   static BootstrapId fromId(const hcommUniqueId& id);
   hcommUniqueId toId() const;
 
-  // Another meeting place, the same for all who hold this one and name the same purpose.
+  // The id of another bootstrap. All ranks that hold this id and give the same purpose agree on it.
   BootstrapId derive(std::string_view purpose) const;
 
   // An abstract Unix socket: it needs no file, no network and no cleaning up.
   std::string socketName() const;
 
-  // What the ranks must know. Meetings may follow each other at one TCP address, so theirs differ.
+  // What a rank must know to join. Successive bootstraps may share a TCP address, so theirs differ.
   Key password() const { return address ? Key{secret[0] ^ name[0], secret[1] ^ name[1]} : secret; }
   // A digest that only those who know the password can make, and that doesn't give it away.
   Key sign(std::span<const std::byte> message) const;
 
   Key name{};          // Anyone on the host can list this.
   Key secret{};        // Sent only to a process of the same user, and never over a network.
-  NetAddress address;  // With one, the ranks meet there over TCP instead.
+  NetAddress address;  // If set, the ranks connect there over TCP instead of the Unix socket.
 };
 
+// One rank's part in a bootstrap.
 struct BootstrapInfo {
   // For messages: "rank 2" or "rank 0, 3", as the user numbers them.
   std::string nameOf(std::span<const int> members) const;
@@ -47,10 +48,10 @@ struct BootstrapInfo {
   BootstrapId bootstrapId;
   int rank = 0;
   int ranks = 1;
-  // The address is rank 0's own. Another that took it could be waiting for a later meeting there.
+  // Only rank 0 may listen at the address. Another rank might listen there for a later bootstrap.
   bool firstIsRoot = false;
-  std::vector<int> userRanks;  // Where only some of a communicator's ranks meet: which they are.
-  bool ofParent = false;       // They are those of the communicator that is split or shrunk.
+  std::vector<int> userRanks;  // If only some of a communicator's ranks take part: their numbers.
+  bool ofParent = false;       // Those numbers are of the communicator that is split or shrunk.
 };
 
 }  // namespace hcomm::transport

@@ -1,4 +1,5 @@
-#include "transport/bootstrap/bootstrap_root.h"
+// The bootstrap root's half of the handshake: accepts connections and authenticates them.
+#include "transport/bootstrap/handshake.h"
 
 #include <fcntl.h>
 
@@ -14,7 +15,7 @@
 
 #include "core/random.h"
 #include "transport/bootstrap/hello.h"
-#include "transport/bootstrap/peer_credentials.h"
+#include "transport/bootstrap/socket_address.h"
 #include "transport/shm/layout.h"
 
 namespace hcomm::transport {
@@ -28,24 +29,22 @@ using ErrorCode = boost::system::error_code;
 // Handlers refer to the BootstrapRoot, and run only inside admitAll().
 class BootstrapRoot {
  public:
-  BootstrapRoot(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
-                FileDescriptor listener, std::deque<BootstrapSocket>& connections,
-                std::optional<Error> refusal)
+  BootstrapRoot(BootstrapWaiter& waiter, const BootstrapInfo& info, FileDescriptor listener,
+                std::deque<BootstrapSocket>& connections, std::optional<Error> refusal)
       : waiter_(waiter),
-        bootstrapInfo_(bootstrapInfo),
+        info_(info),
         connections_(connections),
-        present_(bootstrapInfo.ranks),
+        present_(info.ranks),
         refusal_(std::move(refusal)) {
-    const int family =
-        bootstrapInfo.bootstrapId.address ? bootstrapInfo.bootstrapId.address.family() : AF_UNIX;
+    const int family = info.bootstrapId.address ? info.bootstrapId.address.family() : AF_UNIX;
     acceptor_.assign(Protocol(family, 0), listener.get());
     listener.release();
-    present_[bootstrapInfo.rank] = true;
+    present_[info.rank] = true;
   }
 
   void admitAll(Clock::time_point deadline) {
     acceptNext();
-    const auto full = [&] { return std::ssize(connections_) >= bootstrapInfo_.ranks - 1; };
+    const auto full = [&] { return std::ssize(connections_) >= info_.ranks - 1; };
     const bool inTime =
         runUntil([&] { return full() || refusal_; }, deadline, [this] { lookForDepartures(); });
     if (refusal_) {
@@ -74,7 +73,7 @@ class BootstrapRoot {
   void acceptNext() {
     acceptor_.async_accept([this](const ErrorCode& error, Socket socket) {
       if (error) return refuse(hcommSystemError, "cannot accept a connection: " + error.message());
-      if (bootstrapInfo_.bootstrapId.address || isSameUser(socket.native_handle()))
+      if (info_.bootstrapId.address || isSameUser(socket.native_handle()))
         listenTo(std::move(socket));
       acceptNext();
     });
@@ -83,9 +82,8 @@ class BootstrapRoot {
   void listenTo(Socket socket) {
     fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
     ErrorCode ignored;
-    if (bootstrapInfo_.bootstrapId.address)
-      socket.set_option(asio::ip::tcp::no_delay(true), ignored);
-    // Silent visitors must not use up the descriptors. A rank that is turned away tries again.
+    if (info_.bootstrapId.address) socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+    // Silent connections must not use up the descriptors. A rank that is dropped tries again.
     if (pending_.size() >= kMostPending) {
       pending_.front()->socket.close();
       pending_.pop_front();
@@ -94,7 +92,7 @@ class BootstrapRoot {
     readThen(pending, asio::buffer(&pending->hello, sizeof(Hello)), &BootstrapRoot::checkHello);
   }
 
-  // A visitor that no step keeps is hung up on.
+  // The connection closes after `step`, unless that admits it or starts another read.
   void readThen(const std::shared_ptr<PendingConnection>& pending, asio::mutable_buffer into,
                 Step step) {
     pending_.push_back(pending);
@@ -105,10 +103,10 @@ class BootstrapRoot {
                      });
   }
 
-  // Release 0.1.0 sends the password over TCP too, and is let in to hear that it is too old.
+  // Release 0.1.0 sends the password over TCP too. It is admitted, to be told that it is too old.
   void checkHello(const std::shared_ptr<PendingConnection>& pending) {
-    if (pending->hello.secret == bootstrapInfo_.bootstrapId.password()) return admit(*pending);
-    if (!bootstrapInfo_.bootstrapId.address) return;
+    if (pending->hello.secret == info_.bootstrapId.password()) return admit(*pending);
+    if (!info_.bootstrapId.address) return;
     fillRandom(std::as_writable_bytes(std::span(pending->challenge)));
     tell(*pending, pending->challenge);
     readThen(pending, asio::buffer(pending->proof), &BootstrapRoot::checkProof);
@@ -116,14 +114,14 @@ class BootstrapRoot {
 
   void checkProof(const std::shared_ptr<PendingConnection>& pending) {
     const auto by = [&](Prover prover) {
-      return proofBy(prover, bootstrapInfo_.bootstrapId, pending->hello, pending->challenge);
+      return proofBy(prover, info_.bootstrapId, pending->hello, pending->challenge);
     };
     if (pending->proof != by(Prover::kRank)) return;
     tell(*pending, by(Prover::kRoot));
     admit(*pending);
   }
 
-  // All that the hub says fits in an empty socket, and a visitor that has died shows up later.
+  // The root's replies fit in an empty socket buffer. If the peer has died, a later read shows it.
   static void tell(PendingConnection& pending, const BootstrapId::Key& key) {
     send(pending.socket.native_handle(), &key, sizeof key, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
@@ -131,26 +129,24 @@ class BootstrapRoot {
   void admit(PendingConnection& pending) {
     const Hello& hello = pending.hello;
     BootstrapSocket& connection = connections_.emplace_back(
-        waiter_, bootstrapInfo_, FileDescriptor(pending.socket.release()), hello.rank, false);
+        waiter_, info_, FileDescriptor(pending.socket.release()), hello.rank, false);
     if (hello.version != kProtocolVersion) {
       return refuse(
           hcommInvalidUsage,
           fmt::format("rank {} has protocol version {} and rank {} has {}; all ranks need "
                       "the same build of hcomm",
-                      bootstrapInfo_.rank, kProtocolVersion, hello.rank, hello.version));
+                      info_.rank, kProtocolVersion, hello.rank, hello.version));
     }
-    if (hello.ranks != bootstrapInfo_.ranks || hello.rank < 0 ||
-        hello.rank >= bootstrapInfo_.ranks) {
-      return refuse(
-          hcommInvalidUsage,
-          fmt::format("rank {} expects {} ranks, but rank {} expects {}", bootstrapInfo_.rank,
-                      bootstrapInfo_.ranks, hello.rank, hello.ranks));
+    if (hello.ranks != info_.ranks || hello.rank < 0 || hello.rank >= info_.ranks) {
+      return refuse(hcommInvalidUsage,
+                    fmt::format("rank {} expects {} ranks, but rank {} expects {}", info_.rank,
+                                info_.ranks, hello.rank, hello.ranks));
     }
     if (present_[hello.rank]) {
       return refuse(hcommInvalidUsage, "two processes joined as " + connection.peerName());
     }
     present_[hello.rank] = true;
-    connection.post(std::to_string(bootstrapInfo_.rank));
+    connection.post(std::to_string(info_.rank));
   }
 
   void lookForDepartures() {
@@ -162,12 +158,11 @@ class BootstrapRoot {
         connection.requireOpen();
       } catch (const BootstrapSocket::Closed&) {
         refuse(hcommRemoteError, gone());
-      } catch (const Error& lastWords) {  // They may name another rank as the cause.
-        refuse(hcommRemoteError,
-               lastWords.result() == hcommRemoteError ? lastWords.what() : gone());
+      } catch (const Error& reported) {  // Its error may name another rank as the cause.
+        refuse(hcommRemoteError, reported.result() == hcommRemoteError ? reported.what() : gone());
       }
     }
-    if (!refusal_) waiter_.bootstrapTimeout().checkRanks();
+    if (!refusal_) waiter_.timeout().checkRanks();
   }
 
   void refuse(hcommResult_t result, const std::string& reason) {
@@ -176,21 +171,21 @@ class BootstrapRoot {
 
   [[noreturn]] void failTimeout() const {
     std::vector<int> absent;
-    for (int rank = 0; rank < bootstrapInfo_.ranks; ++rank) {
+    for (int rank = 0; rank < info_.ranks; ++rank) {
       if (!present_[rank]) absent.push_back(rank);
     }
     fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for {}{} to join{}",
-         waiter_.bootstrapTimeout().timeoutSeconds, bootstrapInfo_.nameOf(absent),
-         bootstrapInfo_.userRanks.empty() ? fmt::format(" of {}", bootstrapInfo_.ranks) : "",
-         bootstrapInfo_.bootstrapId.address
-             ? " at " + bootstrapInfo_.bootstrapId.address.describe()
+         waiter_.timeout().timeoutSeconds, info_.nameOf(absent),
+         info_.userRanks.empty() ? fmt::format(" of {}", info_.ranks) : "",
+         info_.bootstrapId.address
+             ? " at " + info_.bootstrapId.address.describe()
              : "; ranks on other hosts need HCOMM_SOCKET_IFNAME or HCOMM_COMM_ID");
   }
 
   static constexpr size_t kMostPending = 64;
 
   BootstrapWaiter& waiter_;
-  const BootstrapInfo& bootstrapInfo_;
+  const BootstrapInfo& info_;
   std::deque<BootstrapSocket>& connections_;
   asio::io_context context_{1};
   // So that it still waits after the acceptor has failed.
@@ -203,11 +198,11 @@ class BootstrapRoot {
 
 }  // namespace
 
-void admitRanks(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
-                FileDescriptor listener, std::deque<BootstrapSocket>& connections,
-                Clock::time_point deadline, std::optional<Error> refusal) {
+void admitRanks(BootstrapWaiter& waiter, const BootstrapInfo& info, FileDescriptor listener,
+                std::deque<BootstrapSocket>& connections, Clock::time_point deadline,
+                std::optional<Error> refusal) {
   try {
-    BootstrapRoot(waiter, bootstrapInfo, std::move(listener), connections, std::move(refusal))
+    BootstrapRoot(waiter, info, std::move(listener), connections, std::move(refusal))
         .admitAll(deadline);
   } catch (const boost::system::system_error& error) {
     fail(hcommSystemError, "cannot set up the bootstrap sockets: {}", error.what());

@@ -11,7 +11,7 @@
 namespace hcomm::transport {
 namespace {
 
-// Every version frames its messages like this, so that any two can tell each other they differ.
+// Every version uses this framing, so that any two can report a version mismatch to each other.
 struct Frame {
   hcommResult_t result;
   uint32_t bytes;
@@ -23,7 +23,7 @@ std::string framed(hcommResult_t result, std::string_view bytes) {
   return std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(bytes);
 }
 
-// The arguments of sendmsg and recvmsg, which Asio leaves to us when a descriptor travels.
+// The arguments of sendmsg and recvmsg, with room for a descriptor, which Asio cannot pass.
 struct Packet {
   explicit Packet(std::span<char> bytes) : data{bytes.data(), bytes.size()} {
     header.msg_iov = &data;
@@ -57,14 +57,6 @@ struct Packet {
 
 }  // namespace
 
-BootstrapSocket::BootstrapSocket(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
-                                 FileDescriptor socket, int peer, bool toRoot)
-    : waiter_(&waiter),
-      bootstrapInfo_(&bootstrapInfo),
-      socket_(std::move(socket)),
-      peer_(peer),
-      toRoot_(toRoot) {}
-
 void BootstrapSocket::send(std::string_view bytes, int file) {
   std::string message = framed(hcommSuccess, bytes);
   for (std::span<char> rest = message; !rest.empty();) {
@@ -76,7 +68,7 @@ void BootstrapSocket::send(std::string_view bytes, int file) {
     } else if (errno == EAGAIN) {
       await(POLLOUT, nullptr);
     } else if (errno == EPIPE || errno == ECONNRESET) {
-      receive();  // Throws the peer's last words, or that it has hung up.
+      receive();  // Throws the error that the peer sent before closing, or else Closed.
     } else if (errno != EINTR) {
       failTransfer(errno);
     }
@@ -130,9 +122,8 @@ void BootstrapSocket::read(std::span<char> into, FileDescriptor& file, const Wat
 }
 
 std::string BootstrapSocket::peerName() const {
-  if (peer_ >= 0 && peer_ < bootstrapInfo_->ranks) return bootstrapInfo_->nameOf(peer_);
-  if (bootstrapInfo_->bootstrapId.address)
-    return "the process at " + bootstrapInfo_->bootstrapId.address.describe();
+  if (peer_ >= 0 && peer_ < info_->ranks) return info_->nameOf(peer_);
+  if (info_->bootstrapId.address) return "the process at " + info_->bootstrapId.address.describe();
   return "the first rank to arrive";
 }
 
@@ -140,7 +131,7 @@ void BootstrapSocket::await(short events, const Watch& watch) {
   const auto grace = std::chrono::milliseconds(toRoot_ ? 500 : 0);
   if (!waiter_->awaitEvents(socket_.get(), events, waiter_->deadline() + grace, watch)) {
     fail(hcommTimeout, "no word from {} for {} s (HCOMM_TIMEOUT) while the ranks were connecting",
-         peerName(), waiter_->bootstrapTimeout().timeoutSeconds);
+         peerName(), waiter_->timeout().timeoutSeconds);
   }
 }
 

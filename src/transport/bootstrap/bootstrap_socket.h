@@ -22,9 +22,10 @@ class BootstrapSocket {
 
   static constexpr int kUnknownRank = -1;
 
-  // A member waits for the hub longer than the hub for anyone, so as to hear who was missing.
-  BootstrapSocket(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
-                  FileDescriptor socket, int peer, bool toRoot);
+  // A rank waits longer for the root than the root does for a rank, so that it learns who was late.
+  BootstrapSocket(BootstrapWaiter& waiter, const BootstrapInfo& info, FileDescriptor socket,
+                  int peer, bool toRoot)
+      : waiter_(&waiter), info_(&info), socket_(std::move(socket)), peer_(peer), toRoot_(toRoot) {}
 
   void send(std::string_view bytes, int file = -1);
   // Throws the error that the peer sent, if it sent one.
@@ -32,10 +33,10 @@ class BootstrapSocket {
   // For short messages: does what it can without waiting, and ignores a peer that has gone.
   void post(std::string_view bytes, hcommResult_t result = hcommSuccess);
 
-  // Starts the timeout of the peer's wait for a message again.
+  // Restarts the timeout of the peer's wait for a message.
   void postKeepAlive() { post({}, hcommInProgress); }
 
-  // The same without a frame, for the handshake.
+  // post() and receive() without framing, for the handshake.
   template <class T>
   void postRaw(const T& value) {
     postBytes({reinterpret_cast<const char*>(&value), sizeof value});
@@ -62,7 +63,7 @@ class BootstrapSocket {
   [[noreturn]] void failTransfer(int error) const;
 
   BootstrapWaiter* waiter_;
-  const BootstrapInfo* bootstrapInfo_;
+  const BootstrapInfo* info_;
   FileDescriptor socket_;
   int peer_;
   bool toRoot_;

@@ -10,8 +10,7 @@ namespace hcomm::transport {
 
 Clock::time_point BootstrapWaiter::deadline() const {
   constexpr double kNever = 1e9;  // Seconds. Much more would overflow the clock.
-  const double seconds =
-      bootstrapTimeout_.timeoutSeconds > 0 ? bootstrapTimeout_.timeoutSeconds : kNever;
+  const double seconds = timeout_.timeoutSeconds > 0 ? timeout_.timeoutSeconds : kNever;
   return Clock::now() + extra_ +
          std::chrono::duration_cast<Clock::duration>(
              std::chrono::duration<double>(std::min(seconds, kNever)));
@@ -26,7 +25,7 @@ bool BootstrapWaiter::retry(const std::function<bool(Clock::duration)>& attempt,
     now = Clock::now();
     if (now >= nextCheck_) {
       nextCheck_ = now + Waiter::kLongestSleep;
-      bootstrapTimeout_.check();
+      timeout_.check();
       if (watch) watch();
     }
     if (now >= deadline) return false;

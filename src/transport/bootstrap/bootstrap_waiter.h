@@ -1,4 +1,4 @@
-// Bounds the waits of one meeting. It holds no descriptor, so a process can have hundreds of ranks.
+// Paces a bootstrap's waits. It holds no descriptor, so a process can have hundreds of ranks.
 #pragma once
 
 #include <functional>
@@ -8,20 +8,19 @@
 
 namespace hcomm::transport {
 
-// Called now and then during one wait, which it ends by throwing. It may be null.
+// Called periodically during one wait, which it can end by throwing. It may be null.
 using Watch = std::function<void()>;
 
 class BootstrapWaiter {
  public:
-  explicit BootstrapWaiter(BootstrapTimeout bootstrapTimeout)
-      : bootstrapTimeout_(std::move(bootstrapTimeout)) {}
+  explicit BootstrapWaiter(BootstrapTimeout timeout) : timeout_(std::move(timeout)) {}
 
-  const BootstrapTimeout& bootstrapTimeout() const { return bootstrapTimeout_; }
-  // The timeout from now.
+  const BootstrapTimeout& timeout() const { return timeout_; }
+  // When a wait that starts now times out.
   Clock::time_point deadline() const;
   void extendTimeout(Clock::duration extra) { extra_ = extra; }
 
-  // All return false if the deadline comes first. `attempt` may wait for as long as it is told.
+  // Both return false if the deadline comes first. `attempt` may block for the given duration.
   bool retry(const std::function<bool(Clock::duration)>& attempt, Clock::time_point deadline,
              const Watch& watch);
   bool awaitEvents(int socket, short events, Clock::time_point deadline, const Watch& watch);
@@ -29,7 +28,7 @@ class BootstrapWaiter {
   void sleepFor(Clock::duration duration, const Watch& watch);
 
  private:
-  BootstrapTimeout bootstrapTimeout_;
+  BootstrapTimeout timeout_;
   Clock::duration extra_{};
   Clock::time_point nextCheck_ = Clock::now() + Waiter::kLongestSleep;
 };

@@ -4,12 +4,9 @@
 #include <poll.h>
 
 #include <cerrno>
-#include <optional>
 
 #include "core/random.h"
-#include "transport/bootstrap/bootstrap_root.h"
 #include "transport/bootstrap/hello.h"
-#include "transport/bootstrap/peer_credentials.h"
 #include "transport/bootstrap/socket_address.h"
 #include "transport/shm/layout.h"
 
@@ -23,10 +20,10 @@ void enableOption(const FileDescriptor& socket, int level, int option) {
   setsockopt(socket.get(), level, option, &yes, sizeof yes);
 }
 
-// Gives nothing if another is the hub, or the address is another host's.
-std::optional<FileDescriptor> tryToListen(const BootstrapInfo& bootstrapInfo) {
-  if (bootstrapInfo.firstIsRoot && bootstrapInfo.rank != 0) return std::nullopt;
-  const SocketAddress address(bootstrapInfo.bootstrapId);
+// Returns nothing if another rank is the root, or the address belongs to another host.
+std::optional<FileDescriptor> tryToListen(const BootstrapInfo& info) {
+  if (info.firstIsRoot && info.rank != 0) return std::nullopt;
+  const SocketAddress address(info.bootstrapId);
   FileDescriptor socket = address.openSocket();
   enableOption(socket, SOL_SOCKET, SO_REUSEADDR);
   if (bind(socket.get(), address.data(), address.size()) == 0 &&
@@ -37,20 +34,18 @@ std::optional<FileDescriptor> tryToListen(const BootstrapInfo& bootstrapInfo) {
   failSystem("bind the bootstrap socket", errno);
 }
 
-std::optional<FileDescriptor> tryToConnect(BootstrapWaiter& waiter,
-                                           const BootstrapInfo& bootstrapInfo,
+std::optional<FileDescriptor> tryToConnect(BootstrapWaiter& waiter, const BootstrapInfo& info,
                                            Clock::time_point deadline) {
-  const SocketAddress address(bootstrapInfo.bootstrapId);
+  const SocketAddress address(info.bootstrapId);
   FileDescriptor socket = address.openSocket();
   if (connect(socket.get(), address.data(), address.size()) != 0) {
     if (errno != EINPROGRESS ||
-        !waiter.awaitEvents(socket.get(), POLLOUT, deadline,
-                            waiter.bootstrapTimeout().checkRanks) ||
+        !waiter.awaitEvents(socket.get(), POLLOUT, deadline, waiter.timeout().checkRanks) ||
         hasEvents(socket.get(), POLLHUP)) {
       return std::nullopt;
     }
   }
-  if (bootstrapInfo.bootstrapId.address) {
+  if (info.bootstrapId.address) {
     enableOption(socket, IPPROTO_TCP, TCP_NODELAY);
   } else if (!isSameUser(socket.get())) {
     fail(hcommInvalidUsage, "the ranks must all run as one user, and another holds their socket");
@@ -58,33 +53,29 @@ std::optional<FileDescriptor> tryToConnect(BootstrapWaiter& waiter,
   return socket;
 }
 
-// See hello.h. Returns whether the other end belongs to this meeting.
-bool introduce(BootstrapSocket& connection, const BootstrapInfo& bootstrapInfo,
-               const Watch& watch) {
-  Hello hello{bootstrapInfo.bootstrapId.password(), kProtocolVersion, bootstrapInfo.rank,
-              bootstrapInfo.ranks};
-  if (bootstrapInfo.bootstrapId.address)
-    fillRandom(std::as_writable_bytes(std::span(hello.secret)));
+// See hello.h. Returns whether the other end belongs to this bootstrap.
+bool introduce(BootstrapSocket& connection, const BootstrapInfo& info, const Watch& watch) {
+  Hello hello{info.bootstrapId.password(), kProtocolVersion, info.rank, info.ranks};
+  if (info.bootstrapId.address) fillRandom(std::as_writable_bytes(std::span(hello.secret)));
   connection.postRaw(hello);
-  if (!bootstrapInfo.bootstrapId.address) return true;
+  if (!info.bootstrapId.address) return true;
   const auto challenge = connection.receiveRaw<BootstrapId::Key>(watch);
-  connection.postRaw(proofBy(Prover::kRank, bootstrapInfo.bootstrapId, hello, challenge));
+  connection.postRaw(proofBy(Prover::kRank, info.bootstrapId, hello, challenge));
   return connection.receiveRaw<BootstrapId::Key>(watch) ==
-         proofBy(Prover::kRoot, bootstrapInfo.bootstrapId, hello, challenge);
+         proofBy(Prover::kRoot, info.bootstrapId, hello, challenge);
 }
 
-// Fails if the hub is not listening yet, or has stopped, or is another meeting's. If it throws, the
-// link stays in `links`, because the hub may have admitted this rank and must then hear why.
-bool tryToJoin(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+// Returns false if the root is not listening, or belongs to another bootstrap. If this throws, the
+// socket stays in `connections`: the root may have admitted this rank, and must then be told why.
+bool tryToJoin(BootstrapWaiter& waiter, const BootstrapInfo& info,
                std::deque<BootstrapSocket>& connections, Clock::time_point deadline) {
-  std::optional<FileDescriptor> socket = tryToConnect(waiter, bootstrapInfo, deadline);
+  std::optional<FileDescriptor> socket = tryToConnect(waiter, info, deadline);
   if (!socket) return false;
-  BootstrapSocket& connection =
-      connections.emplace_back(waiter, bootstrapInfo, *std::move(socket),
-                               bootstrapInfo.firstIsRoot ? 0 : BootstrapSocket::kUnknownRank, true);
-  const Watch& watch = waiter.bootstrapTimeout().checkRanks;
+  BootstrapSocket& connection = connections.emplace_back(
+      waiter, info, *std::move(socket), info.firstIsRoot ? 0 : BootstrapSocket::kUnknownRank, true);
+  const Watch& watch = waiter.timeout().checkRanks;
   try {
-    if (introduce(connection, bootstrapInfo, watch)) {
+    if (introduce(connection, info, watch)) {
       connection.rename(std::atoi(connection.receive(watch).bytes.c_str()));
       return true;
     }
@@ -94,29 +85,28 @@ bool tryToJoin(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
   return false;
 }
 
-// Becomes the hub and returns true once all have come, or returns false once it has been admitted.
-bool listenOrJoin(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+// Returns true as the root, once all ranks have connected, or false once the root admits this rank.
+bool listenOrJoin(BootstrapWaiter& waiter, const BootstrapInfo& info,
                   std::deque<BootstrapSocket>& connections,
                   const std::optional<Error>& refusal = std::nullopt) {
   const Clock::time_point start = Clock::now();
   const Clock::time_point deadline = waiter.deadline();
   do {
-    if (std::optional<FileDescriptor> listener = tryToListen(bootstrapInfo)) {
-      admitRanks(waiter, bootstrapInfo, *std::move(listener), connections, deadline, refusal);
+    if (std::optional<FileDescriptor> listener = tryToListen(info)) {
+      admitRanks(waiter, info, *std::move(listener), connections, deadline, refusal);
       return true;
     }
-    if (tryToJoin(waiter, bootstrapInfo, connections, deadline)) return false;
+    if (tryToJoin(waiter, info, connections, deadline)) return false;
     const Clock::duration pause = 1ms + (Clock::now() - start) / 16;
-    waiter.sleepFor(std::min<Clock::duration>(pause, 100ms), waiter.bootstrapTimeout().checkRanks);
+    waiter.sleepFor(std::min<Clock::duration>(pause, 100ms), waiter.timeout().checkRanks);
   } while (Clock::now() < deadline);
 
-  const double seconds = waiter.bootstrapTimeout().timeoutSeconds;
-  const std::string where = bootstrapInfo.bootstrapId.address
-                                ? " at " + bootstrapInfo.bootstrapId.address.describe()
-                                : "";
-  if (bootstrapInfo.firstIsRoot && bootstrapInfo.rank != 0) {
-    fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for {} to join{}", seconds,
-         bootstrapInfo.nameOf(0), where);
+  const double seconds = waiter.timeout().timeoutSeconds;
+  const std::string where =
+      info.bootstrapId.address ? " at " + info.bootstrapId.address.describe() : "";
+  if (info.firstIsRoot && info.rank != 0) {
+    fail(hcommTimeout, "waited {} s (HCOMM_TIMEOUT) for {} to join{}", seconds, info.nameOf(0),
+         where);
   }
   fail(hcommTimeout,
        "was not admitted{} within {} s (HCOMM_TIMEOUT); has a rank started there, and do all ranks "
@@ -124,31 +114,31 @@ bool listenOrJoin(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
        where, seconds);
 }
 
-// The ranks that a dead hub had yet to admit would elect another, and wait there for those who have
-// given up. So those meet once more, briefly, to pass the news on.
-void passOnDeathOfRoot(const BootstrapInfo& bootstrapInfo, const Error& death) {
+// After a root dies, the ranks that it had not admitted would elect another, and wait there for
+// ranks that have given up. So the ranks that saw the death connect again briefly, to report it.
+void passOnDeathOfRoot(const BootstrapInfo& info, const Error& death) {
   BootstrapWaiter waiter({std::chrono::duration<double>(kLingerAfterFailure).count()});
   std::deque<BootstrapSocket> connections;
   try {
-    listenOrJoin(waiter, bootstrapInfo, connections, death);
-  } catch (const Error&) {  // As the hub, it always ends like this.
+    listenOrJoin(waiter, info, connections, death);
+  } catch (const Error&) {  // A rank that becomes the root always throws `death`.
   }
   for (BootstrapSocket& connection : connections) connection.post(death.what(), death.result());
 }
 
 }  // namespace
 
-bool connectRanks(BootstrapWaiter& waiter, const BootstrapInfo& bootstrapInfo,
+bool connectRanks(BootstrapWaiter& waiter, const BootstrapInfo& info,
                   std::deque<BootstrapSocket>& connections) {
-  if (listenOrJoin(waiter, bootstrapInfo, connections)) {
+  if (listenOrJoin(waiter, info, connections)) {
     for (BootstrapSocket& connection : connections) connection.send({});
     return true;
   }
   try {
     connections.front().receive();
   } catch (const BootstrapSocket::Closed& death) {
-    if (bootstrapInfo.userRanks.empty())
-      passOnDeathOfRoot(bootstrapInfo, death);  // Otherwise they can see it.
+    // Ranks that already share a communicator detect the death through it.
+    if (info.userRanks.empty()) passOnDeathOfRoot(info, death);
     throw;
   }
   return false;

@@ -1,10 +1,10 @@
-// How a rank introduces itself to the hub.
+// How a rank authenticates itself to the bootstrap root.
 //
 // Over a Unix socket, whose other end is known to be the same user, the Hello holds the password.
-// Over TCP anything may hold the port, so each side proves that it knows the password instead:
+// Over TCP any process may hold the port, so each end proves that it knows the password instead:
 //
-//   rank: a Hello that holds a random key      hub: a random challenge
-//   rank: its proof                            hub: its proof, if the rank's was right
+//   rank: a Hello that holds a random key      root: a random challenge
+//   rank: its proof                            root: its proof, if the rank's was right
 #pragma once
 
 #include <cstdint>
@@ -24,14 +24,14 @@ struct Hello {
 
 enum class Prover : uint64_t { kRank, kRoot };
 
-inline BootstrapId::Key proofBy(Prover prover, const BootstrapId& bootstrapId, const Hello& hello,
+inline BootstrapId::Key proofBy(Prover prover, const BootstrapId& id, const Hello& hello,
                                 const BootstrapId::Key& challenge) {
   const struct {
     Prover prover;
     Hello hello;
     BootstrapId::Key challenge;
   } transcript{prover, hello, challenge};
-  return bootstrapId.sign(std::as_bytes(std::span(&transcript, 1)));
+  return id.sign(std::as_bytes(std::span(&transcript, 1)));
 }
 
 }  // namespace hcomm::transport

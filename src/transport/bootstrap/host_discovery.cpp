@@ -2,26 +2,27 @@
 
 #include <cerrno>
 
-#include "transport/bootstrap/peer_credentials.h"
+#include "core/error.h"
 #include "transport/bootstrap/socket_address.h"
 
 namespace hcomm::transport {
 namespace {
 
-// A socket that a rank listens on only so that it can be found.
+// A Unix socket on which a rank listens only so that the other ranks of its host can find it.
+// Its name must be the same in every build.
 class HostProbe {
  public:
-  HostProbe(const BootstrapInfo& bootstrapInfo, int rank)
-      : address_({.name = bootstrapInfo.bootstrapId.derive(fmt::format("beacon {}", rank)).name}) {}
+  HostProbe(const BootstrapInfo& info, int rank)
+      : address_({.name = info.bootstrapId.derive(fmt::format("beacon {}", rank)).name}) {}
 
-  void light() const {
+  void startListening() const {
     if (bind(socket_.get(), address_.data(), address_.size()) != 0 ||
         listen(socket_.get(), HCOMM_MAX_RANKS) != 0) {
       failSystem("listen on a Unix socket", errno);
     }
   }
 
-  bool isSeen() const {
+  bool isReachable() const {
     return connect(socket_.get(), address_.data(), address_.size()) == 0 &&
            isSameUser(socket_.get());
   }
@@ -33,26 +34,25 @@ class HostProbe {
 
 }  // namespace
 
-Hosts discoverHosts(Bootstrap& bootstrap, const BootstrapInfo& bootstrapInfo) {
-  const HostProbe own(bootstrapInfo, bootstrapInfo.rank);
-  own.light();
-  bootstrap.allGather(0);
+Hosts discoverHosts(Bootstrap& bootstrap, const BootstrapInfo& info) {
+  const HostProbe own(info, info.rank);
+  own.startListening();
+  bootstrap.allGather(0);  // A barrier: every rank is listening.
   int lowest = 0;
-  while (lowest < bootstrapInfo.rank && !HostProbe(bootstrapInfo, lowest).isSeen()) ++lowest;
+  while (lowest < info.rank && !HostProbe(info, lowest).isReachable()) ++lowest;
   return Hosts(bootstrap.allGather(lowest));
 }
 
-BootstrapInfo bootstrapInfoOnHost(const BootstrapInfo& bootstrapInfo, const Hosts& hosts) {
-  BootstrapInfo local = bootstrapInfo;
-  local.bootstrapId =
-      bootstrapInfo.bootstrapId.derive(fmt::format("host {}", hosts.of(bootstrapInfo.rank)));
+BootstrapInfo bootstrapInfoOnHost(const BootstrapInfo& info, const Hosts& hosts) {
+  BootstrapInfo local = info;
+  local.bootstrapId = info.bootstrapId.derive(fmt::format("host {}", hosts.of(info.rank)));
   local.bootstrapId.address = {};
   local.firstIsRoot = false;
   if (hosts.several()) {
-    local.rank = hosts.idOnHost(bootstrapInfo.rank);
-    local.userRanks = hosts.ranksOn(hosts.of(bootstrapInfo.rank));
+    local.rank = hosts.idOnHost(info.rank);
+    local.userRanks = hosts.ranksOn(hosts.of(info.rank));
     local.ranks = static_cast<int>(local.userRanks.size());
-    for (int& rank : local.userRanks) rank = bootstrapInfo.userRankOf(rank);
+    for (int& rank : local.userRanks) rank = info.userRankOf(rank);
   }
   return local;
 }

@@ -1,4 +1,4 @@
-// Finds out which of the ranks that have met over TCP are on one host.
+// Finds out which of the ranks of a TCP bootstrap share a host.
 #pragma once
 
 #include "topology/hosts.h"
@@ -8,9 +8,9 @@ namespace hcomm::transport {
 
 // Collective. Ranks are together if they reach each other's abstract Unix sockets, as one user.
 // Then they can pass a descriptor, and so share memory. Host names and addresses prove neither.
-Hosts discoverHosts(Bootstrap& bootstrap, const BootstrapInfo& bootstrapInfo);
+Hosts discoverHosts(Bootstrap& bootstrap, const BootstrapInfo& info);
 
-// A rank's seat among those of its own host.
-BootstrapInfo bootstrapInfoOnHost(const BootstrapInfo& bootstrapInfo, const Hosts& hosts);
+// For a second bootstrap, among only the ranks of this rank's host.
+BootstrapInfo bootstrapInfoOnHost(const BootstrapInfo& info, const Hosts& hosts);
 
 }  // namespace hcomm::transport

@@ -24,8 +24,8 @@ uint64_t countInitialisation() {
 }
 
 // Two users may choose the same key, so then the user is part of the job's name. A launcher's own
-// key is unique on the host without it, which lets ranks meet whose user namespaces show one user
-// under different numbers.
+// key is already unique on the host. Leaving the user out of it lets ranks connect even if their
+// user namespaces give one user different numbers.
 std::string jobOwner(const Launches& launches) {
   const Launcher& starter = *launches.job.back().launcher;
   const std::string_view marker = launcherVariable(starter.marker);
@@ -40,7 +40,7 @@ const char* missingKeyVariable(const Launcher& launcher) {
   return missing != launcher.requiredKey.end() ? *missing : nullptr;
 }
 
-// Nothing if another job might have the same.
+// Returns nothing if another job might have the same key.
 std::optional<std::string> jobKey(const Launch& launch, const Launches& launches) {
   const Launcher& launcher = *launch.launcher;
   std::string key;
@@ -83,7 +83,7 @@ void requireOneHost(const Launcher& launcher, int ranks) {
   }
 }
 
-// Where the ranks of a job that is all on this host meet.
+// The bootstrap id of a job that runs entirely on this host.
 BootstrapId fromJobKeys(const Launches& launches, int ranks) {
   if (ranks == 1) {
     countInitialisation();
@@ -141,14 +141,13 @@ BootstrapInfo bootstrapInfoFromLauncher(double timeoutSeconds) {
   const auto launches = detectLaunches();
   if (!launches) return {BootstrapId::random()};
   const Launcher& launcher = *launches->innermost.launcher;
-  BootstrapInfo bootstrapInfo;
-  bootstrapInfo.ranks = jobSize(launcher);
+  BootstrapInfo info;
+  info.ranks = jobSize(launcher);
   const Setting rank{launcher.rank, launcherVariable(launcher.rank)};
-  bootstrapInfo.rank = static_cast<int>(rank.asInteger(0, bootstrapInfo.ranks - 1));
+  info.rank = static_cast<int>(rank.asInteger(0, info.ranks - 1));
   const auto id = Setting::fromEnvironment("HCOMM_COMM_ID");
-  bootstrapInfo.bootstrapId =
-      id ? fromCommId(*id, timeoutSeconds) : fromJobKeys(*launches, bootstrapInfo.ranks);
-  return bootstrapInfo;
+  info.bootstrapId = id ? fromCommId(*id, timeoutSeconds) : fromJobKeys(*launches, info.ranks);
+  return info;
 }
 
 }  // namespace hcomm::transport

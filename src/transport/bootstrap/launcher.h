@@ -5,8 +5,8 @@
 
 namespace hcomm::transport {
 
-// The seat that this process's launcher gave it. Each call gives the next communicator's.
-// It waits for so long for the host of HCOMM_COMM_ID to become known.
+// Reads the launcher's variables. Each call gives a new bootstrap id, for the next communicator.
+// The timeout limits the wait for the host name in HCOMM_COMM_ID to resolve.
 BootstrapInfo bootstrapInfoFromLauncher(double timeoutSeconds);
 
 }  // namespace hcomm::transport

@@ -2,11 +2,9 @@
 // the ancestors' environments show the order of the launchers: going up, the innermost one's
 // variables are the first to disappear or change.
 //
-// Ranks that chose differently would never meet. Each choice here therefore rests on what is the
+// Ranks that chose differently would never connect. Each choice here therefore rests on what is the
 // same for all ranks of a job, and not, say, on two launchers giving one process the same rank.
 #include "transport/bootstrap/launcher_detection.h"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -24,7 +22,7 @@ namespace {
 using enum LauncherKind;
 using Ancestors = std::span<const Ancestor>;
 
-// Of those that one wrapper sets together, the first wins.
+// If one wrapper sets the variables of several launchers, the first in this table wins.
 const std::array<Launcher, 6>& knownLaunchers() {
   static const auto* const launchers = new std::array<Launcher, 6>{{
       {.kind = kHcommRun,
@@ -119,7 +117,7 @@ bool isPresent(const Launcher& launcher, Ancestors ancestors) {
   }
 }
 
-// The job key has no say in the depth: a program may set MASTER_PORT and inherit a stale RANK.
+// The job key does not affect the depth: a program may set MASTER_PORT and inherit a stale RANK.
 Launch locateLaunch(const Launcher& launcher, Ancestors ancestors) {
   size_t parent = std::min<size_t>(1, ancestors.size());
   while (parent < ancestors.size() && !startsRanksOf(launcher, ancestors[parent])) ++parent;

@@ -11,9 +11,9 @@ namespace hcomm::transport {
 
 enum class LauncherKind { kHcommRun, kTorchrun, kOpenMpi, kMpich, kMpichPort, kSrun };
 
-// How a launcher shows itself. The pointers are names of variables, or null if it has none such.
+// How to recognise a launcher. The pointers are names of variables, or null if it has no such one.
 struct Launcher {
-  // Whether users set its rank and size themselves, as well.
+  // Whether users also set its rank and size variables themselves.
   bool isSetByHand() const {
     return kind == LauncherKind::kHcommRun || kind == LauncherKind::kTorchrun;
   }
@@ -27,8 +27,8 @@ struct Launcher {
   const char* ranks;
   const char* localRanks;
   const char* marker;                     // Set by the launcher itself, and not by a wrapper.
-  std::vector<const char*> jobKey;        // Tell its jobs apart.
-  std::vector<const char*> requiredKey;   // Those without which the rest don't.
+  std::vector<const char*> jobKey;        // The variables that tell its jobs apart.
+  std::vector<const char*> requiredKey;   // Those of them without which the key is not unique.
   std::vector<std::string_view> parents;  // Names of the process that starts its ranks.
 };
 

@@ -12,12 +12,12 @@ MessageTracker::MessageTracker(const Segment& segment)
   regions_[0].bytes = {segment.at(0), segment.layout().totalBytes()};
 }
 
-std::pair<const uint64_t, MessageTracker::Outgoing>& MessageTracker::admit(int peer,
+std::pair<const uint64_t, MessageTracker::Outgoing>& MessageTracker::track(int peer,
                                                                            ActiveMessage message) {
   message.key = key_;
   message.sender = segment_.rank();
   message.sequence = peers_[peer].sent++;
-  Outgoing outgoing{peer, message.toLabel()};
+  Outgoing outgoing{peer, message.packHeader()};
   for (const auto& [offset, bytes] : message.ranges) {
     const MirroredRegion& region = regions_.at(message.region);
     outgoing.ranges.push_back({&region.bytes[offset], bytes});
@@ -35,40 +35,40 @@ bool MessageTracker::holdsFor(std::span<const int> peers, uint64_t beforeTicket)
                      });
 }
 
-NetPlugin::Listener::ReceiveTarget MessageTracker::onHeader(std::string_view label,
+NetPlugin::Listener::ReceiveTarget MessageTracker::onHeader(std::string_view header,
                                                             uint64_t bytes) noexcept {
   try {
-    std::optional<ActiveMessage> message = ActiveMessage::fromLabel(label);
+    std::optional<ActiveMessage> message = ActiveMessage::parseHeader(header);
     if (!message || message->key != key_ || message->sender >= peers_.size()) return {};
     const auto [entry, isNew] = peers_[message->sender].incoming.try_emplace(message->sequence);
     if (!isNew) return {};
     Incoming& incoming = entry->second;
     incoming.message = *std::move(message);
-    place(incoming, bytes);
+    resolveRanges(incoming, bytes);
     return {&incoming, incoming.ranges};
-  } catch (...) {  // It never lands, so nothing that follows it is delivered.
+  } catch (...) {  // The message is never received, so no later one from its sender is delivered.
     noteFailure(currentError());
     return {};
   }
 }
 
-void MessageTracker::place(Incoming& incoming, uint64_t bytes) {
+void MessageTracker::resolveRanges(Incoming& incoming, uint64_t bytes) {
   const ActiveMessage& message = incoming.message;
   const auto region = regions_.find(message.region);
   if (message.kind != ActiveMessage::Kind::kData || region == regions_.end()) return;
   incoming.region = region->second;
   for (const ActiveMessage::Range& range : message.ranges) {
-    incoming.ranges.push_back({reach(incoming, range.offset, range.bytes), range.bytes});
+    incoming.ranges.push_back({addressOf(incoming, range.offset, range.bytes), range.bytes});
     bytes -= range.bytes;
   }
   for (const ActiveMessage::Word& word : message.words) {
-    reach(incoming, word.offset, kWord);
+    addressOf(incoming, word.offset, kWord);
     bytes |= word.offset % kWord;
   }
   if (bytes != 0) fail(hcommRemoteError, "rank {} sent a malformed message", message.sender);
 }
 
-std::byte* MessageTracker::reach(const Incoming& incoming, uint64_t offset, uint64_t bytes) {
+std::byte* MessageTracker::addressOf(const Incoming& incoming, uint64_t offset, uint64_t bytes) {
   const std::span<std::byte> region = incoming.region.bytes;
   if (offset > region.size() || bytes > region.size() - offset) {
     fail(hcommRemoteError, "rank {} sent a malformed message", incoming.message.sender);
@@ -83,9 +83,9 @@ std::byte* MessageTracker::reach(const Incoming& incoming, uint64_t offset, uint
   return region.data() + offset;
 }
 
-void MessageTracker::landed(void* receipt) noexcept {
+void MessageTracker::received(void* receipt) noexcept {
   auto& incoming = *static_cast<Incoming*>(receipt);
-  incoming.landed = true;
+  incoming.received = true;
   ready_.push_back(incoming.message.sender);
 }
 
@@ -95,9 +95,9 @@ std::vector<MessageTracker::Answer> MessageTracker::deliver() {
     Peer& peer = peers_[sender];
     uint64_t& delivered = peer.status.delivered;
     for (auto next = peer.incoming.begin();
-         next != peer.incoming.end() && next->first == delivered && next->second.landed;
+         next != peer.incoming.end() && next->first == delivered && next->second.received;
          next = peer.incoming.erase(next), ++delivered) {
-      open(next->second, answers);
+      apply(next->second, answers);
     }
   }
   ready_.clear();
@@ -108,7 +108,7 @@ void MessageTracker::markLostAsGone() {
   for (const int peer : std::exchange(lost_, {})) markGone(peer);
 }
 
-void MessageTracker::open(const Incoming& incoming, std::vector<Answer>& answers) {
+void MessageTracker::apply(const Incoming& incoming, std::vector<Answer>& answers) {
   const ActiveMessage& message = incoming.message;
   PeerStatus& status = peers_[message.sender].status;
   switch (message.kind) {
@@ -123,10 +123,8 @@ void MessageTracker::open(const Incoming& incoming, std::vector<Answer>& answers
       return answers.push_back({message.sender, ActiveMessage::Kind::kData});
     case ActiveMessage::Kind::kFailure:
       status.failed = true;
-      return noteFailure({message.region < hcommNumResults
-                              ? static_cast<hcommResult_t>(message.region)
-                              : hcommRemoteError,
-                          message.text});
+      if (message.region >= hcommNumResults) return noteFailure({hcommRemoteError, message.text});
+      return noteFailure({static_cast<hcommResult_t>(message.region), message.text});
     case ActiveMessage::Kind::kLeaving:
     case ActiveMessage::Kind::kExiting:
       status.left = message.kind == ActiveMessage::Kind::kLeaving;
@@ -136,7 +134,7 @@ void MessageTracker::open(const Incoming& incoming, std::vector<Answer>& answers
   }
 }
 
-// The gateway's mark tells the host's other ranks that the mirror has had its last flag.
+// On the gateway, setting `left` tells the host's other ranks that the peer's last flag is here.
 void MessageTracker::markGone(int peer) {
   peers_[peer].status.gone = peers_[peer].status.finished = true;
   const Hosts& hosts = segment_.hosts();

@@ -1,4 +1,4 @@
-// Keeps the parcels that are under way, and delivers each sender's in the order sent.
+// Tracks the active messages in flight, and delivers each sender's in the order sent.
 #pragma once
 
 #include <map>
@@ -22,9 +22,9 @@ struct MirroredRegion {
 // One thread uses it at a time.
 class MessageTracker final : public NetPlugin::Listener {
  public:
-  // What this rank knows of a distant one. Each follows the delivery of all that it sent before.
+  // The state of a rank on another host. It changes only after that rank's earlier messages.
   struct PeerStatus {
-    uint64_t delivered = 0;  // How many of its parcels.
+    uint64_t delivered = 0;  // How many of its messages.
     bool failed = false;
     bool left = false;
     bool gone = false;      // It has left, exited or died.
@@ -33,7 +33,7 @@ class MessageTracker final : public NetPlugin::Listener {
 
   struct Outgoing {
     int peer;
-    std::string label;
+    std::string header;
     std::vector<iovec> ranges;
     std::shared_ptr<const void> owner;
   };
@@ -42,8 +42,8 @@ class MessageTracker final : public NetPlugin::Listener {
 
   std::map<uint32_t, MirroredRegion>& regions() { return regions_; }
 
-  // Keeps it until sent() gets the ticket.
-  std::pair<const uint64_t, Outgoing>& admit(int peer, ActiveMessage message);
+  // Numbers and packs a message, and keeps it until sent() is called with the returned ticket.
+  std::pair<const uint64_t, Outgoing>& track(int peer, ActiveMessage message);
   uint64_t nextTicket() const { return tickets_; }
   bool holdsFor(std::span<const int> peers, uint64_t beforeTicket) const;
   uint64_t bytesSent() const { return bytesSent_; }
@@ -52,9 +52,9 @@ class MessageTracker final : public NetPlugin::Listener {
     int peer;
     ActiveMessage::Kind kind;
   };
-  // Delivers what has landed, and returns what must be sent in reply.
+  // Delivers what has been received, and returns the replies to send.
   std::vector<Answer> deliver();
-  // Once the wire has nothing more to deliver: marks those whose connection has broken as gone.
+  // Marks the peers whose connections have broken as gone. Call it once the plugin is idle.
   void markLostAsGone();
 
   const PeerStatus& statusOf(int peer) const { return peers_[peer].status; }
@@ -63,8 +63,8 @@ class MessageTracker final : public NetPlugin::Listener {
     if (!knownError_) knownError_ = error;
   }
 
-  ReceiveTarget onHeader(std::string_view label, uint64_t bytes) noexcept override;
-  void landed(void* receipt) noexcept override;
+  ReceiveTarget onHeader(std::string_view header, uint64_t bytes) noexcept override;
+  void received(void* receipt) noexcept override;
   void sent(uint64_t ticket) noexcept override { outgoing_.erase(ticket); }
   void lost(int peer) noexcept override { lost_.push_back(peer); }
 
@@ -73,7 +73,7 @@ class MessageTracker final : public NetPlugin::Listener {
     ActiveMessage message;
     MirroredRegion region;  // Empty if it isn't attached.
     std::vector<iovec> ranges;
-    bool landed = false;
+    bool received = false;
   };
 
   struct Peer {
@@ -82,9 +82,9 @@ class MessageTracker final : public NetPlugin::Listener {
     std::map<uint64_t, Incoming> incoming;  // By sequence.
   };
 
-  void place(Incoming& incoming, uint64_t bytes);
-  std::byte* reach(const Incoming& incoming, uint64_t offset, uint64_t bytes);
-  void open(const Incoming& incoming, std::vector<Answer>& answers);
+  void resolveRanges(Incoming& incoming, uint64_t bytes);
+  std::byte* addressOf(const Incoming& incoming, uint64_t offset, uint64_t bytes);
+  void apply(const Incoming& incoming, std::vector<Answer>& answers);
   void markGone(int peer);
 
   const Segment& segment_;

@@ -1,7 +1,5 @@
-#include "transport/network/module.h"
-
+// Loads the UCX module, which a job on one host never does.
 #include <dlfcn.h>
-
 #include <array>
 #include <csignal>
 #include <filesystem>
@@ -11,36 +9,31 @@
 #include "core/error.h"
 #include "core/quote.h"
 #include "core/signals_blocked.h"
+#include "transport/network/net_plugin.h"
 #include "transport/shm/layout.h"
 
 namespace hcomm::transport {
 namespace {
 
-// Merely loading UCX installs handlers for SIGSEGV, SIGHUP and others. This puts back what was
-// there.
-class SignalHandlersKept {
- public:
-  SignalHandlersKept() {
-    for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, nullptr, &actions_[signal]);
-    sigaltstack(nullptr, &stack_);
-  }
-  SignalHandlersKept(const SignalHandlersKept&) = delete;
-  SignalHandlersKept& operator=(const SignalHandlersKept&) = delete;
-  ~SignalHandlersKept() {
-    for (int signal = 1; signal < NSIG; ++signal) {
-      struct sigaction now {};
-      // Setting one that has not changed could discard a pending signal.
-      if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler != actions_[signal].sa_handler) {
-        sigaction(signal, &actions_[signal], nullptr);
-      }
-    }
-    sigaltstack(&stack_, nullptr);
-  }
+// Merely loading UCX installs handlers for SIGSEGV, SIGHUP and others. This restores the old ones.
+void* dlopenKeepingSignalHandlers(const std::string& path) {
+  std::array<struct sigaction, NSIG> actions{};
+  for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, nullptr, &actions[signal]);
+  stack_t stack{};
+  sigaltstack(nullptr, &stack);
 
- private:
-  std::array<struct sigaction, NSIG> actions_{};
-  stack_t stack_{};
-};
+  void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+
+  for (int signal = 1; signal < NSIG; ++signal) {
+    struct sigaction now {};
+    // Setting one that has not changed could discard a pending signal.
+    if (sigaction(signal, nullptr, &now) == 0 && now.sa_handler != actions[signal].sa_handler) {
+      sigaction(signal, &actions[signal], nullptr);
+    }
+  }
+  sigaltstack(&stack, nullptr);
+  return handle;
+}
 
 std::string modulePath() {
   if (const auto setting = Setting::fromEnvironment("HCOMM_UCX_MODULE"))
@@ -62,8 +55,7 @@ const NetPluginModule& loadModule() {
   // An application that uses UCX itself, as its MPI may, keeps its own logging.
   const bool sharedWithOthers = dlopen("libucs.so.0", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
   const std::string path = modulePath();
-  const SignalHandlersKept handlers;
-  void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* const handle = dlopenKeepingSignalHandlers(path);
   const auto* module = handle == nullptr
                            ? nullptr
                            : static_cast<const NetPluginModule*>(dlsym(handle, kNetPluginSymbol));

@@ -4,27 +4,28 @@
 #include <sys/uio.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace hcomm::transport {
 
-// Reliable messages between ranks, each a label and some ranges of memory. They need not arrive in
-// order. One thread uses it at a time. Its errors are std::runtime_error.
+// Reliable messages between ranks, each a header and some ranges of memory. They need not arrive in
+// order. One thread uses a plugin at a time. Its errors are std::runtime_error.
 class NetPlugin {
  public:
-  // Called from within the NetPlugin's functions, which it must not call in turn.
+  // The plugin calls these from within its own functions, so they must not call the plugin.
   class Listener {
    public:
     struct ReceiveTarget {
       void* receipt = nullptr;        // Null refuses the message.
-      std::span<const iovec> ranges;  // Valid until landed(). With none, the data is dropped.
+      std::span<const iovec> ranges;  // Valid until received(). With none, the data is dropped.
     };
 
-    virtual ReceiveTarget onHeader(std::string_view label, uint64_t bytes) noexcept = 0;
-    virtual void landed(void* receipt) noexcept = 0;
-    // Whether or not it has got there, a message no longer needs its label or its memory.
+    virtual ReceiveTarget onHeader(std::string_view header, uint64_t bytes) noexcept = 0;
+    virtual void received(void* receipt) noexcept = 0;
+    // The message no longer needs its header or its memory. It may not have reached the peer.
     virtual void sent(uint64_t ticket) noexcept = 0;
     virtual void lost(int peer) noexcept = 0;
 
@@ -32,7 +33,7 @@ class NetPlugin {
     ~Listener() = default;
   };
 
-  // Drops whatever is under way.
+  // Drops the messages in flight.
   virtual ~NetPlugin() = default;
 
   virtual std::string address() const = 0;
@@ -40,16 +41,16 @@ class NetPlugin {
   virtual void connect(int peer, std::string_view address) = 0;
   virtual bool isConnected(int peer) const = 0;
 
-  // `label` and `ranges` must last until sent(). A message to an unconnected peer is dropped.
-  virtual void send(int peer, std::string_view label, std::span<const iovec> ranges,
+  // `header` and `ranges` must last until sent(). A message to an unconnected peer is dropped.
+  virtual void send(int peer, std::string_view header, std::span<const iovec> ranges,
                     uint64_t ticket) = 0;
 
-  // Does what it can without waiting, and returns whether that was anything.
+  // Does what it can without waiting, and returns whether it did anything.
   virtual bool progress() = 0;
 
   // A descriptor that becomes readable when there is more to do, or -1 if there is already.
   virtual int arm() = 0;
-  // Makes it readable. Any thread may call this.
+  // Makes that descriptor readable. Any thread may call this.
   virtual void wake() = 0;
 };
 
@@ -60,6 +61,10 @@ struct NetPluginModule {
   void (*logTo)(void (*write)(const char* text));
   NetPlugin* (*open)(int ranks, NetPlugin::Listener& listener);
 };
+// The name never changes, so that builds of different versions can report the mismatch.
 inline constexpr const char* kNetPluginSymbol = "hcommWireModule";
+
+// Loads the UCX module. If that is missing, throws a SystemError that says what to install.
+std::unique_ptr<NetPlugin> openNetPlugin(int ranks, NetPlugin::Listener& listener);
 
 }  // namespace hcomm::transport

@@ -9,14 +9,13 @@
 
 #include "core/per_process.h"
 #include "core/signals_blocked.h"
-#include "transport/network/module.h"
 
 namespace hcomm::transport {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A process that exits without destroying its communicators still delivers their last parcels, and
+// A process that exits without destroying its communicators still delivers their last messages, and
 // stops their threads before UCX is torn down.
 struct OpenNetworks {
   static void add(Network* network) {
@@ -79,8 +78,8 @@ void Network::stopServer() {
   server_.join();
 }
 
-// While others drive, it only looks now and then whether they still do. Sleeping on the wire
-// instead would cost a switch of threads for every parcel.
+// While other threads call progress(), this thread only checks now and then that they still do.
+// Sleeping on the plugin's descriptor instead would cost a context switch for every message.
 void Network::serve() {
   constexpr int kLongestSleepMilliseconds = 100;
   while (!stopping_.load(std::memory_order_relaxed)) {
@@ -91,7 +90,7 @@ void Network::serve() {
     std::unique_lock lock(mutex_);
     const uint64_t before = movements_;
     drive();
-    if (movements_ != before) continue;  // Lost peers are buried only once nothing moves.
+    if (movements_ != before) continue;  // drive() marks lost peers as gone only when it is idle.
     pollfd wanted{.fd = plugin_->arm(), .events = POLLIN};
     lock.unlock();
     if (wanted.fd >= 0) poll(&wanted, 1, kLongestSleepMilliseconds);
@@ -130,8 +129,7 @@ ActiveMessage& Network::draftFor(int peer, const void* address) {
   const auto region = std::ranges::find_if(tracker_.regions(), [&](const auto& entry) {
     return toWord(address) - toWord(entry.second.bytes.data()) < entry.second.bytes.size();
   });
-  if (region == tracker_.regions().end())
-    fail(hcommInternalError, "only shared memory can be shipped");
+  if (region == tracker_.regions().end()) fail(hcommInternalError, "only shared memory can be put");
   ActiveMessage& draft = drafts_[peer];
   if (draft.region != region->first && !draft.ranges.empty()) sendDraft(peer);
   draft.region = region->first;
@@ -164,8 +162,8 @@ void Network::forward(int peer, std::initializer_list<const Flag*> words) {
 void Network::send(int peer, ActiveMessage message) {
   const bool answers = message.kind == ActiveMessage::Kind::kLeaveAck;
   if (!plugin_ || (tracker_.statusOf(peer).gone && !answers)) return;
-  const auto& [ticket, outgoing] = tracker_.admit(peer, std::move(message));
-  plugin_->send(peer, outgoing.label, outgoing.ranges, ticket);
+  const auto& [ticket, outgoing] = tracker_.track(peer, std::move(message));
+  plugin_->send(peer, outgoing.header, outgoing.ranges, ticket);
 }
 
 uint64_t Network::nextTicket() {
@@ -178,7 +176,7 @@ bool Network::hasSent(std::span<const int> peers, uint64_t beforeTicket) {
   return !tracker_.holdsFor(peers, beforeTicket);
 }
 
-void Network::tellOfFailure(const Error& error) {
+void Network::broadcastFailure(const Error& error) {
   const std::string text = std::string(error.what()).substr(0, sizeof(Fault::text));
   const std::lock_guard guard(mutex_);
   for (const int peer : distant_) {
@@ -237,8 +235,8 @@ void Network::leave(ActiveMessage::Kind how) {
     stopServer();
     const std::lock_guard guard(mutex_);
     const bool failed = segment_.rankState(segment_.rank()).failed.load(std::memory_order_relaxed);
-    const Clock::time_point deadline =
-        Clock::now() + (failed ? 500ms : 10s);  // An abort has a second.
+    // An abort must return within a second.
+    const Clock::time_point deadline = Clock::now() + (failed ? 500ms : 10s);
     for (const int peer : distant_) send(peer, {.kind = how});
     for (const int peer : distant_) {
       for (Waiter waiter; drive(), !tracker_.statusOf(peer).finished && Clock::now() < deadline;) {

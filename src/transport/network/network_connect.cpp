@@ -17,7 +17,7 @@ void Network::connect(Bootstrap& bootstrap) {
   const std::vector<uint64_t> lengths = bootstrap.allGather<uint64_t>(own.size());
   own.resize(std::ranges::max(lengths));
   const std::string all = bootstrap.allGatherBytes(own);
-  const BootstrapTimeout bootstrapTimeout = bootstrap.timeoutForNestedWaits();
+  const BootstrapTimeout timeout = bootstrap.timeoutForNestedWaits();
 
   const auto firstHigher = std::ranges::upper_bound(distant_, segment_.rank());
   const std::vector lower(distant_.begin(), firstHigher), higher(firstHigher, distant_.end());
@@ -30,7 +30,7 @@ void Network::connect(Bootstrap& bootstrap) {
     return plugin_->isConnected(peer);
   };
   for (const std::vector<int>& peers : {higher, lower}) {
-    awaitPeers(peers, connectTo, bootstrapTimeout);
+    awaitPeers(peers, connectTo, timeout);
     bootstrap.allGather(0);
   }
 
@@ -43,12 +43,12 @@ void Network::connect(Bootstrap& bootstrap) {
     if (peer < segment_.rank()) send(peer, {});
     return true;
   };
-  awaitPeers(distant_, hearGreeting, bootstrapTimeout);
+  awaitPeers(distant_, hearGreeting, timeout);
 }
 
 // `isReady` is called with the lock held, until it returns true or throws.
 void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int peer)>& isReady,
-                         const BootstrapTimeout& bootstrapTimeout) {
+                         const BootstrapTimeout& timeout) {
   std::optional<int> lost;
   std::exception_ptr refusal;
   const auto poll = [&](int peer) {
@@ -64,17 +64,17 @@ void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int pe
 
   // A peer may have given up because a third rank died. The bootstrap then soon tells which.
   constexpr auto kTimeToHearWhy = std::chrono::seconds(2);
-  Clock::time_point deadline = BootstrapWaiter(bootstrapTimeout).deadline();
+  Clock::time_point deadline = BootstrapWaiter(timeout).deadline();
   for (Waiter waiter;;) {
     std::unique_lock lock(mutex_);
     drive();
     std::erase_if(peers, poll);
     if (peers.empty()) return;
-    const WaitReason waitReason{.style = {.oversubscribed = true}, .otherProgress = movements_};
+    const WaitReason reason{.style = {.oversubscribed = true}, .otherProgress = movements_};
     lock.unlock();
 
-    if (!waiter.pause(waitReason)) continue;
-    bootstrapTimeout.check();
+    if (!waiter.pause(reason)) continue;
+    timeout.check();
     if (lost) deadline = std::min(deadline, Clock::now() + kTimeToHearWhy);
     if (Clock::now() < deadline) continue;
     if (refusal) std::rethrow_exception(refusal);
@@ -83,7 +83,7 @@ void Network::awaitPeers(std::vector<int> peers, const std::function<bool(int pe
            segment_.bootstrapInfo().nameOf(*lost));
     }
     fail(hcommTimeout, "no word over UCX from {} for {} s (HCOMM_TIMEOUT); check UCX_NET_DEVICES",
-         segment_.bootstrapInfo().nameOf(peers), bootstrapTimeout.timeoutSeconds);
+         segment_.bootstrapInfo().nameOf(peers), timeout.timeoutSeconds);
   }
 }
 

@@ -17,8 +17,8 @@ class FlightRecorder {
  public:
   void noteCollective(Signature signature) { collectives_.note(signature.word()); }
   uint64_t collectives() const { return collectives_.count.load(std::memory_order_acquire); }
-  // A word that each collective writes.
-  const std::atomic<uint64_t>& tally() const { return collectives_.count; }
+  // Every collective writes this word, so Distance times a load of it.
+  const std::atomic<uint64_t>& collectiveCounter() const { return collectives_.count; }
 
   // Detours and micro-batches may run at the same time, so each kind has a ring.
   void noteDetour(Signature signature) { detours_.note(signature.word()); }

@@ -1,12 +1,12 @@
 // The whole of a communicator's shared segment.
 //
-//   Control | RankState x ranks | side 0 | side 1 | pair x ranks x ranks | port x ranks | relays
+//   Control | RankState x ranks | half 0 | half 1 | pair x ranks x ranks | port x ranks | relays
 //
-//   side:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
+//   half:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
 //
-// Calls use the two sides in turn. A rank opens a call only after it has seen every peer open the
-// previous one, so all have finished with the call before that, and its side is free. No algorithm
-// has to know which one ran before it.
+// Calls use the two buffer halves in turn. A rank opens a call only after it has seen every peer
+// open the previous one, so all have finished the call before that, whose half is therefore free.
+// No algorithm has to know which one ran before it.
 #pragma once
 
 #include <sys/uio.h>
@@ -50,12 +50,12 @@ struct alignas(kNoSharing) RankState {
   std::atomic<bool> left;
   std::atomic<bool> failed;  // Its release follows that of `firstFailed`.
 
-  // How the rank may be writing into its peers' memory: see peer_writes.h. Lowering a mark
+  // Marks that the rank may be writing into its peers' memory: see peer_writes.h. Clearing a mark
   // publishes those writes.
   alignas(kNoSharing) std::atomic<bool> writing;  // In a collective.
   std::atomic<uint32_t> puttingTo;                // One more than the target of a put.
   std::atomic<uint32_t> runningKernels;           // Users' CCU kernels.
-  iovec privateWrite;                             // The far side of a process_vm_writev.
+  iovec privateWrite;                             // The remote range of a process_vm_writev.
 
   // Grows while the rank takes in data from other hosts. Relaxed: it publishes nothing.
   std::atomic<uint64_t> heartbeat;
@@ -80,14 +80,14 @@ struct MessageHeader {
 };
 
 struct alignas(kNoSharing) MailboxSlot {
-  Flag number;  // Counts from 1 in each mailbox. It publishes the letter and the slot's fragment.
-  MessageHeader messageHeader;
+  Flag number;  // Counts from 1 in each mailbox. It publishes the header and the slot's fragment.
+  MessageHeader header;
 };
-static_assert(offsetof(MailboxSlot, messageHeader) + sizeof(MessageHeader) == kCacheLine);
+static_assert(offsetof(MailboxSlot, header) + sizeof(MessageHeader) == kCacheLine);
 
 // A queue from one rank to one other, or to itself. At 64 bits, its counts never wrap.
 struct Mailbox {
-  std::array<MailboxSlot, kMailboxSlots> mailboxSlots;
+  std::array<MailboxSlot, kMailboxSlots> slots;
   alignas(kNoSharing) Flag taken;  // The receiver's. It publishes that those slots are free.
   alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
 };
@@ -118,7 +118,7 @@ class Layout {
   const RelayLayout& relays() const { return relays_; }
   uint64_t totalBytes() const { return firstRelay() + relays_.totalBytes(); }
 
-  // Whose memory a byte of a side, or of what follows, stands for. A mailbox is its receiver's.
+  // The rank that owns a byte of a buffer half, or of what follows. A mailbox is its receiver's.
   int ownerOf(uint64_t offset) const {
     if (offset >= firstRelay()) return (offset - firstRelay()) / relays_.partBytes();
     if (offset >= port(0)) return (offset - port(0)) / portBytes();
@@ -127,7 +127,7 @@ class Layout {
     return inHalf >= stage(0) ? (inHalf - stage(0)) / stageBytes_ : inHalf / sizeof(Header);
   }
 
-  // From the start of a side.
+  // Offsets from the start of a buffer half.
   static uint64_t header(int rank) { return rank * sizeof(Header); }
   static uint64_t payload(int rank) { return header(rank) + offsetof(Header, payload); }
   uint64_t stage(int rank) const {

@@ -1,5 +1,5 @@
-// Holds one rank to its communicator's topology: refuses an access across a missing link, and
-// counts the bytes that cross the others. It goes by addresses, and so takes no Plan at its word.
+// Enforces the communicator's topology on one rank: refuses an access across a missing link, and
+// counts the bytes that cross the others. It checks addresses, so it need not trust a Plan.
 #pragma once
 
 #include <atomic>
@@ -39,7 +39,7 @@ class LinkChecker {
     }
   }
 
-  // The same for data, which is counted. Only where the links are enforced.
+  // Like require(), but also counts the bytes. Call it only if enforced() is true.
   void countAccess(int peer, uint64_t bytes);
   void countAccess(const void* address, uint64_t bytes) {
     if (bytes != 0) countAccess(ownerOf(address), bytes);

@@ -19,7 +19,7 @@
 namespace hcomm::transport {
 namespace {
 
-// What a rank brings to the meeting.
+// What each rank tells the others during the bootstrap.
 struct PeerInfo {
   uint64_t stagingBytes, privateCacheBytes, sharedCacheBytes;
   uint64_t links;  // A fingerprint, or 0 if none is missing.
@@ -58,7 +58,7 @@ AgreedConfig agreeOnConfig(std::span<const PeerInfo> infos, const Hosts& hosts, 
     cores.push_back(infos[peer].cores);
     quotas.push_back(infos[peer].quotas);
   }
-  // Every look for a distant flag is a system call anyway, so spinning would gain nothing.
+  // Every poll for a distant flag is a system call anyway, so spinning would gain nothing.
   return {.engine = std::ranges::min(infos, {}, &PeerInfo::engine).engine,
           .privateCacheBytes = infos[0].privateCacheBytes,
           .sharedCacheBytes = infos[0].sharedCacheBytes,
@@ -84,8 +84,8 @@ FileDescriptor createSegment(const Layout& layout) {
 
 }  // namespace
 
-std::unique_ptr<Segment> Segment::join(const BootstrapInfo& bootstrapInfo, const Config& config,
-                                       const BootstrapTimeout& bootstrapTimeout) {
+std::unique_ptr<Segment> Segment::join(const BootstrapInfo& info, const Config& config,
+                                       const BootstrapTimeout& timeout) {
   std::unique_ptr<Segment> segment;
   const auto body = [&](Bootstrap& bootstrap) {
     const Topology* topology = config.topology.get();
@@ -96,40 +96,37 @@ std::unique_ptr<Segment> Segment::join(const BootstrapInfo& bootstrapInfo, const
                  config.algorithm, allowedCpus(), cgroupCpuQuotas()});
     requireSameSettings(infos);
 
-    const Layout layout(bootstrapInfo.ranks, config.stagingBytes);
-    const Hosts hosts =
-        bootstrapInfo.bootstrapId.address ? discoverHosts(bootstrap, bootstrapInfo) : Hosts();
-    const BootstrapInfo onHost = bootstrapInfoOnHost(bootstrapInfo, hosts);
-    const auto shareMemory = [&](Bootstrap& mates) {
+    const Layout layout(info.ranks, config.stagingBytes);
+    const Hosts hosts = info.bootstrapId.address ? discoverHosts(bootstrap, info) : Hosts();
+    const BootstrapInfo onHost = bootstrapInfoOnHost(info, hosts);
+    const auto shareMemory = [&](Bootstrap& local) {
       FileDescriptor created = onHost.rank == 0 ? createSegment(layout) : FileDescriptor();
-      FileDescriptor received = mates.broadcast(0, created.get());
-      segment.reset(
-          new Segment(bootstrapInfo, layout, std::move(onHost.rank == 0 ? created : received)));
+      FileDescriptor received = local.broadcast(0, created.get());
+      segment.reset(new Segment(info, layout, std::move(onHost.rank == 0 ? created : received)));
     };
-    if (bootstrapInfo.bootstrapId.address) {
+    if (info.bootstrapId.address) {
       Bootstrap::run(onHost, bootstrap.timeoutForNestedWaits(), shareMemory);
     } else {
       shareMemory(bootstrap);
     }
-    segment->agreedConfig_ = agreeOnConfig(infos, hosts, bootstrapInfo.rank);
+    segment->agreedConfig_ = agreeOnConfig(infos, hosts, info.rank);
     segment->hosts_ = hosts;
     hosts.several() ? segment->spanHosts(bootstrap) : segment->agreeOnAbilities(bootstrap);
   };
   try {
-    Bootstrap::run(bootstrapInfo, bootstrapTimeout, body);
+    Bootstrap::run(info, timeout, body);
   } catch (const Error& error) {
-    // The meeting may have ended well for some ranks, which must not take this one for the cause.
-    if (segment)
-      segment->publishFailure(error.asPeersSeeIt(bootstrapInfo.nameOf(bootstrapInfo.rank)));
+    // Some ranks may have finished the bootstrap. They must see the real cause, and not a death.
+    if (segment) segment->publishFailure(error.asPeersSeeIt(info.nameOf(info.rank)));
     throw;
   }
   return segment;
 }
 
-Segment::Segment(BootstrapInfo bootstrapInfo, const Layout& layout, FileDescriptor file)
-    : bootstrapInfo_(std::move(bootstrapInfo)),
+Segment::Segment(BootstrapInfo info, const Layout& layout, FileDescriptor file)
+    : info_(std::move(info)),
       layout_(layout),
-      liveness_(std::move(file), bootstrapInfo_.rank),
+      liveness_(std::move(file), info_.rank),
       mapping_(1, roundUp(layout.totalBytes(), pageBytes())) {
   mapping_.append(liveness_.file(), 0);
   // A forked child has no use for it, and a core dump would fill in all of its holes.
@@ -150,7 +147,7 @@ void Segment::publishFailure(const Error& error) const noexcept {
   // Fenced, so that a peer that sees the user change a failed call's buffer also sees the failure.
   self.futex.wake({.fenced = true});
   try {
-    if (network_) network_->tellOfFailure(error);
+    if (network_) network_->broadcastFailure(error);
   } catch (const std::bad_alloc&) {  // Other hosts then find out when this rank leaves.
   }
 }
@@ -181,8 +178,8 @@ bool Segment::hasFailed(int peer) const {
                          : rankState(peer).failed.load(std::memory_order_acquire);
 }
 
-// Its messages come to this rank, but its collectives' flags to its gateway, which marks the mirror
-// once it has delivered them.
+// A distant rank sends p2p messages straight to this rank, but its collectives' flags to its
+// gateway. The gateway sets `left` in the mirror once it has delivered them all.
 bool Segment::hasHeardLastOf(int distant) const {
   const int gateway = hosts_.gateway(distant, hosts_.of(rank()));
   return network_->statusOf(distant).gone &&
@@ -202,7 +199,7 @@ NetAddress Segment::bootstrapAddressOf(std::span<const int> members) const {
 }
 
 void Segment::spanHosts(Bootstrap& bootstrap) {
-  NetAddress own = NetAddress::facing(bootstrapInfo_.bootstrapId.address);
+  NetAddress own = NetAddress::facing(info_.bootstrapId.address);
   port_ = own.reservePort();
   bootstrapAddresses_ = bootstrap.allGather(own);
   network_ = std::make_unique<Network>(*this, bootstrap);
@@ -250,8 +247,8 @@ void Segment::readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) c
   if (const int error = tryReadPeer(peer, to, from, bytes)) failToReach(peer, "read", bytes, error);
 }
 
-// A process can be stopped between its last look at the peer and the system call, but not within
-// that call. So the call takes its far side from shared memory, where the peer can empty it.
+// A process can be stopped between its last check of the peer and the system call, but not within
+// that call. So the call reads its remote range from shared memory, where the peer can empty it.
 bool Segment::writePeer(int peer, uint64_t to, std::span<const std::byte> from) const {
   const std::lock_guard guard(writingPeer_);
   iovec& remote = rankState(rank()).privateWrite;

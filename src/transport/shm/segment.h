@@ -1,4 +1,4 @@
-// One rank's mapping of its communicator's shared segment, and what the ranks agreed on making it.
+// One rank's mapping of its communicator's shared segment, and the settings the ranks agreed on.
 #pragma once
 
 #include <sys/types.h>
@@ -32,24 +32,22 @@ struct AgreedConfig {
 class Segment {
  public:
   // Returns once every rank has mapped it.
-  static std::unique_ptr<Segment> join(const BootstrapInfo& bootstrapInfo, const Config& config,
-                                       const BootstrapTimeout& bootstrapTimeout);
+  static std::unique_ptr<Segment> join(const BootstrapInfo& info, const Config& config,
+                                       const BootstrapTimeout& timeout);
 
-  Segment(const Segment&) = delete;
-  Segment& operator=(const Segment&) = delete;
   ~Segment();
 
-  const BootstrapInfo& bootstrapInfo() const { return bootstrapInfo_; }
-  int rank() const { return bootstrapInfo_.rank; }
+  const BootstrapInfo& bootstrapInfo() const { return info_; }
+  int rank() const { return info_.rank; }
   std::vector<int> allRanks() const;
-  int ranks() const { return bootstrapInfo_.ranks; }
+  int ranks() const { return info_.ranks; }
   const AgreedConfig& agreedConfig() const { return agreedConfig_; }
   const Layout& layout() const { return layout_; }
 
   const Hosts& hosts() const { return hosts_; }
-  bool isDistant(int peer) const { return !hosts_.together(peer, rank()); }
-  Network* network() const { return network_.get(); }  // Null on one host.
-  // Where these ranks can meet, if they are on several hosts.
+  bool isDistant(int peer) const { return !hosts_.together(peer, rank()); }  // On another host.
+  Network* network() const { return network_.get(); }                        // Null on one host.
+  // The TCP address for a bootstrap among these ranks, or no address if they share a host.
   NetAddress bootstrapAddressOf(std::span<const int> members) const;
 
   template <class T = std::byte>
@@ -61,33 +59,33 @@ class Segment {
 
   std::string recentCalls(int rank, size_t most = 3) const;
 
-  // Gives pages to a range, before this rank first writes there.
+  // Allocates the pages of a range, before this rank first writes there.
   void reserve(uint64_t offset, uint64_t bytes) const;
 
   // Tells the peers why this rank has failed. Only once.
   void publishFailure(const Error& error) const noexcept;
   void leave() const;
 
-  // Once either is true, the peer's last flag can be seen.
+  // Once hasLeft() or hasDied() is true, the peer's last flag is visible.
   bool hasLeft(int peer) const;
   bool hasDied(int peer) const;
   bool hasFailed(int peer) const;
 
-  // These reach the private memory of `peer`, which agreedConfig().singleCopy must allow. The first
-  // returns 0 or errno. The last returns false, and stops, if the peer has failed or gone.
+  // These access the private memory of `peer`, and need agreedConfig().singleCopy. tryReadPeer()
+  // returns 0 or errno. writePeer() stops and returns false if the peer has failed or gone.
   int tryReadPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const;
   bool writePeer(int peer, uint64_t to, std::span<const std::byte> from) const;
-  // Once this rank has failed or left: a writePeer() that `writer` has begun can't land later.
+  // Once this rank has failed or left: cancels any writePeer() that `writer` has begun.
   void cancelPrivateWrite(int writer) const;
 
  private:
-  Segment(BootstrapInfo bootstrapInfo, const Layout& layout, FileDescriptor file);
+  Segment(BootstrapInfo info, const Layout& layout, FileDescriptor file);
   void agreeOnAbilities(Bootstrap& bootstrap);
   void spanHosts(Bootstrap& bootstrap);
   bool hasHeardLastOf(int distant) const;
 
-  BootstrapInfo bootstrapInfo_;
+  BootstrapInfo info_;
   AgreedConfig agreedConfig_;
   Layout layout_;
   Liveness liveness_;
@@ -95,7 +93,7 @@ class Segment {
   std::vector<pid_t> processes_;
   mutable std::mutex writingPeer_;  // For this rank's `privateWrite`.
   Hosts hosts_;
-  FileDescriptor port_;                         // Keeps this rank's meeting place free.
+  FileDescriptor port_;  // Reserves the port of this rank's bootstrap address.
   std::vector<NetAddress> bootstrapAddresses_;  // By rank.
   std::unique_ptr<Network> network_;
 };

@@ -79,10 +79,10 @@ Mapping::~Mapping() {
 }
 
 void Mapping::replace(int file, int flags) const {
-  if (mmap(base_, parts_ * stride_, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, 0) ==
-      MAP_FAILED) {
+  const uint64_t bytes = parts_ * stride_;
+  if (mmap(base_, bytes, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, 0) == MAP_FAILED) {
     const int error = errno;
-    failSystem(fmt::format("map {} bytes of shared memory", parts_ * stride_), error);
+    failSystem(fmt::format("map {} bytes of shared memory", bytes), error);
   }
 }
 

@@ -17,9 +17,7 @@ constexpr uint64_t kMostBytes = uint64_t{1} << kOffsetBits;
 constexpr uint64_t kMostRegistrations = uint64_t{1} << (64 - kOffsetBits);
 
 // Each part is mapped from the huge page that it starts in, so that huge pages stay whole.
-uint64_t skippedBy(const Windows::PartInfo& describePart) {
-  return describePart.fileOffset % kHugePage;
-}
+uint64_t skippedBy(const Windows::PartInfo& part) { return part.fileOffset % kHugePage; }
 
 Error detached() {
   return Error::literal(hcommSystemError,
@@ -27,7 +25,7 @@ Error detached() {
                         "communicator could still have written to it");
 }
 
-// Those of every communicator. Its mutex comes before theirs.
+// The Windows of every communicator. Lock this mutex before any of theirs.
 struct AllWindows {
   std::mutex mutex;
   std::set<const Windows*> members;
@@ -54,7 +52,7 @@ Windows::PartInfo Windows::describePart(std::span<const std::byte> own) {
 }
 
 uint64_t Windows::add(std::span<const std::byte> own, std::span<const PartInfo> partInfos,
-                      const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout) {
+                      const BootstrapInfo& info, BootstrapTimeout timeout) {
   const uint64_t number = registered_++;
   if (!std::ranges::all_of(partInfos, &PartInfo::shareable)) return number;
 
@@ -77,17 +75,16 @@ uint64_t Windows::add(std::span<const std::byte> own, std::span<const PartInfo> 
   window->file = window->allocation->share();
   const int ownFile = window->file->get();
 
-  Bootstrap::run(bootstrapInfo, std::move(bootstrapTimeout), [&](Bootstrap& bootstrap) {
-    for (int rank = 0; rank < bootstrapInfo.ranks; ++rank) {
+  Bootstrap::run(info, std::move(timeout), [&](Bootstrap& bootstrap) {
+    for (int rank = 0; rank < info.ranks; ++rank) {
       const FileDescriptor received = bootstrap.broadcast(rank, ownFile);
       const PartInfo& part = partInfos[rank];
-      window->mapping->append(rank == bootstrapInfo.rank ? ownFile : received.get(),
+      window->mapping->append(rank == info.rank ? ownFile : received.get(),
                               part.fileOffset - skippedBy(part));
       window->parts.emplace_back(base + rank * stride + skippedBy(part), part.bytes);
     }
   });
-  window->ownWindowOffset =
-      number << kOffsetBits | (window->parts[bootstrapInfo.rank].data() - base);
+  window->ownWindowOffset = number << kOffsetBits | (window->parts[info.rank].data() - base);
   const std::scoped_lock guard(perProcess<AllWindows>().mutex, mutex_);
   if (!window->allocation->isShared(*window->file)) throw detached();
   noteExposed(*window);
@@ -103,18 +100,17 @@ void Windows::noteExposed(const Window& window) {
 }
 
 uint64_t Windows::addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
-                              const BootstrapInfo& bootstrapInfo,
-                              BootstrapTimeout bootstrapTimeout) {
+                              const BootstrapInfo& info, BootstrapTimeout timeout) {
   const uint64_t number = registered_++;
   const uint64_t stride = roundUp(mostPartBytes, kHugePage);
   auto window = std::make_shared<Window>();
-  Bootstrap::run(bootstrapInfo, std::move(bootstrapTimeout), [&](Bootstrap& bootstrap) {
+  Bootstrap::run(info, std::move(timeout), [&](Bootstrap& bootstrap) {
     requireMemory(std::reduce(usedBytes.begin(), usedBytes.end()));
     window->mapping = std::make_unique<Mapping>(usedBytes.size(), stride);
     const FileDescriptor created =
-        bootstrapInfo.rank == 0 ? createSharedFile(usedBytes.size() * stride) : FileDescriptor();
+        info.rank == 0 ? createSharedFile(usedBytes.size() * stride) : FileDescriptor();
     const FileDescriptor received = bootstrap.broadcast(0, created.get());
-    const int file = bootstrapInfo.rank == 0 ? created.get() : received.get();
+    const int file = info.rank == 0 ? created.get() : received.get();
     for (size_t part = 0; part < usedBytes.size(); ++part) {
       reservePages(file, part * stride, usedBytes[part]);
       window->mapping->append(file, part * stride);

@@ -25,11 +25,11 @@ struct Window {
   std::vector<std::span<std::byte>> parts;  // What each rank registered, as it is mapped here.
 };
 
-// A place names a byte of a window to every rank: the window's number, then an offset from its
-// base. Any thread may look things up.
+// A window offset identifies a byte of a window to every rank: the window's number in the high
+// bits, and the offset from its base in the rest. Any thread may look things up.
 class Windows {
  public:
-  // What one rank registers. All ranks must learn all offers before they call add().
+  // What one rank registers. The ranks must all-gather these before they call add().
   struct PartInfo {
     uint64_t fileOffset = 0;
     uint64_t bytes = 0;
@@ -43,8 +43,6 @@ class Windows {
   };
 
   explicit Windows(ErrorState& errorState);
-  Windows(const Windows&) = delete;
-  Windows& operator=(const Windows&) = delete;
   ~Windows();
 
   static PartInfo describePart(std::span<const std::byte> own);
@@ -52,11 +50,11 @@ class Windows {
   // Collective. Returns the window's number, which is the same on every rank. Unless every rank's
   // memory is shareable, nothing is mapped and the number is never found.
   uint64_t add(std::span<const std::byte> own, std::span<const PartInfo> partInfos,
-               const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout);
-  // Collective among one host's ranks, whose seat is given. The window is one sparse file, with a
-  // part for each rank of the communicator. This rank gives pages to `usedBytes` of each.
+               const BootstrapInfo& info, BootstrapTimeout timeout);
+  // Collective among one host's ranks, as given by `info`. The window is one sparse file, with a
+  // part for each rank of the communicator. This rank allocates pages for `usedBytes` of each.
   uint64_t addMirrored(uint64_t mostPartBytes, std::span<const uint64_t> usedBytes, int rank,
-                       const BootstrapInfo& bootstrapInfo, BootstrapTimeout bootstrapTimeout);
+                       const BootstrapInfo& info, BootstrapTimeout timeout);
   void remove(uint64_t number);
   void clear();
 

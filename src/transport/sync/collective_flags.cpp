@@ -36,14 +36,14 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
 void CollectiveFlags::reserve(uint64_t stageBytes) {
   const Layout& layout = segment_.layout();
   if (stageBytes > layout.stageBytes()) fail(hcommInternalError, "a Plan overruns its staging");
-  for (const uint32_t bufferHalf : {0, 1}) {
+  for (const uint32_t half : {0, 1}) {
     const auto reserveOf = [&](int rank) {
-      segment_.reserve(layout.bufferHalf(bufferHalf) + layout.stage(rank) + reserved_,
+      segment_.reserve(layout.bufferHalf(half) + layout.stage(rank) + reserved_,
                        stageBytes - reserved_);
     };
     reserveOf(rank_);
-    if (ranks_ == 2)
-      reserveOf(1 - rank_);  // After a trade, this rank may be the first to write there.
+    // After a staging swap, this rank may be the first to write to its peer's area.
+    if (ranks_ == 2) reserveOf(1 - rank_);
   }
   reserved_ = stageBytes;
 }
@@ -57,10 +57,10 @@ void CollectiveFlags::compare(int peer, Signature theirs) {
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
 }
 
-// The peer has just opened this call, and so noted it.
+// The peer has just opened this call, and so has just written its count of collectives.
 void CollectiveFlags::sampleDistance() {
   samplingDistance_ = false;
-  distance_.sample(rankStates_[1 - rank_].recorder.tally());
+  distance_.sample(rankStates_[1 - rank_].recorder.collectiveCounter());
 }
 
 void CollectiveFlags::inspect() {
@@ -78,7 +78,7 @@ void CollectiveFlags::inspect() {
 }
 
 std::string CollectiveFlags::describeTimeout(std::vector<int> late, double seconds) const {
-  // Across hosts, the ranks that this round waits for may only be waiting in turn.
+  // Across hosts, the ranks that this round waits for may themselves be waiting for others.
   if (!timer_.silentRanks().empty()) {
     late = timer_.silentRanks();
   } else if (std::vector<int> uncalled = lateAcrossHosts(); !uncalled.empty()) {
@@ -103,8 +103,8 @@ std::vector<int> CollectiveFlags::absent() const {
   return peers;
 }
 
-// Taking the flag back keeps a late peer away from this rank's buffers. A peer that is already
-// reading them has its closing wait still to come, and so cannot succeed on data that the user has
+// Withdrawing the flag keeps a late peer away from this rank's buffers. A peer that is already
+// reading them must still pass its last wait, so it cannot succeed with data that the user has
 // changed.
 bool CollectiveFlags::abandon() {
   if (static_cast<uint32_t>(mine_) == 0) return false;
@@ -122,8 +122,8 @@ void CollectiveFlags::beginWriting() const {
   errorState_.requireNoKnownError();
 }
 
-// What this rank wrote for the others is wrong if it came from an input that a failed rank had
-// given back meanwhile, and they may already have passed that rank's flag.
+// If a rank has failed meanwhile, its user may have changed the input from which this rank computed
+// what it wrote to its peers. They may already have passed that rank's flag, so this rank checks.
 void CollectiveFlags::finishWriting() const {
   endWriting();
   errorState_.requireNoKnownError();
@@ -144,9 +144,9 @@ void CollectiveFlags::checkPulls() {
 }
 
 uint64_t CollectiveFlags::windowOffsetOf(int peer, int index) const {
-  uint64_t windowOffset = 0;
-  std::memcpy(&windowOffset, &headerOf(peer).payload[index * kWord], kWord);
-  return windowOffset;
+  uint64_t offset = 0;
+  std::memcpy(&offset, &headerOf(peer).payload[index * kWord], kWord);
+  return offset;
 }
 
 void CollectiveFlags::failCounts(int peer, uint64_t sent, uint64_t expected) const {

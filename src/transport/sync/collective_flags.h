@@ -16,7 +16,7 @@ namespace hcomm::transport {
 // Where one call finds the shared segment.
 //
 // Writing lines that a core has just read is cheaper than taking back lines that another core has.
-// So at every other use of a side, two ranks that stage only for each other trade staging areas.
+// So at every other use of a half, two ranks that stage only for each other swap staging areas.
 struct BufferHalf {
   std::byte* start = nullptr;
   uint64_t stageSwap = 0;
@@ -28,10 +28,10 @@ struct BufferHalf {
 };
 
 // A rank's flag holds the call's number as its magic, and as its value how many rounds of that call
-// the rank has finished. Each call rewrites the flag of its side, so no flag is ever more than two
-// calls old, and the magic may wrap.
+// the rank has finished. Each call rewrites the flag of its buffer half, so no flag is ever more
+// than two calls old, and the magic may wrap.
 //
-// One thread uses it at a time: whichever has the communicator's turn.
+// One thread uses it at a time: the one whose turn it is in the communicator's CallOrder.
 class CollectiveFlags {
  public:
   // The units that run its calls set `pullFailed`.
@@ -63,7 +63,7 @@ class CollectiveFlags {
 
   BufferHalf bufferHalf() const { return {bufferHalf_, stageSwap_}; }
   uint32_t magic() const { return magic_; }
-  // Between two ranks. See Launch::gauges.
+  // Only for two ranks. See Launch::samplesDistance.
   Distance& distance() { return distance_; }
   const Distance& distance() const { return distance_; }
 
@@ -73,7 +73,7 @@ class CollectiveFlags {
       header.signature.store(signature_.word(), std::memory_order_relaxed);
     } else {
       errorState_.require();  // A long call whose peers keep pace would otherwise miss an abort.
-      // Reads of the peers' buffers come before the next look at their flags: see abandon().
+      // Orders reads of the peers' buffers before the next load of their flags: see abandon().
       std::atomic_thread_fence(std::memory_order_acquire);
       if (writesPeers_) finishWriting();
       if (pullFailed_) [[unlikely]] {
@@ -100,7 +100,7 @@ class CollectiveFlags {
     if (writesPeers_) [[unlikely]] {
       beginWriting();
     }
-    // The peers are done with the other side, so the next call's flag can be on its way here.
+    // The peers have finished with the other half, so fetch the line of the next call's flag now.
     if (isFirst(mine_)) {
       prefetchForWriting(reinterpret_cast<Header*>(otherHalf_) + rank_);
     } else if (signature_.algorithm() == Algorithm::kSingleCopy) {
@@ -112,7 +112,7 @@ class CollectiveFlags {
     return true;
   }
 
-  // The same, but on one host the first look after a signal lingers a moment.
+  // Like arrived(), but on one host the first call after a signal polls briefly.
   bool arrivesSoon() {
     return Waiter::comesSoon(std::exchange(lingers_, false), [this] { return arrived(); });
   }
@@ -122,11 +122,11 @@ class CollectiveFlags {
   // more general algorithm.
   std::optional<Algorithm> restartWith() const { return restartWith_; }
 
-  // While arrived() is false: what it is waiting for, and a check that throws if it is in vain.
+  // While arrived() is false: what it waits for, and a check that throws if the wait has failed.
   const WaitReason& waitReason() const { return waitReason_; }
   void inspect();
 
-  // A place from the start of the peer's payload: index 0 is its input's, 1 its output's.
+  // A window offset from the peer's payload: index 0 is its input's, and 1 its output's.
   uint64_t windowOffsetOf(int peer, int index) const;
 
   const std::byte* factorOf(int rank) const { return &headerOf(rank).payload[plan::kFactorOffset]; }
@@ -161,7 +161,7 @@ class CollectiveFlags {
     return true;
   }
 
-  // In rounds_across_hosts.cpp.
+  // In collective_flags_multihost.cpp.
   const plan::Round& round() const;
   void tellOtherHosts();
   void forwardHeader(std::span<const int> gateways) const;
@@ -213,7 +213,7 @@ class CollectiveFlags {
   std::span<const plan::Round> rounds_;
   plan::Round everyone_;
   uint64_t ticket_ = 0;     // The network's, just after the latest signal.
-  uint64_t announced_ = 0;  // The latest flag that was given to every host during a long wait.
+  uint64_t announced_ = 0;  // The latest flag that was sent to every host during a long wait.
 };
 
 }  // namespace hcomm::transport

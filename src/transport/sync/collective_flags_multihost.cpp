@@ -12,9 +12,8 @@ const plan::Round& CollectiveFlags::round() const {
 }
 
 void CollectiveFlags::tellOtherHosts() {
-  // A mirror that no round needs would in the end hold a flag from the magic's previous lap.
+  // Refresh every mirror now and then, or an unused one could keep a flag until the magic wraps.
   const bool refreshes = isFirst(mine_) && magic_ % (1U << 30) < 2;
-
   forwardHeader(refreshes ? everyone_.tell : round().tell);
   ticket_ = network_->nextTicket();
 }
@@ -29,7 +28,7 @@ bool CollectiveFlags::arrivedAcrossHosts() {
     for (; awaited_ < std::ssize(round.hear); ++awaited_) {
       if (!hasArrived(round.hear[awaited_])) return false;
     }
-    waitReason_.flag = nullptr;  // Nothing rings when a parcel has been sent.
+    waitReason_.flag = nullptr;  // No futex is woken when a message has been sent.
     return round.tell.empty() || network_->hasSent(round.tell, ticket_);
   };
   if (done()) return true;
@@ -74,7 +73,7 @@ std::optional<Error> CollectiveFlags::waitErrorAcrossHosts(std::span<const int> 
   return errorState_.waitError(suspects);
 }
 
-// Those who have not made the call. By now the others have shown their headers.
+// The ranks that have not made the call. The others have sent their headers in lookForMismatch().
 std::vector<int> CollectiveFlags::lateAcrossHosts() const {
   std::vector<int> late = everyone_.hear;
   std::erase_if(late, [&](int peer) {
@@ -83,8 +82,8 @@ std::vector<int> CollectiveFlags::lateAcrossHosts() const {
   return late;
 }
 
-// Ranks that disagree may have chosen algorithms in which each waits for one that never tells it
-// anything. So a rank that has waited long shows its header to all, and looks at all it has got.
+// Ranks that disagree may have chosen algorithms in which each waits for a rank that never signals
+// it. So after a long wait, a rank sends its header to every host and compares all that it has.
 void CollectiveFlags::lookForMismatch() {
   if (std::exchange(announced_, mine_) != mine_) forwardHeader(everyone_.tell);
   for (const int peer : everyone_.hear) {

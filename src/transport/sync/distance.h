@@ -7,8 +7,8 @@
 
 namespace hcomm::transport {
 
-// It is found by timing, because processes move, and so do a virtual machine's cores, whatever the
-// system says of them. One thread takes samples at a time.
+// Measured by timing, because processes migrate, and so do a virtual machine's cores, whatever
+// topology the system reports. One thread takes samples at a time.
 class Distance {
  public:
   // Times a load of `word`, which the peer has written since this rank last read its line.

@@ -1,4 +1,4 @@
-// A communicator's first error: keeps it, tells the peers, and hears of theirs.
+// A communicator's error state. The first error is sticky, and is published to the peers.
 #pragma once
 
 #include <atomic>
@@ -20,7 +20,7 @@ class ErrorState {
 
   bool hasFailed() const { return failed_.load(std::memory_order_acquire); }
 
-  // Throws the error that has stuck, if one has.
+  // Throws the communicator's error, if it has one.
   void require() const {
     if (hasFailed()) [[unlikely]] {
       throwError();
@@ -30,27 +30,27 @@ class ErrorState {
   // For a wait that an earlier error should not end.
   void requireNotAborted() const;
 
-  // Makes `error` stick unless another already has, and returns the one that has. These work even
-  // when memory has run out.
+  // Fails the communicator with `error` unless it has already failed, and returns its first error.
+  // These work even when memory has run out.
   Error setError(const Error& error) noexcept;
   Error setError(const Error& error, const Error& forPeers) noexcept;
-  // For a call that took its place in an order, and is destroyed without having run. Later calls
-  // and the peers would wait for it for ever.
+  // Fails the communicator when a call is destroyed after it was issued but before it ran. Later
+  // calls and the peers would otherwise wait for it for ever.
   void noteDroppedCall() noexcept;
   void abort();
-  // Once this rank is leaving: refuses whatever comes late, and tells nobody.
+  // For a rank that is leaving: later calls fail, but the peers are told nothing.
   void close();
 
-  // The error that has stuck here, or else the first that any peer published.
+  // This rank's error, or else the first that any peer published.
   std::optional<Error> knownError() const;
   void requireNoKnownError() const;
 
-  // Why a wait for `peers` can never end, if it can't. The caller must then look at their flags
-  // once more, because a rank may do its part and go.
+  // Why a wait for `peers` can never end, if it can't. The caller must then read their flags once
+  // more, because a rank may have done its part just before it went.
   std::optional<Error> waitError(std::span<const int> peers) const;
 
-  // The same without the published failures. A rank that has died comes before one that has left,
-  // which may have left because of that death.
+  // Like waitError(), but ignores published errors. A rank that has died is reported before one
+  // that has left, which may have left because of that death.
   std::optional<Error> departure(std::span<const int> peers) const;
   std::optional<Error> death(std::span<const int> peers) const;
 

@@ -21,7 +21,7 @@ MessageHeader* Mailboxes::draft(int peer) {
     state.takenByPeer = state.out->taken.load(std::memory_order_acquire);
     if (state.posted - state.takenByPeer == kMailboxSlots) return nullptr;
   }
-  return &state.out->mailboxSlots[state.posted % kMailboxSlots].messageHeader;
+  return &state.out->slots[state.posted % kMailboxSlots].header;
 }
 
 std::byte* Mailboxes::draftFragment(int peer) {
@@ -37,15 +37,15 @@ std::byte* Mailboxes::draftFragment(int peer) {
 
 void Mailboxes::post(int peer) {
   Peer& state = peers_[peer];
-  MailboxSlot& mailboxSlot = state.out->mailboxSlots[state.posted % kMailboxSlots];
+  MailboxSlot& slot = state.out->slots[state.posted % kMailboxSlots];
   if (segment_.isDistant(peer)) [[unlikely]] {
-    segment_.network()->put(peer, std::as_bytes(std::span(&mailboxSlot.messageHeader, 1)));
+    segment_.network()->put(peer, std::as_bytes(std::span(&slot.header, 1)));
     if (state.draftHasFragment)
-      segment_.network()->put(peer, {draftFragment(peer), mailboxSlot.messageHeader.bytes});
+      segment_.network()->put(peer, {draftFragment(peer), slot.header.bytes});
   }
   state.draftHasFragment = false;
-  publish(mailboxSlot.number, ++state.posted);
-  forward(peer, mailboxSlot.number);
+  publish(slot.number, ++state.posted);
+  forward(peer, slot.number);
 }
 
 WaitReason Mailboxes::waitReasonForRoom(int peer) const {
@@ -54,9 +54,8 @@ WaitReason Mailboxes::waitReasonForRoom(int peer) const {
 
 const MessageHeader* Mailboxes::peek(int peer) {
   const Peer& state = connected(peer);
-  const MailboxSlot& mailboxSlot = state.in->mailboxSlots[state.taken % kMailboxSlots];
-  if (mailboxSlot.number.load(std::memory_order_acquire) > state.taken)
-    return &mailboxSlot.messageHeader;
+  const MailboxSlot& slot = state.in->slots[state.taken % kMailboxSlots];
+  if (slot.number.load(std::memory_order_acquire) > state.taken) return &slot.header;
   drive(peer);
   return nullptr;
 }
@@ -69,8 +68,7 @@ const std::byte* Mailboxes::peekFragment(int peer) const {
 void Mailboxes::discard(int peer) {
   Peer& state = peers_[peer];
   publish(state.in->taken, ++state.taken);
-  // On a network a credit costs as much as a letter. Half the slots at a time keeps the sender
-  // busy.
+  // A credit costs a whole network message. One per half of the slots keeps the sender busy.
   if (state.taken % (kMailboxSlots / 2) == 0) forward(peer, state.in->taken);
 }
 
@@ -78,7 +76,7 @@ void Mailboxes::discard(int peer) {
 WaitReason Mailboxes::waitReasonForHeader(int peer) const {
   const Peer& state = peers_[peer];
   const uint64_t stale = state.taken < kMailboxSlots ? 0 : state.taken + 1 - kMailboxSlots;
-  return waitReasonOn(peer, state.in->mailboxSlots[state.taken % kMailboxSlots].number, stale);
+  return waitReasonOn(peer, state.in->slots[state.taken % kMailboxSlots].number, stale);
 }
 
 void Mailboxes::signal(int peer, int index) {

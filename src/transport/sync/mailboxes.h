@@ -1,4 +1,4 @@
-// One rank's ends of the pairwise mailboxes. It never waits, and one thread uses it at a time.
+// One rank's ends of the p2p mailboxes. It never waits, and one thread uses it at a time.
 #pragma once
 
 #include <vector>
@@ -13,19 +13,19 @@ class Mailboxes {
 
   uint64_t fragmentBytes() const { return segment_.layout().fragmentBytes(); }
 
-  // Sending: get the next letter, unless all slots are in use; fill it and its fragment; post it.
+  // To send: get the next header (null if no slot is free), fill it and its fragment, and post.
   MessageHeader* draft(int peer);
   std::byte* draftFragment(int peer);
   void post(int peer);
   WaitReason waitReasonForRoom(int peer) const;
 
-  // Receiving: look at the oldest letter, if there is one, and its fragment; then free its slot.
+  // To receive: read the oldest header (null if none) and its fragment, then free the slot.
   const MessageHeader* peek(int peer);
   const std::byte* peekFragment(int peer) const;
   void discard(int peer);
   WaitReason waitReasonForHeader(int peer) const;
 
-  // The counters of the one-sided calls. Consuming fails, with a stall, until enough have come.
+  // The one-sided calls' counters. Until `count` signals have arrived, consuming returns a reason.
   void signal(int peer, int index);
   std::optional<WaitReason> consumeSignals(int peer, int index, uint64_t count);
 

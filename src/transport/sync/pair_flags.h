@@ -12,7 +12,7 @@ namespace hcomm::transport {
 // One thread uses it at a time, for one call at a time.
 class PairFlags {
  public:
-  // Why a peer that is alive and well will still never post, if that is so.
+  // Returns an error if a peer that is alive and has not failed will still never post.
   using PeerCheck = std::function<std::optional<Error>(int peer)>;
 
   PairFlags(const Segment& segment, const ErrorState& errorState, std::span<std::byte> window,
@@ -35,38 +35,38 @@ class PairFlags {
   // So that one peer's death is noticed while another is awaited.
   void addAwaited(const AwaitedFlag& flag) { awaitedFlags_.push_back(flag); }
 
-  // If it is on another host, the posts from now on go there too.
+  // If `peer` is on another host, later posts are forwarded there too.
   void alsoPostTo(int peer) {
     distant_ = segment_.isDistant(peer) ? std::optional(peer) : std::nullopt;
   }
 
   void post(std::byte* at, uint64_t count) {
     errorState_.require();  // A long call whose peers keep pace would otherwise miss an abort.
-    auto& pairFlag = *reinterpret_cast<PairFlag*>(at);
-    pairFlag.signature.store(signature_.word(), std::memory_order_relaxed);
-    pairFlag.members.store(members_, std::memory_order_relaxed);
-    pairFlag.count.store(count, std::memory_order_release);
+    auto& flag = *reinterpret_cast<PairFlag*>(at);
+    flag.signature.store(signature_.word(), std::memory_order_relaxed);
+    flag.members.store(members_, std::memory_order_relaxed);
+    flag.count.store(count, std::memory_order_release);
     futex_.wake(waitReason_.style);
     if (distant_) [[unlikely]] {
-      forward(pairFlag);
+      forward(flag);
     }
   }
 
-  // Whether the notice has reached `count`. Throws if `peer` made a different call.
+  // Whether the pair flag has reached `count`. Throws if `peer` made a different call.
   bool reached(int peer, const std::byte* at, uint64_t count) {
-    const auto& pairFlag = *reinterpret_cast<const PairFlag*>(at);
+    const auto& flag = *reinterpret_cast<const PairFlag*>(at);
     errorState_.require();
-    const uint64_t seen = pairFlag.count.load(std::memory_order_acquire);
+    const uint64_t seen = flag.count.load(std::memory_order_acquire);
     if (isShort(seen, count)) {
       if (segment_.isDistant(peer)) drive();
       awaited_ = peer;
-      waitReason_.flag = &pairFlag.count;
+      waitReason_.flag = &flag.count;
       waitReason_.seen = seen;
       waitReason_.futex = &segment_.rankState(peer).futex;
       return false;
     }
-    const Signature theirs(pairFlag.signature.load(std::memory_order_relaxed));
-    if (theirs != signature_ || pairFlag.members.load(std::memory_order_relaxed) != members_)
+    const Signature theirs(flag.signature.load(std::memory_order_relaxed));
+    if (theirs != signature_ || flag.members.load(std::memory_order_relaxed) != members_)
         [[unlikely]] {
       failMismatch(peer, theirs);
     }
@@ -74,7 +74,7 @@ class PairFlags {
     return true;
   }
 
-  // While reached() is false: what it is waiting for, and a check that throws if it is in vain.
+  // While reached() is false: what it waits for, and a check that throws if the wait has failed.
   const WaitReason& waitReason() const { return waitReason_; }
   void inspect();
 

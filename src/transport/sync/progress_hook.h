@@ -11,7 +11,7 @@ namespace hcomm::transport {
 // Per thread, because the other library may allow only some threads to call it.
 inline constinit thread_local hcommProgressHook_t progressHook{};
 
-// Nothing rings when the other library has work, so this is how long that work may lie.
+// Nothing wakes a sleeper when the other library has work, so this bounds the delay of that work.
 inline constexpr std::chrono::microseconds kHookedNap{100};
 
 enum class Hook : uint8_t { kAbsent, kIdle, kBusy };

@@ -28,11 +28,11 @@ constexpr Clock::duration kThrottledPollFor = 10us;
 
 bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
-// A membarrier at every nap would keep interrupting the ranks that are at work. Without one a ring
-// can be missed, which costs no more than the nap.
-void napBetweenPolls(const WaitReason& waitReason) {
-  if (waitReason.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
-  waitReason.futex->sleep(*waitReason.flag, waitReason.seen, {.fenced = true}, kHookedNap);
+// A membarrier at every nap would keep interrupting the ranks that are at work. Without one a
+// wake-up can be missed, which costs no more than the nap.
+void napBetweenPolls(const WaitReason& reason) {
+  if (reason.flag == nullptr) return std::this_thread::sleep_for(kHookedNap);
+  reason.futex->sleep(*reason.flag, reason.seen, {.fenced = true}, kHookedNap);
 }
 
 // Registering takes a microsecond while the process has one thread, and about 10 ms after that.
@@ -68,7 +68,7 @@ bool WakeupFutex::sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock:
   return !timedOut;
 }
 
-bool Waiter::backOff(const WaitReason& waitReason) {
+bool Waiter::backOff(const WaitReason& reason) {
   const Clock::time_point now = Clock::now();
   if (polls_ <= kEagerPolls) {
     polls_ = kEagerPolls + 1;
@@ -76,26 +76,24 @@ bool Waiter::backOff(const WaitReason& waitReason) {
   }
   const Clock::duration waited = now - since_;
   const Hook hook = pollProgressHook();
-  const bool polls = waited < (waitReason.style.throttled ? kThrottledPollFor : kYieldFor);
-  if (polls && waited < kSpinFor && !waitReason.style.oversubscribed) {
+  const bool polls = waited < (reason.style.throttled ? kThrottledPollFor : kYieldFor);
+  if (polls && waited < kSpinFor && !reason.style.oversubscribed) {
     relax();
   } else if (polls || hook == Hook::kBusy) {
     sched_yield();
   } else if (hook == Hook::kIdle) {
-    napBetweenPolls(waitReason);
+    napBetweenPolls(reason);
   } else {
     // A nap that is a small part of the wait so far adds little to it, and costs less and less.
     const Clock::duration nap = std::min(waited / 16, kLongestNap);
-    if (waitReason.flag == nullptr) {
+    if (reason.flag == nullptr) {
       std::this_thread::sleep_for(nap);
     } else {
-      const bool brief = waitReason.partial || (waitReason.style.networked && waited < kYieldFor);
-      waitReason.futex->sleep(*waitReason.flag, waitReason.seen, waitReason.style,
-                              brief ? nap : kLongestSleep);
+      const bool brief = reason.partial || (reason.style.networked && waited < kYieldFor);
+      reason.futex->sleep(*reason.flag, reason.seen, reason.style, brief ? nap : kLongestSleep);
     }
   }
-  // Where the stall stands for several things, one's progress must not hide that another is
-  // hopeless.
+  // Inspect even during progress: in a merged WaitReason, one part may advance while another fails.
   if ((waited < kYieldFor || hook != Hook::kAbsent) && now < nextInspection_) return false;
   return std::exchange(nextInspection_, now + kLongestSleep) != Clock::time_point();
 }

@@ -1,4 +1,4 @@
-// The one wait routine, and the bell that ends its sleep.
+// The one wait routine, and the futex that ends its sleep.
 #pragma once
 
 #include <atomic>
@@ -33,10 +33,10 @@ struct WaitStyle {
 // Lets membarrier reach this process. Returns false where that is denied.
 bool enableMembarrier();
 
-// Those who wait for any flag of one writer sleep on that writer's bell.
+// Threads that wait for any flag of one writer sleep on that writer's futex.
 //
 // The writer stores a flag and then loads `sleepers_`; a sleeper adds to `sleepers_` and then loads
-// the flag. One of them must see the other, which takes a full barrier on both sides. The sleeper's
+// the flag. One of them must see the other, which takes a full barrier in both. The sleeper's
 // membarrier supplies the writer's too, so the writer pays only a load from its own cache.
 class WakeupFutex {
  public:
@@ -52,7 +52,7 @@ class WakeupFutex {
     }
   }
 
-  // Returns at a ring, and at once if `flag` no longer holds `seen`. Returns false after `limit`.
+  // Returns true when woken, or at once if `flag` no longer holds `seen`, and false after `limit`.
   bool sleep(const Flag& flag, uint64_t seen, WaitStyle style, Clock::duration limit);
 
  private:
@@ -67,7 +67,7 @@ struct WaitReason {
   // Changes whenever the work has got anywhere.
   uint64_t progress() const { return toWord(flag) + seen + otherProgress; }
 
-  // Makes it stand for another stall as well.
+  // Makes this reason cover `other` as well.
   void merge(const WaitReason& other) {
     const uint64_t both = progress() + other.progress();
     if (flag == nullptr) *this = other;
@@ -75,42 +75,42 @@ struct WaitReason {
     partial = true;
   }
 
-  const Flag* flag = nullptr;  // Null if nothing rings when the obstacle clears.
+  const Flag* flag = nullptr;  // Null if no futex is woken when the work can go on.
   uint64_t seen = 0;
   WakeupFutex* futex = nullptr;
   WaitStyle style;
-  bool partial = false;  // More than the bell could end the wait, so a sleep must be a short nap.
+  bool partial = false;  // Something other than the futex could end the wait, so sleeps are short.
   uint64_t otherProgress = 0;
 };
 
-// The obstacle is another thread of this process, which may share this core.
+// For a wait on another thread of this process, which may share this core.
 inline constexpr WaitReason kWaitForThread{.style = {.oversubscribed = true}};
 
 // Paces one thread's polling: it spins briefly, then yields, then sleeps, and starts over whenever
 // there has been progress.
 //
-//   for (Waiter waiter; !poll();) if (waiter.pause(stall)) inspect();
+//   for (Waiter waiter; !poll();) if (waiter.pause(reason)) inspect();
 class Waiter {
  public:
   static constexpr Clock::duration kLongestSleep = std::chrono::milliseconds(10);
 
   // Returns true once the wait is long enough that it should be checked for an abort, a death or
   // a timeout.
-  bool pause(const WaitReason& waitReason) {
-    if (waitReason.progress() != progress_) {
-      progress_ = waitReason.progress();
+  bool pause(const WaitReason& reason) {
+    if (reason.progress() != progress_) {
+      progress_ = reason.progress();
       polls_ = 0;
     }
-    if (polls_ < kEagerPolls && !waitReason.style.oversubscribed && !waitReason.partial) {
+    if (polls_ < kEagerPolls && !reason.style.oversubscribed && !reason.partial) {
       ++polls_;
       relax();
       return false;
     }
-    return backOff(waitReason);
+    return backOff(reason);
   }
 
-  // The first moments of a wait, spent where it arises. Work that gives way and is then resumed
-  // loses more time than a flag takes to cross between cores.
+  // Polls a few times in place, if `linger` is set. Suspending work and resuming it takes longer
+  // than a flag takes to cross between cores.
   static bool comesSoon(bool linger, std::predicate auto arrived) {
     for (uint32_t polls = 0; !arrived(); ++polls) {
       if (!linger || polls == kPollsInPlace) return false;
@@ -131,7 +131,7 @@ class Waiter {
 #endif
   }
 
-  bool backOff(const WaitReason& waitReason);
+  bool backOff(const WaitReason& reason);
 
   uint64_t progress_ = 0;
   uint32_t polls_ = 0;

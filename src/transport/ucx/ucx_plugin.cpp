@@ -93,7 +93,7 @@ class UcxPlugin final : public NetPlugin {
       void* const request = ucp_ep_close_nbx(peer.endpoint, &force);
       if (UCS_PTR_IS_PTR(request)) ucp_request_free(request);
     }
-    for (int turns = 0; turns < 1000 && progress(); ++turns) {
+    for (int polls = 0; polls < 1000 && progress(); ++polls) {
     }
   }
 
@@ -135,7 +135,7 @@ class UcxPlugin final : public NetPlugin {
 
   bool isConnected(int peer) const override { return peers_[peer].connected; }
 
-  void send(int peer, std::string_view label, std::span<const iovec> ranges,
+  void send(int peer, std::string_view header, std::span<const iovec> ranges,
             uint64_t ticket) override {
     if (peers_[peer].endpoint == nullptr) return listener_.sent(ticket);
     Transfer& transfer = begin(ranges);
@@ -146,7 +146,7 @@ class UcxPlugin final : public NetPlugin {
       endSend(*static_cast<Transfer*>(self), status);
     };
     void* const request =
-        ucp_am_send_nbx(peers_[peer].endpoint, kMessageId, label.data(), label.size(),
+        ucp_am_send_nbx(peers_[peer].endpoint, kMessageId, header.data(), header.size(),
                         transfer.buffer, transfer.count, &transfer.parameters);
     if (!UCS_PTR_IS_PTR(request)) endSend(transfer, UCS_PTR_STATUS(request));
   }
@@ -163,10 +163,10 @@ class UcxPlugin final : public NetPlugin {
     bool connected = false;
   };
 
-  // A send, or the receipt of a message whose data UCX fetches only when it has a place for it.
+  // A send, or a rendezvous receive, whose data UCX fetches once it is given the destination.
   struct Transfer {
     UcxPlugin* plugin;
-    std::list<Transfer>::iterator place;
+    std::list<Transfer>::iterator position;
     std::vector<ucp_dt_iov_t> ranges;
     void* buffer = nullptr;
     size_t count = 0;
@@ -178,7 +178,7 @@ class UcxPlugin final : public NetPlugin {
 
   Transfer& begin(std::span<const iovec> ranges) {
     Transfer& transfer = transfers_.emplace_front(Transfer{this});
-    transfer.place = transfers_.begin();
+    transfer.position = transfers_.begin();
     transfer.parameters = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
                                            UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_DATATYPE,
                            .datatype = ucp_dt_make_contig(1),
@@ -199,20 +199,20 @@ class UcxPlugin final : public NetPlugin {
     UcxPlugin& plugin = *transfer.plugin;
     plugin.listener_.sent(transfer.ticket);
     if (status != UCS_OK) plugin.listener_.lost(transfer.peer);
-    plugin.transfers_.erase(transfer.place);
+    plugin.transfers_.erase(transfer.position);
   }
 
-  // One that fails never lands; its sender's endpoint reports why.
-  static void endReceipt(Transfer& transfer, ucs_status_t status) {
-    if (status == UCS_OK) transfer.plugin->listener_.landed(transfer.receipt);
-    transfer.plugin->transfers_.erase(transfer.place);
+  // A receive that fails is never reported to the listener. Its sender's endpoint reports why.
+  static void endReceive(Transfer& transfer, ucs_status_t status) {
+    if (status == UCS_OK) transfer.plugin->listener_.received(transfer.receipt);
+    transfer.plugin->transfers_.erase(transfer.position);
   }
 
-  static ucs_status_t onMessage(void* self, const void* label, size_t labelBytes, void* data,
+  static ucs_status_t onMessage(void* self, const void* header, size_t headerBytes, void* data,
                                 size_t bytes, const ucp_am_recv_param_t* parameters) {
     UcxPlugin& plugin = *static_cast<UcxPlugin*>(self);
     const auto [receipt, ranges] =
-        plugin.listener_.onHeader({static_cast<const char*>(label), labelBytes}, bytes);
+        plugin.listener_.onHeader({static_cast<const char*>(header), headerBytes}, bytes);
     if (receipt == nullptr) return UCS_OK;
     if ((parameters->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 && !ranges.empty()) {
       plugin.fetch(data, ranges, receipt);
@@ -223,21 +223,21 @@ class UcxPlugin final : public NetPlugin {
       std::memcpy(range.iov_base, from, range.iov_len);
       from += range.iov_len;
     }
-    plugin.listener_.landed(receipt);
+    plugin.listener_.received(receipt);
     return UCS_OK;
   }
 
-  void fetch(void* offer, std::span<const iovec> ranges, void* receipt) {
+  void fetch(void* rndvData, std::span<const iovec> ranges, void* receipt) {
     Transfer& transfer = begin(ranges);
     transfer.receipt = receipt;
     transfer.parameters.cb.recv_am = [](void* request, ucs_status_t status, size_t /*bytes*/,
                                         void* self) {
       ucp_request_free(request);
-      endReceipt(*static_cast<Transfer*>(self), status);
+      endReceive(*static_cast<Transfer*>(self), status);
     };
-    void* const request = ucp_am_recv_data_nbx(worker_.get(), offer, transfer.buffer,
+    void* const request = ucp_am_recv_data_nbx(worker_.get(), rndvData, transfer.buffer,
                                                transfer.count, &transfer.parameters);
-    if (!UCS_PTR_IS_PTR(request)) endReceipt(transfer, UCS_PTR_STATUS(request));
+    if (!UCS_PTR_IS_PTR(request)) endReceive(transfer, UCS_PTR_STATUS(request));
   }
 
   static void onError(void* peer, ucp_ep_h /*endpoint*/, ucs_status_t /*status*/) {

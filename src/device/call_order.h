@@ -8,9 +8,9 @@
 
 namespace hcomm::device {
 
-// A call has the turn, and with it the state that the order protects, from the end of the previous
-// call to its own end. A blocking collective needs no ticket: it starts when nothing is queued, and
-// nothing is issued meanwhile.
+// A call has the turn from the end of the previous call to its own end, and may then use the state
+// that the order protects. A blocking collective needs no ticket: it starts when nothing is queued,
+// and nothing is issued meanwhile.
 class CallOrder {
  public:
   // One call's place in the order. Destroying it unfinished fails the communicator, because the

@@ -31,7 +31,7 @@ struct DeviceComm {
     flags.open(launch);
   }
 
-  // After an error has stuck: returns once no queued call will touch a user's buffer again.
+  // After the communicator has failed: returns once no queued call will touch a user's buffer.
   void quiesce() {
     const std::lock_guard guard(advancing);
     abandonCall();
@@ -58,18 +58,17 @@ struct DeviceComm {
     if (!transport::awaitWriters(*segment, isWriting, deadline)) windows.detach();
   }
 
-  // Runs `step` of a queued call once `ticket` is up, and ends the turn unless it returns a stall.
-  // Whatever it throws sticks, and is given to `stop` before the DeviceComm quiesces.
+  // Runs `step` of a queued call once `ticket` is up, and ends the turn unless `step` must wait. An
+  // exception fails the communicator, and its error is passed to `stop` before quiesce().
   std::optional<transport::WaitReason> advanceInTurn(CallOrder::Ticket& ticket,
                                                      std::invocable auto step,
                                                      std::invocable<const Error&> auto stop) {
     try {
-      errorState
-          .require();  // After a failure the turn never moves, and every later call ends here.
+      errorState.require();  // After a failure the turn never moves, so later calls end here.
       if (!ticket.isUp()) return transport::kWaitForThread;
 
       const std::lock_guard guard(advancing);
-      errorState.require();  // Under the lock, for the sake of quiesce().
+      errorState.require();  // Again under the lock, so that no step starts after quiesce().
       if (const std::optional<transport::WaitReason> waitReason = step()) return waitReason;
     } catch (...) {
       const Error firstError = errorState.setError(currentError());
@@ -85,20 +84,19 @@ struct DeviceComm {
     return advanceInTurn(ticket, step, [](const Error& /*firstError*/) {});
   }
 
-  // `notices` are those of a paired Plan, or null.
+  // `pairFlags` is null unless the Plan is paired.
   void put(int peer, std::span<const std::byte> range, transport::PairFlags* pairFlags) const {
     if (pairFlags != nullptr) pairFlags->alsoPostTo(peer);
     if (segment->isDistant(peer)) segment->network()->put(peer, range);
   }
 
-  // Copies from a peer's private memory, for a Plan. Whoever submitted that has another way to get
-  // the data if the kernel refuses.
+  // Copies from a peer's private memory, for a Plan. If the operating system refuses, this only
+  // sets `pullFailed`, and the Plan's submitter gets the data another way.
   void pull(int peer, std::span<std::byte> to, uint64_t from, Telemetry& telemetry) const {
     if (segment->tryReadPeer(peer, to.data(), from, to.size()) != 0) telemetry.pullFailed = true;
   }
 
-  // The same for a user's kernel, which has none. If it fails because the peer has, the peer's
-  // reason is the error.
+  // The same for a user's kernel, which has no fallback. If the peer has failed, throws its error.
   void readPeer(int peer, std::byte* to, uint64_t from, uint64_t bytes) const {
     try {
       segment->readPeer(peer, to, from, bytes);

@@ -8,7 +8,7 @@
 
 namespace hcomm::device {
 
-// Running it is what reaches it.
+// The event is reached when the stream runs this work.
 class EventRecord final : public Work {
  public:
   std::optional<transport::WaitReason> advance(const Drive& drive) override {
@@ -32,11 +32,10 @@ class EventRecord final : public Work {
  private:
   transport::Clock::time_point time_;
   std::optional<Error> error_;
-  std::atomic<bool> reached_ =
-      false;  // Its release publishes those, and the earlier work's results.
+  std::atomic<bool> reached_ = false;  // Its release publishes those and earlier work's results.
 };
 
-// The mark is already queued, behind work whose own waits are bounded.
+// Needs no timeout: the record is already queued, behind work whose own waits are bounded.
 class WaitForEvent final : public Work {
  public:
   explicit WaitForEvent(std::shared_ptr<const EventRecord> record) : record_(std::move(record)) {}

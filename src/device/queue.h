@@ -15,15 +15,14 @@ struct Descriptor {
   Unit* unit;
   const plan::Launch* launch;
   const TaskList* tasks = nullptr;            // If the caller has expanded the Plan itself.
-  bool first = true;                          // Of its launch, so it opens a header.
-  transport::PairFlags* pairFlags = nullptr;  // A paired Plan has these instead of a header.
+  bool first = true;                          // The first of its launch, so it opens a header.
+  transport::PairFlags* pairFlags = nullptr;  // A paired Plan uses these instead of a header.
 };
 
 // A part of the device that runs descriptors, one at a time.
 class Unit {
  public:
   // Both go as far as they can without waiting, and return whether the descriptor is done with.
-
   virtual bool start(const Descriptor& descriptor, transport::BufferHalf bufferHalf) = 0;
   virtual bool resume() = 0;
 
@@ -64,7 +63,7 @@ class InlineQueue final : public Queue {
   DeviceComm& devComm_;
 };
 
-// The same for a Plan of one rank, which never waits and needs no turn.
+// The queue of a Plan of one rank, which never waits and needs no turn.
 class LocalQueue final : public Queue {
  public:
   explicit LocalQueue(Counters& counters) : Queue(counters) {}
@@ -87,9 +86,9 @@ class DeferredQueue final : public Queue {
   size_t size() const { return entries_.size(); }
   Unit& unit() const { return *entries_.front().unit; }
 
-  // For whoever has the lane's turn. Returns what Unit::start() does.
+  // For the collective that has the turn. Returns what Unit::start() does.
   bool start(size_t index, DeviceComm& devComm) const;
-  // The same for a paired Plan, by whoever has the notices.
+  // The same for a paired Plan, which uses pair flags instead of a turn.
   bool start(size_t index, transport::PairFlags& pairFlags) const;
 
  private:

@@ -27,7 +27,7 @@ class Runner {
     next_ = 0;
   }
 
-  // For a pairwise Plan. Returns whether it has finished.
+  // For a paired Plan. Returns whether it has finished.
   bool advance(transport::PairFlags& pairFlags) {
     for (resume(); !waiting_ && next_ < descriptors().size();) startNext(pairFlags);
     return !waiting_;

@@ -44,9 +44,8 @@ void Scheduler::wakeWorker() {
 
 // A caller that polls in a loop must not keep the worker off its core. Work that is only waiting
 // for one peer's flag needs no worker.
-void Scheduler::handOver(const std::optional<Stream::StreamWait>& streamWait) {
-  if (streamWait && streamWait->waitReason.flag != nullptr && !streamWait->waitReason.partial)
-    return;
+void Scheduler::handOver(const std::optional<Stream::StreamWait>& wait) {
+  if (wait && wait->waitReason.flag != nullptr && !wait->waitReason.partial) return;
   wakeWorker();
   wakeup_.notify_one();  // Ends a nap. One that is missed costs only the rest of the nap.
   // The worker may be in a host function that is waiting for this very caller.
@@ -57,6 +56,7 @@ void Scheduler::handOver(const std::optional<Stream::StreamWait>& streamWait) {
   std::this_thread::yield();
 }
 
+// Drives the streams in the worker's place, until the worker makes another pass.
 void Scheduler::standIn() {
   const uint64_t passes = passesOfWorker_.load(std::memory_order_relaxed);
   transport::Waiter waiter;
@@ -68,13 +68,12 @@ void Scheduler::standIn() {
 bool Scheduler::driveOrPause(transport::Waiter& waiter) {
   notePass();
   const uint64_t wakeups = wakeups_.load(std::memory_order_relaxed);
-  auto streamWait = driveAll({.inspect = true});
-  if (!streamWait) return false;
-  streamWait->waitReason.style.oversubscribed =
-      true;  // The worker shares its core with the application.
-  streamWait->waitReason.partial = true;
-  streamWait->waitReason.otherProgress += wakeups;
-  waiter.pause(streamWait->waitReason);
+  auto wait = driveAll({.inspect = true});
+  if (!wait) return false;
+  wait->waitReason.style.oversubscribed = true;  // The worker shares the application's core.
+  wait->waitReason.partial = true;
+  wait->waitReason.otherProgress += wakeups;
+  waiter.pause(wait->waitReason);
   return true;
 }
 
@@ -86,20 +85,20 @@ std::optional<Stream::StreamWait> Scheduler::driveAll(const Drive& how) {
   if (!streams) return chosen;
   for (const auto& stream : *streams) {
     if (!stream->needsDriver()) continue;
-    auto streamWait = stream->drive(how);
-    if (streamWait && chosen) {
-      if (chosen->waitReason.flag == nullptr) chosen->work = std::move(streamWait->work);
-      chosen->waitReason.merge(streamWait->waitReason);
-    } else if (streamWait) {
-      chosen = std::move(streamWait);
+    auto wait = stream->drive(how);
+    if (wait && chosen) {
+      if (chosen->waitReason.flag == nullptr) chosen->work = std::move(wait->work);
+      chosen->waitReason.merge(wait->waitReason);
+    } else if (wait) {
+      chosen = std::move(wait);
     }
   }
   return chosen;
 }
 
 // A caller that queues work and at once waits for it should not pay for waking a thread that then
-// has nothing to do. So while streams are in use the worker naps and looks for itself, and it goes
-// into the sleep that takes a system call to end only after a while without being roused.
+// has nothing to do. So while streams are in use the worker polls between short naps. Only after a
+// while without a wakeWorker() does it sleep indefinitely, which takes a system call to end.
 void Scheduler::work() {
   constexpr auto kNap = std::chrono::microseconds(200);
   constexpr int kNapsBeforeSleep = 100;

@@ -1,5 +1,4 @@
-// Keeps the streams that nobody waits for moving: by any thread that waits for something else, and
-// by a worker thread.
+// Drives the streams that no thread is synchronising, from a worker and from any waiting thread.
 #pragma once
 
 #include <atomic>
@@ -34,7 +33,7 @@ class Scheduler {
   std::optional<Stream::StreamWait> driveAll(const Drive& how);
 
   // After a query that left work unfinished, which the worker may have to run.
-  void handOver(const std::optional<Stream::StreamWait>& streamWait);
+  void handOver(const std::optional<Stream::StreamWait>& wait);
 
  private:
   using Streams = std::vector<std::shared_ptr<Stream>>;
@@ -51,8 +50,8 @@ class Scheduler {
   std::shared_ptr<const Streams> streams_;
   std::condition_variable wakeup_;
   std::atomic<int> busyStreams_ = 0;
-  // The worker sets `asleep_` and then reads `wakeups_`; a rouser does the reverse. Both are
-  // sequentially consistent, so one sees the other. A rousing publishes what called for it.
+  // The worker sets `asleep_` and then reads `wakeups_`; wakeWorker() does the reverse. Both are
+  // sequentially consistent, so one sees the other. The increment also publishes the new work.
   std::atomic<uint64_t> wakeups_ = 0;
   std::atomic<bool> asleep_ = false;
   // These only tell whether the worker is held up, so they are relaxed.
@@ -80,14 +79,14 @@ inline bool pauseAndHelp(transport::Waiter& waiter, const transport::WaitReason&
 void driveUntil(std::predicate auto done) {
   transport::Waiter waiter;
   for (bool inspect = false; !done();) {
-    auto streamWait = Scheduler::instance().driveAll({inspect}).value_or(
+    auto wait = Scheduler::instance().driveAll({inspect}).value_or(
         Stream::StreamWait{transport::kWaitForThread});
-    streamWait.waitReason.partial = true;
-    if (!done()) inspect = waiter.pause(streamWait.waitReason);
+    wait.waitReason.partial = true;
+    if (!done()) inspect = waiter.pause(wait.waitReason);
   }
 }
 
-// Calls `advance` on this thread until it returns no stall.
+// Calls `advance` on this thread until it returns no WaitReason.
 void driveToEnd(std::invocable<bool> auto advance) {
   transport::Waiter waiter;
   for (bool inspect = false; const auto waitReason = advance(inspect);) {

@@ -13,7 +13,7 @@ namespace hcomm::device {
 
 class Stream {
  public:
-  // Holds the stalled work too, so that what the stall points to stays mapped.
+  // Holds the blocked work too, so that the memory that `waitReason` points to stays mapped.
   struct StreamWait {
     transport::WaitReason waitReason;
     std::shared_ptr<Work> work;  // Null if it isn't the work that is in the way.
@@ -21,7 +21,7 @@ class Stream {
 
   void push(const std::shared_ptr<Work>& work);
 
-  // The first waits for the work pushed so far, and the second runs only what is brief. Both throw
+  // synchronize() waits for the work pushed so far, and query() runs only brief work. Both throw
   // the first error since they last reported one.
   void synchronize();
   bool query();
@@ -44,7 +44,7 @@ class Stream {
   std::atomic<uint64_t> pushed_ = 0;
   std::atomic<uint64_t> popped_ = 0;    // Its release publishes the finished work's results.
   std::atomic<int> waiters_ = 0;        // Only a hint to other drivers, so relaxed.
-  std::atomic<uint64_t> progress_ = 0;  // Of the latest holdup, for a thread that may not drive.
+  std::atomic<uint64_t> progress_ = 0;  // Of the latest wait, for threads that find `driven_` set.
   // Not a mutex, because a driver may come back to this stream while it is helping others. Its
   // release hands the front work's state to the next driver.
   std::atomic_flag driven_;

@@ -36,8 +36,8 @@ enum class TaskKind : uint8_t {
   kPut,            // `c` bytes at `a`, to the host of rank `b`.
   kReducePartial,  // As kReduce, but `b` partials come before the sources.
   kFinish,         // The same, and the outputs get the result instead of a partial.
-  kPost,           // The notice at `a` gets count `b`.
-  kAwait,          // That of rank `c` at `a` reaches count `b`.
+  kPost,           // The pair flag at `a` gets count `b`.
+  kAwait,          // Waits until rank `c`'s pair flag at `a` reaches count `b`.
   kQuantise,       // A row of `c` bytes, to `a` from `b`.
   kWeightedSum,  // `c` bytes to `a`, from the terms at `b`. The list's operand `first` counts them.
   kLocate,       // `result` = where buffer number `a` of `peer` is mapped here.

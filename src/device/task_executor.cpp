@@ -14,7 +14,7 @@ TaskExecutor::TaskExecutor(DeviceComm& devComm, Telemetry& telemetry)
       weights_(sources_.size()),
       outputs_(sources_.size() + 1) {}
 
-// The task's length, counted as read and written so many times.
+// Returns the task's length, and counts it as read `reads` times and written `writes` times.
 inline uint64_t TaskExecutor::moved(const Task& task, uint64_t reads, uint64_t writes) {
   const uint64_t bytes = valueOf(task.c);
   telemetry_.add(Counter::kBytesRead, bytes * reads);
@@ -23,7 +23,7 @@ inline uint64_t TaskExecutor::moved(const Task& task, uint64_t reads, uint64_t w
 }
 
 // Works out a reduction's addresses, and touches none of them.
-inline void TaskExecutor::aim(const Task& task) {
+inline void TaskExecutor::prepareFold(const Task& task) {
   const size_t ranks = task.sources;
   const Operand* operand = &list_->operands[task.first];
   for (size_t source = 0; source < ranks; ++source) sources_[source] = addressOf(*operand++);
@@ -123,18 +123,18 @@ inline bool TaskExecutor::run() {
   uint64_t executed = 0;
   uint64_t copied = 0;
   bool waiting = false;
-  bool aimed = false;
+  bool prepared = false;
   dropped_ = false;
   // Only the kinds that a small call needs, or that steer the loop, are handled in it.
   for (; task != end; ++executed) {
-    if (kWatched && devComm_.linkChecker.enforced()) crossLinks(*task);
+    if (kWatched && devComm_.linkChecker.enforced()) checkLinks(*task);
     if (task->kind == TaskKind::kFixedCopy) {
       copied += task->c.constant;
       simd::copy(fixedAddressOf(task->a), fixedAddressOf(task->b), task->c.constant);
     } else if (task->kind == TaskKind::kWait) {
       // A reduction that comes next is made ready while the flags are on their way.
-      aimed = task + 1 != end && task[1].kind == TaskKind::kReduce;
-      if (aimed) aim(task[1]);
+      prepared = task + 1 != end && task[1].kind == TaskKind::kReduce;
+      if (prepared) prepareFold(task[1]);
       waiting = !flags.arrivesSoon();
       if (waiting) break;
       dropped_ = flags.restartWith().has_value();
@@ -142,7 +142,7 @@ inline bool TaskExecutor::run() {
     } else if (task->kind == TaskKind::kSignal) {
       flags.signal();
     } else if (task->kind == TaskKind::kReduce) {
-      if (!std::exchange(aimed, false)) aim(*task);
+      if (!std::exchange(prepared, false)) prepareFold(*task);
       reduce(*task);
     } else if (task->kind == TaskKind::kAwait) {
       waiting = !pairFlags_->reached(static_cast<int>(valueOf(task->c)), addressOf(task->a),
@@ -175,9 +175,9 @@ void TaskExecutor::trace(const Task& task) const {
     case TaskKind::kReduce:
     case TaskKind::kReducePartial:
     case TaskKind::kFinish: return track.lap("reduce", valueOf(task.c));
-    case TaskKind::kPut: return track.lap("ship", valueOf(task.c));
+    case TaskKind::kPut: return track.lap("put", valueOf(task.c));
     case TaskKind::kQuantise: return track.lap("quantise", valueOf(task.c));
-    case TaskKind::kWeightedSum: return track.lap("blend", valueOf(task.c));
+    case TaskKind::kWeightedSum: return track.lap("weighted sum", valueOf(task.c));
     case TaskKind::kSignal:
     case TaskKind::kPost: return track.lap("signal");
     case TaskKind::kWait:
@@ -187,7 +187,7 @@ void TaskExecutor::trace(const Task& task) const {
 }
 
 // Before the task runs, so that an access across a missing link never happens.
-void TaskExecutor::crossLinks(const Task& task) {
+void TaskExecutor::checkLinks(const Task& task) {
   transport::LinkChecker& linkChecker = devComm_.linkChecker;
   const uint64_t bytes = valueOf(task.c);
   switch (task.kind) {

@@ -49,7 +49,7 @@ class TaskExecutor {
   template <bool kWatched>
   bool run();
   uint64_t moved(const Task& task, uint64_t reads, uint64_t writes);
-  void aim(const Task& task);
+  void prepareFold(const Task& task);
   void reduce(const Task& task);
   void reducePartial(const Task& task);
   void quantise(const Task& task);
@@ -57,7 +57,7 @@ class TaskExecutor {
   std::span<const plan::Term> termsOf(const Task& task) const;
   const std::byte* rowOf(const plan::Term& term) const;
   void runRare(const Task& task);
-  void crossLinks(const Task& task);
+  void checkLinks(const Task& task);
   void trace(const Task& task) const;
 
   std::array<uint64_t, peerBufferRegister(HCOMM_MAX_RANKS, 0)> registers_{};
@@ -67,7 +67,7 @@ class TaskExecutor {
   const TaskList* list_ = nullptr;
   const Task* next_ = nullptr;
   bool dropped_ = false;
-  simd::Fold fold_;  // As aim() has left it.
+  simd::Fold fold_;  // As prepareFold() has left it.
   std::vector<const std::byte*> sources_, weights_;
   std::vector<std::byte*> outputs_;
 };

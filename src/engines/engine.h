@@ -10,8 +10,8 @@
 
 namespace hcomm::engines {
 
-// Each serves one lane. submit() runs on the caller's side and keeps no state, so that it can
-// overlap with the device's running of earlier calls.
+// Each serves one communicator. submit() runs on the caller's side and keeps no state, so that it
+// can overlap with the device's running of earlier calls.
 class Engine {
  public:
   virtual ~Engine() = default;

@@ -213,7 +213,7 @@ Operand Expander::operandOf(const plan::Address& address) {
       break;
     case plan::Region::kPeerInput: operand.base = locate(address.rank, 0); break;
     case plan::Region::kPeerOutput: operand.base = locate(address.rank, 1); break;
-    case plan::Region::kPrivateInput:  // Its place is its address.
+    case plan::Region::kPrivateInput:  // The peer publishes its address as its window offset.
       operand.base = device::peerBufferRegister(address.rank, 0);
       emit({.kind = TaskKind::kLoad,
             .result = operand.base,

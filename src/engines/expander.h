@@ -1,4 +1,4 @@
-// CallOrder a Plan into tasks, for the HOST and AICPU engines.
+// Turns a Plan into tasks, for the HOST and AICPU engines.
 #pragma once
 
 #include <array>

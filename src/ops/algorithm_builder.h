@@ -45,7 +45,7 @@ class AlgorithmBuilder : public plan::Builder {
     for (int step = 1; step < ranks; ++step) scope([&] { body((rank + step) % ranks); });
   }
 
-  // With this rank's gateway there, and the host's ranks.
+  // Calls `body` with this rank's gateway on each other host, and that host's ranks.
   void forEachOtherHost(std::invocable<int, std::span<const int>> auto body) {
     const Hosts& hosts = tuning.machine.hosts;
     for (int step = 1; step < hosts.count(); ++step) {
@@ -58,13 +58,13 @@ class AlgorithmBuilder : public plan::Builder {
     forEachOtherHost(
         [&](int gateway, std::span<const int> /*ranks*/) { put(gateway, range, bytes); });
   }
-  // For an algorithm that folds the inputs of distant ranks.
+  // Sends this rank's PreMulSum factor to the other hosts, where its input will be folded.
   void putFactor() {
     if (planKey.signature.op() != ReduceOp::kPreMulSum) return;
     putToAll(at(plan::payloadOf(rank), plan::kFactorOffset), kWord);
   }
 
-  // Puts the places of this rank's buffers in its header, for kPeerInput and its kin.
+  // Writes this rank's window offsets to its header, for kPeerInput, kPeerOutput and kPrivateInput.
   void publishWindowOffsets();
 
   // This rank's own block needs no peer. Copies up to `most` bytes of `from` at `offset`.

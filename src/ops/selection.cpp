@@ -134,8 +134,8 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   return {planKey, block, block, shape.bytes, samplesDistance};
 }
 
-// A message moves as a Broadcast does to each of its receivers. But one this long has been offered
-// and must be answered in any case, so reading it from a window costs no further round.
+// A message moves as a Broadcast does to each of its receivers. But one this long needs an RTS and
+// a reply in any case, so reading it from a window costs no further round.
 Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
                            std::optional<Algorithm> forced) {
   const Shape shape{Signature(Collective::kBroadcast, 1, {}, {}, 0), bytes, false, inWindow};

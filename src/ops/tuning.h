@@ -29,7 +29,7 @@ struct Tuning {
   // The power of two to move per round and slot, given what else the staging area holds.
   uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes) const;
 
-  // Whether the ranks can take turns with their staging areas.
+  // Whether the two ranks swap staging areas: see BufferHalf.
   bool swaps(const CollectiveTraits& traits) const {
     return machine.ranks == 2 && traits.root == Root::kNone && !machine.hosts.several();
   }

@@ -29,8 +29,7 @@ enum Argument : Register {
   kInput,
   kOutput,
   kTable,
-  kInputWindowOffset,  // What tells a peer where the buffer is: a place in a window, or its
-                       // address.
+  kInputWindowOffset,  // How a peer finds the buffer: its window offset, or else its address.
   kOutputWindowOffset,
   kArguments,
 };
@@ -57,9 +56,9 @@ enum class Region : uint8_t {
   kTable,
   kPayload,    // The part of `rank`'s header that follows its flag and signature.
   kStage,      // `rank`'s staging area.
-  kStages,     // Every rank's, end to end. A Plan that uses it does not trade them.
+  kStages,     // Every rank's, end to end. A Plan that uses it does not swap them.
   kWindow,     // Every rank's part of a paired Plan's shared memory, end to end.
-  kPeerInput,  // `rank`'s buffers, in a window. Its payload opens with their two places.
+  kPeerInput,  // `rank`'s buffers, in a window. Its payload opens with their window offsets.
   kPeerOutput,
   kPrivateInput,  // `rank`'s input, in its own address space. Only a Copy can read it.
   kRemoteInput,   // The same, in a Plan without a header: the input's address is one of `rank`'s.
@@ -99,8 +98,7 @@ struct Copy {
   bool streamed;  // The stores bypass the cache.
 };
 
-// Folds one source for each of the Plan's ranks, in that order, and stores the result at each
-// output.
+// Folds one source for each of the Plan's ranks, in rank order, into every output.
 struct Reduce {
   std::vector<Address> sources, outputs;
   Value bytes;        // May be 0.
@@ -119,7 +117,7 @@ struct ReducePartial {
   std::optional<Address> factors;  // For PreMulSum: a word for each source.
 };
 
-// CallOrder one row of `bytes` into a QuantisedRow.
+// Turns one row of `bytes` into a QuantisedRow.
 struct Quantise {
   Address to, from;
   Value bytes;
@@ -146,10 +144,10 @@ struct Signal {};
 // and may restart the call, so until then the input stays whole and the peers are left alone.
 struct Wait {};
 
-// Across hosts, each has its own copy of the payloads, the staging and a paired Plan's window. This
-// copies a range of this host's to `peer`'s, where the next Signal or Post publishes it. The range
-// must not change until the Wait after that Signal, or until the peer has answered that Post. On
-// one host it does nothing.
+// Each host has its own copy of the payloads, the staging and a paired Plan's window. A Put copies
+// a range from this host's to that of `peer`'s host, where the next Signal or Post publishes it.
+// The range must not change until the Wait after that Signal, or until the peer has answered that
+// Post. On one host it does nothing.
 struct Put {
   Value peer;
   Address range;
@@ -160,7 +158,7 @@ struct Put {
 struct Round {
   // A Signal always reaches its own host, and another if this lists the signaller's gateway there.
   std::vector<int> tell;
-  std::vector<int> hear;  // Those whom the Wait is for.
+  std::vector<int> hear;  // The ranks that the Wait is for.
 };
 
 // Fails the call unless `peer` sends as many bytes as this rank expects.
@@ -169,17 +167,17 @@ struct CheckCount {
   Value sent, expected;
 };
 
-// A paired Plan has no rounds. Instead a rank posts a notice, which publishes all that it has
+// A paired Plan has no rounds. Instead a rank posts a pair flag, which publishes all that it has
 // written and says which call it is in, and one peer awaits that. Counts only grow, and may wrap.
 inline constexpr uint64_t kPairFlagBytes = 3 * kWord;
 
-// It also reaches the host of the peer that the latest Put was for.
+// Sets the pair flag to `count`, also on the host of the peer that the latest Put was for.
 struct Post {
   Address pairFlag;
   Value count;
 };
 
-// Waits until the notice has at least `count`, and fails if `peer` made a different call.
+// Waits until the pair flag has at least `count`, and fails if `peer` made a different call.
 struct Await {
   Value peer;
   Address pairFlag;
@@ -234,10 +232,9 @@ struct Launch {
   std::array<uint64_t, kArguments> arguments{};
   // How much of each buffer the call owns. The CCU checks every transfer against these.
   uint64_t inputBytes = 0, outputBytes = 0, tableBytes = 0;
-  uint64_t stageBytes = 0;  // How much of its own staging the rank may write.
-  bool continues = false;   // It is not the first launch of its call.
-  bool samplesDistance =
-      false;  // Its algorithm depends on how far apart two ranks are, so it samples that.
+  uint64_t stageBytes = 0;       // How much of its own staging the rank may write.
+  bool continues = false;        // It is not the first launch of its call.
+  bool samplesDistance = false;  // It measures how far apart two ranks are, for later selections.
 };
 
 }  // namespace hcomm::plan

@@ -1,6 +1,6 @@
 // The part of a communicator's shared segment that detours use.
 //
-//   part x ranks      part:  scratch | cell x ranks x ranks      cell:  notice x 2 | slot x 2
+//   part x ranks      part:  scratch | cell x ranks x ranks      cell:  pair flag x 2 | slot x 2
 //
 // Cell (via, from, to) lies in the part of rank `via`. Only `from` writes it and only `to` reads
 // it, so its owner has nothing to do, and no change of members can make two pairs collide.
@@ -17,7 +17,7 @@ namespace hcomm {
 
 class RelayLayout {
  public:
-  // A notice, and then its sender's PreMulSum factor.
+  // A pair flag, and then its sender's PreMulSum factor.
   static constexpr uint64_t kPairFlagPitch = plan::kPairFlagBytes + kWord;
   static constexpr uint64_t kSlots = 2 * kCacheLine;  // From the start of a cell.
 

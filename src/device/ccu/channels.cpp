@@ -35,7 +35,7 @@ bool Mission::awaitCounter(const Instruction& op) {
   return seen >= y(op);
 }
 
-// From 1, so that a Variable that was never set names nothing.
+// Names start at 1, so that a Variable that was never set names no counter.
 uint64_t Mission::counterName(const Instruction& op) const {
   return 1 + counterIndex(die_, op.number);
 }
@@ -44,8 +44,7 @@ transport::Flag& Mission::ownCounter(const Instruction& op) const {
   return Port::of(*devComm_.segment, rank_).counters[counterName(op) - 1].total;
 }
 
-// A notifier rings its own bell, as does a rank that fails. Whoever adds to a counter rings its
-// owner's.
+// A rank that notifies or fails wakes its own futex. Adding to a counter wakes the owner's futex.
 void Mission::beginWait(const transport::Flag& flag, uint64_t seen, std::optional<int> peer) {
   if (strict_) performCounted();
   const transport::Segment& segment = *devComm_.segment;

@@ -27,7 +27,7 @@ bool hasPlainPartials(const Instruction& op) {
 void DataUnit::perform(const Movement& movement) {
   const Instruction& op = *movement.op;
   if (devComm_.linkChecker.enforced()) [[unlikely]] {
-    crossLinks(movement);
+    checkLinks(movement);
   }
   const int width = op.mode & (kToWide | kFromWide);
   if (op.opcode == Opcode::kReduce) {
@@ -46,7 +46,7 @@ void DataUnit::perform(const Movement& movement) {
   }
 }
 
-void DataUnit::crossLinks(const Movement& movement) {
+void DataUnit::checkLinks(const Movement& movement) {
   for (const Extent& extent : {movement.to, movement.from}) {
     extent.space == Extent::kMapped ? devComm_.linkChecker.countAccess(extent.start, extent.bytes)
                                     : devComm_.linkChecker.countAccess(extent.space, extent.bytes);
@@ -111,7 +111,7 @@ inline void DataUnit::convert(const Movement& movement) {
   simd::foldKernel(op.type, op.op)(fold);
 }
 
-// Into a partial, or else into a buffer that is itself the first source.
+// Reduces into a partial, or else into a buffer that is itself the first source.
 inline void DataUnit::reduce(const Movement& movement) {
   const Instruction& op = *movement.op;
   const bool partial = (op.mode & kToWide) != 0 && !hasPlainPartials(op);
@@ -178,7 +178,7 @@ void DataUnit::lock(std::atomic<uint32_t>& reducer) const {
     if (!waiter.pause(transport::kWaitForThread)) continue;
     if (watch_) watch_();
     const int peer = static_cast<int>(holder) - 1;
-    // Read second: during the pause, the holder may have finished and exited.
+    // Check the lock again afterwards: the holder may have released it and exited normally.
     if (devComm_.segment->hasDied(peer) && reducer.load() == holder) {
       throw devComm_.errorState.waitError({&peer, 1}).value();
     }

@@ -25,7 +25,7 @@ struct Extent {
 // One execution of a kMove or kReduce.
 struct Movement {
   const Instruction* op;
-  uint64_t bytes;  // Of elements, as they are when not wide.
+  uint64_t bytes;  // The elements' length before any widening.
   Extent to, from;
   uint32_t event;
   int target;                          // The rank whose memory or buffer `to` is.
@@ -40,10 +40,10 @@ class DataUnit {
            uint64_t streamedFrom)
       : devComm_(devComm), telemetry_(telemetry), watch_(watch), streamedFrom_(streamedFrom) {}
 
-  // Does all but set the event.
+  // Performs the transfer. The caller sets its event.
   void perform(const Movement& movement);
 
-  // Before anything that tells another thread of what has been performed.
+  // Must precede anything that tells another thread about the performed transfers.
   void fence() {
     if (streamed_) [[unlikely]] {
       fenceStreamed();
@@ -51,7 +51,7 @@ class DataUnit {
   }
 
  private:
-  void crossLinks(const Movement& movement);
+  void checkLinks(const Movement& movement);
   void copy(const Movement& movement);
   void convert(const Movement& movement);
   void reduce(const Movement& movement);
@@ -65,7 +65,7 @@ class DataUnit {
   const std::function<void()>& watch_;
   const uint64_t streamedFrom_;
   bool streamed_ = false;  // Some stores have bypassed the cache since the last fence.
-  bool wasSlow_ = false;   // Of the latest plain write to a peer.
+  bool wasSlow_ = false;   // Whether the latest plain write to a peer was slow.
   int writesToStream_ = 0;
   std::vector<std::byte> bounce_;  // For reducing a peer's private memory.
 };

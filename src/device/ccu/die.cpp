@@ -108,8 +108,7 @@ LoadedKernel Die::place(Microcode kernel, Run run) {
 
 const LoadedKernel* Die::findKernel(const Holder& holder, uint64_t key) {
   const std::lock_guard guard(mutex_);
-  // A holder's pinned kernel is its most recent, so this walk meets it no later than the one
-  // sought.
+  // A holder's pinned kernel is its most recent, so this loop unpins it before it can return.
   for (auto resident = kernels_.begin(); resident != kernels_.end(); ++resident) {
     if (resident->holder != holder.identity) continue;
     resident->pinned = resident->key == key;
@@ -123,7 +122,7 @@ const LoadedKernel* Die::findKernel(const Holder& holder, uint64_t key) {
 const LoadedKernel* Die::loadKernel(const Holder& holder, uint64_t key, Microcode kernel) {
   const std::lock_guard guard(mutex_);
   const std::optional<Run> run = makeRoom(kernel.code.size(), holder.limit);
-  // Failing to make room has evicted whatever was at home too.
+  // If makeRoom() failed, it has evicted every unpinned kernel, so the home run is free.
   if (!run && kernel.code.size() > holder.home.count) {
     fail(hcommSystemError,
          "a CCU kernel needs {} consecutive instructions, and others hold too many",

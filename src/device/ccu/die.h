@@ -52,8 +52,8 @@ class Die {
     alignas(Instruction) Code instructions;
   };
 
-  // Built-in kernels come and go. They lie anywhere below `limit`, or else in the holder's `home`,
-  // which is part of its grant, so that no other holder can leave it without room.
+  // Built-in kernels are loaded on demand, anywhere below `limit`, or else in the `home` run. That
+  // run is part of the holder's grant, so no other holder can leave it without room.
   struct Holder {
     const void* identity;
     Run home;
@@ -68,7 +68,7 @@ class Die {
   int index() const { return this == &number(0) ? 0 : 1; }
   Storage& storage() { return *storage_; }
 
-  // Both count the kernels that could make room as gone. A shortage is a Refusal.
+  // Both count the space of evictable kernels as free. take() throws Refusal on a shortage.
   Runs take(const Amounts& needs, const Amounts& limits);
   Amounts longestRuns(const Amounts& limits);
   void release(const Runs& runs);
@@ -77,8 +77,8 @@ class Die {
   void clear(const Runs& runs);
   LoadedKernel place(Microcode kernel, Run run);
 
-  // Both give a kernel in instruction space, or null if it isn't there. It stays there at least
-  // until the holder asks for another; after that, the least recently used make room.
+  // Both return a kernel in instruction space, findKernel() null if it isn't loaded. It is pinned
+  // until the holder asks for another, and then evictable, least recently used first.
   const LoadedKernel* findKernel(const Holder& holder, uint64_t key);
   const LoadedKernel* loadKernel(const Holder& holder, uint64_t key, Microcode kernel);
   void unloadKernels(const Holder& holder);
@@ -87,7 +87,7 @@ class Die {
   struct Resident {
     const void* holder;
     uint64_t key;
-    Run borrowed;  // Empty if it is at home.
+    Run borrowed;  // Empty if it is in the holder's home run.
     bool pinned;
     LoadedKernel kernel;
   };

@@ -102,7 +102,7 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kCounterWait: return fmt::format("wait    c{} >= {}", op.number, y);
     case Opcode::kCounterClear: return fmt::format("clear   c{}", op.number);
     case Opcode::kPut:
-      return fmt::format("ship    {}, {} bytes, to rank {}", endText(op.from), x, y);
+      return fmt::format("put     {}, {} bytes, to rank {}", endText(op.from), x, y);
     case Opcode::kPost: return fmt::format("post    {} = {}", endText(op.to), y);
     case Opcode::kAwaitPairFlag:
       return fmt::format("await   {} >= {} from rank {}", endText(op.from), y, x);
@@ -111,7 +111,7 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kLocate:
       return fmt::format("locate  {} = {} of rank {}", endText(op.to),
                          op.immediate == 0 ? "input" : "output", op.number);
-    case Opcode::kCheckCount: return fmt::format("expect  {} == {} from rank {}", x, y, op.number);
+    case Opcode::kCheckCount: return fmt::format("check   {} == {} from rank {}", x, y, op.number);
   }
   return "unknown";
 }

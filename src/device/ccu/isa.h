@@ -34,7 +34,7 @@ enum class Opcode : uint8_t {
   kLoad,         // `number` registers from `result` on = the words at `from`.
   kStore,        // The words at `to` = y, and the `number` - 1 registers after `b`.
   kJump,         // To instruction `number`, if x `Comparison` y.
-  kCall,         // To instruction `number`, with the way back in `result`.
+  kCall,         // To instruction `number`, with the return address in `result`.
   kReturn,       // To instruction x.
   kEventRecord,  // Sets `mask` in `event`.
   kEventWait,    // Awaits all of `mask` in `event`, and clears it.
@@ -62,11 +62,11 @@ enum class Opcode : uint8_t {
   // The magic flags of the communicator's collectives.
   kSignal,
   kAwait,
-  kLocate,      // `to` = buffer `immediate` of rank `number`, as that rank's header places it.
+  kLocate,      // `to` = buffer `immediate` of rank `number`, from that rank's window offsets.
   kCheckCount,  // Rank `number` sends x bytes, which must equal y.
-  // The notices of paired Plans.
-  kPost,           // The notice at `to` gets count y.
-  kAwaitPairFlag,  // Rank x's notice at `from` reaches count y.
+  // The pair flags of paired Plans.
+  kPost,           // The pair flag at `to` gets count y.
+  kAwaitPairFlag,  // Waits until rank x's pair flag at `from` reaches count y.
   kPut,            // The x bytes at `from` go to the same place on the host of rank y.
 };
 
@@ -99,7 +99,7 @@ enum TransferMode : uint8_t {
   kFromPrivate = 8,  // `from` is in the private memory of rank `number`, and has no token.
   kFromPeer = 16,    // `from`, and its token, are those of the peer on channel `number`.
   kToPeer = 32,      // Likewise `to`.
-  kFused = 128,      // Set on a transfer or a kLoop as it is loaded: see fusion.h.
+  kFused = 128,      // Set on a transfer or a kLoop by the translator.
 };
 
 // Memory, as an Address and the Variable that holds its token, or a buffer, which has no token.

@@ -62,7 +62,8 @@ void Mission::runInstance(Instance instance) {
   }
 }
 
-// Declines if an iteration would fault, so that the ones before it still take effect.
+// Returns false, having run nothing, if any iteration would fault. The caller then runs the Loop
+// unfused, so that the iterations before the fault still take effect.
 bool Mission::runFused(const Instance& instance) {
   if (instance.iterations == 1) return false;
   const std::span body(instance.loop + 1, instance.loop->number);
@@ -81,8 +82,7 @@ bool Mission::runFused(const Instance& instance) {
   }
 
   for (uint64_t left = instance.iterations; left > 0; --left) {
-    if (!tokenRefs_.areGranted())
-        [[unlikely]] {  // This throws if the body needs what was taken back.
+    if (!tokenRefs_.areGranted()) [[unlikely]] {  // Throws if the body needs a revoked token.
       for (const Movement& movement : fused_) resolve(*movement.op, instance.shift);
     }
     for (Movement& movement : fused_) {
@@ -97,7 +97,7 @@ bool Mission::runFused(const Instance& instance) {
   return true;
 }
 
-// A turn ends just before a wait, so that the instances' transfers are in flight together.
+// Switches instance just before each wait, so that their transfers are in flight together.
 void Mission::interleave() {
   while (!instances_.empty()) {
     Instance& instance = instances_[nextRandom(random_) % instances_.size()];

@@ -42,7 +42,7 @@ bool Mission::launch(const LoadedKernel& kernel) {
 bool Mission::resume() {
   const bool ended = run();
   data_.fence();  // Another thread may be the one to resume.
-  // An owner that has failed stops waiting for its visitors, so what was read may have changed.
+  // A failed owner does not wait for token references, so the data read may have changed.
   if (!tokenRefs_.empty() && !tokenRefs_.leave(tokensInFlight()))
     devComm_.errorState.requireNoKnownError();
   return ended;

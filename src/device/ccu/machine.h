@@ -30,19 +30,19 @@ class Mission {
     // If set, it is called every millisecond or so, and may throw. The mission then also yields at
     // its next jump.
     std::function<void()> watch;
-    uint64_t streamedFrom = UINT64_MAX;  // So long a copy bypasses the cache unasked.
+    uint64_t streamedFrom = UINT64_MAX;  // A copy of at least this many bytes bypasses the cache.
   };
 
   // A wait that a peer must end.
   struct Wait {
     transport::WaitReason waitReason;
-    std::optional<int> peer;  // Unless any could.
+    std::optional<int> peer;  // Empty if any peer could end it.
   };
 
   explicit Mission(Setup setup);
 
   void allow(uint64_t token, std::span<const std::byte> range) { ranges_[token] = range; }
-  // For a kernel that posts or awaits any.
+  // Needed by a kernel that posts or awaits pair flags.
   void use(transport::PairFlags* pairFlags) { pairFlags_ = pairFlags; }
 
   // Takes one task's arguments, the first of which has number `first`.
@@ -56,9 +56,9 @@ class Mission {
   // Drops what a launch that will never be resumed has under way.
   void abandon();
 
-  // Once it has returned false: what it waits for on a channel or a counter, unless it has yielded.
+  // After a run has returned false: the channel or counter wait, or empty if it only yielded.
   const std::optional<Wait>& wait() const { return wait_; }
-  // The kernel, its place, and what it lacks there.
+  // Names the kernel, its current instruction, and what that is waiting for.
   std::string describe() const;
 
  private:
@@ -122,7 +122,7 @@ class Mission {
   Movement resolve(const Instruction& op, const Shift& shift);
   void checkReduction(const Movement& movement) const;
   Extent reach(const Instruction& op, Endpoint end, uint64_t bytes, const Shift& shift, int rank);
-  Extent ref(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank);
+  Extent reachByToken(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank);
   uint32_t shifted(const Instruction& op, Run ids, uint32_t shift, Resource kind) const;
   uint32_t eventOf(const Instruction& op, const Shift& shift) const {
     return shift.event == 0 ? op.event : shifted(op, {op.event, 1}, shift.event, Resource::kEvent);

@@ -24,14 +24,14 @@ namespace hcomm::ccu {
   if (token < ranges_.size() && transport::contains(ranges_[token], range)) [[likely]] {
     return {range.data(), bytes};
   }
-  return ref(op, token, range, rank);
+  return reachByToken(op, token, range, rank);
 }
 
-Extent Mission::ref(const Instruction& op, uint64_t token, std::span<std::byte> range, int rank) {
+Extent Mission::reachByToken(const Instruction& op, uint64_t token, std::span<std::byte> range,
+                             int rank) {
   const TokenRefs::TokenRef* const ref = tokenRefs_.find(rank, token);
   if (ref == nullptr && token >= ranges_.size()) {
-    devComm_.errorState
-        .requireNoKnownError();  // A rank that fails or leaves takes its tokens back.
+    devComm_.errorState.requireNoKnownError();  // A rank that fails or leaves revokes its tokens.
     if (const auto gone = devComm_.errorState.departure({&rank, 1})) throw Error(*gone);
     fault(op,
           fmt::format("its token is not one that rank {} has granted, or has been released", rank));
@@ -172,7 +172,7 @@ std::byte* Mission::pairFlagAt(const Instruction& op, Endpoint end) {
   return pairFlag;
 }
 
-// The token that `op.to` names comes to cover the peer's part of the window.
+// Also makes the token that `op.to` names cover the peer's part of the window.
 void Mission::locate(const Instruction& op) {
   const uint64_t token = registers_[op.to.token];
   if (token >= ranges_.size()) fault(op, "its token is not the mission's own");

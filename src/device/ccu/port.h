@@ -18,9 +18,9 @@ constexpr uint32_t counterIndex(int die, uint32_t id) {
   return die * kPerDie(Resource::kCounter) + id;
 }
 
-// What one token grants. A visitor counts itself and then reads the token; the owner clears the
-// token and then reads the counts. All four are sequentially consistent, so either the visitor
-// stays out or the owner waits for it. The other fields change only while there is no token.
+// What one token grants. A mission counts its reference and then reads the token; the owner clears
+// the token and then reads the counts. All four are sequentially consistent, so the mission backs
+// off or the owner waits for it. The other fields change only while there is no token.
 struct TokenEntry {
   static constexpr uint64_t kNoWindowOffset = UINT64_MAX;
 
@@ -50,7 +50,7 @@ struct alignas(4 * kKiB) Port {
   static Port& of(const transport::Segment& segment, int rank) {
     return *segment.at<Port>(segment.layout().port(rank));
   }
-  // Before this rank first touches it.
+  // Must be called before this rank first touches `rank`'s port.
   static void reserve(const transport::Segment& segment, int rank) {
     segment.reserve(segment.layout().port(rank), sizeof(Port));
   }
@@ -60,16 +60,15 @@ struct alignas(4 * kKiB) Port {
   }
 
   std::array<TokenEntry, kMostTokens> tokens;
-  // For each token, the missions of this rank and of its peers that are using it. They lie apart,
-  // so that a launch moves no cache line between cores. Leaving publishes what the visitor wrote.
+  // For each token, the references held by this rank's missions and by its peers'. They lie apart,
+  // so that a launch moves no cache line between cores. A decrement publishes the mission's writes.
   std::array<std::atomic<uint32_t>, kMostTokens> localRefs, remoteRefs;
   std::array<Counter, kCounters> counters;
   // A lock, which makes reductions into this rank's memory atomic: 1 more than its holder's rank.
   alignas(transport::kNoSharing) std::atomic<uint32_t> reducer;
 };
 
-// One end of a link between two ranks. Both ends give the same tag, and neither waits for the
-// other.
+// One end of a channel between two ranks. Both give the same tag, and neither waits for the other.
 class Channel {
  public:
   Channel(const transport::Segment& segment, int peer, uint32_t tag, const Amounts& limits,

@@ -1,6 +1,6 @@
 // A Mission's strict mode. A transfer stays in flight until a wait needs its bits, and whatever
 // would have raced with it meanwhile is a fault that names both instructions.
-#include <algorithm>
+#include <utility>
 
 #include "device/ccu/machine.h"
 
@@ -53,14 +53,14 @@ void Mission::complete(uint32_t event, uint16_t mask) {
   }
 }
 
-// A peer may be waiting for these, so they cannot be put off while this mission waits for a peer.
+// A peer may be waiting for a counted transfer, so none may be deferred while this mission waits.
 void Mission::performCounted() {
   for (InFlight& each : inFlight_) {
     if (each.movement.counter != nullptr) performOnce(each);
   }
 }
 
-// A waiting mission keeps no others, as the awaited peer may release one before it answers.
+// A waiting mission keeps only these tokens: the awaited peer may release another before answering.
 std::vector<uint64_t> Mission::tokensInFlight() const {
   std::vector<uint64_t> tokens;
   for (const InFlight& each : inFlight_) {

@@ -8,7 +8,7 @@
 namespace hcomm::ccu {
 namespace {
 
-// Between the tag and the entry's index, it is random, so that a stale token matches no later one.
+// The bits between the tag and the index are random, so that a stale token matches no later one.
 uint64_t newToken(size_t index) {
   uint64_t random = 0;
   fillRandom(std::as_writable_bytes(std::span(&random, 1)));
@@ -22,7 +22,7 @@ uint64_t Tokens::grant(std::span<const std::byte> range) {
   const uint64_t windowOffset =
       devComm_.windows.windowOffsetOf(range).value_or(TokenEntry::kNoWindowOffset);
   const std::lock_guard guard(mutex_);
-  devComm_.errorState.require();  // Under the lock, for the sake of revokeAll().
+  devComm_.errorState.require();  // Under the lock, so that no grant follows revokeAll().
   for (size_t index = 0; index < granted_.size(); ++index) {
     const TokenEntry& same = entry(index);
     if (granted_[index].holds != 0 && same.start == toWord(range.data()) &&
@@ -70,7 +70,7 @@ void Tokens::awaitRefs(size_t index) const {
     return fmt::format("rank {} waited {} s (HCOMM_TIMEOUT) for a CCU kernel to leave its memory",
                        segment.rank(), seconds);
   };
-  // A peer's failure is no reason to stop: that may be the visitor, on its way out.
+  // A peer's error does not end the wait: that peer may be about to drop its reference.
   const auto findError = [&] {
     devComm_.errorState.require();
     return port().remoteRefs[index].load() != 0 ? devComm_.errorState.death(peers) : std::nullopt;
@@ -98,7 +98,7 @@ void Tokens::revokeAll() {
     granted_[index] = {};
   }
   if (!referenced) return;
-  // A visitor that is waiting, and not running, will look at its token before it writes again.
+  // A mission that is waiting, not running, checks its token before it writes again.
   devComm_.shutOutWriters(
       [&](int peer) { return devComm_.segment->rankState(peer).runningKernels.load() != 0; },
       deadline);
@@ -132,8 +132,7 @@ const TokenRefs::TokenRef* TokenRefs::enter(int rank, uint64_t token) {
 void TokenRefs::requireOwnerOf(uint64_t token) const {
   const auto ref = std::ranges::find(tokenRefs_, token, &TokenRef::token);
   if (ref == tokenRefs_.end() || ref->isGranted()) return;
-  if (const auto waitError = devComm_.errorState.waitError({&ref->rank, 1}))
-    throw Error(*waitError);
+  if (const auto error = devComm_.errorState.waitError({&ref->rank, 1})) throw Error(*error);
 }
 
 bool TokenRefs::leave(std::span<const uint64_t> kept) {

@@ -1,4 +1,5 @@
-// Tokens: a rank grants ranges of its memory in its port, and missions visit them.
+// Memory registration: a rank publishes a token for each address range, and CCU kernels hold a
+// reference to it while they access the range.
 #pragma once
 
 #include <algorithm>
@@ -27,7 +28,7 @@ class Tokens {
  private:
   struct Granted {
     uint64_t holds = 0;
-    bool free = true;  // False until the last visitor has left.
+    bool free = true;  // False until the last reference has been dropped.
   };
 
   Port& port() const { return Port::of(*devComm_.segment, devComm_.segment->rank()); }
@@ -39,8 +40,8 @@ class Tokens {
   std::vector<Granted> granted_;  // For the entries that have ever been used.
 };
 
-// The tokens that one mission is using. An owner that takes a token back waits for the visit to
-// end, but not for long if it is closing. So each transfer looks at its token again.
+// The token references that one mission holds. An owner that revokes a token waits for them to be
+// dropped, but only briefly if it is closing, so each transfer checks its token again.
 class TokenRefs {
  public:
   struct TokenRef {
@@ -70,9 +71,9 @@ class TokenRefs {
 
   bool empty() const { return tokenRefs_.empty(); }
   bool areGranted() const { return std::ranges::all_of(tokenRefs_, &TokenRef::isGranted); }
-  // Throws if the token has been taken back by an owner that may have stopped waiting.
+  // Throws if the token has been revoked by an owner that may have stopped waiting.
   void requireOwnerOf(uint64_t token) const;
-  // Ends all but those to `kept`. Returns false if an owner has taken a token back meanwhile.
+  // Drops every reference except those to `kept`. Returns false if a token was revoked meanwhile.
   bool leave(std::span<const uint64_t> kept = {});
 
  private:

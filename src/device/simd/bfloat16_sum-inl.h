@@ -1,6 +1,5 @@
 // Sums of bfloat16 that stay packed, at about half the cost of widening the elements in order.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
 #if defined(HCOMM_SIMD_BFLOAT16_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_SIMD_BFLOAT16_SUM_INL_H
 #undef HCOMM_SIMD_BFLOAT16_SUM_INL_H

@@ -2,7 +2,6 @@
 #include "device/simd/float_mode.h"
 #include "device/simd/kernels.h"
 
-// Highway includes this file again for each target, with another HWY_NAMESPACE.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/simd/float_kernels.cpp"
 #include <hwy/foreach_target.h>

@@ -4,7 +4,7 @@
 // So each byte is touched once, an output may be a source, and the cost of walking the pointer
 // lists is shared by the whole block.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
+// Like every -inl.h, it is included once for each SIMD target, as Highway's toggling guard allows.
 #if defined(HCOMM_SIMD_FOLD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_SIMD_FOLD_INL_H
 #undef HCOMM_SIMD_FOLD_INL_H

@@ -3,7 +3,6 @@
 // A format names the lane type in memory (`Stored`) and in the accumulator (`Wide`). `widen` is
 // exact, and `narrow` rounds to nearest even. Both assume the default floating-point mode.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
 #if defined(HCOMM_SIMD_FORMATS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_SIMD_FORMATS_INL_H
 #undef HCOMM_SIMD_FORMATS_INL_H

@@ -5,7 +5,6 @@
 #include "device/simd/kernels.h"
 #include "device/simd/tiled_fold.h"
 
-// Highway includes this file again for each target, with another HWY_NAMESPACE.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/simd/integer_kernels.cpp"
 #include <hwy/foreach_target.h>

@@ -4,7 +4,6 @@
 // AVX-512 can name the rounding and silence the traps in the instruction itself. That leaves only
 // flush-to-zero, which one addition of subnormals reveals.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
 #if defined(HCOMM_SIMD_MODE_FREE_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_SIMD_MODE_FREE_SUM_INL_H
 #undef HCOMM_SIMD_MODE_FREE_SUM_INL_H

@@ -1,6 +1,5 @@
 // The reduction operators, on vectors of accumulator lanes.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
 #if defined(HCOMM_SIMD_OPERATORS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_SIMD_OPERATORS_INL_H
 #undef HCOMM_SIMD_OPERATORS_INL_H

@@ -4,7 +4,6 @@
 // masked one, because a masked access neither forwards from a recent store nor to the next load,
 // and may reach into a cache line that another core owns.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
 #if defined(HCOMM_SIMD_PAIR_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_SIMD_PAIR_SUM_INL_H
 #undef HCOMM_SIMD_PAIR_SUM_INL_H

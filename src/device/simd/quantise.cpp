@@ -6,7 +6,6 @@
 
 #include "device/simd/float_mode.h"
 
-// Highway includes this file again for each target, with another HWY_NAMESPACE.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/simd/quantise.cpp"
 #include <hwy/foreach_target.h>

@@ -17,7 +17,7 @@ class Grid;
 struct Pause {
   enum class Reason : uint8_t { kEnded, kForBlocks, kForRanks, kForFlag };
 
-  // For a flag: reads it again.
+  // For kForFlag: reads the flag again, and returns whether the awaited signal has arrived.
   bool hasSignal() {
     seen = flag->load(std::memory_order_acquire);
     return seen >> 32 == awaited >> 32 && seen >= awaited;
@@ -45,7 +45,7 @@ class Core {
 
   // ---- For the running block ----
 
-  // Null outside a kernel. A block may wake on another thread, so it asks before it waits.
+  // Null outside a kernel. A block may resume on another thread, so call this before waiting.
   static Core* current() { return running; }
 
   Grid& grid() const { return *grid_; }

@@ -64,7 +64,7 @@ class MappedStack {
 
 }  // namespace
 
-// It doesn't use context::fiber, which in recent releases restores the exceptions in hand by
+// It doesn't use context::fiber, which in recent releases restores the active exceptions by
 // itself, to the thread on which the fiber last ran. Ours move between threads.
 struct Fiber::State {
   // The fiber, or whoever resumed it.
@@ -97,7 +97,7 @@ struct Fiber::State {
     noteArrival(frames, other);
   }
 
-  // The C++ ABI's record of the exceptions in hand, which it keeps for each thread.
+  // The C++ ABI's record of the active exceptions, which it keeps for each thread.
   struct Exceptions {
     void* caught = nullptr;
     unsigned uncaught = 0;

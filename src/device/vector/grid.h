@@ -40,8 +40,7 @@ class Grid {
 
   // ---- For the driver. No block is running except during run(). ----
 
-  // Returns once no block can move. Throws if the launch has failed, and every block has then
-  // ended.
+  // Returns once no block can move. If the launch has failed, throws after all blocks have ended.
   void run();
 
   bool hasEnded() const { return ended_ == kernel_.blocks; }

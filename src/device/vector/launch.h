@@ -6,7 +6,7 @@
 
 namespace hcomm::vector {
 
-// Without a communicator. Nothing outside can hold it up, so it never stalls.
+// Without a communicator. Nothing outside can hold it up, so it never waits.
 class LoneLaunch : public device::Work {
  public:
   explicit LoneLaunch(const Kernel& kernel) : grid_(kernel, nullptr) {}

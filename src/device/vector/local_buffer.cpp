@@ -86,7 +86,7 @@ void LocalBuffer::move(Buffer& buffer, State state, const hcommSite_t& site) {
 
 hcommTensor_t LocalBuffer::allocTensor(int queue, const hcommSite_t& site) {
   Queue& from = queueAt(queue);
-  // The same buffer again keeps the cache small. Another one shows up a tensor that is stale.
+  // Reusing the first free buffer saves cache. Checked launches rotate, to expose stale tensors.
   Buffer* const buffer = checked_ ? oldest(from, State::kFree) : firstFree(from);
   if (buffer == nullptr) {
     fault("the queue is used out of order: all {} of its buffers are still waiting for FreeTensor",

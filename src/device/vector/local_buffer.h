@@ -28,7 +28,7 @@ class LocalBuffer {
   hcommTensor_t deQue(int queue, const hcommSite_t& site);
   void freeTensor(int queue, hcommTensor_t tensor, const hcommSite_t& site);
 
-  // For a checked launch. The first faults if the extent is in a buffer that its queue holds.
+  // For a checked launch. requireInHand() faults if the extent is in a free or queued buffer.
   void requireInHand(Extent extent) const;
   void requireQueuesEmpty() const;
 

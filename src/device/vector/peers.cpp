@@ -31,7 +31,7 @@ hcommTensor_t Peers::partOf(hcommWindow_t window, int peer) const {
 }
 
 void Peers::open() {
-  // CollectiveFlags asks a Plan only how the call treats its peers' memory.
+  // CollectiveFlags reads only these properties of a Plan.
   const plan::Plan properties{.writesPeers = reachWindows(), .swapsStages = ranks() == 2};
   devComm_.open(
       {.plan = &properties, .signature = kernel_.signature, .stageBytes = kernel_.stagingBytes});
@@ -47,19 +47,19 @@ bool Peers::passBarrierAtOnce() {
   return !awaitBarrier(false);
 }
 
-// No rank can finish before the last meeting, so one that has gone while blocks run went too soon.
+// No rank can finish before the last barrier, so one that leaves while blocks run is an error.
 void Peers::lookForDepartures() const {
   if (const auto error = devComm_.errorState.waitError(devComm_.segment->allRanks())) {
     devComm_.errorState.setError(*error);
   }
 }
 
-// The word after the particulars. The meeting's flag publishes it.
+// The word after the CallArgs: the number of `peer`'s last barrier. Its flag publishes it.
 std::atomic_ref<uint64_t> Peers::lastBarrierOf(int peer) const {
   return std::atomic_ref(*reinterpret_cast<uint64_t*>(callArgsOf(peer) + plan::kInlineBytes));
 }
 
-// One rank's last meeting must not stand in for another's SyncRanks, after which that one would
+// One rank's last barrier must not stand in for another's SyncRanks, after which that one would
 // write into a window that has been given back.
 void Peers::compareEnds() const {
   const auto ends = [&](int peer) {
@@ -150,18 +150,17 @@ void Peers::inspectFlags(std::span<Core* const> waiting, uint64_t progress) {
   timer_.check({progress, awaited, isStillBlocked, describeTimeout});
 }
 
-// The handshake of CollectiveFlags::beginWriting(), made each time that blocks run, so that a rank
-// which is only waiting holds nobody up. The look for a failure is the blocks' own, at each
-// operation.
+// The handshake of CollectiveFlags::beginWriting(), repeated each time that blocks run, so that a
+// rank which is only waiting delays nobody. The blocks check for a failure at each operation.
 Peers::Writing::Writing(const Peers& peers) {
   if (!peers.reachWindows()) return;
-  mark_ = &peers.devComm_.segment->rankState(peers.rank()).writing;
-  mark_->store(true, std::memory_order_relaxed);
+  flag_ = &peers.devComm_.segment->rankState(peers.rank()).writing;
+  flag_->store(true, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 Peers::Writing::~Writing() {
-  if (mark_ != nullptr) mark_->store(false, std::memory_order_release);
+  if (flag_ != nullptr) flag_->store(false, std::memory_order_release);
 }
 
 }  // namespace hcomm::vector

@@ -1,4 +1,4 @@
-// A launch's dealings with the other ranks of its communicator.
+// A launch's communication with the other ranks of its communicator.
 #pragma once
 
 #include "device/device_comm.h"
@@ -7,8 +7,8 @@
 
 namespace hcomm::vector {
 
-// A launch is one call of the lane's CollectiveFlags, and each meeting of the ranks is a round of
-// it. So it has a side of the staging to itself, and the first meeting compares the ranks' calls.
+// A launch is one call of the communicator's CollectiveFlags, and each barrier is one round of it.
+// So it has a buffer half to itself, and the first barrier compares the ranks' calls.
 class Peers {
  public:
   Peers(device::DeviceComm& devComm, const Kernel& kernel) : devComm_(devComm), kernel_(kernel) {}
@@ -23,13 +23,13 @@ class Peers {
   hcommTensor_t stagingOf(int peer) const;
   hcommTensor_t partOf(hcommWindow_t window, int peer) const;
 
-  // After storing a flag.
+  // Wakes the peers that sleep on this rank's futex. Call it after storing a flag.
   void ring() const {
     devComm_.segment->rankState(rank()).futex.wake(devComm_.segment->agreedConfig().style);
   }
 
-  // Whether the blocks must stop, and then why. Those that reach into windows heed any rank's
-  // failure. The load is relaxed, because failure() repeats it.
+  // Whether the blocks must stop, and why. Blocks that access windows stop on any rank's failure.
+  // The load is relaxed, because failure() repeats it.
   bool mustStop() const {
     thread_local uint16_t operations = 0;
     if (reachWindows() && ++operations == 0) [[unlikely]] {
@@ -41,22 +41,22 @@ class Peers {
   }
   Error failure() const { return devComm_.errorState.knownError().value(); }
 
-  // For a block that is about to wait for the ranks. If it is the only one, it begins the meeting
-  // itself, so that the signal travels while it is being suspended. Returns true if that is over.
+  // For a block that is about to wait for the ranks. If it is the only block, it begins the barrier
+  // itself, so that the signal travels while it is suspended. Returns true if the barrier is over.
   bool passBarrierAtOnce();
 
-  // ---- For the driver, while it has the lane's turn and no block runs ----
+  // ---- For the driver, while it has the turn and no block runs ----
 
-  // The ranks then also meet before the blocks start and after they end.
+  // If true, there is also a barrier before the blocks start and one after they end.
   bool reachWindows() const { return !kernel_.windows.empty(); }
 
   void open();
   void beginBarrier(bool last = false);
-  // Each returns what is still awaited, and if asked to inspect, throws when that is in vain.
+  // Each returns what is still awaited. With `inspect`, it throws on a timeout or a failed peer.
   std::optional<transport::WaitReason> awaitBarrier(bool inspect);
   transport::WaitReason awaitFlags(std::span<Core* const> waiting, uint64_t progress, bool inspect);
 
-  // While one lives, a rank that fails waits before it gives its window back to its user.
+  // While a Writing exists, a peer that fails waits before it returns its window to its user.
   class Writing {
    public:
     explicit Writing(const Peers& peers);
@@ -65,7 +65,7 @@ class Peers {
     ~Writing();
 
    private:
-    std::atomic<bool>* mark_ = nullptr;
+    std::atomic<bool>* flag_ = nullptr;
   };
 
  private:
@@ -80,7 +80,7 @@ class Peers {
   const Kernel& kernel_;
   bool passedBarrier_ = false;
   bool inBarrier_ = false;
-  uint64_t barriers_ = 0;  // The launch's magic, and how many it has begun.
+  uint64_t barriers_ = 0;  // The launch's magic, then the number of barriers begun.
   transport::WaitTimer timer_{*devComm_.segment, devComm_.errorState};
 };
 

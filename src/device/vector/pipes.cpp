@@ -69,8 +69,7 @@ void Pipes::access(hcommPipe_t pipe, Extent extent, bool writes, const hcommSite
     if (!conflicts || earlier.time <= clock[earlier.pipe]) continue;
     fault(
         "it {0} a tensor before the wait that covers it: {1} may still be {2} it. Pass it through "
-        "a "
-        "queue, or use SetFlag and WaitFlag with HardEvent::{3}_{4}",
+        "a queue, or use SetFlag and WaitFlag with HardEvent::{3}_{4}",
         writes ? "writes" : "reads", describe(earlier.site), earlier.writes ? "writing" : "reading",
         kPipeNames[earlier.pipe], kPipeNames[pipe]);
   }

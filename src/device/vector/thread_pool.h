@@ -1,4 +1,4 @@
-// The threads that lend a launch the rank's other cores.
+// Helper threads that run a launch's blocks on the rank's other cores.
 #pragma once
 
 #include <sched.h>
@@ -10,8 +10,8 @@
 
 namespace hcomm::vector {
 
-// Helpers work only while the thread that drives the launch does, and nothing depends on their
-// coming. So a launch is still advanced by one caller at a time, and idle helpers cost nothing.
+// Helpers work only while the thread that drives the launch does, and the launch finishes without
+// them too. So a launch is still advanced by one caller at a time, and idle helpers cost nothing.
 class ThreadPool {
  public:
   // Runs `work`, which must not throw, here and on up to `helpers` threads that keep to `cores`.

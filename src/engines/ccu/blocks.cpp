@@ -11,7 +11,7 @@ void Recorder::beginIf(const Condition& condition) {
   jumpUnless(condition, open(Block::kIf, "CCU_IF").after);
 }
 
-// The if's own jump comes to land after the one that skips the else.
+// The if's conditional jump is rebound to land after the jump that skips the else.
 void Recorder::beginElse() {
   const std::optional<Block> taken = endedIf_;
   const uint16_t after = open(Block::kElse, "CCU_ELSE").after;
@@ -40,7 +40,7 @@ void Recorder::test(const Condition& condition) {
   jumpUnless(condition, blocks_.back().after);
 }
 
-// No Func can call itself, so a register of its own can hold its way back.
+// No Func can call itself, so one register of its own can hold its return address.
 Recorder::Func Recorder::beginFunc() {
   Block& block = open(Block::kFunc, "CallFunc");
   block.func = funcs_.size();
@@ -170,7 +170,7 @@ Recorder::Block& Recorder::open(Block::Kind kind, const char* what) {
   return blocks_.emplace_back(Block{kind, recording_.body.size(), newLabel()});
 }
 
-// Each takes an instruction or lies next to one that does, so there are fewer than 65536.
+// Each label needs an instruction, or lies next to one that does, so there are fewer than 65536.
 uint16_t Recorder::newLabel() {
   recording_.labels.emplace_back();
   return recording_.labels.size() - 1;

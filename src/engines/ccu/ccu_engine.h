@@ -13,8 +13,7 @@ using ccu::DataPath;
 
 class CcuEngine final : public Engine, private device::Unit {
  public:
-  // Takes one grant, of which each of the pair gets a mission and a part that all its kernels
-  // share.
+  // Takes one grant, and gives each engine a mission and a part of it that all its kernels share.
   static EnginePair create(DataPath path, device::DeviceComm& devComm, const CcuConfig& config,
                            const EngineOptions& first);
 

@@ -216,7 +216,7 @@ class Lowering {
         ccu_.locate(pointer.place(), address.rank, buffer);
         break;
       }
-      case plan::Region::kPrivateInput:  // Its place is its address.
+      case plan::Region::kPrivateInput:  // The peer publishes its address as its window offset.
         point(pointer, {plan::Region::kPayload, address.rank});
         ccu_.load(temporaries_[0], pointer.place());
         base = temporaries_[0];
@@ -265,8 +265,7 @@ class Lowering {
   const Event pulled_ = ccu_.events(1);
   const Pointer scratch_ = pointer();
   const Variable factors_ = variables(plan_.ranks);
-  // For a WeightedSum, whose terms count from the input or the stages, and for a ReducePartial's
-  // partials.
+  // A WeightedSum's two bases (the input and the staging areas), or a ReducePartial's partials.
   const std::array<Pointer, 2> bases_{pointer(), pointer()};
   const Pointer termCursor_ = pointer();
   const Variable termsLeft_ = ccu_.variable();

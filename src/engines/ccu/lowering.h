@@ -7,8 +7,8 @@
 
 namespace hcomm::ccu {
 
-// A built-in kernel takes the Plan's arguments, with the side's address in place of kZero, and then
-// the scratch's address and the stage origins of even and odd ranks.
+// A built-in kernel takes the Plan's arguments, with the buffer half's address in place of kZero,
+// then the scratch's address and the stage origins of even and odd ranks.
 inline constexpr size_t kHalfArgument = plan::kZero;
 inline constexpr size_t kScratchArgument = plan::kArguments;
 constexpr size_t stageArgument(int rank) { return kScratchArgument + 1 + rank % 2; }

@@ -1,4 +1,4 @@
-// CallOrder a recorded kernel into microcode for the resources of one grant.
+// Turns a recorded kernel into microcode for the resources of one grant.
 #pragma once
 
 #include "core/config.h"

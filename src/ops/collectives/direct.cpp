@@ -1,5 +1,5 @@
-// Direct algorithms stage nothing. The ranks meet to learn where each other's buffers lie, work on
-// those buffers, and meet again, so that no call returns while a peer is still using its memory.
+// Direct algorithms stage nothing. A first barrier publishes where each rank's buffers lie. A
+// second, after the work on them, keeps a call from returning while a peer still uses its memory.
 #include "ops/algorithms.h"
 #include "ops/collectives/exchange.h"
 
@@ -86,7 +86,7 @@ void direct(AlgorithmBuilder& builder) {
   pull(builder, plan::Region::kPeerInput);
 }
 
-// The buffers lie anywhere, and the kernel copies from one address space to the other.
+// The buffers lie anywhere, and the operating system copies between address spaces.
 void singleCopy(AlgorithmBuilder& builder) {
   builder.publishWindowOffsets();
   pull(builder, plan::Region::kPrivateInput);

@@ -30,10 +30,10 @@ class Exchange {
   // Where this rank's part starts in `peer`'s input. Irregular: only after agree().
   Value offsetAt(int peer);
 
-  // Before the exchange's first signal.
+  // Writes this rank's directory. Call it before the exchange's first signal.
   void announce();
 
-  // After its first wait. Checks the counts, and returns the longest part that any rank sends.
+  // After the first wait: checks the counts, and returns the longest part that any rank sends.
   Value agree();
 
  private:

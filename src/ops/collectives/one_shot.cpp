@@ -1,13 +1,13 @@
-// One-shot: every rank stages what it sends, meets the others once, and then reads what it receives
-// straight from their staging, reducing all sources in one pass if the collective reduces. A part
-// that goes to every peer is staged once, and a rank's own part is never staged.
+// One-shot: every rank stages what it sends, passes one barrier, and then reads what it receives
+// straight from the peers' staging, reducing all sources in one pass if the collective reduces. A
+// part that goes to every peer is staged once, and a rank's own part is never staged.
 //
 // A long message repeats that chunk by chunk. A chunk is staged before any of it is overwritten, so
 // this works in place, with any memory: it is the algorithm that every other can fall back to.
-// Across hosts, what is staged is shipped to each host that needs it, once for all of its ranks.
+// Across hosts, what is staged is put to each host that needs it, once for all of its ranks.
 //
-// Two ranks need no second half to stage in: each writes its next chunk where it has just read the
-// other's, in lines that its core already holds.
+// Two ranks swap staging areas instead of alternating halves: each writes its next chunk where it
+// has just read the other's, to cache lines already in its own cache.
 #include "ops/algorithms.h"
 #include "ops/collectives/exchange.h"
 

@@ -62,8 +62,7 @@ void twoShot(AlgorithmBuilder& builder) {
   });
 }
 
-// With the inputs in windows, the first shot reads them where they lie, and only results are
-// staged.
+// With the inputs in windows, the first shot reads them in place, and only results are staged.
 void directRead(AlgorithmBuilder& builder) {
   Slots slots(builder, 1);
   builder.publishWindowOffsets();

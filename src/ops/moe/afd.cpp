@@ -1,7 +1,7 @@
-// A round trip uses one tray in its attention rank's memory. That rank fills it, the expert rank
-// empties it and later fills it with the answer, and the attention rank empties it again. Whoever
-// fills a tray has just emptied it, so the answer is also the credit: a sender `depth` calls ahead
-// has no tray to overwrite. It also writes lines that it has just read, which is the cheap way.
+// A round trip uses one batch slot in its attention rank's memory. That rank fills it, the expert
+// rank empties it and later fills it with the answer, and the attention rank empties it again. So
+// the answer is also the credit: a sender `depth` calls ahead has no slot to overwrite. Each writer
+// has just read the slot, so it writes to cache lines already in its own cache, which is faster.
 //
 // Rows go in chunks, each announced as it is staged, so that the two copies overlap.
 #include "ops/moe/afd.h"

@@ -12,7 +12,7 @@ namespace hcomm::ops {
 struct AfdShape {
   bool isExpert(int rank) const { return rank < expertRanks; }
   int expertOf(int attentionRank) const { return attentionRank % expertRanks; }
-  // Of each expert rank, and those of one that have an attention rank.
+  // How many attention ranks an expert rank has room for, and how many it really serves.
   int slots() const { return (ranks - 1) / expertRanks; }
   int slotsInUse(int expert) const { return (ranks - 1 - expert) / expertRanks; }
   int rankInSlot(int expert, int slot) const { return expert + (slot + 1) * expertRanks; }
@@ -23,14 +23,14 @@ struct AfdShape {
   uint64_t sendBytes, returnBytes, gateBytes;
 };
 
-// Each rank's part of the window. An expert rank's has no trays.
+// Each rank's part of the window. An expert rank's has no batch slots.
 //
-//   closed | tray x depth      tray:  notice out, tokens | notice back | ids | scales | rows
+//   closed | slot x depth      slot:  pair flag out, tokens | pair flag back | ids | scales | rows
 class AfdLayout {
  public:
   // Two words, which the attention rank and its expert rank set once they have finished with it.
   static constexpr uint64_t kClosed = 0;
-  // From the start of a tray.
+  // From the start of a batch slot.
   static constexpr uint64_t kPairFlagOut = 0;
   static constexpr uint64_t kTokens = plan::kPairFlagBytes;
   static constexpr uint64_t kPairFlagBack = 2 * kCacheLine;
@@ -44,7 +44,7 @@ class AfdLayout {
   uint64_t batchSlot(uint64_t batch) const {
     return kFirstBatchSlot + batch % depth_ * batchSlotBytes_;
   }
-  // What that tray's notices count from. It may wrap.
+  // The count that the slot's pair flags start from in this batch. It may wrap.
   uint64_t firstCount(uint64_t batch) const { return batch / depth_ * batchSlotBytes_; }
   uint64_t partBytes(bool expert) const {
     return kFirstBatchSlot + (expert ? 0 : depth_ * batchSlotBytes_);
@@ -61,7 +61,7 @@ struct AfdBuffers {
   uint64_t rows = 0, ids = 0, scales = 0, batchSizes = 0, activeMask = 0;
 };
 
-// Writes the table for round trip number `trip`. `tokens` counts only in an attention rank's a2e.
+// Writes the table for round trip number `batch`. `tokens` counts only in an attention rank's a2e.
 void writeAfdTable(Table& table, const AfdLayout& layout, uint64_t batch, uint64_t tokens,
                    const AfdBuffers& buffers);
 

@@ -1,7 +1,6 @@
 // A chunk goes in pieces, and each piece is cut into one slice per path. A member writes its slices
-// for a peer into the relays' memory and posts a notice; the peer reads them from there. A
-// reduction collects every member's piece before it folds, because two pairs need not cut theirs
-// alike.
+// for a peer into the relays' memory and posts a pair flag; the peer reads them from there. A
+// reduction collects every member's piece before it folds, as two pairs may cut theirs differently.
 //
 // Pieces take the two slots of a cell in turn, counted per pair. Both of a pair send each piece and
 // then receive the other's, so whoever has received piece n knows that its own n - 1 was read, and
@@ -139,22 +138,23 @@ class DetourBuilder : public plan::Builder {
     append(std::move(step));
   }
 
-  void forEachSlice(const Pair& pair, size_t way, std::invocable<Address, Value, Value> auto body) {
+  void forEachSlice(const Pair& pair, size_t direction,
+                    std::invocable<Address, Value, Value> auto body) {
     scope([&] {
       const Value most =
           field(add(pair.peer, pair.piece.slicing), offsetof(DetourPeer, sliceBytes));
       const Value firstPath = field(pair.peer, offsetof(DetourPeer, firstPath));
       const Value slot = add(mul(pair.half, layout_.slotBytes()), RelayLayout::kSlots);
       loop(0, field(pair.peer, offsetof(DetourPeer, paths)), 1, [&](Value path) {
-        const Value cell = field(add(firstPath, mul(path, sizeof(DetourPath))), way);
+        const Value cell = field(add(firstPath, mul(path, sizeof(DetourPath))), direction);
         const Value offset = mul(path, most);
         body(at(plan::window(), add(cell, slot)), offset, clip(pair.piece.bytes, offset, most));
       });
     });
   }
 
-  Address pairFlagOf(const Pair& pair, size_t way) {
-    return at(plan::window(), add(field(pair.peer, offsetof(DetourPeer, pairFlags) + way),
+  Address pairFlagOf(const Pair& pair, size_t direction) {
+    return at(plan::window(), add(field(pair.peer, offsetof(DetourPeer, pairFlags) + direction),
                                   mul(pair.half, RelayLayout::kPairFlagPitch)));
   }
   Address blockOf(Address buffer, Value index, const Piece& piece) {

@@ -41,7 +41,7 @@ class Detours {
   // Where the cells lie that the latest call writes, or polls before anybody has written them.
   std::span<const uint64_t> cellsInUse() const { return cells_; }
 
-  // The last notice that it awaits from each peer.
+  // The last pair flag that the latest call awaits from each peer.
   struct LastPairFlag {
     int peer;
     uint64_t offset, count;

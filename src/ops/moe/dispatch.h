@@ -1,5 +1,5 @@
-// Dispatch and combine, as itineraries. Every rank has the whole routing, and so works out the same
-// rounds and the same places in staging.
+// Dispatch and combine, as row schedules. Every rank has the whole routing, and so works out the
+// same rounds and the same offsets in staging.
 #pragma once
 
 #include <span>

@@ -22,8 +22,8 @@ class Paths {
   // In the order of the slices: the direct link, which is `to`, and then the relays by rank.
   void list(int from, int to, std::vector<int>& paths) const;
 
-  // The path of the pair's notices. It is the same among any members, because their counts carry
-  // over from call to call.
+  // The path of the two ranks' pair flags. It is the same among any members, because the flags'
+  // counts carry over from call to call.
   int forPairFlags(int from, int to) const;
 
  private:

@@ -1,7 +1,7 @@
 // The Plan that moves the rows of a dispatch or a combine, and the table that tells it which.
 //
-// In each round a rank stages some rows, signals, sees to those that stay with it, waits, and takes
-// its rows from the peers' staging. CollectiveFlags use the two halves of the staging area in turn.
+// In each round a rank stages some rows, signals, copies those that stay with it, waits, and takes
+// its rows from the peers' staging. Rounds use the two halves of the staging area in turn.
 #pragma once
 
 #include <compare>

@@ -1,8 +1,7 @@
 // Recursive doubling between hosts, for a small AllReduce or Reduce. Each host's first rank, its
-// leader, folds that host's inputs. The leaders then pair off log2(hosts) times, each time trading
-// partials and folding the two, the lower host's first, so that both get the same bits. Where the
-// hosts are no power of two, each one beyond hands its partial to another first, and is sent the
-// result.
+// leader, folds that host's inputs. The leaders then pair off log2(hosts) times, exchanging
+// partials and folding the lower host's first, so that both get the same bits. Each host beyond the
+// largest power of two first hands its partial to another host, which later sends it the result.
 #include <bit>
 
 #include "ops/algorithms.h"
@@ -16,7 +15,7 @@ int doublingsFor(const AlgorithmBuilder& builder) {
 }
 
 // A rank's one slot holds its input, or a leader's result. Partial 0 is a host's own, where another
-// is still to be handed in, and partial 1 + i is what it has before trade i.
+// is still to be handed in, and partial 1 + i is what it has before exchange i.
 class Doubling : MultihostBuilder {
  public:
   explicit Doubling(AlgorithmBuilder& given)
@@ -32,7 +31,7 @@ class Doubling : MultihostBuilder {
     forEachChunk([&] {
       builder.scope([&] { foldOwnHost(); });
       if (hosts.count() != pairing_) builder.scope([&] { handIn(); });
-      for (int step = 0; step < doublings_; ++step) builder.scope([&] { stageSwap(step); });
+      for (int step = 0; step < doublings_; ++step) builder.scope([&] { exchangePartials(step); });
       handOut();
     });
   }
@@ -46,7 +45,7 @@ class Doubling : MultihostBuilder {
       builder.copy(slot(self_, 0), own, most);
       return barrier({}, {});
     }
-    barrier({}, mates);
+    barrier({}, localPeers);
     const Value inStage = slot(self_, 0).offset;
     plan::ReducePartial step = foldOfHost(
         [&](int rank) { return rank == self_ ? own : builder.at(plan::stageOf(rank), inStage); },
@@ -66,7 +65,7 @@ class Doubling : MultihostBuilder {
     barrier({leaderOf(host - pairing_)}, {});
   }
 
-  void stageSwap(int step) {
+  void exchangePartials(int step) {
     if (!leads_ || beyond_) return barrier({}, {});
     const int other = leaderOf(host ^ (1 << step));
     builder.put(other, partial(self_, 1 + step), widened(most));
@@ -96,7 +95,7 @@ class Doubling : MultihostBuilder {
   }
 
   const int self_, doublings_;
-  const int pairing_;  // How many hosts take part in the trades.
+  const int pairing_;  // How many hosts take part in the exchanges.
   const bool leads_, beyond_;
   const bool helps_;  // It leads, and stands in for a host that is beyond.
 };

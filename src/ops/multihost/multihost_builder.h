@@ -16,7 +16,7 @@ class MultihostBuilder {
         narrowSlots_(slots),
         slots_(given, slots + partials * widening_, isWeighted() ? factorBytes() : 0) {
     for (const int rank : hosts.ranksOn(host)) {
-      if (rank != builder.rank) mates.push_back(rank);
+      if (rank != builder.rank) localPeers.push_back(rank);
     }
   }
 
@@ -45,7 +45,7 @@ class MultihostBuilder {
     builder.wait();
   }
 
-  // A step that folds `from(r)` for each rank of this host. They must have been heard.
+  // A step that folds `from(r)` for each rank of this host. An earlier Wait must cover them all.
   plan::ReducePartial foldOfHost(std::invocable<int> auto from, Value bytes) {
     plan::ReducePartial step{.bytes = bytes};
     for (const int rank : hosts.ranksOn(host)) {
@@ -63,8 +63,8 @@ class MultihostBuilder {
   AlgorithmBuilder& builder;
   const Hosts& hosts;
   const int host;
-  std::vector<int> mates;  // The other ranks of this host.
-  Value offset, most;      // Of the current chunk.
+  std::vector<int> localPeers;  // The other ranks of this host.
+  Value offset, most;           // Of the current chunk.
 
  private:
   bool isWeighted() const { return builder.planKey.signature.op() == ReduceOp::kPreMulSum; }

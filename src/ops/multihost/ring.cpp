@@ -1,17 +1,16 @@
-// A ring of hosts, for large messages. There is a block for each rank, and each block's partial
-// starts on the host after its owner's. Every host folds its own ranks' parts into it and passes it
-// on, so it is complete when it comes home: that is ReduceScatter. Finished blocks then go once
-// more round the ring, and each host keeps one copy for all of its ranks: that is AllGather.
-// AllReduce does both. So a block crosses the network hosts - 1 times for each, which is the least
-// that it can, however many ranks each host has. A host's ranks share out the blocks that pass
-// through it.
+// A ring of hosts, for large messages. There is a block for each rank, whose partial starts on the
+// host after its owner's. Every host folds its own ranks' parts into it and passes it on, so it is
+// complete on reaching the owner's host: that is ReduceScatter. Finished blocks then go round
+// again, and each host keeps one copy for all of its ranks: that is AllGather. AllReduce does both.
+// In each phase a block crosses the network hosts - 1 times, the least possible, however many ranks
+// a host has. A host's ranks share out the blocks that pass through it.
 #include "ops/algorithms.h"
 #include "ops/multihost/multihost_builder.h"
 
 namespace hcomm::ops {
 namespace {
 
-// A block's slot in a rank's staging area holds that rank's part, or else, if the rank carries the
+// A block's slot in a rank's staging area holds that rank's part, or else, if the rank folds the
 // block, its partial or its result.
 class Ring : MultihostBuilder {
  public:
@@ -25,7 +24,7 @@ class Ring : MultihostBuilder {
     forEachChunk([&] {
       builder.traits.reduces ? reduceRound() : stageOwnBlock();
       if (builder.traits.root == Root::kReceives) {
-        barrier({}, self_ == root() ? mates : std::vector<int>());
+        barrier({}, self_ == root() ? localPeers : std::vector<int>());
         if (self_ == root()) collect(host);
       } else if (!builder.traits.splitInput) {
         passResultsRound();
@@ -66,7 +65,7 @@ class Ring : MultihostBuilder {
         builder.copy(partial(self_, block), builder.at(plan::input(), chunk.offset), chunk.bytes);
       });
     }
-    barrier({}, mates);
+    barrier({}, localPeers);
     for (int step = 1; step <= hosts.count(); ++step) {
       forEachBlockOf(hostAt(-step), [&](int block) {
         if (partialOwnerOf(block, host) == self_)
@@ -107,7 +106,7 @@ class Ring : MultihostBuilder {
   // What came in one round is collected while the next is under way.
   void passResultsRound() {
     std::vector<int> heard = upstream_;
-    heard.insert(heard.end(), mates.begin(), mates.end());
+    heard.insert(heard.end(), localPeers.begin(), localPeers.end());
     for (int step = 0; step < hosts.count() - 1; ++step) {
       forEachBlockOf(hostAt(-step), [&](int block) {
         if (partialOwnerOf(block, host) != self_) return;

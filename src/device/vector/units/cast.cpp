@@ -4,7 +4,6 @@
 
 #include "device/vector/units/units.h"
 
-// Highway includes this file again for each target, with another HWY_NAMESPACE.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/vector/units/cast.cpp"
 #include <hwy/foreach_target.h>

@@ -1,6 +1,5 @@
 // Moves elements between memory and float32 lanes, two vectors at a time.
 
-// Included once for each SIMD target, which is what Highway's toggling guard allows.
 #if defined(HCOMM_VECTOR_PAIRS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef HCOMM_VECTOR_PAIRS_INL_H
 #undef HCOMM_VECTOR_PAIRS_INL_H

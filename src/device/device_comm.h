@@ -60,9 +60,9 @@ struct DeviceComm {
 
   // Runs `step` of a queued call once `ticket` is up, and ends the turn unless `step` must wait. An
   // exception fails the communicator, and its error is passed to `stop` before quiesce().
-  std::optional<transport::WaitReason> advanceInTurn(CallOrder::Ticket& ticket,
-                                                     std::invocable auto step,
-                                                     std::invocable<const Error&> auto stop) {
+  template <class Stop = void (*)(const Error&)>
+  std::optional<transport::WaitReason> advanceInTurn(
+      CallOrder::Ticket& ticket, std::invocable auto step, Stop stop = [](const Error&) {}) {
     try {
       errorState.require();  // After a failure the turn never moves, so later calls end here.
       if (!ticket.isUp()) return transport::kWaitForThread;
@@ -78,10 +78,6 @@ struct DeviceComm {
     }
     ticket.finish();
     return std::nullopt;
-  }
-  std::optional<transport::WaitReason> advanceInTurn(CallOrder::Ticket& ticket,
-                                                     std::invocable auto step) {
-    return advanceInTurn(ticket, step, [](const Error& /*firstError*/) {});
   }
 
   // `pairFlags` is null unless the Plan is paired.

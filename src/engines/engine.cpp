@@ -5,7 +5,6 @@
 #include "engines/host/host_engine.h"
 
 namespace hcomm::engines {
-
 namespace {
 
 template <class Kind>

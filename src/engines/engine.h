@@ -32,8 +32,7 @@ struct EngineOptions {
   int ranks;  // The most that its Plans have.
 };
 
-// For a communicator's collectives, and for its sends and receives. Empty if the device is short of
-// what the engines need.
+// One engine for collectives and one for p2p. Empty if the device lacks the resources for them.
 EnginePair makeEngines(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config = {});
 // The same, but both run Plans of one rank.
 EnginePair makePairwiseEngines(EngineKind kind, device::DeviceComm& devComm,

@@ -117,10 +117,6 @@ void Expander::expand(const plan::WeightedSum& step) {
         .c = operandOf(step.bytes)});
 }
 
-void Expander::expand(const plan::Signal& /*step*/) { emit({.kind = TaskKind::kSignal}); }
-
-void Expander::expand(const plan::Wait& /*step*/) { emit({.kind = TaskKind::kWait}); }
-
 void Expander::expand(const plan::Put& step) {
   emit({.kind = TaskKind::kPut,
         .a = operandOf(step.range),
@@ -248,7 +244,5 @@ void Expander::noteArithmetic() {
   list_->op = plan_.op;
   list_->quantisation = plan_.quantisation;
 }
-
-void Expander::emit(const device::Task& task) { list_->tasks.push_back(task); }
 
 }  // namespace hcomm::engines

@@ -35,8 +35,8 @@ class Expander {
   void expand(const plan::ReducePartial& step);
   void expand(const plan::Quantise& step);
   void expand(const plan::WeightedSum& step);
-  void expand(const plan::Signal& step);
-  void expand(const plan::Wait& step);
+  void expand(const plan::Signal& /*step*/) { emit({.kind = device::TaskKind::kSignal}); }
+  void expand(const plan::Wait& /*step*/) { emit({.kind = device::TaskKind::kWait}); }
   void expand(const plan::Put& step);
   void expand(const plan::CheckCount& step);
   void expand(const plan::Post& step);
@@ -49,7 +49,7 @@ class Expander {
   plan::Register locate(int peer, int index);
   void define(plan::Register reg, uint64_t value);
   void noteArithmetic();
-  void emit(const device::Task& task);
+  void emit(const device::Task& task) { list_->tasks.push_back(task); }
   void skipLoop();
 
   const plan::Plan& plan_;

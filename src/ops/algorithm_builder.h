@@ -77,8 +77,7 @@ class AlgorithmBuilder : public plan::Builder {
   };
   Slice slice(int owner, Value offset, Value most);
 
-  // Folds `from(r)` for every rank r into `outputs`. If the call is streamed, so are the first
-  // `streamed` of them.
+  // Folds every rank's `from(r)` into `outputs`. A streamed call streams the first `streamed`.
   void reduceAll(std::vector<Address> outputs, std::invocable<int> auto from, Value bytes,
                  uint32_t streamed) {
     std::vector<Address> sources;

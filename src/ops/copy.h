@@ -7,8 +7,7 @@
 
 namespace hcomm::ops {
 
-// Copies the input to the output, and waits for nothing. With `owner`, the input is in that rank's
-// private memory.
+// Copies the input, which with `owner` is in that rank's private memory. It waits for nothing.
 inline plan::Plan copyPlan(bool streamed, std::optional<int> owner = std::nullopt) {
   plan::Builder builder(1, DataType::kUint8, ReduceOp::kSum);
   const plan::Address from =

@@ -9,9 +9,8 @@ namespace hcomm::ops {
 
 Tuning::Tuning(const Machine& facts)
     : machine(facts),
-      // A second round costs about as much as reading a few pages from other cores. Where it means
-      // a switch between processes it costs far more, and grows with their number as the reading
-      // does.
+      // A second round costs about as much as reading a few pages from other cores. If it takes a
+      // context switch it costs far more, and grows with the number of ranks as the reading does.
       twoShotFrom(facts.oversubscribed ? 24 * kKiB : 48 * kKiB / facts.ranks),
       // A ring has more rounds but moves less. A round on a network costs about this many bytes.
       ringFrom(32 * kKiB),

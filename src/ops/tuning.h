@@ -21,8 +21,7 @@ struct Machine {
   Hosts hosts;
 };
 
-// Thresholds count the bytes of one block, which is what one rank sends to one other, unless they
-// say otherwise.
+// Unless marked otherwise, thresholds are in bytes of one block: what one rank sends to one other.
 struct Tuning {
   explicit Tuning(const Machine& facts);
 

@@ -18,6 +18,9 @@ inline Address window() { return {Region::kWindow}; }
 
 class Builder {
  public:
+  using Address = hcomm::plan::Address;
+  using Value = hcomm::plan::Value;
+
   Builder(int ranks, DataType type, ReduceOp op);
 
   // Arithmetic. What is constant is folded, and the rest takes a register until its scope ends.

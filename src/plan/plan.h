@@ -130,8 +130,7 @@ struct Term {
   uint64_t weight = 0;  // A float32's bits.
 };
 
-// Stores the sum of `count` rows times their weights, made in float32 and in order. That of no rows
-// is zeros.
+// Stores the sum of `count` rows times their weights, in float32 and in order. No rows give zeros.
 struct WeightedSum {
   Address to, terms;
   Value count, bytes;

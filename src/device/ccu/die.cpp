@@ -1,12 +1,48 @@
 #include "device/ccu/die.h"
 
 #include <algorithm>
+#include <boost/icl/interval_set.hpp>
 
 #include "core/per_process.h"
 #include "device/ccu/errors.h"
-#include "device/ccu/pool.h"
 
 namespace hcomm::ccu {
+
+// Hands out runs of consecutive ids. Each caller sees only the ids below its `limit`.
+class Pool {
+ public:
+  explicit Pool(uint32_t size) { give({0, size}); }
+
+  // The first run that fits. A fragmented pool can refuse a request that its total would cover.
+  std::optional<Run> take(uint32_t count, uint32_t limit) {
+    if (count == 0) return Run{};
+    for (const Interval& gap : free_) {
+      if (lengthOf(gap, limit) < count) continue;
+      const Run run{gap.lower(), count};
+      free_.subtract(intervalOf(run));
+      return run;
+    }
+    return std::nullopt;
+  }
+
+  void give(Run run) { free_.add(intervalOf(run)); }
+
+  uint32_t longestRun(uint32_t limit) const {
+    uint32_t longest = 0;
+    for (const Interval& gap : free_) longest = std::max(longest, lengthOf(gap, limit));
+    return longest;
+  }
+
+ private:
+  using Interval = boost::icl::right_open_interval<uint32_t>;
+
+  static Interval intervalOf(Run run) { return {run.first, run.first + run.count}; }
+  static uint32_t lengthOf(const Interval& gap, uint32_t limit) {
+    return std::min(gap.upper(), limit) - std::min(gap.lower(), limit);
+  }
+
+  boost::icl::interval_set<uint32_t, std::less, Interval> free_;
+};
 
 Grant::Grant(const Amounts& needs, const Amounts& limits, std::optional<int> die) {
   std::string shortages;
@@ -69,17 +105,14 @@ Amounts Die::longestRuns(const Amounts& limits) {
 }
 
 Amounts Die::longestRunsLocked(const Amounts& limits) const {
-  PerResource<const Pool*> pools{};
-  for (size_t kind = 0; kind < pools.size(); ++kind) pools[kind] = &pools_[kind];
-  Pool instructions = *pools(Resource::kInstruction);
+  constexpr auto kCode = static_cast<size_t>(Resource::kInstruction);
+  Pool instructions = pools_[kCode];
   for (const Resident& resident : kernels_) {
     if (!resident.pinned) instructions.give(resident.borrowed);
   }
-  pools(Resource::kInstruction) = &instructions;
-
   Amounts longest{};
-  for (size_t kind = 0; kind < pools.size(); ++kind) {
-    longest[kind] = pools[kind]->longestRun(limits[kind]);
+  for (size_t kind = 0; kind < pools_.size(); ++kind) {
+    longest[kind] = (kind == kCode ? instructions : pools_[kind]).longestRun(limits[kind]);
   }
   return longest;
 }

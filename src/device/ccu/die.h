@@ -38,8 +38,7 @@ class Grant {
 // Takes `needs` off the front of `runs`, which must be long enough.
 Runs carve(Runs& runs, const Amounts& needs);
 
-// A holder uses its own registers, events, buffers and instructions without a lock. The rest is
-// thread-safe.
+// Thread-safe. A holder uses its own registers, events, buffers and instructions without a lock.
 class Die {
  public:
   struct Storage {

@@ -82,7 +82,7 @@ bool Mission::runFused(const Instance& instance) {
   }
 
   for (uint64_t left = instance.iterations; left > 0; --left) {
-    if (!tokenRefs_.areGranted()) [[unlikely]] {  // Throws if the body needs a revoked token.
+    if (!refs_.areGranted()) [[unlikely]] {  // Throws if the body needs a revoked token.
       for (const Movement& movement : fused_) resolve(*movement.op, instance.shift);
     }
     for (Movement& movement : fused_) {

@@ -43,14 +43,13 @@ bool Mission::resume() {
   const bool ended = run();
   data_.fence();  // Another thread may be the one to resume.
   // A failed owner does not wait for token references, so the data read may have changed.
-  if (!tokenRefs_.empty() && !tokenRefs_.leave(tokensInFlight()))
-    devComm_.errorState.requireNoKnownError();
+  if (!refs_.empty() && !refs_.leave(tokensInFlight())) devComm_.errorState.requireNoKnownError();
   return ended;
 }
 
 void Mission::abandon() {
   inFlight_.clear();
-  tokenRefs_.leave();
+  refs_.leave();
 }
 
 inline bool Mission::run() {

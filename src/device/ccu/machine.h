@@ -27,8 +27,7 @@ class Mission {
     size_t arguments = 0;
     size_t launchTokens = 0;  // The tokens below this are the mission's own: see allow().
     std::vector<std::shared_ptr<Channel>> channels;
-    // If set, it is called every millisecond or so, and may throw. The mission then also yields at
-    // its next jump.
+    // If set, called about every millisecond, and may throw. The mission yields at its next jump.
     std::function<void()> watch;
     uint64_t streamedFrom = UINT64_MAX;  // A copy of at least this many bytes bypasses the cache.
   };
@@ -164,7 +163,7 @@ class Mission {
   const std::vector<std::shared_ptr<Channel>> channels_;
   const std::function<void()> watch_;
   DataUnit data_;
-  TokenRefs tokenRefs_{devComm_};
+  TokenRefs refs_{devComm_};
   std::vector<std::span<const std::byte>> ranges_;
   std::vector<uint64_t> arguments_;
   transport::PairFlags* pairFlags_ = nullptr;

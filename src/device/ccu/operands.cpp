@@ -29,7 +29,7 @@ namespace hcomm::ccu {
 
 Extent Mission::reachByToken(const Instruction& op, uint64_t token, std::span<std::byte> range,
                              int rank) {
-  const TokenRefs::TokenRef* const ref = tokenRefs_.find(rank, token);
+  const TokenRefs::TokenRef* const ref = refs_.find(rank, token);
   if (ref == nullptr && token >= ranges_.size()) {
     devComm_.errorState.requireNoKnownError();  // A rank that fails or leaves revokes its tokens.
     if (const auto gone = devComm_.errorState.departure({&rank, 1})) throw Error(*gone);

@@ -68,7 +68,7 @@ struct alignas(4 * kKiB) Port {
   alignas(transport::kNoSharing) std::atomic<uint32_t> reducer;
 };
 
-// One end of a channel between two ranks. Both give the same tag, and neither waits for the other.
+// One end of a channel between two ranks. Both give the same tag; neither waits for the other.
 class Channel {
  public:
   Channel(const transport::Segment& segment, int peer, uint32_t tag, const Amounts& limits,

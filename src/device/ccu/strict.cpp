@@ -35,7 +35,7 @@ void Mission::defer(const Movement& movement) {
 
 void Mission::performOnce(InFlight& transfer) {
   if (std::exchange(transfer.performed, true)) return;
-  for (const uint64_t token : transfer.tokens) tokenRefs_.requireOwnerOf(token);
+  for (const uint64_t token : transfer.tokens) refs_.requireOwnerOf(token);
   data_.perform(transfer.movement);
 }
 

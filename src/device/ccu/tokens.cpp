@@ -110,11 +110,11 @@ const TokenRefs::TokenRef* TokenRefs::enter(int rank, uint64_t token) {
   const bool own = rank == devComm_.segment->rank();
   const TokenEntry& entry = port.tokens[token % kMostTokens];
   auto& refs = (own ? port.localRefs : port.remoteRefs)[token % kMostTokens];
-  TokenRef& ref = tokenRefs_.emplace_back(TokenRef{rank, token, &entry, &refs});
+  TokenRef& ref = refs_.emplace_back(TokenRef{rank, token, &entry, &refs});
   refs.fetch_add(1);
   if (entry.token.load() != token) {
     refs.fetch_sub(1);
-    tokenRefs_.pop_back();
+    refs_.pop_back();
     return nullptr;
   }
   ref.range = {toPointer<const std::byte>(entry.start), entry.bytes};
@@ -130,14 +130,14 @@ const TokenRefs::TokenRef* TokenRefs::enter(int rank, uint64_t token) {
 }
 
 void TokenRefs::requireOwnerOf(uint64_t token) const {
-  const auto ref = std::ranges::find(tokenRefs_, token, &TokenRef::token);
-  if (ref == tokenRefs_.end() || ref->isGranted()) return;
+  const auto ref = std::ranges::find(refs_, token, &TokenRef::token);
+  if (ref == refs_.end() || ref->isGranted()) return;
   if (const auto error = devComm_.errorState.waitError({&ref->rank, 1})) throw Error(*error);
 }
 
 bool TokenRefs::leave(std::span<const uint64_t> kept) {
   const bool undisturbed = areGranted();
-  std::erase_if(tokenRefs_, [&](const TokenRef& ref) {
+  std::erase_if(refs_, [&](const TokenRef& ref) {
     if (std::ranges::find(kept, ref.token) != kept.end()) return false;
     ref.refs->fetch_sub(1);
     return true;

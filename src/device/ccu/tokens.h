@@ -63,14 +63,14 @@ class TokenRefs {
 
   // Null unless `rank` has granted the token. The result lasts until the next call.
   const TokenRef* find(int rank, uint64_t token) {
-    for (const TokenRef& ref : tokenRefs_) {
+    for (const TokenRef& ref : refs_) {
       if (ref.token == token && ref.rank == rank) return ref.isGranted() ? &ref : nullptr;
     }
     return enter(rank, token);
   }
 
-  bool empty() const { return tokenRefs_.empty(); }
-  bool areGranted() const { return std::ranges::all_of(tokenRefs_, &TokenRef::isGranted); }
+  bool empty() const { return refs_.empty(); }
+  bool areGranted() const { return std::ranges::all_of(refs_, &TokenRef::isGranted); }
   // Throws if the token has been revoked by an owner that may have stopped waiting.
   void requireOwnerOf(uint64_t token) const;
   // Drops every reference except those to `kept`. Returns false if a token was revoked meanwhile.
@@ -80,7 +80,7 @@ class TokenRefs {
   const TokenRef* enter(int rank, uint64_t token);
 
   const device::DeviceComm& devComm_;
-  std::vector<TokenRef> tokenRefs_;
+  std::vector<TokenRef> refs_;
 };
 
 }  // namespace hcomm::ccu

@@ -1,7 +1,6 @@
 // A stack that can be left halfway, and taken up again by any thread.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
 

@@ -1,5 +1,6 @@
 #include "device/vector/local_buffer.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "device/vector/fault.h"
@@ -70,10 +71,8 @@ LocalBuffer::Buffer* LocalBuffer::oldest(Queue& queue, State state) {
 }
 
 LocalBuffer::Buffer* LocalBuffer::firstFree(Queue& queue) {
-  for (Buffer& buffer : queue.buffers) {
-    if (buffer.state == State::kFree) return &buffer;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(queue.buffers, State::kFree, &Buffer::state);
+  return found == queue.buffers.end() ? nullptr : &*found;
 }
 
 void LocalBuffer::move(Buffer& buffer, State state, const hcommSite_t& site) {

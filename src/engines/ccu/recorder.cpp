@@ -96,20 +96,6 @@ void Recorder::loadArg(Register result, uint64_t argument) {
   recording_.arguments = std::max<size_t>(recording_.arguments, argument + 1);
 }
 
-void Recorder::compute(Register result, Register left, Alu op, Operand right) {
-  emit(withOperands(
-      {.opcode = Opcode::kCompute, .mode = static_cast<uint8_t>(op), .result = result.id}, left,
-      right));
-}
-
-void Recorder::load(Variable first, Place from, uint16_t words) {
-  emit({.opcode = Opcode::kLoad, .result = first.id, .number = words, .from = from.end});
-}
-
-void Recorder::store(Place to, Operand first, uint16_t words) {
-  emit(withOperands({.opcode = Opcode::kStore, .number = words, .to = to.end}, {}, first));
-}
-
 void Recorder::copy(const Transfer& transfer) { emit(encode(Opcode::kMove, transfer, 0)); }
 
 void Recorder::read(const Transfer& transfer, int peer) {
@@ -123,64 +109,11 @@ void Recorder::reduce(const Transfer& transfer, int sources) {
   emit(encode(Opcode::kReduce, transfer, sources));
 }
 
-void Recorder::quantise(Place to, Place from, Variable bytes, DataType type, Quantisation form) {
-  emit({.opcode = Opcode::kQuantise,
-        .mode = static_cast<uint8_t>(form),
-        .type = type,
-        .a = bytes.id,
-        .to = to.end,
-        .from = from.end});
-}
-
-void Recorder::eventRecord(Event event, uint16_t mask) {
-  emit({.opcode = Opcode::kEventRecord, .event = event.id, .mask = mask});
-}
-
-void Recorder::eventWait(Event event, uint16_t mask) {
-  emit({.opcode = Opcode::kEventWait, .event = event.id, .mask = mask});
-}
-
 void Recorder::notify(NotifySlot slot, Register value, uint32_t variableSlot) {
   emit(withOperands(encode(Opcode::kNotify, slot), value, variableSlot));
 }
 
 void Recorder::notifyWait(NotifySlot slot) { emit(encode(Opcode::kNotifyWait, slot)); }
-
-void Recorder::nameCounter(Variable result, Id counter) {
-  emit({.opcode = Opcode::kNameCounter, .result = result.id, .number = counter});
-}
-
-void Recorder::counterWait(Id counter, Operand total) {
-  emit(withOperands({.opcode = Opcode::kCounterWait, .number = counter}, {}, total));
-}
-
-void Recorder::counterClear(Id counter) {
-  emit({.opcode = Opcode::kCounterClear, .number = counter});
-}
-
-void Recorder::locate(Place result, int peer, int buffer) {
-  emit({.opcode = Opcode::kLocate,
-        .number = static_cast<uint16_t>(peer),
-        .to = result.end,
-        .immediate = static_cast<uint64_t>(buffer)});
-}
-
-void Recorder::checkCount(int peer, Register sent, Operand expected) {
-  emit(withOperands({.opcode = Opcode::kCheckCount, .number = static_cast<uint16_t>(peer)}, sent,
-                    expected));
-}
-
-void Recorder::put(Place range, Register bytes, Operand peer) {
-  emit(withOperands({.opcode = Opcode::kPut, .from = range.end}, bytes, peer));
-}
-
-void Recorder::post(Place pairFlag, Operand count) {
-  emit(withOperands({.opcode = Opcode::kPost, .to = pairFlag.end}, {}, count));
-}
-
-void Recorder::awaitPairFlag(Register peer, Place pairFlag, Operand count) {
-  emit(withOperands({.opcode = Opcode::kAwaitPairFlag, .from = pairFlag.end}, peer, count));
-}
 
 Recording Recorder::finish() {
   requireNoEndedDo();

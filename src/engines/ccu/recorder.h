@@ -110,30 +110,67 @@ class Recorder {
 
   void loadArg(Register result, uint64_t argument);
   void assign(Register result, Operand value) { compute(result, {}, Alu::kAdd, value); }
-  void compute(Register result, Register left, Alu op, Operand right);
-  void load(Variable first, Place from, uint16_t words = 1);
-  void store(Place to, Operand first, uint16_t words = 1);
+  void compute(Register result, Register left, Alu op, Operand right) {
+    emit(withOperands(
+        {.opcode = Opcode::kCompute, .mode = static_cast<uint8_t>(op), .result = result.id}, left,
+        right));
+  }
+  void load(Variable first, Place from, uint16_t words = 1) {
+    emit({.opcode = Opcode::kLoad, .result = first.id, .number = words, .from = from.end});
+  }
+  void store(Place to, Operand first, uint16_t words = 1) {
+    emit(withOperands({.opcode = Opcode::kStore, .number = words, .to = to.end}, {}, first));
+  }
 
   void copy(const Transfer& transfer);
   void read(const Transfer& transfer, int peer);  // From the peer's private memory.
   void reduce(const Transfer& transfer, int sources);
-  void quantise(Place to, Place from, Variable bytes, DataType type, Quantisation form);
-  void eventRecord(Event event, uint16_t mask);
-  void eventWait(Event event, uint16_t mask);
+  void quantise(Place to, Place from, Variable bytes, DataType type, Quantisation form) {
+    emit({.opcode = Opcode::kQuantise,
+          .mode = static_cast<uint8_t>(form),
+          .type = type,
+          .a = bytes.id,
+          .to = to.end,
+          .from = from.end});
+  }
+  void eventRecord(Event event, uint16_t mask) {
+    emit({.opcode = Opcode::kEventRecord, .event = event.id, .mask = mask});
+  }
+  void eventWait(Event event, uint16_t mask) {
+    emit({.opcode = Opcode::kEventWait, .event = event.id, .mask = mask});
+  }
 
   void notify(NotifySlot slot, Register value = {}, uint32_t variableSlot = 0);
   void notifyWait(NotifySlot slot);
-  void nameCounter(Variable result, Id counter);
-  void counterWait(Id counter, Operand total);
-  void counterClear(Id counter);
+  void nameCounter(Variable result, Id counter) {
+    emit({.opcode = Opcode::kNameCounter, .result = result.id, .number = counter});
+  }
+  void counterWait(Id counter, Operand total) {
+    emit(withOperands({.opcode = Opcode::kCounterWait, .number = counter}, {}, total));
+  }
+  void counterClear(Id counter) { emit({.opcode = Opcode::kCounterClear, .number = counter}); }
 
   void signal() { emit({.opcode = Opcode::kSignal}); }
   void await() { emit({.opcode = Opcode::kAwait}); }
-  void locate(Place result, int peer, int buffer);
-  void checkCount(int peer, Register sent, Operand expected);
-  void put(Place range, Register bytes, Operand peer);
-  void post(Place pairFlag, Operand count);
-  void awaitPairFlag(Register peer, Place pairFlag, Operand count);
+  void locate(Place result, int peer, int buffer) {
+    emit({.opcode = Opcode::kLocate,
+          .number = static_cast<uint16_t>(peer),
+          .to = result.end,
+          .immediate = static_cast<uint64_t>(buffer)});
+  }
+  void checkCount(int peer, Register sent, Operand expected) {
+    emit(withOperands({.opcode = Opcode::kCheckCount, .number = static_cast<uint16_t>(peer)}, sent,
+                      expected));
+  }
+  void put(Place range, Register bytes, Operand peer) {
+    emit(withOperands({.opcode = Opcode::kPut, .from = range.end}, bytes, peer));
+  }
+  void post(Place pairFlag, Operand count) {
+    emit(withOperands({.opcode = Opcode::kPost, .to = pairFlag.end}, {}, count));
+  }
+  void awaitPairFlag(Register peer, Place pairFlag, Operand count) {
+    emit(withOperands({.opcode = Opcode::kAwaitPairFlag, .from = pairFlag.end}, peer, count));
+  }
 
   // In blocks.cpp. Each begin opens a block, up to the matching end().
   void beginIf(const Condition& condition);

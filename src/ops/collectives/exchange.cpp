@@ -9,11 +9,9 @@ namespace {
 constexpr uint64_t entryOf(int receiver) { return kWord + receiver * 2 * kWord; }
 
 Address longestOf(int owner) { return plan::stageOf(owner); }
-Address bytesOf(int owner, int receiver) {
-  return {plan::Region::kStage, owner, entryOf(receiver)};
-}
-Address offsetOf(int owner, int receiver) {
-  return {plan::Region::kStage, owner, entryOf(receiver) + kWord};
+Address bytesOf(int owner, int peer) { return {plan::Region::kStage, owner, entryOf(peer)}; }
+Address offsetOf(int owner, int peer) {
+  return {plan::Region::kStage, owner, entryOf(peer) + kWord};
 }
 
 }  // namespace
@@ -69,7 +67,5 @@ Value Exchange::agree() {
   });
   return longest;
 }
-
-Value Exchange::fromTable(uint64_t offset) { return builder_.field(tableOffset_, offset); }
 
 }  // namespace hcomm::ops

@@ -40,7 +40,7 @@ class Exchange {
   Exchange(AlgorithmBuilder& builder, Value tableOffset)
       : builder_(builder), tableOffset_(tableOffset) {}
 
-  Value fromTable(uint64_t offset);
+  Value fromTable(uint64_t offset) { return builder_.field(tableOffset_, offset); }
   Value fromRow(int peer, size_t field) { return fromTable(table::rowOf(peer) + field); }
 
   AlgorithmBuilder& builder_;

@@ -14,9 +14,6 @@
 namespace hcomm::ops {
 namespace {
 
-using plan::Address;
-using plan::Value;
-
 struct AfdHead {
   uint64_t batchSlot, firstCount, tokens;
   AfdBuffers buffers;
@@ -44,34 +41,31 @@ class AfdBuilder : public plan::Builder {
   }
 
   void sendTokens() {
-    const Address batchSlot = batchSlotOf(rank_);
+    const Address batch = batchSlotOf(rank_);
     const Value tokens = field(0, offsetof(AfdHead, tokens));
     const int expert = shape_.expertOf(rank_);
-    store(at(batchSlot, AfdLayout::kTokens), tokens);
-    if (spansHosts_) put(expert, at(batchSlot, AfdLayout::kTokens), kWord);
-    forIdsAndScales(tokens, [&](size_t buffer, uint64_t inBatchSlot, Value offset, Value bytes) {
-      stage(expert, at(at(batchSlot, inBatchSlot), offset), at(own(plan::input(), buffer), offset),
-            bytes);
+    store(at(batch, AfdLayout::kTokens), tokens);
+    if (spansHosts_) put(expert, at(batch, AfdLayout::kTokens), kWord);
+    forIdsAndScales(tokens, [&](size_t buffer, uint64_t inBatch, Value offset, Value bytes) {
+      stage(expert, at(at(batch, inBatch), offset), at(own(plan::input(), buffer), offset), bytes);
     });
-    fillBatchSlot(expert, batchSlot, AfdLayout::kPairFlagOut,
+    fillBatchSlot(expert, batch, AfdLayout::kPairFlagOut,
                   own(plan::input(), offsetof(AfdBuffers, rows)), mul(tokens, shape_.sendBytes));
   }
 
   void receiveTokens() {
     const Address sizes = own(plan::output(), offsetof(AfdBuffers, batchSizes));
-    const Value arrived = forEachSlot([&](Value slot, Value peer, Address batchSlot,
-                                          Value firstRow) {
-      await(peer, at(batchSlot, AfdLayout::kPairFlagOut), add(firstCount_, 1));
-      const Value tokens = load(at(batchSlot, AfdLayout::kTokens));
+    const Value arrived = forEachSlot([&](Value slot, Value peer, Address batch, Value firstRow) {
+      await(peer, at(batch, AfdLayout::kPairFlagOut), add(firstCount_, 1));
+      const Value tokens = load(at(batch, AfdLayout::kTokens));
       // The word's low half comes first.
-      copy(at(sizes, mul(slot, sizeof(int32_t))), at(batchSlot, AfdLayout::kTokens),
-           sizeof(int32_t));
-      forIdsAndScales(tokens, [&](size_t buffer, uint64_t inBatchSlot, Value offset, Value bytes) {
+      copy(at(sizes, mul(slot, sizeof(int32_t))), at(batch, AfdLayout::kTokens), sizeof(int32_t));
+      forIdsAndScales(tokens, [&](size_t buffer, uint64_t inBatch, Value offset, Value bytes) {
         copy(at(own(plan::output(), buffer), add(mul(firstRow, shape_.gateBytes), offset)),
-             at(at(batchSlot, inBatchSlot), offset), bytes);
+             at(at(batch, inBatch), offset), bytes);
       });
       const Address rows = own(plan::output(), offsetof(AfdBuffers, rows));
-      emptyBatchSlot(peer, batchSlot, AfdLayout::kPairFlagOut,
+      emptyBatchSlot(peer, batch, AfdLayout::kPairFlagOut,
                      at(rows, mul(firstRow, shape_.sendBytes)), mul(tokens, shape_.sendBytes));
       return tokens;
     });
@@ -90,19 +84,19 @@ class AfdBuilder : public plan::Builder {
 
   void sendAnswers() {
     const Address rows = own(plan::input(), offsetof(AfdBuffers, rows));
-    forEachSlot([&](Value /*slot*/, Value peer, Address batchSlot, Value firstRow) {
-      const Value tokens = load(at(batchSlot, AfdLayout::kTokens));
-      fillBatchSlot(peer, batchSlot, AfdLayout::kPairFlagBack,
+    forEachSlot([&](Value /*slot*/, Value peer, Address batch, Value firstRow) {
+      const Value tokens = load(at(batch, AfdLayout::kTokens));
+      fillBatchSlot(peer, batch, AfdLayout::kPairFlagBack,
                     at(rows, mul(firstRow, shape_.returnBytes)), mul(tokens, shape_.returnBytes));
       return tokens;
     });
   }
 
   void receiveAnswers() {
-    const Address batchSlot = batchSlotOf(rank_);
-    emptyBatchSlot(shape_.expertOf(rank_), batchSlot, AfdLayout::kPairFlagBack,
+    const Address batch = batchSlotOf(rank_);
+    emptyBatchSlot(shape_.expertOf(rank_), batch, AfdLayout::kPairFlagBack,
                    own(plan::output(), offsetof(AfdBuffers, rows)),
-                   mul(load(at(batchSlot, AfdLayout::kTokens)), shape_.returnBytes));
+                   mul(load(at(batch, AfdLayout::kTokens)), shape_.returnBytes));
   }
 
  private:
@@ -148,17 +142,17 @@ class AfdBuilder : public plan::Builder {
     if (spansHosts_) put(peer, to, bytes);
   }
 
-  void fillBatchSlot(Value peer, Address batchSlot, uint64_t pairFlag, Address from, Value bytes) {
+  void fillBatchSlot(Value peer, Address batch, uint64_t pairFlag, Address from, Value bytes) {
     forEachChunk(bytes, [&](Value offset, Value length, Value count) {
-      stage(peer, at(at(batchSlot, layout_.rows()), offset), at(from, offset), length);
-      post(at(batchSlot, pairFlag), count);
+      stage(peer, at(at(batch, layout_.rows()), offset), at(from, offset), length);
+      post(at(batch, pairFlag), count);
     });
   }
 
-  void emptyBatchSlot(Value peer, Address batchSlot, uint64_t pairFlag, Address to, Value bytes) {
+  void emptyBatchSlot(Value peer, Address batch, uint64_t pairFlag, Address to, Value bytes) {
     forEachChunk(bytes, [&](Value offset, Value length, Value count) {
-      await(peer, at(batchSlot, pairFlag), count);
-      copy(at(to, offset), at(at(batchSlot, layout_.rows()), offset), length);
+      await(peer, at(batch, pairFlag), count);
+      copy(at(to, offset), at(at(batch, layout_.rows()), offset), length);
     });
   }
 

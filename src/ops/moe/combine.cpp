@@ -1,8 +1,7 @@
-// A token's owner sums all of its rows in one pass, which is what fixes their order and rounds
-// once. It reads its own experts' rows where they are, and the others in their ranks' staging. So
-// all of a token's rows must be staged in the same round: tokens join a round, the ranks' in turn,
-// until one would overflow some rank's half. A row so long that top-k of it overflow a half goes in
-// pieces.
+// A token's owner sums all of its rows in one pass, which fixes their order and rounds once. It
+// reads its own experts' rows in place, and the others in their ranks' staging. So all of a token's
+// rows must be staged in the same round: the ranks' tokens join a round in turn, until one would
+// overflow some rank's half. A row so long that top-k of it overflow a half goes in pieces.
 #include <algorithm>
 #include <bit>
 
@@ -13,9 +12,9 @@ namespace {
 
 class Combiner {
  public:
-  Combiner(RowSchedule& rowSchedule, const Routing& routing, const RowFormat& format,
+  Combiner(RowSchedule& schedule, const Routing& routing, const RowFormat& format,
            std::span<const float> weights, int rank, const Tuning& tuning)
-      : rowSchedule_(rowSchedule),
+      : schedule_(schedule),
         routing_(routing),
         weights_(weights),
         rank_(rank),
@@ -28,20 +27,20 @@ class Combiner {
         used_(routing.ranks()) {}
 
   void write() {
-    rowSchedule_.begin(halfBytes_);
+    schedule_.begin(halfBytes_);
     for (uint64_t token = 0; token < routing_.mostTokens(); ++token) {
       for (uint64_t inRow = 0; inRow < rowBytes_; inRow += pitch_) {
         for (int owner = 0; owner < routing_.ranks(); ++owner) {
           if (token >= routing_.tokensOf(owner)) continue;
           if (!fits(owner, token)) {
-            rowSchedule_.endRound();
+            schedule_.endRound();
             std::ranges::fill(used_, 0);
           }
           add(owner, token, inRow);
         }
       }
     }
-    rowSchedule_.endRound();
+    schedule_.endRound();
   }
 
  private:
@@ -62,10 +61,10 @@ class Combiner {
   }
 
   void stageFor(int owner, const RowSchedule::Move& move) {
-    rowSchedule_.stage(move);
+    schedule_.stage(move);
     if (hosts_.together(owner, rank_)) return;
     const uint64_t gateway = hosts_.gateway(rank_, hosts_.of(owner));
-    rowSchedule_.put({gateway, move.to, move.bytes});
+    schedule_.put({gateway, move.to, move.bytes});
   }
 
   void add(int owner, uint64_t token, uint64_t inRow) {
@@ -75,19 +74,19 @@ class Combiner {
       if (rows[k].rank == Routing::kNowhere) continue;
       plan::Term term{.offset = rows[k].row * rowBytes_ + inRow};
       if (isStaged(rows[k], owner)) {
-        const uint64_t inStage = rowSchedule_.half() + used_[rows[k].rank];
+        const uint64_t inStage = schedule_.half() + used_[rows[k].rank];
         used_[rows[k].rank] += pitch_;
         if (rows[k].rank == rank_) stageFor(owner, {inStage, term.offset, bytes});
         term = {.offset = rows[k].rank * stageBytes_ + inStage, .staged = 1};
       }
       if (owner != rank_) continue;
       term.weight = std::bit_cast<uint32_t>(weights_[token * rows.size() + k]);
-      rowSchedule_.addTerm(term);
+      schedule_.addTerm(term);
     }
-    if (owner == rank_) rowSchedule_.weightedSum(token * rowBytes_ + inRow, bytes);
+    if (owner == rank_) schedule_.weightedSum(token * rowBytes_ + inRow, bytes);
   }
 
-  RowSchedule& rowSchedule_;
+  RowSchedule& schedule_;
   const Routing& routing_;
   const std::span<const float> weights_;
   const int rank_;
@@ -98,10 +97,10 @@ class Combiner {
 
 }  // namespace
 
-RowSchedulePlanKey planCombine(RowSchedule& rowSchedule, const Routing& routing,
+RowSchedulePlanKey planCombine(RowSchedule& schedule, const Routing& routing,
                                const RowFormat& format, std::span<const float> weights, int rank,
                                const Tuning& tuning) {
-  Combiner(rowSchedule, routing, format, weights, rank, tuning).write();
+  Combiner(schedule, routing, format, weights, rank, tuning).write();
   return {.weightedSums = true, .type = format.type};
 }
 

@@ -16,9 +16,6 @@
 namespace hcomm::ops {
 namespace {
 
-using plan::Address;
-using plan::Value;
-
 // The table is a DetourHead, a DetourPeer for each other member, and each peer's DetourPaths.
 struct DetourHead {
   uint64_t factor, chunkBytes, pieceBytes, pieces;
@@ -47,14 +44,14 @@ struct Scratch {
 
 class DetourBuilder : public plan::Builder {
  public:
-  DetourBuilder(const DetourPlanKey& planKey, const RelayLayout& layout, int rank)
-      : Builder(planKey.members, planKey.signature.type(), planKey.signature.op()),
-        planKey_(planKey),
+  DetourBuilder(const DetourPlanKey& key, const RelayLayout& layout, int rank)
+      : Builder(key.members, key.signature.type(), key.signature.op()),
+        key_(key),
         layout_(layout),
-        reduces_(traitsOf(planKey.signature.collective()).reduces),
-        weighted_(planKey.signature.op() == ReduceOp::kPreMulSum),
+        reduces_(traitsOf(key.signature.collective()).reduces),
+        weighted_(key.signature.op() == ReduceOp::kPreMulSum),
         scratchStart_(at(plan::window(), layout.scratch(rank))),
-        scratch_(layout, planKey.members),
+        scratch_(layout, key.members),
         chunkBytes_(field(0, offsetof(DetourHead, chunkBytes))) {
     plan().paired = true;
   }
@@ -68,11 +65,11 @@ class DetourBuilder : public plan::Builder {
       const Piece piece{number, offset, clip(chunkBytes_, offset, pieceBytes), mul(later, kWord)};
       forEachPeer(piece, &DetourBuilder::send);
       forEachPeer(piece, &DetourBuilder::receive);
-      const Address own = blockOf(plan::input(), planKey_.ownIndex, piece);
+      const Address own = blockOf(plan::input(), key_.ownIndex, piece);
       if (reduces_) {
         fold(own, piece);
-      } else if (!planKey_.inPlace) {
-        copy(blockOf(plan::output(), planKey_.ownIndex, piece), own, piece.bytes);
+      } else if (!key_.inPlace) {
+        copy(blockOf(plan::output(), key_.ownIndex, piece), own, piece.bytes);
       }
     });
   }
@@ -93,7 +90,7 @@ class DetourBuilder : public plan::Builder {
   };
 
   void forEachPeer(const Piece& piece, void (DetourBuilder::*body)(const Pair&)) {
-    const uint64_t end = sizeof(DetourHead) + (planKey_.members - 1) * sizeof(DetourPeer);
+    const uint64_t end = sizeof(DetourHead) + (key_.members - 1) * sizeof(DetourPeer);
     loop(sizeof(DetourHead), end, sizeof(DetourPeer), [&](Value peer) {
       const Value count =
           add(add(field(peer, offsetof(DetourPeer, piecesBefore)), piece.number), 1);
@@ -107,17 +104,16 @@ class DetourBuilder : public plan::Builder {
     forEachSlice(pair, offsetof(Both, out), [&](Address slot, Value offset, Value bytes) {
       copy(slot, at(from, offset), bytes);
     });
-    const Address pairFlag = pairFlagOf(pair, offsetof(Both, out));
-    if (weighted_)
-      store(at(pairFlag, plan::kPairFlagBytes), field(0, offsetof(DetourHead, factor)));
-    post(pairFlag, pair.count);
+    const Address flag = pairFlagOf(pair, offsetof(Both, out));
+    if (weighted_) store(at(flag, plan::kPairFlagBytes), field(0, offsetof(DetourHead, factor)));
+    post(flag, pair.count);
   }
 
   void receive(const Pair& pair) {
     scope([&] {
-      const Address pairFlag = pairFlagOf(pair, offsetof(Both, in));
-      await(field(pair.peer, offsetof(DetourPeer, rank)), pairFlag, pair.count);
-      if (weighted_) store(factorOf(pair.index), load(at(pairFlag, plan::kPairFlagBytes)));
+      const Address flag = pairFlagOf(pair, offsetof(Both, in));
+      await(field(pair.peer, offsetof(DetourPeer, rank)), flag, pair.count);
+      if (weighted_) store(factorOf(pair.index), load(at(flag, plan::kPairFlagBytes)));
     });
     const Address to =
         reduces_ ? collected(pair.index) : blockOf(plan::output(), pair.index, pair.piece);
@@ -128,11 +124,11 @@ class DetourBuilder : public plan::Builder {
 
   void fold(Address own, const Piece& piece) {
     plan::Reduce step{.outputs = {at(plan::output(), piece.offset)}, .bytes = piece.bytes};
-    for (int index = 0; index < planKey_.members; ++index) {
-      step.sources.push_back(index == planKey_.ownIndex ? own : collected(index));
+    for (int index = 0; index < key_.members; ++index) {
+      step.sources.push_back(index == key_.ownIndex ? own : collected(index));
     }
     if (weighted_) {
-      store(factorOf(planKey_.ownIndex), field(0, offsetof(DetourHead, factor)));
+      store(factorOf(key_.ownIndex), field(0, offsetof(DetourHead, factor)));
       step.factors = factorOf(0);
     }
     append(std::move(step));
@@ -165,7 +161,7 @@ class DetourBuilder : public plan::Builder {
     return at(scratchStart_, add(mul(index, scratch_.pitch), scratch_.pieces));
   }
 
-  const DetourPlanKey planKey_;
+  const DetourPlanKey key_;
   const RelayLayout& layout_;
   const bool reduces_, weighted_;
   const Address scratchStart_;
@@ -186,8 +182,8 @@ DetourPlanKey Detours::planKeyFor(Signature signature, const Paths& paths, bool 
           static_cast<int>(paths.members().size()), indexOf(rank_, paths), inPlace};
 }
 
-plan::Plan Detours::makePlan(const DetourPlanKey& planKey) const {
-  DetourBuilder builder(planKey, layout_, rank_);
+plan::Plan Detours::makePlan(const DetourPlanKey& key) const {
+  DetourBuilder builder(key, layout_, rank_);
   builder.write();
   return std::move(builder.plan());
 }

@@ -12,9 +12,9 @@ namespace {
 
 class Dispatcher {
  public:
-  Dispatcher(RowSchedule& rowSchedule, const Routing& routing, const RowFormat& format,
+  Dispatcher(RowSchedule& schedule, const Routing& routing, const RowFormat& format,
              DispatchOutputs outputs, int rank, const Tuning& tuning)
-      : rowSchedule_(rowSchedule),
+      : schedule_(schedule),
         routing_(routing),
         format_(format),
         outputs_(outputs),
@@ -27,7 +27,7 @@ class Dispatcher {
         piecesPerRound_(std::max<uint64_t>(tuning.chunkBytes(1, 0) / pitch_, 1)) {}
 
   void write() {
-    rowSchedule_.begin(piecesPerRound_ * pitch_);
+    schedule_.begin(piecesPerRound_ * pitch_);
     uint64_t first = 0;
     do {
       forEachPiece(rank_, first, [&](const Piece& piece) { send(piece); });
@@ -35,7 +35,7 @@ class Dispatcher {
         const int source = (rank_ + step) % routing_.ranks();
         forEachPiece(source, first, [&](const Piece& piece) { receive(source, piece); });
       }
-      rowSchedule_.endRound();
+      schedule_.endRound();
       first += piecesPerRound_;
     } while (first < routing_.mostTokens() * piecesPerRow_);
   }
@@ -53,7 +53,7 @@ class Dispatcher {
       const uint64_t token = number / piecesPerRow_;
       const uint64_t inRow = number % piecesPerRow_ * pitch_;
       body({routing_.destinationsOf(source, token), token * format_.bytes() + inRow, inRow,
-            rowSchedule_.half() + (number - first) * pitch_, std::min(sentBytes_ - inRow, pitch_)});
+            schedule_.half() + (number - first) * pitch_, std::min(sentBytes_ - inRow, pitch_)});
     }
   }
 
@@ -67,16 +67,16 @@ class Dispatcher {
       return to.rank != Routing::kNowhere && !readsInput(to.rank, rank_);
     });
     if (!needed) return;
-    rowSchedule_.stage(
+    schedule_.stage(
         {piece.inStage, piece.inInput, format_.isQuantised() ? format_.bytes() : piece.bytes});
     if (!hosts_.several()) return;
-    RankSet wasPut;  // By host.
+    RankSet sent;  // By host.
     for (const auto [rank, row] : piece.destinations) {
-      if (rank == Routing::kNowhere || hosts_.together(rank, rank_) || wasPut[hosts_.of(rank)])
+      if (rank == Routing::kNowhere || hosts_.together(rank, rank_) || sent[hosts_.of(rank)])
         continue;
-      wasPut.set(hosts_.of(rank));
+      sent.set(hosts_.of(rank));
       const uint64_t gateway = hosts_.gateway(rank_, hosts_.of(rank));
-      rowSchedule_.put({gateway, piece.inStage, piece.bytes});
+      schedule_.put({gateway, piece.inStage, piece.bytes});
     }
   }
 
@@ -86,19 +86,19 @@ class Dispatcher {
       if (rank != rank_) continue;
       const uint64_t plain = outputs_.rows + row * sentBytes_ + piece.inRow;
       if (readsInput(rank_, source)) {
-        rowSchedule_.keep({plain, piece.inInput, piece.bytes});
+        schedule_.keep({plain, piece.inInput, piece.bytes});
       } else if (!format_.isQuantised()) {
-        rowSchedule_.take({plain, staged, piece.bytes});
+        schedule_.take({plain, staged, piece.bytes});
       } else {
         const QuantisedRow parts = format_.quantised();
-        rowSchedule_.take({outputs_.rows + row * parts.channels, staged, parts.channels});
-        rowSchedule_.take({outputs_.scales + row * parts.scalesBytes(),
-                           staged + parts.scalesOffset(), parts.scalesBytes()});
+        schedule_.take({outputs_.rows + row * parts.channels, staged, parts.channels});
+        schedule_.take({outputs_.scales + row * parts.scalesBytes(), staged + parts.scalesOffset(),
+                        parts.scalesBytes()});
       }
     }
   }
 
-  RowSchedule& rowSchedule_;
+  RowSchedule& schedule_;
   const Routing& routing_;
   const RowFormat format_;
   const DispatchOutputs outputs_;
@@ -109,10 +109,10 @@ class Dispatcher {
 
 }  // namespace
 
-RowSchedulePlanKey planDispatch(RowSchedule& rowSchedule, const Routing& routing,
+RowSchedulePlanKey planDispatch(RowSchedule& schedule, const Routing& routing,
                                 const RowFormat& format, DispatchOutputs outputs, int rank,
                                 const Tuning& tuning) {
-  Dispatcher(rowSchedule, routing, format, outputs, rank, tuning).write();
+  Dispatcher(schedule, routing, format, outputs, rank, tuning).write();
   if (format.isQuantised()) return {.quantisation = format.quantisation, .type = format.type};
   return {.streamed = routing.rowsAt(rank) * format.bytes() >= tuning.streamedFrom};
 }

@@ -27,12 +27,12 @@ struct DispatchOutputs {
 };
 
 // The input is this rank's tokens. A quantised row must fit in RowSchedule::mostHalfBytes().
-RowSchedulePlanKey planDispatch(RowSchedule& rowSchedule, const Routing& routing,
+RowSchedulePlanKey planDispatch(RowSchedule& schedule, const Routing& routing,
                                 const RowFormat& format, DispatchOutputs outputs, int rank,
                                 const Tuning& tuning);
 
 // The input is the rows of this rank's experts, and the output its tokens.
-RowSchedulePlanKey planCombine(RowSchedule& rowSchedule, const Routing& routing,
+RowSchedulePlanKey planCombine(RowSchedule& schedule, const Routing& routing,
                                const RowFormat& format, std::span<const float> weights, int rank,
                                const Tuning& tuning);
 

@@ -8,54 +8,42 @@
 namespace hcomm::ops {
 namespace {
 
-using plan::Address;
-using plan::Value;
 using Move = RowSchedule::Move;
 using Round = RowSchedule::Round;
 using Sum = RowSchedule::Sum;
-
-// Where each list starts. The rounds follow the head, and end where the first list starts.
-struct RowScheduleHead {
-  uint64_t staged, wasPut, kept, taken, sums, terms;
-};
+using Head = std::array<uint64_t, RowSchedule::kLists>;
 
 class RowScheduleBuilder : public plan::Builder {
  public:
-  RowScheduleBuilder(const RowSchedulePlanKey& planKey, int rank, const Machine& machine)
-      : Builder(machine.ranks, planKey.type,
-                planKey.weightedSums ? ReduceOp::kPreMulSum : ReduceOp::kSum),
-        planKey_(planKey),
+  RowScheduleBuilder(const RowSchedulePlanKey& key, int rank, const Machine& machine)
+      : Builder(machine.ranks, key.type, key.weightedSums ? ReduceOp::kPreMulSum : ReduceOp::kSum),
+        key_(key),
         rank_(rank),
         spansHosts_(machine.hosts.several()) {
-    plan().quantisation = planKey.quantisation;
+    plan().quantisation = key.quantisation;
   }
 
   void write() {
-    const Value end = field(0, offsetof(RowScheduleHead, staged));
-    loop(sizeof(RowScheduleHead), end, sizeof(Round), [&](Value round) {
-      forEach<Move>(round, offsetof(Round, staged), offsetof(RowScheduleHead, staged),
-                    [&](Value move) { stage(move); });
-      if (spansHosts_) {
-        forEach<Move>(round, offsetof(Round, wasPut), offsetof(RowScheduleHead, wasPut),
-                      [&](Value move) { send(move); });
-      }
+    loop(sizeof(Head), startOf(RowSchedule::kStaged), sizeof(Round), [&](Value round) {
+      forEach<Move>(round, RowSchedule::kStaged, [&](Value move) { stage(move); });
+      if (spansHosts_) forEach<Move>(round, RowSchedule::kPut, [&](Value move) { send(move); });
       signal();
-      forEach<Move>(round, offsetof(Round, kept), offsetof(RowScheduleHead, kept),
-                    [&](Value move) { deliver(move, plan::input()); });
+      forEach<Move>(round, RowSchedule::kKept, [&](Value move) { deliver(move, plan::input()); });
       wait();
-      forEach<Move>(round, offsetof(Round, taken), offsetof(RowScheduleHead, taken),
-                    [&](Value move) { deliver(move, plan::stages()); });
-      if (!planKey_.weightedSums) return;
-      forEach<Sum>(round, offsetof(Round, sums), offsetof(RowScheduleHead, sums),
-                   [&](Value sum) { weightedSum(sum); });
+      forEach<Move>(round, RowSchedule::kTaken, [&](Value move) { deliver(move, plan::stages()); });
+      if (!key_.weightedSums) return;
+      forEach<Sum>(round, RowSchedule::kSums, [&](Value sum) { weightedSum(sum); });
     });
   }
 
  private:
+  Value startOf(RowSchedule::List list) { return field(0, list * kWord); }
+
   template <class Record>
-  void forEach(Value round, size_t range, size_t list, std::invocable<Value> auto body) {
+  void forEach(Value round, RowSchedule::List list, std::invocable<Value> auto body) {
+    const size_t range = list * sizeof(RowSchedule::Range);
     scope([&] {
-      const Value start = field(0, list);
+      const Value start = startOf(list);
       loop(add(start, field(round, range + offsetof(RowSchedule::Range, begin))),
            add(start, field(round, range + offsetof(RowSchedule::Range, end))), sizeof(Record),
            body);
@@ -66,7 +54,7 @@ class RowScheduleBuilder : public plan::Builder {
     const Address to = at(plan::stageOf(rank_), field(move, offsetof(Move, to)));
     const Address from = at(plan::input(), field(move, offsetof(Move, from)));
     const Value bytes = field(move, offsetof(Move, bytes));
-    if (planKey_.quantisation == Quantisation::kNone) return copy(to, from, bytes);
+    if (key_.quantisation == Quantisation::kNone) return copy(to, from, bytes);
     append(plan::Quantise{to, from, bytes});
   }
 
@@ -79,11 +67,11 @@ class RowScheduleBuilder : public plan::Builder {
   void deliver(Value move, Address source) {
     const Address to = at(plan::output(), field(move, offsetof(Move, to)));
     const Address from = at(source, field(move, offsetof(Move, from)));
-    copy(to, from, field(move, offsetof(Move, bytes)), planKey_.streamed);
+    copy(to, from, field(move, offsetof(Move, bytes)), key_.streamed);
   }
 
   void weightedSum(Value sum) {
-    const Value terms = field(0, offsetof(RowScheduleHead, terms));
+    const Value terms = startOf(RowSchedule::kTerms);
     append(plan::WeightedSum{
         .to = at(plan::output(), field(sum, offsetof(Sum, to))),
         .terms = at(plan::callTable(), add(terms, field(sum, offsetof(Sum, firstTerm)))),
@@ -91,20 +79,17 @@ class RowScheduleBuilder : public plan::Builder {
         .bytes = field(sum, offsetof(Sum, bytes))});
   }
 
-  const RowSchedulePlanKey planKey_;
+  const RowSchedulePlanKey key_;
   const int rank_;
   const bool spansHosts_;
 };
 
-template <class Record>
-uint64_t bytesOf(const std::vector<Record>& list) {
-  return list.size() * sizeof(Record);
-}
+uint64_t bytesOf(const auto& list) { return std::span(list).size_bytes(); }
 
 }  // namespace
 
-plan::Plan rowSchedulePlan(const RowSchedulePlanKey& planKey, int rank, const Machine& machine) {
-  RowScheduleBuilder builder(planKey, rank, machine);
+plan::Plan rowSchedulePlan(const RowSchedulePlanKey& key, int rank, const Machine& machine) {
+  RowScheduleBuilder builder(key, rank, machine);
   builder.write();
   return std::move(builder.plan());
 }
@@ -117,7 +102,7 @@ uint64_t RowSchedule::mostHalfBytes(const Tuning& tuning) {
 void RowSchedule::begin(uint64_t halfBytes) {
   halfBytes_ = halfBytes;
   rounds_.clear();
-  for (std::vector<Move>* moves : {&staged_, &wasPut_, &kept_, &taken_}) moves->clear();
+  for (std::vector<Move>* moves : {&staged_, &puts_, &kept_, &taken_}) moves->clear();
   sums_.clear();
   terms_.clear();
   termsSummed_ = 0;
@@ -129,22 +114,20 @@ void RowSchedule::weightedSum(uint64_t to, uint64_t bytes) {
 }
 
 void RowSchedule::endRound() {
-  const Round last = rounds_.empty() ? Round() : rounds_.back();
-  rounds_.push_back({{last.staged.end, bytesOf(staged_)},
-                     {last.wasPut.end, bytesOf(wasPut_)},
-                     {last.kept.end, bytesOf(kept_)},
-                     {last.taken.end, bytesOf(taken_)},
-                     {last.sums.end, bytesOf(sums_)}});
+  const std::array ends{bytesOf(staged_), bytesOf(puts_), bytesOf(kept_), bytesOf(taken_),
+                        bytesOf(sums_)};
+  Round round = rounds_.empty() ? Round() : rounds_.back();
+  for (size_t list = 0; list < round.size(); ++list) round[list] = {round[list].end, ends[list]};
+  rounds_.push_back(round);
 }
 
 void RowSchedule::writeTo(Table& table) const {
   table.clear();
-  table.append(RowScheduleHead{});
+  table.append(Head{});
   table.appendAll(std::span(rounds_));
-  table.replace(
-      0, RowScheduleHead{table.appendAll(std::span(staged_)), table.appendAll(std::span(wasPut_)),
-                         table.appendAll(std::span(kept_)), table.appendAll(std::span(taken_)),
-                         table.appendAll(std::span(sums_)), table.appendAll(std::span(terms_))});
+  table.replace(0, Head{table.appendAll(std::span(staged_)), table.appendAll(std::span(puts_)),
+                        table.appendAll(std::span(kept_)), table.appendAll(std::span(taken_)),
+                        table.appendAll(std::span(sums_)), table.appendAll(std::span(terms_))});
 }
 
 }  // namespace hcomm::ops

@@ -4,6 +4,7 @@
 // its rows from the peers' staging. Rounds use the two halves of the staging area in turn.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <vector>
@@ -25,7 +26,7 @@ struct RowSchedulePlanKey {
 
 plan::Plan rowSchedulePlan(const RowSchedulePlanKey& planKey, int rank, const Machine& machine);
 
-// Clearing keeps the memory, so that a warm call allocates none.
+// begin() keeps the lists' memory, so that a warm call allocates none.
 class RowSchedule {
  public:
   struct Move {
@@ -42,7 +43,7 @@ class RowSchedule {
   // From the input to this rank's staging area. Where rows are quantised, `bytes` is of the input.
   void stage(const Move& move) { staged_.push_back(move); }
   // From there to the host of rank `to`, which is this rank's gateway.
-  void put(const Move& move) { wasPut_.push_back(move); }
+  void put(const Move& move) { puts_.push_back(move); }
   // From the input to the output.
   void keep(const Move& move) { kept_.push_back(move); }
   // From the ranks' staging areas to the output.
@@ -57,13 +58,13 @@ class RowSchedule {
   void writeTo(Table& table) const;
   uint64_t stageBytes() const { return std::min<uint64_t>(rounds_.size(), 2) * halfBytes_; }
 
-  // The table's records. Each range is in bytes, and counts from the start of its list.
+  // The table holds the offset of each of these lists, then the Rounds, and then the lists.
+  enum List : uint8_t { kStaged, kPut, kKept, kTaken, kSums, kTerms, kLists };
+  // A round's part of one list, in bytes from the start of that list.
   struct Range {
     uint64_t begin = 0, end = 0;
   };
-  struct Round {
-    Range staged, wasPut, kept, taken, sums;
-  };
+  using Round = std::array<Range, kTerms>;
   struct Sum {
     uint64_t to, bytes, firstTerm, terms;
   };
@@ -71,7 +72,7 @@ class RowSchedule {
  private:
   uint64_t halfBytes_ = 0;
   std::vector<Round> rounds_;
-  std::vector<Move> staged_, wasPut_, kept_, taken_;
+  std::vector<Move> staged_, puts_, kept_, taken_;
   std::vector<Sum> sums_;
   std::vector<plan::Term> terms_;
   size_t termsSummed_ = 0;

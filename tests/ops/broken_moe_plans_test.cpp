@@ -76,7 +76,7 @@ class BrokenDetour : public BrokenSequence {
 TEST_F(BrokenDetour, AMissingAwaitIsARace) {
   start({small_});
   remove<Await>(3);
-  expectFault(FaultKind::kRace, "rank 0 writes and rank 3 reads, with no notice between them");
+  expectFault(FaultKind::kRace, "rank 0 writes and rank 3 reads, with no flag between them");
 }
 
 TEST_F(BrokenDetour, APostPublishesOnlyWhatCameBeforeIt) {
@@ -91,7 +91,7 @@ TEST_F(BrokenDetour, APostPublishesOnlyWhatCameBeforeIt) {
 TEST_F(BrokenDetour, AMissingPostIsADeadlock) {
   start({small_});
   remove<Post>(0);
-  expectFault(FaultKind::kDeadlock, "rank 3 awaits count 1 from rank 0, but the notice stays at 0");
+  expectFault(FaultKind::kDeadlock, "rank 3 awaits count 1 from rank 0, but the flag stays at 0");
 }
 
 TEST_F(BrokenDetour, AMemberThatMakesNoCallIsADeadlock) {
@@ -103,7 +103,7 @@ TEST_F(BrokenDetour, AMemberThatMakesNoCallIsADeadlock) {
 TEST_F(BrokenDetour, OneSlotRacesWithinACall) {
   start({{Collective::kAlltoAllDetour, {3, 0}, 500}});
   useOneSlot();
-  expectFault(FaultKind::kRace, "with no notice");
+  expectFault(FaultKind::kRace, "with no flag");
 }
 
 TEST_F(BrokenDetour, OneSlotRacesWithACallOfOtherMembers) {
@@ -116,7 +116,7 @@ TEST_F(BrokenDetour, OneSlotRacesWithACallOfOtherMembers) {
         *compute = {compute->result, Alu::kAdd, 0, 1};
     }
   }
-  const Fault fault = expectFault(FaultKind::kRace, "with no notice");
+  const Fault fault = expectFault(FaultKind::kRace, "with no flag");
   EXPECT_EQ(fault.sites.at(0).call, 1);
   EXPECT_EQ(fault.sites.at(1).call, 2);
 }

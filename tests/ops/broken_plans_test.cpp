@@ -323,13 +323,13 @@ TEST_F(BrokenPlansAcrossHosts, AMissingPutLeavesTheOtherHostWithoutData) {
 TEST_F(BrokenPlansAcrossHosts, APartialIsPutInTheAccumulatorType) {
   start(kDoubling);
   step<Put>(0).bytes = 200;
-  expectFault(FaultKind::kWrongResult, "no Carry of this call has put a partial there");
+  expectFault(FaultKind::kWrongResult, "no ReducePartial of this call has written there");
 }
 
 TEST_F(BrokenPlansAcrossHosts, APutNeedsASignalToItsPeer) {
   start(kDoubling);
   plans_[0].rounds.at(1).tell.clear();
-  expectFault(FaultKind::kUntold, "rank 0 ships to rank 2, but its next Signal does not go there");
+  expectFault(FaultKind::kUntold, "rank 0 puts to rank 2, but its next Signal does not go there");
 }
 
 TEST_F(BrokenPlansAcrossHosts, AWaitNeedsASignalToItsHost) {

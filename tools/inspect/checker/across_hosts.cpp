@@ -11,7 +11,7 @@ void Interpreter::run(const plan::Put& step) {
   const uint64_t bytes = cursor_.valueOf(step.bytes);
   if (bytes == 0 || hosts.together(actor_.site.rank, *putPeer_)) return;
   const Extent from = resolve(step.range, bytes);
-  requireWellFormed(from.host.has_value(), "only shared memory can be shipped");
+  requireWellFormed(from.host.has_value(), "a Put can only send shared memory");
   Extent to = from;
   to.host = hosts.of(*putPeer_);
   const auto [reader, writer] = state_.putTracker.put(actor_, *putPeer_);
@@ -22,7 +22,7 @@ void Interpreter::run(const plan::Put& step) {
 
 void Interpreter::postToRemoteHost(Extent flag, uint64_t count) {
   const Hosts& hosts = state_.system.hosts;
-  if (!putPeer_) cursor_.fail(FaultKind::kUntold, "no Ship has said where the Post is to go", flag);
+  if (!putPeer_) cursor_.fail(FaultKind::kUntold, "no Put has said where the Post is to go", flag);
   const int peer = *putPeer_;
   if (!hosts.together(actor_.site.rank, peer)) {
     flag.host = hosts.of(peer);
@@ -41,7 +41,7 @@ void Interpreter::run(const plan::ReducePartial& step) {
   const size_t partials = step.partials.size();
   requireWellFormed(partials < 2 || (partials == 2 && step.sources.empty() && !step.finishes),
                     "two partials can only be folded into a third");
-  requireWellFormed(partials + step.sources.size() != 0, "a Carry needs something to fold");
+  requireWellFormed(partials + step.sources.size() != 0, "a ReducePartial needs something to fold");
   requireWellFormed(step.finishes || step.outputs.size() == 1, "a partial has one output");
   requireWellFormed(bytes % sizeOf(cursor_.plan().type) == 0, "a source ends inside an element");
 
@@ -54,7 +54,8 @@ Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
   const uint64_t widening = wideningOf(type);
   Run run = memory_.runAt(partial, skipped * widening);
   if (run.first.kind != Content::Kind::kPartial || run.first.call != state_.number) {
-    cursor_.fail(FaultKind::kWrongResult, "no Carry of this call has put a partial there", partial);
+    cursor_.fail(FaultKind::kWrongResult, "no ReducePartial of this call has written there",
+                 partial);
   }
   if ((run.first.position | run.bytes) % traitsOf(type).accumulatorBytes != 0) {
     cursor_.fail(FaultKind::kMalformed, "a partial starts or ends inside an element", partial);
@@ -67,7 +68,7 @@ Run Interpreter::partialAt(const Extent& partial, uint64_t skipped) const {
 // need to record weights.
 void Interpreter::requireFactor(const plan::ReducePartial& step, size_t index, Content source) {
   if (cursor_.plan().op != ReduceOp::kPreMulSum) return;
-  if (!step.factors) cursor_.fail(FaultKind::kMalformed, "a Carry of a PreMulSum needs factors");
+  if (!step.factors) cursor_.fail(FaultKind::kMalformed, "a PreMulSum ReducePartial needs factors");
   plan::Address address = *step.factors;
   address.offset.constant += index * kWord;
   const Extent word = read(address, kWord);

@@ -26,9 +26,9 @@ Ticks ticksKnownToAll(const std::vector<Interpreter>& ranks) {
 // Call this once no rank can advance. A peer that has returned never signals in this call's buffer
 // half again, so a rank that is still waiting is deadlocked.
 void requireNoneWaiting(const std::vector<Interpreter>& ranks) {
-  const auto stuck = std::ranges::find_if(ranks, &Interpreter::waiting);
-  if (stuck == ranks.end()) return;
-  const Actor& waiter = stuck->actor();
+  const auto blocked = std::ranges::find_if(ranks, &Interpreter::waiting);
+  if (blocked == ranks.end()) return;
+  const Actor& waiter = blocked->actor();
   const Actor& absent = std::ranges::min_element(ranks, {}, signalledBy)->actor();
   throw Fault{
       FaultKind::kDeadlock,

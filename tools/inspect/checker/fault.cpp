@@ -10,14 +10,14 @@ std::string_view nameOf(FaultKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"malformed Plan", "deadlock", "open round", "out of bounds", "race", "overlapping operands",
        "wrong word", "disagreement", "not restartable", "wrong writesPeers", "wrong result",
-       "wrong notice", "missing link", "untold host", "unheard rank"});
+       "wrong flag", "missing link", "untold host", "unheard rank"});
   return kNames.at(static_cast<size_t>(kind));
 }
 
 std::string_view nameOf(const plan::Step& step) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"Compute", "Load", "Store", "Copy", "Reduce", "Carry", "Quantise", "Blend", "Signal", "Wait",
-       "Ship", "Expect", "Post", "Await", "Loop", "EndLoop"});
+      {"Compute", "Load", "Store", "Copy", "Reduce", "ReducePartial", "Quantise", "WeightedSum",
+       "Signal", "Wait", "Put", "CheckCount", "Post", "Await", "Loop", "EndLoop"});
   static_assert(kNames.size() == std::variant_size_v<plan::Step>);
   return kNames[step.index()];
 }

@@ -52,7 +52,7 @@ void Interpreter::requireNotAwaiting() const {
   if (awaiting_ == nullptr) return;
   const Extent flag = cursor_.locate(awaiting_->pairFlag, plan::kPairFlagBytes);
   cursor_.fail(FaultKind::kDeadlock,
-               fmt::format("rank {} awaits count {} from rank {}, but the notice stays at {}",
+               fmt::format("rank {} awaits count {} from rank {}, but the flag stays at {}",
                            actor_.site.rank, cursor_.valueOf(awaiting_->count),
                            cursor_.valueOf(awaiting_->peer), state_.postTracker.countAt(flag)),
                flag);
@@ -127,9 +127,9 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   // An engine finds a peer's buffer through that peer's payload, which is an access in itself.
   const auto& arguments = state_.call[extent.owner].launch.arguments;
   if (address.region == Region::kPeerInput) {
-    requireWord(extent.owner, 0, arguments[plan::kInputWindowOffset], "its input's place");
+    requireWord(extent.owner, 0, arguments[plan::kInputWindowOffset], "its input's offset");
   } else if (address.region == Region::kPeerOutput) {
-    requireWord(extent.owner, kWord, arguments[plan::kOutputWindowOffset], "its output's place");
+    requireWord(extent.owner, kWord, arguments[plan::kOutputWindowOffset], "its output's offset");
   } else if (address.region == Region::kPrivateInput) {
     requireWord(extent.owner, 0, arguments[plan::kInput], "its input's address");
   }
@@ -141,7 +141,7 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
 Extent Interpreter::resolveFlag(const plan::Address& address) {
   const Extent flag = resolve(address, plan::kPairFlagBytes);
   requireWellFormed(flag.region == Region::kWindow && flag.begin % kWord == 0,
-                    "a notice must be whole words of the window");
+                    "a pair flag must be whole words of the window");
   const Run run = memory_.runAt(flag);
   if (run.first != Content() || run.bytes != flag.bytes()) {
     cursor_.fail(FaultKind::kWrongFlag, "data has been written over it", flag);

@@ -70,7 +70,7 @@ void Memory::recordAccess(const Actor& actor, AccessKind use, const Extent& exte
         shared,
         fmt::format("rank {} {} and rank {} {}, with no {} between them", other->site.rank,
                     kVerbs.at(static_cast<size_t>(other->use)), actor.site.rank,
-                    kVerbs.at(static_cast<size_t>(use)), actor.clock.paired ? "notice" : "round")};
+                    kVerbs.at(static_cast<size_t>(use)), actor.clock.paired ? "flag" : "round")};
   }
   history.record(actor, use, range);
   const Site& site = actor.site;

@@ -62,7 +62,7 @@ void PutTracker::requireFlagged(const Actor& sender) const {
         FaultKind::kUntold,
         {connection.latest, sender.site},
         {},
-        fmt::format("rank {} ships to rank {}, but its next {} does not go there", sender.site.rank,
+        fmt::format("rank {} puts to rank {}, but its next {} does not go there", sender.site.rank,
                     ends.second, sender.clock.paired ? "Post" : "Signal")};
   }
 }

@@ -42,7 +42,7 @@ AfdLaunchBuilder::AfdLaunchBuilder(const ops::AfdShape& shape, const Topology& t
 }
 
 // Each Order is the one that runtime::Afd::isUp() keeps.
-Call AfdLaunchBuilder::a2e(uint64_t batch, std::span<const uint64_t> tokens) const {
+Call AfdLaunchBuilder::a2e(uint64_t trip, std::span<const uint64_t> tokens) const {
   Call call(shape_.ranks);
   ops::Table table;
   for (int rank = 0; rank < shape_.ranks; ++rank) {
@@ -50,26 +50,25 @@ Call AfdLaunchBuilder::a2e(uint64_t batch, std::span<const uint64_t> tokens) con
     ops::AfdBuffers buffers;
     const uint64_t end =
         layOut(buffers, expert ? slots() * shape_.maxTokens : tokens[rank], expert);
-    ops::writeAfdTable(table, layout_, batch, tokens[rank], buffers);
+    ops::writeAfdTable(table, layout_, trip, tokens[rank], buffers);
     launchWithTable(call[rank], a2ePlans_[rank], Signature(Collective::kA2e, 0, {}, {}, 0),
                     imaginary(kInputAddress, expert ? 0 : end),
                     imaginary(kOutputAddress, expert ? end : 0), table);
-    call[rank].order = {.timeline = 0,
-                        .after = batch < shape_.depth ? 0 : batch + 1 - shape_.depth};
+    call[rank].order = {.timeline = 0, .after = trip < shape_.depth ? 0 : trip + 1 - shape_.depth};
     if (expert) call[rank].expected = expectedAtExpert(rank, tokens);
   }
   return call;
 }
 
-Call AfdLaunchBuilder::e2a(uint64_t batch, std::span<const uint64_t> tokens) const {
+Call AfdLaunchBuilder::e2a(uint64_t trip, std::span<const uint64_t> tokens) const {
   Call call(shape_.ranks);
   ops::Table table;
-  ops::writeAfdTable(table, layout_, batch, 0, {});
+  ops::writeAfdTable(table, layout_, trip, 0, {});
   const auto launch = [&](int rank, uint64_t rowsIn, uint64_t rowsOut) {
     launchWithTable(call[rank], e2aPlans_[rank], Signature(Collective::kE2a, 0, {}, {}, 0),
                     imaginary(kInputAddress, rowsIn * shape_.returnBytes),
                     imaginary(kOutputAddress, rowsOut * shape_.returnBytes), table);
-    call[rank].order = {.timeline = 1, .after = batch + 1, .answers = true};
+    call[rank].order = {.timeline = 1, .after = trip + 1, .answers = true};
   };
   for (int expert = 0; expert < shape_.expertRanks; ++expert) {
     const std::vector<Batch> batches = batchesOf(expert, tokens);

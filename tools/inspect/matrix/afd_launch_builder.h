@@ -23,8 +23,8 @@ class AfdLaunchBuilder {
   const SystemModel& system() const { return system_; }
 
   // `tokens` has every rank's batch in that round trip, and 0 for the expert ranks.
-  Call a2e(uint64_t batch, std::span<const uint64_t> tokens) const;
-  Call e2a(uint64_t batch, std::span<const uint64_t> tokens) const;
+  Call a2e(uint64_t trip, std::span<const uint64_t> tokens) const;
+  Call e2a(uint64_t trip, std::span<const uint64_t> tokens) const;
 
  private:
   // Where one attention rank's rows lie in its expert rank's buffers.

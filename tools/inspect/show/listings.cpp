@@ -12,11 +12,11 @@ namespace {
 // Names the Plan's registers, and the task executor's registers, which are numbered after them.
 std::string registerName(plan::Register reg) {
   constexpr auto kArgumentNames = std::to_array<std::string_view>(
-      {"0", "bytes", "stride", "total", "input", "output", "table", "inputPlace", "outputPlace"});
+      {"0", "bytes", "stride", "total", "input", "output", "table", "inputOffset", "outputOffset"});
   static_assert(kArgumentNames.size() == plan::kArguments);
   if (reg < plan::kArguments) return std::string(kArgumentNames[reg]);
   if (reg < device::kHalfRegister) return fmt::format("r{}", reg);
-  if (reg == device::kHalfRegister) return "side";
+  if (reg == device::kHalfRegister) return "half";
   if (reg <= device::stageRegister(1)) return reg == device::stageRegister(0) ? "even" : "odd";
   const int buffer = reg - device::peerBufferRegister(0, 0);
   return fmt::format("{}@{}", buffer % 2 == 0 ? "input" : "output", buffer / 2);
@@ -65,7 +65,7 @@ std::string moving(const auto& to, const auto& from, const auto& bytes, bool str
                      streamed ? ", streamed" : "");
 }
 
-std::string expecting(int peer, const auto& sent, const auto& expected) {
+std::string comparing(int peer, const auto& sent, const auto& expected) {
   return fmt::format("{} == {} from rank {}", text(sent), text(expected), peer);
 }
 
@@ -76,7 +76,7 @@ std::string operandsOf(const plan::Load& s) {
 std::string operandsOf(const plan::Store& s) { return text(s.to) + " = " + text(s.value); }
 std::string operandsOf(const plan::Copy& s) { return moving(s.to, s.from, s.bytes, s.streamed); }
 std::string operandsOf(const plan::Quantise& s) { return moving(s.to, s.from, s.bytes); }
-std::string operandsOf(const plan::CheckCount& s) { return expecting(s.peer, s.sent, s.expected); }
+std::string operandsOf(const plan::CheckCount& s) { return comparing(s.peer, s.sent, s.expected); }
 std::string operandsOf(const plan::Post& s) { return text(s.pairFlag) + " = " + text(s.count); }
 
 std::string operandsOf(const plan::Reduce& s) {
@@ -106,7 +106,7 @@ template <class Step>
 requires std::is_empty_v<Step> std::string operandsOf(const Step& /*step*/) { return {}; }
 
 std::string row(std::string_view name, const std::string& operands) {
-  return operands.empty() ? std::string(name) : fmt::format("{:9}{}", name, operands);
+  return operands.empty() ? std::string(name) : fmt::format("{:14}{}", name, operands);
 }
 
 }  // namespace
@@ -150,12 +150,12 @@ std::string describeTask(const device::Task& task, const device::TaskList& list)
       return row("await",
                  fmt::format("{} >= {} from rank {}", text(task.a), text(task.b), text(task.c)));
     case kQuantise: return row("quantise", moving(task.a, task.b, task.c));
-    case kWeightedSum: return row("blend", moving(task.a, task.b, task.c));
+    case kWeightedSum: return row("weightedSum", moving(task.a, task.b, task.c));
     case kLocate: return row("locate", result);
     case kLoad: return row("load", fmt::format("{} = [{}]", result, text(task.a)));
     case kStore: return row("store", fmt::format("[{}] = {}", text(task.a), text(task.b)));
     case kCompute: return row("compute", computing(task.result, task.a, task.alu, task.b));
-    case kCheckCount: return row("expect", expecting(task.peer, task.a, task.b));
+    case kCheckCount: return row("checkCount", comparing(task.peer, task.a, task.b));
     case kBranch:
       return row("branch",
                  fmt::format("to {} if {} >= {}", task.first, text(task.a), text(task.b)));

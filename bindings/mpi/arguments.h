@@ -42,7 +42,7 @@ struct Buffer {
   MPI_Datatype type;
 };
 
-// One side of an Alltoallv.
+// The send or the receive arguments of an Alltoallv.
 struct Buffers {
   const void* start;
   Integers counts, displacements;

@@ -21,9 +21,10 @@ class Arrivals {
   // Collective.
   Arrivals(MPI_Comm comm, int rank, int ranks);
 
-  // Every rank asks once for each such call, with the number of bytes that it moves there. After a
-  // yes, it may ask again only once it knows that every peer has had that answer too. A rank may
-  // stop asking for good, and its peers then get no. So do all if one is not `willing`.
+  // Every rank calls this once for each such collective, with the number of bytes that it moves.
+  // After getting true, a rank may call again only once it knows that every peer has got true too.
+  // A rank may stop calling for good, and its peers then get false. All ranks get false if one is
+  // not `willing`.
   bool allArrive(size_t bytes, bool willing);
 
   // After a failed call, a peer may still be looking at the counter.

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string>
 
-#include "ballot.h"
+#include "agreement.h"
 #include "gpu_support.h"
 #include "report.h"
 #include "settings.h"
@@ -12,13 +12,15 @@
 namespace hcomm::mpi {
 namespace {
 
-// The ranks have just met in MPI, so one that stays away this long has failed on its own.
+// The ranks have just finished an MPI collective together, so one that takes longer than this to
+// join has failed on its own.
 constexpr double kSecondsToJoin = 10;
 
-// Such a rank would do the same at every new communicator. It orders nothing, so is relaxed.
-std::atomic<bool> waitedInVain = false;
+// Set after such a timeout, because that rank would cause one at every new communicator. It orders
+// nothing, so it is relaxed.
+std::atomic<bool> joinTimedOut = false;
 
-// Says why, if this process must stay with MPI.
+// Prints the reason if this process must leave its calls to MPI.
 bool settingsAllowHcomm() {
   if (!timeoutSeconds()) {
     warnOfFallback("HCOMM_TIMEOUT must be a number of seconds, or 0 for no limit");
@@ -40,7 +42,7 @@ std::unique_ptr<ShadowComm> join(MPI_Comm comm, const hcommUniqueId& id, int ran
   const Progress progress;
   const hcommResult_t result = hcommCommInitRankConfig(&handle, ranks, id, rank, &config);
   if (result != hcommSuccess) {
-    if (result == hcommTimeout) waitedInVain.store(true, std::memory_order_relaxed);
+    if (result == hcommTimeout) joinTimedOut.store(true, std::memory_order_relaxed);
     warnOfFallback(hcommGetLastError(nullptr));
     return nullptr;
   }
@@ -52,10 +54,10 @@ std::unique_ptr<ShadowComm> join(MPI_Comm comm, const hcommUniqueId& id, int ran
 
 std::unique_ptr<ShadowComm> createShadowComm(MPI_Comm comm, int rank, int ranks, bool willing) {
   hcommUniqueId own{};
-  willing = willing && settingsAllowHcomm() && !waitedInVain.load(std::memory_order_relaxed) &&
+  willing = willing && settingsAllowHcomm() && !joinTimedOut.load(std::memory_order_relaxed) &&
             (rank != 0 || hcommGetUniqueId(&own) == hcommSuccess);
   const std::optional<hcommUniqueId> id =
-      agreeToMeet(comm, rank, willing ? whereabouts() : std::nullopt, own);
+      broadcastIfKeysMatch(comm, rank, willing ? hostKey() : std::nullopt, own);
   if (!id) return nullptr;
   std::unique_ptr<ShadowComm> shadow = join(comm, *id, rank, ranks, timeoutSeconds().value_or(0));
   bool joined = shadow != nullptr;

@@ -1,4 +1,4 @@
-// How the ranks of an MPI communicator agree to have an hcomm one, or all to do without.
+// Creates the hcomm communicator that shadows an MPI communicator.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace hcomm::mpi {
 
-// Collective. Gives every rank a ShadowComm, or none of them, as when one isn't `willing`.
+// Collective. Returns null on every rank if any rank is not `willing`, or fails to join.
 std::unique_ptr<ShadowComm> createShadowComm(MPI_Comm comm, int rank, int ranks, bool willing);
 
 }  // namespace hcomm::mpi

@@ -11,11 +11,11 @@ namespace hcomm::mpi {
 namespace {
 
 // Owns the states. It is never destroyed, because programs call MPI from atexit too.
-class Keeper {
+class StateRegistry {
  public:
-  static Keeper& instance() {
-    static Keeper& keeper = *new Keeper;
-    return keeper;
+  static StateRegistry& instance() {
+    static StateRegistry& registry = *new StateRegistry;
+    return registry;
   }
 
   CommState* create(MPI_Comm comm) {
@@ -46,11 +46,11 @@ class Keeper {
   std::unordered_map<const CommState*, std::unique_ptr<CommState>> states_;
 };
 
-// MPI_COMM_WORLD's answer is no attribute, which spares the commonest calls a search. The program
-// orders its collectives on a communicator, and with them the uses of this.
+// MPI_COMM_WORLD's state is kept here instead of in an attribute, so the commonest calls need no
+// lookup. It needs no lock, because the program must order its collectives on a communicator.
 constinit std::optional<CommState*> worldState;
 
-constinit thread_local const FreeGuard* innermostParting = nullptr;
+constinit thread_local const FreeGuard* innermostGuard = nullptr;
 
 // The attribute is the state, or null for a communicator that can have no ShadowComm. A duplicate
 // doesn't inherit it, because threads may use the two at once.
@@ -58,7 +58,7 @@ constinit Keyval stateKey([](int* key) {
   const auto destroy = [](MPI_Comm, int, void* attribute, void*) {
     const auto* const state = static_cast<CommState*>(attribute);
     if (state != nullptr && state->hasShadow()) countCommunicator(Event::kFreed);
-    Keeper::instance().destroy(state);
+    StateRegistry::instance().destroy(state);
     return MPI_SUCCESS;
   };
   return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, destroy, key, nullptr);
@@ -79,7 +79,7 @@ std::optional<CommState*> lookUp(MPI_Comm comm) {
 
 CommState* stateOf(MPI_Comm comm) {
   if (const std::optional<CommState*> known = lookUp(comm)) return *known;
-  CommState* const state = Keeper::instance().create(comm);
+  CommState* const state = StateRegistry::instance().create(comm);
   if (comm == MPI_COMM_WORLD) {
     worldState = state;
   } else {
@@ -96,24 +96,24 @@ ShadowComm* shadowOf(MPI_Comm comm) {
 CommState* existingStateOf(MPI_Comm comm) { return lookUp(comm).value_or(nullptr); }
 
 void destroyWorldState() {
-  Keeper::instance().destroy(worldState.value_or(nullptr));
+  StateRegistry::instance().destroy(worldState.value_or(nullptr));
   worldState = nullptr;
 }
 
 void destroyAllStates() {
-  Keeper::instance().destroyAll();
+  StateRegistry::instance().destroyAll();
   stateKey.forget();
 }
 
 FreeGuard::FreeGuard(const MPI_Comm* comm)
-    : comm_(comm == nullptr ? MPI_COMM_NULL : *comm), outer_(innermostParting) {
-  innermostParting = this;
+    : comm_(comm == nullptr ? MPI_COMM_NULL : *comm), outer_(innermostGuard) {
+  innermostGuard = this;
 }
 
-FreeGuard::~FreeGuard() { innermostParting = outer_; }
+FreeGuard::~FreeGuard() { innermostGuard = outer_; }
 
 bool FreeGuard::includes(MPI_Comm comm) {
-  const FreeGuard* each = innermostParting;
+  const FreeGuard* each = innermostGuard;
   while (each != nullptr && each->comm_ != comm) each = each->outer_;
   return each != nullptr;
 }

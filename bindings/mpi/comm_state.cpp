@@ -8,7 +8,8 @@
 namespace hcomm::mpi {
 namespace {
 
-// Each holds a descriptor and megabytes, and MPI lets a program have thousands of communicators.
+// Each ShadowComm holds a descriptor and megabytes of memory, and MPI lets a program have thousands
+// of communicators.
 constexpr int kMostShadows = 64;
 
 constinit std::atomic<int> liveShadows = 0;  // Relaxed: it orders nothing.

@@ -10,7 +10,7 @@ namespace hcomm::mpi {
 
 class CommState {
  public:
-  // Collective, but cheap: the ShadowComm comes with the first call that can use it.
+  // Collective, but cheap: the ShadowComm is created by the first call that can use it.
   CommState(MPI_Comm comm, int rank, int ranks)
       : comm_(comm), rank_(rank), ranks_(ranks), arrivals_(comm, rank, ranks) {}
   CommState(const CommState&) = delete;

@@ -9,8 +9,9 @@
 namespace hcomm::mpi {
 namespace {
 
-struct Envelope {
-  explicit Envelope(MPI_Datatype type) {
+// What MPI_Type_get_envelope reports.
+struct TypeEnvelope {
+  explicit TypeEnvelope(MPI_Datatype type) {
 #if MPI_VERSION >= 4
     require(PMPI_Type_get_envelope_c(type, &integers, &addresses, &largeCounts, &types, &combiner));
 #else
@@ -33,9 +34,9 @@ struct Envelope {
 };
 
 // The arguments that a derived type was made from.
-class Recipe {
+class TypeContents {
  public:
-  Recipe(MPI_Datatype type, const Envelope& envelope)
+  TypeContents(MPI_Datatype type, const TypeEnvelope& envelope)
       : combiner_(envelope.combiner),
         integers_(envelope.integers),
         addresses_(envelope.addresses),
@@ -43,11 +44,11 @@ class Recipe {
     require(PMPI_Type_get_contents(type, integers_.size(), addresses_.size(), types_.size(),
                                    integers_.data(), addresses_.data(), types_.data()));
   }
-  Recipe(const Recipe&) = delete;
-  Recipe& operator=(const Recipe&) = delete;
-  ~Recipe() {
+  TypeContents(const TypeContents&) = delete;
+  TypeContents& operator=(const TypeContents&) = delete;
+  ~TypeContents() {
     for (MPI_Datatype& type : types_) {
-      if (!Envelope(type).isPredefined()) PMPI_Type_free(&type);
+      if (!TypeEnvelope(type).isPredefined()) PMPI_Type_free(&type);
     }
   }
 
@@ -118,7 +119,7 @@ constinit Keyval orderKey([](int* key) {
 // For a type that spans just as many bytes as it holds, which may yet be in another order. The
 // answer is kept on the type, and so goes when its handle does.
 bool isOrdered(MPI_Datatype type) {
-  const Envelope envelope(type);
+  const TypeEnvelope envelope(type);
   if (envelope.isPredefined()) return true;
   if (envelope.largeCounts != 0) return false;
 
@@ -127,7 +128,7 @@ bool isOrdered(MPI_Datatype type) {
   int found = 0;
   require(PMPI_Type_get_attr(type, key, &answer, &found));
   if (found == 0) {
-    answer = reinterpret_cast<void*>(uintptr_t{Recipe(type, envelope).isOrdered()});
+    answer = reinterpret_cast<void*>(uintptr_t{TypeContents(type, envelope).isOrdered()});
     require(PMPI_Type_set_attr(type, key, answer));
   }
   return answer != nullptr;

@@ -1,4 +1,4 @@
-// Keeps MPI from being started while the layer cleans up after its last end.
+// Keeps MPI from being restarted while the layer is cleaning up after MPI has shut down.
 #pragma once
 
 #include <mutex>

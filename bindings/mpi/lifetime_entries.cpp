@@ -29,7 +29,7 @@ class Lifetime {
 
   std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
-  // The ShadowComms outlast MPI's own part, whose callbacks may call collectives.
+  // ShadowComms are destroyed after MPI's own call, whose callbacks may still call collectives.
   int finalize(int (*call)()) {
     const std::lock_guard guard(mutex_);
     if (worldIsRunning()) PMPI_Comm_rank(MPI_COMM_WORLD, &rank_.emplace());

@@ -30,13 +30,13 @@ class Owned {
 using OwnedType = Owned<MPI_Datatype, PMPI_Type_free>;
 using OwnedGroup = Owned<MPI_Group, PMPI_Group_free>;
 
-struct Side {
+struct TypedBuffer {
   void* start;
   int count;
   MPI_Datatype type;
 };
 
-// Calls `use` with a Side that stands for any number of elements, as one element.
+// Calls `use` with a TypedBuffer that describes any number of elements as one element.
 void asOne(const Elements& all, auto use) {
   constexpr int kPerBlock = 1 << 30;
   const int64_t blocks = all.count / kPerBlock;
@@ -45,7 +45,7 @@ void asOne(const Elements& all, auto use) {
   const MPI_Aint offsets[] = {0, blocks * kPerBlock * all.layout.extent};
   const MPI_Datatype types[] = {block.get(), all.layout.type};
   OwnedType whole(PMPI_Type_create_struct, 2, counts, offsets, types);
-  use(Side{reinterpret_cast<void*>(all.address), 1, whole.committed()});
+  use(TypedBuffer{reinterpret_cast<void*>(all.address), 1, whole.committed()});
 }
 
 // MPI_Pack counts bytes in an int. A message to oneself has no such limit, but it needs a
@@ -56,8 +56,8 @@ void copyByMessage(const Elements& from, const Elements& to, MPI_Comm comm) {
   const OwnedGroup everyone(PMPI_Comm_group, comm);
   const OwnedGroup self(PMPI_Group_incl, everyone.get(), 1, &rank);
   const Owned<MPI_Comm, PMPI_Comm_free> alone(PMPI_Comm_create_group, comm, self.get(), 0);
-  asOne(from, [&](Side sent) {
-    asOne(to, [&](Side received) {
+  asOne(from, [&](TypedBuffer sent) {
+    asOne(to, [&](TypedBuffer received) {
       require(PMPI_Sendrecv(sent.start, 1, sent.type, 0, 0, received.start, 1, received.type, 0, 0,
                             alone.get(), MPI_STATUS_IGNORE));
     });
@@ -70,8 +70,8 @@ Elements packedAt(const std::byte* start, size_t bytes) {
 
 // Calls MPI_Pack or MPI_Unpack through `convert`, which returns how many bytes that came to.
 void convertWith(const Elements& all, auto convert) {
-  const auto run = [&](Side side) {
-    if (static_cast<size_t>(convert(side)) != all.bytes()) {
+  const auto run = [&](TypedBuffer buffer) {
+    if (static_cast<size_t>(convert(buffer)) != all.bytes()) {
       throw std::runtime_error("this MPI packs more than a datatype's own bytes");
     }
   };
@@ -93,9 +93,9 @@ void pack(const Elements& from, std::byte* to, MPI_Comm comm) {
   } else if (bytes > INT_MAX) {
     copyByMessage(from, packedAt(to, bytes), comm);
   } else {
-    convertWith(from, [&](Side side) {
+    convertWith(from, [&](TypedBuffer buffer) {
       int done = 0;
-      require(PMPI_Pack(side.start, side.count, side.type, to, bytes, &done, comm));
+      require(PMPI_Pack(buffer.start, buffer.count, buffer.type, to, bytes, &done, comm));
       return done;
     });
   }
@@ -109,9 +109,9 @@ void unpack(const std::byte* from, const Elements& to, MPI_Comm comm) {
   } else if (bytes > INT_MAX) {
     copyByMessage(packedAt(from, bytes), to, comm);
   } else {
-    convertWith(to, [&](Side side) {
+    convertWith(to, [&](TypedBuffer buffer) {
       int done = 0;
-      require(PMPI_Unpack(from, bytes, &done, side.start, side.count, side.type, comm));
+      require(PMPI_Unpack(from, bytes, &done, buffer.start, buffer.count, buffer.type, comm));
       return done;
     });
   }

@@ -1,4 +1,4 @@
-// The hcomm communicator that stands beside one of MPI's, and how a call runs on it.
+// A shadow communicator: the hcomm communicator that runs an MPI communicator's collectives.
 #pragma once
 
 #include <hcomm/hcomm.h>
@@ -13,8 +13,7 @@
 
 namespace hcomm::mpi {
 
-// MPI lets only one thread at a time into a communicator's collectives, so a ShadowComm needs no
-// lock.
+// It needs no lock, because MPI allows only one thread at a time in a communicator's collectives.
 class ShadowComm {
  public:
   // It takes over `handle`.
@@ -29,7 +28,8 @@ class ShadowComm {
   bool hasFailed() const { return handle_ == nullptr; }
 
   // Returns MPI's code for the call. The peers are in hcomm by now, so there is no way back to MPI.
-  // hcomm refuses overlapping and misaligned buffers before they can tell, and then gets copies.
+  // hcomm refuses overlapping and misaligned buffers without involving the peers, so such a call is
+  // tried again with copies of the buffers.
   template <std::invocable<Staging&, hcommComm_t> Call>
   int run(Call call) noexcept {
     if (handle_ == nullptr) return raise();

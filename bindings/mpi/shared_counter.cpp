@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "ballot.h"
+#include "agreement.h"
 
 namespace hcomm::mpi {
 namespace {
@@ -69,16 +69,16 @@ class Lender {
 }  // namespace
 
 std::unique_ptr<SharedCounter> SharedCounter::agreeOn(MPI_Comm comm, int rank) {
-  static const std::optional<uint64_t> host = whereabouts();
+  static const std::optional<uint64_t> host = hostKey();
   std::optional<Loan> own;
-  std::optional<uint64_t> place;
+  std::optional<uint64_t> key;
   if (rank != 0) {
-    place = ipcNamespace();
+    key = ipcNamespace();
   } else if ((own = Lender::instance().lend())) {
-    place = own->ipcNamespace;
+    key = own->ipcNamespace;
   }
-  place = place && host ? std::optional(*place ^ *host) : std::nullopt;
-  const std::optional<Loan> loan = agreeToMeet(comm, rank, place, own.value_or(Loan{}));
+  key = key && host ? std::optional(*key ^ *host) : std::nullopt;
+  const std::optional<Loan> loan = broadcastIfKeysMatch(comm, rank, key, own.value_or(Loan{}));
   if (loan) return std::make_unique<SharedCounter>(*loan, rank == 0);
   if (own) Lender::instance().takeBack(*own);
   return nullptr;

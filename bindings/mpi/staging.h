@@ -1,6 +1,6 @@
 // Gives hcomm a call's buffers as plain bytes: the program's own where they are dense, and
-// otherwise copies. That is each rank's own affair, so ranks with different datatypes still make
-// one call.
+// otherwise copies. Each rank decides this alone, so ranks with different datatypes still make the
+// same hcomm call.
 #pragma once
 
 #include <cstddef>

@@ -4,9 +4,9 @@ Group names repeat, after destroy_process_group and after torchrun restarts a jo
 a fixed name may be left from before, in whatever state a killed rank left it. Hence a handshake:
 
     a member    sets hello/RANK to a fresh word
-    rank 0      sets WORD to a fresh word of its own, MEETING, for each word that it finds there
-    the member  sets MEETING/RANK to its host
-    rank 0      sets MEETING to the id once all have, or to why there is none
+    rank 0      sets WORD to a fresh word of its own, SESSION, for each word that it finds there
+    the member  sets SESSION/RANK to its host
+    rank 0      sets SESSION to the id once all have, or to why there is none
 
 A stale hello only gets an answer that nobody reads.
 """
@@ -28,20 +28,20 @@ _ID, _REFUSAL = b"+", b"-"
 
 def agree_on_id(store: Store, rank: int, size: int, timeout: timedelta, label: str) -> bytes:
     """Returns the same fresh id on every rank, or raises DistBackendError."""
-    verdict = _lead(store, size, timeout) if rank == 0 else _follow(store, rank, timeout)
-    if verdict.startswith(_REFUSAL):
-        raise dist.DistBackendError(f"{label}: {verdict[1:].decode()}")
-    return verdict[1:]
+    outcome = _lead(store, size, timeout) if rank == 0 else _follow(store, rank, timeout)
+    if outcome.startswith(_REFUSAL):
+        raise dist.DistBackendError(f"{label}: {outcome[1:].decode()}")
+    return outcome[1:]
 
 
 def _host() -> str:
     """Equal for processes that can reach each other's abstract sockets, then a name for people."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        place = f"{boot}/{os.readlink('/proc/self/ns/net')}"
+        key = f"{boot}/{os.readlink('/proc/self/ns/net')}"
     except OSError:
-        place = socket.gethostname()
-    return f"{place} {socket.gethostname()}"
+        key = socket.gethostname()
+    return f"{key} {socket.gethostname()}"
 
 
 def _follow(store: Store, rank: int, timeout: timedelta) -> bytes:
@@ -51,33 +51,33 @@ def _follow(store: Store, rank: int, timeout: timedelta) -> bytes:
         store.wait([word], timeout)
     except RuntimeError as error:
         return _REFUSAL + f"rank 0 did not come to make the group: {error}".encode()
-    meeting = store.get(word).decode()
-    store.set(f"{meeting}/{rank}", _host())
+    session = store.get(word).decode()
+    store.set(f"{session}/{rank}", _host())
     # Rank 0 began earlier, so it has time to say who is missing. Zero is no limit.
-    store.wait([meeting], timeout + timedelta(seconds=1) if timeout else timeout)
-    return store.get(meeting)
+    store.wait([session], timeout + timedelta(seconds=1) if timeout else timeout)
+    return store.get(session)
 
 
 def _lead(store: Store, size: int, timeout: timedelta) -> bytes:
-    meeting = secrets.token_hex(16)
-    verdict = _judge(_await_hosts(store, meeting, size, timeout), size, timeout)
-    store.set(meeting, verdict)  # type: ignore[arg-type]  # It takes bytes too.
-    return verdict
+    session = secrets.token_hex(16)
+    outcome = _judge(_await_hosts(store, session, size, timeout), size, timeout)
+    store.set(session, outcome)  # type: ignore[arg-type]  # It takes bytes too.
+    return outcome
 
 
-def _await_hosts(store: Store, meeting: str, size: int, timeout: timedelta) -> dict[int, str]:
+def _await_hosts(store: Store, session: str, size: int, timeout: timedelta) -> dict[int, str]:
     hosts = {0: _host()}
     answered = set()
     start = time.monotonic()
     while True:
         for rank in set(range(size)) - hosts.keys():
-            if store.check([f"{meeting}/{rank}"]):
-                hosts[rank] = store.get(f"{meeting}/{rank}").decode()
+            if store.check([f"{session}/{rank}"]):
+                hosts[rank] = store.get(f"{session}/{rank}").decode()
             elif store.check([f"hello/{rank}"]):
                 word = store.get(f"hello/{rank}").decode()
                 if word not in answered:
                     answered.add(word)
-                    store.set(word, meeting)
+                    store.set(word, session)
         waited = time.monotonic() - start
         if len(hosts) == size or 0 < timeout.total_seconds() <= waited:
             return hosts

@@ -37,7 +37,7 @@ void runInline(Communicator& communicator, const Call& call, Buffers& buffers, I
 
 // A call on a stream. It *ends* in a callback of that stream, on whichever thread is driving it,
 // where little is allowed. It is then *settled*: its error is fetched, its memory is let go and
-// its future is completed. A thread that is waiting for it does that, or else the notifier.
+// its future is completed. A thread that is waiting for it does that, or else a completion thread.
 class QueuedCall final : public c10d::Work {
  public:
   // Throws if hcomm refuses the arguments. Any other error is the call's result. `source` is where

@@ -9,33 +9,33 @@
 namespace hcomm::pytorch {
 namespace {
 
-constexpr auto kPatience = std::chrono::milliseconds(1);
+constexpr auto kMaxStartDelay = std::chrono::milliseconds(1);
 constexpr int kMostIdleThreads = 2;
 
 // Never freed, because its threads are never joined. The store's release publishes the object.
-std::atomic<CompletionThreads*> currentNotifier = nullptr;
+std::atomic<CompletionThreads*> currentInstance = nullptr;
 thread_local bool closedHere = false;
 
 }  // namespace
 
 CompletionThreads& CompletionThreads::instance() {
-  if (CompletionThreads* existing = currentNotifier.load(std::memory_order_acquire))
+  if (CompletionThreads* existing = currentInstance.load(std::memory_order_acquire))
     return *existing;
   static std::mutex starting;
   [[maybe_unused]] static const int registered =
       pthread_atfork([] { starting.lock(); }, [] { starting.unlock(); },
                      [] {
-                       currentNotifier = nullptr;
+                       currentInstance = nullptr;
                        closedHere = false;
                        starting.unlock();
                      });
   const std::lock_guard guard(starting);
-  if (currentNotifier == nullptr) currentNotifier = new CompletionThreads;
-  return *currentNotifier;
+  if (currentInstance == nullptr) currentInstance = new CompletionThreads;
+  return *currentInstance;
 }
 
 bool CompletionThreads::tryClose(std::chrono::milliseconds limit) {
-  CompletionThreads* const self = currentNotifier;
+  CompletionThreads* const self = currentInstance;
   if (self == nullptr) return closedHere = true;
   std::unique_lock lock(self->mutex_);
   const auto isDone = [&] {
@@ -62,7 +62,7 @@ void CompletionThreads::startThread() {
 void CompletionThreads::awaitTurn(std::unique_lock<std::mutex>& lock) {
   for (;;) {
     posted_.wait(lock, [&] { return !tasks_.empty() && !closed_; });
-    const Clock::time_point overdue = latestStart_ + kPatience;
+    const Clock::time_point overdue = latestStart_ + kMaxStartDelay;
     if (running_ == 0 || Clock::now() >= overdue) return;
     posted_.wait_until(lock, overdue);
   }

@@ -90,7 +90,7 @@ std::vector<std::shared_ptr<const Request>> Requests::outstanding() {
   return requests;
 }
 
-// A failure belongs to the call that had it, and has stuck to the communicator besides.
+// Errors are ignored here: the failed call reports its own, and it has failed the communicator too.
 void Requests::awaitCollectives() {
   if (queuedCollectives_.load(std::memory_order_acquire) == 0) return;
   for (const auto& request : outstanding()) {

@@ -28,12 +28,12 @@ struct Request {
   bool endsWithin(std::chrono::milliseconds limit) const;
 };
 
-// Any thread may call any of it. It must outlive its tickets.
+// A communicator's outstanding requests. It is thread-safe, and must outlive them.
 class Requests {
  public:
   ~Requests();
 
-  // The ticket is outstanding until its last owner lets go, which must be after its event.
+  // The request is outstanding until its last owner drops it, which must be after its event.
   std::shared_ptr<const Request> take(RequestKind kind);
 
   // In the order taken.

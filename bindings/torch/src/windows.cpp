@@ -9,8 +9,8 @@
 namespace hcomm::pytorch {
 namespace {
 
-// Collective. A refusal doesn't stick to the communicator, so the others must be told, or they
-// would wait for this rank to register.
+// Collective. A failed allocation doesn't fail the communicator, so the other ranks must be told,
+// or they would wait for this rank to register.
 std::shared_ptr<void> allocateOnAll(Communicator& communicator, size_t bytes) {
   void* start = nullptr;
   const hcommResult_t result = hcommMemAlloc(&start, bytes);

@@ -12,8 +12,8 @@ namespace hcomm::pytorch {
 class Communicator;
 
 // Each rank frees its memory when it likes, but a window must stay mapped here while any peer may
-// still offer a buffer in it. So windows go at a later allocation, once the ranks have found that
-// all are done with them, or else with the communicator.
+// still pass a buffer in it to a call. So windows are deregistered at a later allocation, once the
+// ranks have found that all are done with them, or else with the communicator.
 class Windows {
  public:
   // Collective. The memory is zeroed, and may outlive the communicator.

@@ -1,4 +1,4 @@
-#include "ballot.h"
+#include "agreement.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,9 +9,9 @@
 
 namespace hcomm::mpi {
 
-// MPI's idea of a host knows nothing of namespaces and users. The name tells apart machines that
-// were cloned while running.
-std::optional<uint64_t> whereabouts() {
+// MPI's own notion of a host ignores namespaces and users. The host name is included to tell apart
+// machines that were cloned while running, which have the same boot id.
+std::optional<uint64_t> hostKey() {
   std::string boot;
   struct stat network {};
   char name[256] = "";

@@ -31,9 +31,9 @@ TEST_P(Deaths, AreNamedWithinASecondToAllWhoWaitEvenIndirectly) {
                            : sum(self, 100000, self.rank == 2 ? hcommStream_t{stream} : nullptr),
                        hcommRemoteError, "rank 1 died");
           EXPECT_LT(watch.elapsed(), 1030ms);
-          hcommResult_t stuck = hcommSuccess;
-          ASSERT_OK(hcommCommGetAsyncError(self.comm, &stuck));
-          EXPECT_EQ(stuck, hcommRemoteError);
+          hcommResult_t asyncError = hcommSuccess;
+          ASSERT_OK(hcommCommGetAsyncError(self.comm, &asyncError));
+          EXPECT_EQ(asyncError, hcommRemoteError);
           EXPECT_FAILS(hcommBarrier(self.comm, nullptr), hcommRemoteError, "rank 1 died");
           EXPECT_THAT(hcommGetLastError(self.comm),
                       testing::HasSubstr("on rank " + std::to_string(self.rank)));
@@ -182,7 +182,7 @@ TEST(Death, IsNoticedWhileAnotherCommunicatorsStreamKeepsMoving) {
   });
 }
 
-TEST(Death, EndsEveryKindOfPairwiseWait) {
+TEST(Death, EndsEveryKindOfP2pWait) {
   for (const int kind : {0, 1, 2, 3}) {
     runRanks({.killed = {1}}, [&](Rank& self) {
       if (self.rank == 1) raise(SIGKILL);

@@ -1,4 +1,4 @@
-// Hosts that are small, locked down, crowded or noisy.
+// Hosts that are small, locked down, oversubscribed or noisy.
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -144,10 +144,10 @@ TEST_P(Hosts, RunTwoJobsOfTwoCommunicatorsEachWithoutDisturbance) {
   runProcesses({}, [](int job) {
     const hcommUniqueId id = newId();
     runRanks({.engine = GetParam()}, [&](Rank& self) {
-      Rank twin{1 - self.rank, 2, nullptr};
-      ASSERT_OK(join(twin, id, {.engine = GetParam()}));
+      Rank second{1 - self.rank, 2, nullptr};
+      ASSERT_OK(join(second, id, {.engine = GetParam()}));
       for (uint64_t call = 0; call < 40; ++call) {
-        ASSERT_TRUE(passes(call % 3 == 0 ? self : twin,
+        ASSERT_TRUE(passes(call % 3 == 0 ? self : second,
                            {.count = 1 + call * call * 20, .seed = job * 100 + call}));
       }
     });

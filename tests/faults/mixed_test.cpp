@@ -114,7 +114,7 @@ class Mixer {
 };
 
 // Runs `rounds` communicators, and then more until `seconds` have passed.
-void mix(const Rank& world, uint64_t seed, int flags, uint64_t seconds) {
+void mix(const Rank& world, uint64_t seed, int rounds, uint64_t seconds) {
   constexpr int kCallsPerRound = 60;
   const Stopwatch watch;
   int round = 0;
@@ -122,7 +122,7 @@ void mix(const Rank& world, uint64_t seed, int flags, uint64_t seconds) {
     SCOPED_TRACE("with seed " + std::to_string(seed + round));
     Mixer mixer(world, seed + round);
     for (int call = 0; call < kCallsPerRound; ++call) ASSERT_TRUE(mixer.next());
-    more = ++round < flags || watch.elapsed() < std::chrono::seconds(seconds) ? 1 : 0;
+    more = ++round < rounds || watch.elapsed() < std::chrono::seconds(seconds) ? 1 : 0;
     ASSERT_OK(hcommBcast(&more, 1, hcommInt, 0, world.comm, nullptr));
   }
   if (seconds != 0 && world.rank == 0) {

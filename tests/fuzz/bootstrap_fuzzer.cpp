@@ -1,8 +1,8 @@
-// Whatever the other end of a meeting says, a rank gets a result or an Error, and neither hangs nor
-// crashes.
+// Whatever the other end of a bootstrap connection sends, a rank gets a result or an Error, and
+// neither hangs nor crashes.
 //
-// The input's first byte chooses whether the fuzzer plays a visitor or the hub, and whether a
-// visitor knows the secret. The rest is what it says before it hangs up.
+// The input's first byte chooses whether the fuzzer plays a connecting rank or the bootstrap root,
+// and whether a connecting rank knows the secret. The rest is what it sends before it closes.
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -38,12 +38,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size == 0) return 0;
   const bool playsRoot = (data[0] & 1) != 0;
   const bool knowsSecret = (data[0] & 2) != 0;
-  const BootstrapInfo bootstrapInfo{BootstrapId::random(), 0, 2};
-  const SocketAddress address(bootstrapInfo.bootstrapId.socketName());
+  const BootstrapInfo info{BootstrapId::random(), 0, 2};
+  const SocketAddress address(info.bootstrapId.socketName());
   std::string words(data + 1, data + size);
   if (!playsRoot && knowsSecret)
-    words.insert(0, reinterpret_cast<const char*>(&bootstrapInfo.bootstrapId.secret),
-                 sizeof bootstrapInfo.bootstrapId.secret);
+    words.insert(0, reinterpret_cast<const char*>(&info.bootstrapId.secret),
+                 sizeof info.bootstrapId.secret);
 
   const FileDescriptor own(socket(AF_UNIX, SOCK_STREAM, 0));
   if (playsRoot &&
@@ -62,7 +62,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   });
 
   try {
-    Bootstrap::run(bootstrapInfo, {.timeoutSeconds = 0.005}, [&](Bootstrap& bootstrap) {
+    Bootstrap::run(info, {.timeoutSeconds = 0.005}, [&](Bootstrap& bootstrap) {
       if (!playsRoot && !knowsSecret) std::abort();  // A stranger got in.
       bootstrap.allGather(uint32_t{7});
       bootstrap.broadcast(1, -1);

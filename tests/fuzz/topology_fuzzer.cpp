@@ -1,5 +1,5 @@
-// Any bytes are either a sound topology, or InvalidArgument with the file and a place, on one line
-// of printable text.
+// Any bytes are either a sound topology, or InvalidArgument with the file and a position, on one
+// line of printable text.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>

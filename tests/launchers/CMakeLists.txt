@@ -6,10 +6,10 @@ set_target_properties(hcomm-launcher-sum PROPERTIES
 
 # The MPI that the build uses, and any other that Debian has installed beside it.
 set(environment HCOMM_RUN=$<TARGET_FILE:hcomm-run>)
-foreach(flavour openmpi mpich)
-  string(TOUPPER ${flavour} name)
-  find_program(HCOMM_${name}_RUN mpirun.${flavour})
-  if(HCOMM_MPI_FLAVOUR STREQUAL flavour)
+foreach(vendor openmpi mpich)
+  string(TOUPPER ${vendor} name)
+  find_program(HCOMM_${name}_RUN mpirun.${vendor})
+  if(HCOMM_MPI_FLAVOUR STREQUAL vendor)
     list(JOIN HCOMM_MPIRUN " " command)
   elseif(HCOMM_${name}_RUN AND HCOMM_${name}_FLAGS)
     string(JOIN " " command ${HCOMM_${name}_RUN} ${HCOMM_${name}_FLAGS})

@@ -63,7 +63,7 @@ TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {
   EXPECT_LE(tuning.windowsMatterFrom(), shape.bytes);
 }
 
-TEST(Selection, ReadsEveryOfferedMessageFromItsWindow) {
+TEST(Selection, ReadsEveryRendezvousMessageFromItsWindow) {
   const Tuning tuning(machineOf(2));
   EXPECT_EQ(chooseForMessage(33 * kKiB, true, tuning, {}), Algorithm::kDirect);
   EXPECT_EQ(chooseForMessage(33 * kKiB, false, tuning, {}), Algorithm::kOneShot);

@@ -62,7 +62,7 @@ void Cluster::enter(int host) const {
   setenv("UCX_NET_DEVICES", kDevice, 1);
 }
 
-void Cluster::visit(int host, const std::function<void()>& body) const {
+void Cluster::runOnHost(int host, const std::function<void()>& body) const {
   within(hosts_[host], body);
 }
 

@@ -31,7 +31,7 @@ class Cluster {
   // Moves the calling process there for good, and holds hcomm and UCX to that host's device.
   void enter(int host) const;
   // Runs `body` with this thread on that host's network.
-  void visit(int host, const std::function<void()>& body) const;
+  void runOnHost(int host, const std::function<void()>& body) const;
 
   void unplug(int host) const;
 

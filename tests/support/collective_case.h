@@ -37,7 +37,7 @@ std::ostream& operator<<(std::ostream& out, const CollectiveCase& testCase);
 // Also checks that the input, and the bytes around and between the blocks, are untouched.
 testing::AssertionResult passes(const Rank& self, const CollectiveCase& testCase);
 
-// Enough for either buffer of the trial.
+// Enough for either buffer of the case.
 size_t arenaBytes(const CollectiveCase& testCase, int ranks);
 
 // Collective. The memory lasts as long as the process.

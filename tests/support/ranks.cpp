@@ -55,7 +55,7 @@ hcommUniqueId idFor(const Job& job) {
   if (job.cluster == nullptr) return newId();
   hcommUniqueId id{};
   setenv("HCOMM_SOCKET_IFNAME", Cluster::kDevice, 1);
-  job.cluster->visit(0, [&] { id = newId(); });
+  job.cluster->runOnHost(0, [&] { id = newId(); });
   unsetenv("HCOMM_SOCKET_IFNAME");
   return id;
 }

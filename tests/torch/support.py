@@ -23,7 +23,7 @@ import torch.distributed.tensor  # Or else each rank's first comparison would im
 
 SOURCE = Path(__file__).resolve().parents[2]
 FORK = multiprocessing.get_context("fork")
-PATIENCE = 60
+TIME_LIMIT = 60
 
 
 def run_ranks(size, body, killed=()):
@@ -40,7 +40,7 @@ def run_ranks(size, body, killed=()):
         ranks = [FORK.Process(target=main, args=(rank,)) for rank in range(size)]
         for process in ranks:
             process.start()
-        deadline = time.monotonic() + 2 * PATIENCE
+        deadline = time.monotonic() + 2 * TIME_LIMIT
         for process in ranks:
             process.join(max(0, deadline - time.monotonic()))
         codes = [process.exitcode for process in ranks]
@@ -50,7 +50,7 @@ def run_ranks(size, body, killed=()):
     assert codes == [-signal.SIGKILL if rank in killed else 0 for rank in range(size)]
 
 
-def init(rank, size, store, seconds=PATIENCE):
+def init(rank, size, store, seconds=TIME_LIMIT):
     timeout = timedelta(seconds=seconds)
     dist.init_process_group("hcomm", store=store, rank=rank, world_size=size, timeout=timeout)
 
@@ -88,7 +88,7 @@ class Signals:
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIME_LIMIT
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.001)
@@ -153,5 +153,5 @@ def torchrun(*arguments, python=sys.executable, **options):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launcher = [python, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    place = ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    return run(*launcher, *place, *arguments, preexec_fn=enter_private_network, **options)
+    address = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    return run(*launcher, *address, *arguments, preexec_fn=enter_private_network, **options)

@@ -37,9 +37,9 @@ Bytes widened(DataType type, const Bytes& element) {
 }
 
 // The memory of one Problem on one target.
-class CollectiveCase {
+class KernelRun {
  public:
-  CollectiveCase(const Problem& problem, const Layout& layout)
+  KernelRun(const Problem& problem, const Layout& layout)
       : problem_(problem),
         layout_(layout),
         count_(problem.inputs.front().size() / sizeOf(problem.type)) {
@@ -191,9 +191,9 @@ void expectFoldGives(const Problem& problem, const Bytes& expected, const Layout
                                   << " streamed), slack " << layout.slack << ", skew "
                                   << layout.skew);
   onEveryTarget([&] {
-    CollectiveCase testCase(problem, layout);
-    testCase.run();
-    testCase.expect(expected);
+    KernelRun kernelRun(problem, layout);
+    kernelRun.run();
+    kernelRun.expect(expected);
   });
 }
 

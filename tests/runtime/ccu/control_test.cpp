@@ -188,7 +188,7 @@ TEST(Resources, AllReturnWithTheirCommunicator) {
   });
 }
 
-TEST(CollectiveFlags, ThatFailLeaveThePoolsAndEarlierKernelsAsTheyWere) {
+TEST(RegistrationRounds, ThatFailLeaveThePoolsAndEarlierKernelsAsTheyWere) {
   runAlone([](Rank& self) {
     Words memory(1);
     const Granted granted(self, memory);

@@ -30,7 +30,7 @@ struct Scope {
 };
 
 // The same thing said twice.
-struct CallArgs {
+struct Statement {
   std::function<void(Scope&)> record;
   std::function<void(State&)> interpret;
 };
@@ -75,14 +75,14 @@ class Author {
  public:
   explicit Author(uint64_t seed) : random_(seed) {}
 
-  CallArgs block(int depth) {  // NOLINT(*-no-recursion)
-    std::vector<CallArgs> all(1 + below(depth == 0 ? 24 : 4));
-    for (CallArgs& each : all) each = statement(depth);
+  Statement block(int depth) {  // NOLINT(*-no-recursion)
+    std::vector<Statement> all(1 + below(depth == 0 ? 24 : 4));
+    for (Statement& each : all) each = statement(depth);
     return {[=](Scope& scope) {
-              for (const CallArgs& each : all) each.record(scope);
+              for (const Statement& each : all) each.record(scope);
             },
             [=](State& state) {
-              for (const CallArgs& each : all) each.interpret(state);
+              for (const Statement& each : all) each.interpret(state);
             }};
   }
 
@@ -106,7 +106,7 @@ class Author {
     return {index, random_() >> shift};
   }
 
-  CallArgs statement(int depth) {  // NOLINT(*-no-recursion)
+  Statement statement(int depth) {  // NOLINT(*-no-recursion)
     switch (below(depth < 3 ? 10 : 7)) {
       case 0:
       case 1:
@@ -121,14 +121,14 @@ class Author {
     }
   }
 
-  CallArgs arithmetic() {
+  Statement arithmetic() {
     const uint32_t result = below(kVariables), how = below(9);
     const Term a = term(), b = term();
     return {[=](Scope& s) { s.variables[result] = combine(how, a.in(s), b.in(s)); },
             [=](State& s) { s.variables[result] = combine(how, a.in(s), b.in(s)); }};
   }
 
-  CallArgs word() {
+  Statement word() {
     const uint32_t index = below(kVariables), offset = below(kMemoryBytes - 8);
     if (below(2) == 0) {
       return {[=](Scope& s) { Load(s.variables[index], s.at(offset)); },
@@ -139,11 +139,11 @@ class Author {
   }
 
   // From one half of memory to the other, of a length that depends on a variable.
-  CallArgs transfer() {
+  Statement transfer() {
     constexpr uint64_t kHalf = kMemoryBytes / 2;
-    const uint32_t index = below(kVariables), mask = 1 + below(0xffff), bufferHalf = below(2);
-    const uint64_t to = bufferHalf * kHalf + 4 * uint64_t{below(4096)};
-    const uint64_t from = (1 - bufferHalf) * kHalf + 4 * uint64_t{below(4096)};
+    const uint32_t index = below(kVariables), mask = 1 + below(0xffff), toHalf = below(2);
+    const uint64_t to = toHalf * kHalf + 4 * uint64_t{below(4096)};
+    const uint64_t from = (1 - toHalf) * kHalf + 4 * uint64_t{below(4096)};
     const bool adds = below(2) == 0;
     return {[=](Scope& s) {
               const Variable bytes = (s.variables[index] & 0x1ffc) + 4;
@@ -161,7 +161,7 @@ class Author {
 
   // Each of two loops has half of memory, and each copy a quarter of that. An iteration adds up
   // two tiles, and may overwrite what a later one reads.
-  CallArgs group() {
+  Statement group() {
     constexpr uint64_t kCopyBytes = kMemoryBytes / 8;
     const uint64_t copies = below(4), firstCloned = below(3), stride = 4 * uint64_t{below(128)};
     const uint64_t bytes = 4 + 4 * uint64_t{below(512)}, iterations = below(6);
@@ -173,16 +173,16 @@ class Author {
       std::vector<Loop> loops;
       for (uint32_t loop = 0; loop < 2; ++loop) {
         const uint64_t half = loop * kMemoryBytes / 2;
-        const std::array windowOffsets{s.at(half + offsets[0]), s.at(half + offsets[1]),
-                                       s.at(half + offsets[2])};
+        const std::array addresses{s.at(half + offsets[0]), s.at(half + offsets[1]),
+                                   s.at(half + offsets[2])};
         const std::vector pair{s.buffers[8 * loop], s.buffers[8 * loop + 1]};
         const Event done = s.events[loop];
         const Func body([&] {
-          LocalCopy(pair[0], windowOffsets[0], length, done, 1),
-              LocalCopy(pair[1], windowOffsets[1], length, done, 2);
+          LocalCopy(pair[0], addresses[0], length, done, 1),
+              LocalCopy(pair[1], addresses[1], length, done, 2);
           EventWait(done, 3);
           LocalReduce(pair, length, hcommUint32, hcommSum, done), EventWait(done);
-          LocalCopy(windowOffsets[2], pair[0], length, done), EventWait(done);
+          LocalCopy(addresses[2], pair[0], length, done), EventWait(done);
           if (counts) s.variables[0] += 1;
         });
         loops.push_back(packed ? Loop(Variable(iterations | stride << 13), body)
@@ -211,10 +211,10 @@ class Author {
     return {record, interpret};
   }
 
-  CallArgs branch(int depth) {  // NOLINT(*-no-recursion)
+  Statement branch(int depth) {  // NOLINT(*-no-recursion)
     const uint32_t how = below(6);
     const Term a = term(), b = term();
-    const CallArgs then = block(depth), otherwise = block(depth);
+    const Statement then = block(depth), otherwise = block(depth);
     const bool hasElse = below(2) == 0;
     return {[=](Scope& s) {
               CCU_IF(compare(how, a.in(s), b.in(s))) { then.record(s); }
@@ -227,9 +227,9 @@ class Author {
             }};
   }
 
-  CallArgs repeat(int depth) {  // NOLINT(*-no-recursion)
+  Statement repeat(int depth) {  // NOLINT(*-no-recursion)
     const uint32_t index = below(kVariables);
-    const CallArgs body = block(depth);
+    const Statement body = block(depth);
     const bool atLeastOnce = below(2) == 0;
     return {[=](Scope& s) {
               Variable times = s.variables[index] & 3, done(0);
@@ -247,8 +247,8 @@ class Author {
             }};
   }
 
-  CallArgs callTwice(int depth) {  // NOLINT(*-no-recursion)
-    const CallArgs body = block(depth), between = arithmetic();
+  Statement callTwice(int depth) {  // NOLINT(*-no-recursion)
+    const Statement body = block(depth), between = arithmetic();
     return {[=](Scope& s) {
               const Func func([&] { body.record(s); });
               CallFunc(func), between.record(s), CallFunc(func);
@@ -264,7 +264,7 @@ void checkPrograms(const Rank& self, uint64_t firstSeed, uint64_t count) {
   std::array<uint64_t, kVariables> results{};
   const Granted granted(self, memory), output(self, results);
   for (uint64_t seed = firstSeed; seed < firstSeed + count; ++seed) {
-    const CallArgs program = Author(seed).block(0);
+    const Statement program = Author(seed).block(0);
     State state;
     std::mt19937_64 random(~seed);
     for (std::byte& each : state.memory) each = static_cast<std::byte>(random());

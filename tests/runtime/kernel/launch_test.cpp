@@ -293,13 +293,13 @@ TEST(KernelPeers, BlocksThatNeverWaitStillEndAtADeath) {
   });
 }
 
-TEST(KernelPeers, ThatMeetUnequallyOftenAreReported) {
+TEST(KernelPeers, ThatEnterUnequalNumbersOfBarriersAreReported) {
   runRanks({}, [](Rank& self) {
     const Shared shared(self);
-    const auto meetAlone = [&] {
+    const auto barrierAlone = [&] {
       if (self.rank == 1) SyncRanks();
     };
-    EXPECT_FAILS(resultOf(shared.launch(2), meetAlone), hcommInvalidUsage,
+    EXPECT_FAILS(resultOf(shared.launch(2), barrierAlone), hcommInvalidUsage,
                  "rank 1 called SyncRanks after rank 0 had ended");
   });
 }

@@ -45,7 +45,7 @@ struct IntAfd {
   std::vector<uint8_t> mask = std::vector<uint8_t>(6, 9);
 };
 
-// One round trip of a random trial, with what each rank must get.
+// One round trip of a random test case, with what each rank must get.
 class Trip {
  public:
   Trip(const hcommAfdConfig_t& config, const Rank& self, uint64_t seed)

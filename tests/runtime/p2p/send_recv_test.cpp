@@ -62,10 +62,10 @@ TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
             8 * fragment + 1, direct - 1, direct, most}) {
         Values values = messageOf(count, 1);
         if (self.rank == 0) {
-          const std::span place(inWindow ? reinterpret_cast<int*>(window.data()) : values.data(),
-                                count);
-          if (inWindow) std::ranges::copy(values, place.begin());
-          ASSERT_OK(send(self, place, 1));
+          const std::span source(inWindow ? reinterpret_cast<int*>(window.data()) : values.data(),
+                                 count);
+          if (inWindow) std::ranges::copy(values, source.begin());
+          ASSERT_OK(send(self, source, 1));
         } else {
           Values received(count + 1, -7);
           ASSERT_OK(receive(self, std::span(received).first(count), 0));

@@ -1,4 +1,4 @@
-// Initialisations that go wrong, and strangers at the door.
+// Initialisations that go wrong, and connections from processes outside the job.
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -16,33 +16,33 @@ using transport::FileDescriptor;
 using transport::Hello;
 
 // Connects to the test's own job, once that is listening.
-FileDescriptor knock(const hcommUniqueId& id, std::span<const std::byte> says) {
+FileDescriptor connectAndSend(const hcommUniqueId& id, std::span<const std::byte> says) {
   const std::string name = BootstrapId::fromId(id).socketName();
   sockaddr_un address{AF_UNIX};
   name.copy(address.sun_path, name.size());
-  FileDescriptor door(socket(AF_UNIX, SOCK_STREAM, 0));
+  FileDescriptor connection(socket(AF_UNIX, SOCK_STREAM, 0));
   const Stopwatch watch;
-  while (connect(door.get(), reinterpret_cast<sockaddr*>(&address),
+  while (connect(connection.get(), reinterpret_cast<sockaddr*>(&address),
                  offsetof(sockaddr_un, sun_path) + name.size()) != 0 &&
          watch.elapsed() < 60s) {
     std::this_thread::sleep_for(1ms);
   }
-  send(door.get(), says.data(), says.size(), MSG_NOSIGNAL);
-  return door;
+  send(connection.get(), says.data(), says.size(), MSG_NOSIGNAL);
+  return connection;
 }
 
-FileDescriptor knock(const hcommUniqueId& id, const Hello& hello) {
-  return knock(id, std::as_bytes(std::span(&hello, 1)));
+FileDescriptor connectAndSend(const hcommUniqueId& id, const Hello& hello) {
+  return connectAndSend(id, std::as_bytes(std::span(&hello, 1)));
 }
 
 Hello helloOf(const hcommUniqueId& id, int rank, int ranks) {
   return {BootstrapId::fromId(id).secret, transport::kProtocolVersion, rank, ranks};
 }
 
-// All that the other end says before it hangs up.
-std::string hear(const FileDescriptor& door) {
+// Everything that the other end sends before it closes the connection.
+std::string readAll(const FileDescriptor& connection) {
   std::string heard;
-  for (char letter = 0; read(door.get(), &letter, 1) == 1;) heard += letter;
+  for (char letter = 0; read(connection.get(), &letter, 1) == 1;) heard += letter;
   return heard;
 }
 
@@ -59,9 +59,9 @@ TEST(Initialisation, NamesARankThatDiesWhileOthersAreStillToCome) {
   runProcesses({.killed = {1}}, [&](int rank) {
     Rank self{rank, 3, nullptr};
     if (rank == 1) {
-      const FileDescriptor door = knock(id, helloOf(id, 1, 3));
+      const FileDescriptor connection = connectAndSend(id, helloOf(id, 1, 3));
       char welcome = 0;
-      ASSERT_EQ(read(door.get(), &welcome, 1), 1);
+      ASSERT_EQ(read(connection.get(), &welcome, 1), 1);
       raise(SIGKILL);
     }
     EXPECT_FAILS(join(self, id), hcommRemoteError, "rank 1 died");
@@ -72,7 +72,7 @@ TEST(Initialisation, NamesTheFirstToArriveIfItDies) {
   const hcommUniqueId id = newId();
   runProcesses({.killed = {0}}, [&](int rank) {
     Rank self{rank, 3, nullptr};
-    if (rank == 1) knock(id, std::span<const std::byte>());  // So that rank 0 is the hub.
+    if (rank == 1) connectAndSend(id, std::span<const std::byte>());  // So that rank 0 is the root.
     if (rank == 0) std::thread([] { std::this_thread::sleep_for(1s), raise(SIGKILL); }).detach();
     EXPECT_FAILS(join(self, id), hcommRemoteError, "rank 0 died");
   });
@@ -142,7 +142,7 @@ TEST(Initialisation, ShowsBothProtocolVersionsToBothSides) {
     Hello later = helloOf(id, 1, 2);
     later.version = 999;
     if (rank == 1) {
-      EXPECT_THAT(hear(knock(id, later)), testing::HasSubstr(both));
+      EXPECT_THAT(readAll(connectAndSend(id, later)), testing::HasSubstr(both));
     } else {
       EXPECT_FAILS(join(self, id), hcommInvalidUsage, both);
     }
@@ -151,28 +151,28 @@ TEST(Initialisation, ShowsBothProtocolVersionsToBothSides) {
 
 TEST(Strangers, WithGarbageSilenceAWrongSecretOrAnotherUserGetNothingAndStopNothing) {
   const hcommUniqueId id = newId();
-  const Latch knocked;
+  const Latch connected;
   runProcesses({.ranks = 3}, [&](int rank) {
     if (rank == 2) {
-      std::vector<FileDescriptor> doors;
-      doors.reserve(104);
+      std::vector<FileDescriptor> connections;
+      connections.reserve(104);
       for (int silent = 0; silent < 100; ++silent) {
-        doors.push_back(knock(id, std::span<const std::byte>()));
+        connections.push_back(connectAndSend(id, std::span<const std::byte>()));
       }
-      doors.push_back(knock(id, std::vector<std::byte>(5000, std::byte{0xff})));
-      doors.push_back(knock(id, std::vector<std::byte>(3)));
+      connections.push_back(connectAndSend(id, std::vector<std::byte>(5000, std::byte{0xff})));
+      connections.push_back(connectAndSend(id, std::vector<std::byte>(3)));
       Hello guess = helloOf(id, 1, 2);
       guess.secret[1] ^= 1;
-      doors.push_back(knock(id, guess));
+      connections.push_back(connectAndSend(id, guess));
       if (geteuid() == 0) {
         becomeNobody();
-        doors.push_back(knock(id, helloOf(id, 1, 2)));
+        connections.push_back(connectAndSend(id, helloOf(id, 1, 2)));
       }
-      knocked.arrive();
-      for (const FileDescriptor& door : doors) EXPECT_EQ(hear(door), "");
+      connected.arrive();
+      for (const FileDescriptor& connection : connections) EXPECT_EQ(readAll(connection), "");
       return;
     }
-    if (rank == 1) knocked.awaitArrivals(1);
+    if (rank == 1) connected.awaitArrivals(1);
     Rank self{rank, 2, nullptr};
     ASSERT_OK(join(self, id));
     EXPECT_TRUE(passes(self, {.count = 100}));

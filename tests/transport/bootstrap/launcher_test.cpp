@@ -30,9 +30,9 @@ void inProcessWith(const LauncherVariables& variables, const std::function<void(
 
 void expectRankAndSize(const LauncherVariables& variables, int rank, int ranks) {
   inProcessWith(variables, [&] {
-    const transport::BootstrapInfo bootstrapInfo = bootstrapInfoFromLauncher(1);
-    EXPECT_EQ(bootstrapInfo.rank, rank);
-    EXPECT_EQ(bootstrapInfo.ranks, ranks);
+    const transport::BootstrapInfo info = bootstrapInfoFromLauncher(1);
+    EXPECT_EQ(info.rank, rank);
+    EXPECT_EQ(info.ranks, ranks);
   });
 }
 
@@ -98,7 +98,7 @@ TEST(Launcher, AJobOfOneRankNeedsNoKey) {
   expectRankAndSize({{"RANK", "0"}, {"WORLD_SIZE", "1"}}, 0, 1);
 }
 
-TEST(Launcher, RanksThatSetTheirOwnVariablesMeet) {
+TEST(Launcher, RanksThatSetTheirOwnVariablesFindEachOther) {
   const std::string job = std::to_string(getpid());
   runProcesses({}, [&](int rank) {
     clearenv();

@@ -66,7 +66,7 @@ TEST_F(HostFaults, ALauncherNeedsOnlyTheCommIdAndUcxLeavesNoTrace) {
   });
 }
 
-TEST_F(HostFaults, RanksThatMeetOverTcpOnOneHostNeverLoadUcx) {
+TEST_F(HostFaults, RanksThatBootstrapOverTcpOnOneHostNeverLoadUcx) {
   const Cluster cluster({0, 0});
   runRanks(Job().on(cluster), [](Rank& self) {
     EXPECT_TRUE(passes(self, {.count = 100000}));
@@ -144,7 +144,7 @@ std::string impersonateTheRoot() {
   return heard;
 }
 
-TEST_F(HostFaults, WhateverHoldsThePortLearnsNoSecretAndIsNotTakenForTheHub) {
+TEST_F(HostFaults, WhateverHoldsThePortLearnsNoSecretAndIsNotTakenForTheRoot) {
   const Cluster cluster({0, 1});
   runProcesses({}, [&](int rank) {
     launch(cluster, rank, kCommId);
@@ -318,7 +318,7 @@ TEST_F(HostFaults, ATimeoutNamesAStoppedGatewayAndNotTheRanksBehindIt) {
   }
 }
 
-TEST_F(HostFaults, TwoShrinksCanMeetAtOneRanksAddress) {
+TEST_F(HostFaults, TwoShrinksCanBootstrapAtOneRanksAddress) {
   const Cluster cluster({0, 0, 1, 1});
   runRanks(Job().on(cluster), [](Rank& self) {
     if (self.rank == 0) std::this_thread::sleep_for(50ms);

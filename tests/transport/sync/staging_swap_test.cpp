@@ -7,11 +7,11 @@
 namespace hcomm::test {
 namespace {
 
-class Trading : public testing::TestWithParam<const char*> {};
-INSTANTIATE_TEST_SUITE_P(, Trading, testing::ValuesIn(kEngines), kNamedByEngine);
+class StagingSwap : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(, StagingSwap, testing::ValuesIn(kEngines), kNamedByEngine);
 
-// A call is restarted if only one rank has a window, and then only the other's first Plan traded.
-TEST_P(Trading, SurvivesAnyNumberOfChunksAndRestarts) {
+// A call is restarted if only one rank has a window, and then only the other's first Plan swapped.
+TEST_P(StagingSwap, SurvivesAnyNumberOfChunksAndRestarts) {
   runRanks({.engine = GetParam(), .algorithm = "DIRECT", .stagingBytes = 16 * kKiB},
            [](Rank& self) {
              const uint64_t chunk = internals(self).planner().tuning().chunkBytes(1, 0);

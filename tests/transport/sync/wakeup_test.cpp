@@ -14,13 +14,13 @@ using transport::WakeupFutex;
 
 constexpr auto kLost = 10s;
 
-// Two threads begin each round together. One stores and rings just as the other goes to sleep.
-void raceSignalAgainstSleep(WaitStyle style, uint64_t flags) {
+// Two threads begin each round together. One stores and wakes just as the other goes to sleep.
+void raceSignalAgainstSleep(WaitStyle style, uint64_t rounds) {
   alignas(128) Flag flag = 0;
   alignas(128) WakeupFutex futex{};
   alignas(128) std::atomic<uint64_t> begun = 0;
   std::jthread signaller([&] {
-    for (uint64_t round = 1; round <= flags; ++round) {
+    for (uint64_t round = 1; round <= rounds; ++round) {
       for (int polls = 0; begun < round; ++polls) {
         if (polls > 10000) std::this_thread::yield();
       }
@@ -28,7 +28,7 @@ void raceSignalAgainstSleep(WaitStyle style, uint64_t flags) {
       futex.wake(style);
     }
   });
-  for (uint64_t round = 1; round <= flags && !testing::Test::HasFailure(); ++round) {
+  for (uint64_t round = 1; round <= rounds && !testing::Test::HasFailure(); ++round) {
     begun = round;
     // Polling moves the flag's line here, which keeps the signaller's store in its buffer.
     for (uint64_t polls = 0; polls < round % 256; ++polls) (void)flag.load();
@@ -36,7 +36,7 @@ void raceSignalAgainstSleep(WaitStyle style, uint64_t flags) {
       EXPECT_TRUE(futex.sleep(flag, round - 1, style, kLost)) << "lost in round " << round;
     }
   }
-  begun = flags;
+  begun = rounds;
 }
 
 TEST(Wakeups, AreNotLostWhenTheSignallerFences) {
@@ -54,7 +54,7 @@ bool isAsleep(pid_t thread) {
   return state == "S";
 }
 
-// Rank 0 sleeps on rank 1's bell, and then rank 1 acts.
+// Rank 0 sleeps on rank 1's futex, and then rank 1 acts.
 void expectRingFrom(const std::function<void(Rank&)>& act) {
   const Latch asleep, woken;
   runRanks({}, [&](Rank& self) {

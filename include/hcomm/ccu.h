@@ -27,7 +27,7 @@ typedef enum HCOMM_DETAIL_ENUM_BASE {
   HCOMM_CCU_E_NOT_SUPPORT = 5, /* A Loop, or this generation, cannot do that. */
   HCOMM_CCU_E_INTERNAL = 6,    /* Calls came in an impossible order or nesting. */
   HCOMM_CCU_E_SYSTEM = 7,      /* The operating system refused something. */
-  /* These three stick to the communicator. A stream reports them as hcommInvalidUsage,
+  /* These three fail the communicator. A stream reports them as hcommInvalidUsage,
    * hcommRemoteError and hcommTimeout. */
   HCOMM_CCU_E_RUNTIME = 8,  /* A kernel faulted, or the communicator was aborted or misused. */
   HCOMM_CCU_E_REMOTE = 9,   /* A peer died, left, aborted or failed. */

@@ -1,7 +1,7 @@
 /* The CCU's language as C calls. Valid as C99 and as C++. <hcomm/ccu.hpp> is a header over these.
  *
  * They only record, and only inside a kernel's function on the thread that is running it; anywhere
- * else they give HCOMM_CCU_E_PTR. The first failure sticks to the recording: later calls repeat it,
+ * else they give HCOMM_CCU_E_PTR. A recording's first error is sticky: later calls return it again,
  * and so does the dry run or registration. So a function need not check each result.
  */
 #ifndef HCOMM_CCU_RECORD_H

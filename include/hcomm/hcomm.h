@@ -1,7 +1,8 @@
 /* hcomm's C API: NCCL's calls, for processes on CPUs. Valid as C99 and as C++.
  *
  * A NULL stream makes a call blocking. Counts are in elements. hcommInvalidArgument changes
- * nothing and leaves the communicator usable; every other error of the communicator sticks to it.
+ * nothing and leaves the communicator usable; every other error of the communicator is sticky:
+ * it fails the communicator, and later calls return it too.
  *
  * A struct that begins with its size may gain fields at its end, so start it from its initialiser.
  * The others never change. Names with DETAIL or Force32 in them serve the headers, not their users.
@@ -55,8 +56,8 @@ typedef struct hcommGraph* hcommGraph_t;
 /* A fixed description of a result. */
 const char* hcommGetErrorString(hcommResult_t result);
 
-/* What happened, on which rank, and what to do: the error that stuck to `comm`, or else the last
- * one on this thread. `comm` may be NULL. The text lasts until this thread next asks. */
+/* What happened, on which rank, and what to do: the sticky error of `comm`, or else the last
+ * error on this thread. `comm` may be NULL. The text lasts until this thread next asks. */
 const char* hcommGetLastError(hcommComm_t comm);
 
 /* The HCOMM_VERSION_CODE of the loaded library. */
@@ -206,7 +207,7 @@ hcommResult_t hcommCommSplit(hcommComm_t comm, int color, int key, hcommComm_t* 
 hcommResult_t hcommCommShrink(hcommComm_t comm, const int* excluded, int excludedCount,
                               hcommComm_t* newcomm, const hcommConfig_t* config, int flags);
 
-/* Returns once this rank's queued calls have finished, with the error that stuck, if any. NULL is
+/* Returns once this rank's queued calls have finished, with the sticky error, if any. NULL is
  * ignored. */
 hcommResult_t hcommCommFinalize(hcommComm_t comm);
 
@@ -229,7 +230,7 @@ hcommResult_t hcommCommGetHost(hcommComm_t comm, int rank, int* host);
 /* A process has one software device, so this gives 0. */
 hcommResult_t hcommCommCuDevice(hcommComm_t comm, int* device);
 
-/* Sets `error` to the error that stuck to the communicator, or to hcommSuccess. Never blocks. */
+/* Sets `error` to the communicator's sticky error, or to hcommSuccess. Never blocks. */
 hcommResult_t hcommCommGetAsyncError(hcommComm_t comm, hcommResult_t* error);
 
 /* Replaces this rank's HCOMM_TIMEOUT, even for calls that are waiting; 0 is no limit. Never blocks.

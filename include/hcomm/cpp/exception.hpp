@@ -26,7 +26,7 @@ inline void check(hcommResult_t result, hcommComm_t comm = nullptr) {
   if (result == hcommSuccess) [[likely]] {
     return;
   }
-  // A refusal never sticks, so the communicator's error would be about some earlier call.
+  // hcommInvalidArgument is never sticky, so the communicator's error would be an earlier call's.
   throw Exception(result, hcommGetLastError(result == hcommInvalidArgument ? nullptr : comm));
 }
 

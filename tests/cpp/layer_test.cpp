@@ -119,16 +119,17 @@ TEST(CppLayer, UnevenCollectivesFollowTheirBlocks) {
     EXPECT_EQ(mine, Ints(counts[rank], 2 * (rank + 1)));
 
     const Sizes fromEach(2, counts[rank]);
-    const Sizes offsets{0, counts[rank]};
+    const Sizes recvOffsets{0, counts[rank]};
     Ints ints(2 * counts[rank]);
-    comm.alltoAllv(all, uneven, ints, {fromEach, offsets});
+    comm.alltoAllv(all, uneven, ints, {fromEach, recvOffsets});
     EXPECT_EQ(ints, Ints(ints.size(), rank + 1));
 
     const std::vector<double> halves{1.5, 1.5, 0, 0.5};
     std::vector<double> doubles(ints.size());
     ints.assign(ints.size(), 0);
-    comm.batchAlltoAllv(std::array{comm.exchange(all, uneven, ints, {fromEach, offsets}),
-                                   comm.exchange(halves, uneven, doubles, {fromEach, offsets})});
+    comm.batchAlltoAllv(
+        std::array{comm.exchange(all, uneven, ints, {fromEach, recvOffsets}),
+                   comm.exchange(halves, uneven, doubles, {fromEach, recvOffsets})});
     EXPECT_EQ(ints, Ints(ints.size(), rank + 1));
     EXPECT_EQ(doubles, std::vector(ints.size(), rank + 0.5));
   });

@@ -143,7 +143,7 @@ std::vector<Call> routedCalls(Collective collective, const RoutedCase& given,
   };
   const ops::Routing routing = routingOf(given);
   const bool isDispatch = collective == Collective::kDispatch;
-  allGather(isDispatch ? sizeof(runtime::DispatchStatement) : sizeof(runtime::CombineStatement),
+  allGather(isDispatch ? sizeof(runtime::DispatchCallArgs) : sizeof(runtime::CombineCallArgs),
             false);
   if (isDispatch) allGather(routing.mostTokens() * given.topk * sizeof(int32_t), true);
 

@@ -77,7 +77,7 @@ void printTimes(const Sweep& sweep) {
   std::cout << "# Microseconds per call\n";
   printTable({heading}, rows);
   if (anyFallback)
-    std::cout << "# ->X: the call fell back to X, so this contender has no time to show\n";
+    std::cout << "# ->X: the call fell back to X, so this backend has no time to show\n";
 }
 
 // Every row starts with '#', so that a script which reads the times skips the speed-ups.

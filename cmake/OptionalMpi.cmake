@@ -18,14 +18,14 @@ set(HCOMM_OPENMPI_FLAGS --allow-run-as-root --oversubscribe --mca oob_tcp_if_inc
 set(HCOMM_MPICH_FLAGS -launcher fork -hosts 127.0.0.1 -iface lo -genv UCX_TLS self,sm)
 
 # HCOMM_MPIRUN is the command with which tests start a program that is linked to MPI, and
-# HCOMM_MPI_FLAVOUR says whose it is.
+# HCOMM_MPI_VENDOR says whose it is.
 if(MPI_C_FOUND AND MPIEXEC_EXECUTABLE)
   execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE launcher ERROR_QUIET)
   if(launcher MATCHES "OpenRTE|Open MPI")
-    set(HCOMM_MPI_FLAVOUR openmpi)
+    set(HCOMM_MPI_VENDOR openmpi)
     set(HCOMM_MPIRUN ${MPIEXEC_EXECUTABLE} ${HCOMM_OPENMPI_FLAGS})
   elseif(launcher MATCHES "HYDRA")
-    set(HCOMM_MPI_FLAVOUR mpich)
+    set(HCOMM_MPI_VENDOR mpich)
     set(HCOMM_MPIRUN ${MPIEXEC_EXECUTABLE} ${HCOMM_MPICH_FLAGS})
   endif()
 endif()

@@ -83,7 +83,7 @@ struct DeviceComm {
   // `pairFlags` is null unless the Plan is paired.
   void put(int peer, std::span<const std::byte> range, transport::PairFlags* pairFlags) const {
     if (pairFlags != nullptr) pairFlags->alsoPostTo(peer);
-    if (segment->isDistant(peer)) segment->network()->put(peer, range);
+    if (segment->isRemote(peer)) segment->network()->put(peer, range);
   }
 
   // Copies from a peer's private memory, for a Plan. If the operating system refuses, this only

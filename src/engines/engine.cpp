@@ -32,8 +32,7 @@ EnginePair makeEngines(EngineKind kind, device::DeviceComm& devComm, const CcuCo
   return makePair(kind, devComm, config, {devComm.collective, devComm.segment->ranks()});
 }
 
-EnginePair makePairwiseEngines(EngineKind kind, device::DeviceComm& devComm,
-                               const CcuConfig& config) {
+EnginePair makeP2pEngines(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config) {
   return makePair(kind, devComm, config, {devComm.p2p, 1});
 }
 

@@ -35,7 +35,6 @@ struct EngineOptions {
 // One engine for collectives and one for p2p. Empty if the device lacks the resources for them.
 EnginePair makeEngines(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config = {});
 // The same, but both run Plans of one rank.
-EnginePair makePairwiseEngines(EngineKind kind, device::DeviceComm& devComm,
-                               const CcuConfig& config);
+EnginePair makeP2pEngines(EngineKind kind, device::DeviceComm& devComm, const CcuConfig& config);
 
 }  // namespace hcomm::engines

@@ -140,7 +140,10 @@ Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
                            std::optional<Algorithm> forced) {
   const Shape shape{Signature(Collective::kBroadcast, 1, {}, {}, 0), bytes, false, inWindow};
   if (inWindow && !forced) forced = Algorithm::kDirect;
-  return chooseAlgorithm({shape, traitsOf(Collective::kBroadcast), tuning}, forced, {});
+  const Algorithm chosen =
+      chooseAlgorithm({shape, traitsOf(Collective::kBroadcast), tuning}, forced, {});
+  const bool reads = chosen == Algorithm::kDirect || chosen == Algorithm::kSingleCopy;
+  return reads ? chosen : Algorithm::kOneShot;
 }
 
 plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning) {

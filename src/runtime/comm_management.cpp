@@ -110,7 +110,7 @@ hcommWindow_t Communicator::registerWindow(Bytes memory) {
 uint64_t Communicator::addMirroredWindow(uint64_t mostPartBytes,
                                          std::span<const uint64_t> usedBytes) {
   std::vector<int> localRanks = devComm_.segment->allRanks();
-  std::erase_if(localRanks, [&](int rank) { return devComm_.segment->isDistant(rank); });
+  std::erase_if(localRanks, [&](int rank) { return devComm_.segment->isRemote(rank); });
   return devComm_.windows.addMirrored(mostPartBytes, usedBytes, self_.rank,
                                       bootstrapInfoAmong(localRanks, "mirror"),
                                       bootstrapTimeoutFor(localRanks, true));

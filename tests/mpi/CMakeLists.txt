@@ -133,13 +133,13 @@ function(test_layer vendor layer mpi fortran)
 endfunction()
 
 string(REPLACE mpicc mpif90 fortran ${MPI_C_COMPILER})
-test_layer(${HCOMM_MPI_FLAVOUR} hcomm_mpi MPI::MPI_C ${fortran} ${HCOMM_MPIRUN})
+test_layer(${HCOMM_MPI_VENDOR} hcomm_mpi MPI::MPI_C ${fortran} ${HCOMM_MPIRUN})
 
 # Beside Open MPI, Debian may have MPICH too. It gets a layer of its own, just for these tests.
 find_program(HCOMM_MPICH_RUN mpirun.mpich)
 find_path(HCOMM_MPICH_INCLUDES mpich/mpi.h)
 find_library(HCOMM_MPICH_LIBRARY mpich)
-if(HCOMM_MPI_FLAVOUR STREQUAL openmpi)
+if(HCOMM_MPI_VENDOR STREQUAL openmpi)
   if(HCOMM_MPICH_RUN AND HCOMM_MPICH_INCLUDES AND HCOMM_MPICH_LIBRARY)
     set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # The linter has seen these files already.
     add_library(mpich INTERFACE IMPORTED)
@@ -166,7 +166,7 @@ set_tests_properties(mpi.mpich5.long PROPERTIES LABELS long TIMEOUT 900)
 
 # Debian's mpi4py is for the system's Python and for Open MPI.
 execute_process(COMMAND /usr/bin/python3 -c "import mpi4py" RESULT_VARIABLE failed ERROR_QUIET)
-if(failed OR NOT HCOMM_MPI_FLAVOUR STREQUAL openmpi)
+if(failed OR NOT HCOMM_MPI_VENDOR STREQUAL openmpi)
   skip_mpi_test(mpi4py "it needs Open MPI and python3-mpi4py")
 else()
   add_mpi_test(mpi4py ${CMAKE_CURRENT_SOURCE_DIR}/compare.sh $<TARGET_FILE:hcomm_mpi> ${HCOMM_MPIRUN}

@@ -24,12 +24,12 @@ add_structure_test(checks ${here}/checks_test.sh $<TARGET_FILE:hcomm>)
 add_exports_test(hcomm hcomm.txt)
 add_exports_test(hcomm_ucx hcomm_ucx.txt)
 
-if(HCOMM_MPI_FLAVOUR)
+if(HCOMM_MPI_VENDOR)
   find_file(HCOMM_MPI_HEADER mpi.h HINTS ${MPI_C_INCLUDE_DIRS})
   if(HCOMM_MPI_HEADER)
     file(STRINGS ${HCOMM_MPI_HEADER} openmpi5 REGEX "^#define OMPI_MAJOR_VERSION 5")
   endif()
-  add_exports_test(hcomm_mpi hcomm_mpi.txt ${HCOMM_MPI_FLAVOUR} $<$<BOOL:${openmpi5}>:openmpi5>
+  add_exports_test(hcomm_mpi hcomm_mpi.txt ${HCOMM_MPI_VENDOR} $<$<BOOL:${openmpi5}>:openmpi5>
                    $<$<VERSION_GREATER_EQUAL:${MPI_C_VERSION},4>:mpi4>)
 endif()
 if(TARGET hcomm_mpich)

@@ -5,7 +5,7 @@ add_dependencies(hcomm_test_process hcomm-run)
 limit_optimisation(hcomm_test_process -O0)
 
 add_executable(hcomm-run-test run_test.cpp)
-target_include_directories(hcomm-run-test PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+target_include_directories(hcomm-run-test PRIVATE ${PROJECT_SOURCE_DIR}/tools ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(hcomm-run-test PRIVATE hcomm_test_process)
 limit_optimisation(hcomm-run-test -O0)
 add_google_tests(hcomm-run hcomm-run-test 120)

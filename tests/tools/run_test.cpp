@@ -216,7 +216,7 @@ TEST(Signals, ReachEveryRank) {
 }
 
 TEST(Signals, RankZeroReadsTheTerminalAndGetsEachInterruptOnce) {
-  const run::Descriptor keyboard(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  const run::FileDescriptor keyboard(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
   if (!keyboard.isOpen() || unlockpt(keyboard.get()) != 0) GTEST_SKIP() << "needs a terminal";
   Process launcher(
       job(1,
@@ -232,7 +232,7 @@ TEST(Signals, RankZeroReadsTheTerminalAndGetsEachInterruptOnce) {
 }
 
 TEST(Signals, AnInterruptReachesARankThatLeftTheProcessGroup) {
-  const run::Descriptor keyboard(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  const run::FileDescriptor keyboard(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
   if (!keyboard.isOpen() || unlockpt(keyboard.get()) != 0) GTEST_SKIP() << "needs a terminal";
   Process launcher(job(1, "exec setsid sh -c 'echo; exec sleep 60'"), ptsname(keyboard.get()));
   launcher.readLine();

@@ -69,7 +69,7 @@ void CompletionThreads::awaitTurn(std::unique_lock<std::mutex>& lock) {
 }
 
 void CompletionThreads::serve() {
-  pthread_setname_np(pthread_self(), "hcomm-notifier");
+  pthread_setname_np(pthread_self(), "hcomm-complete");
   std::unique_lock lock(mutex_);
   for (;; ++idle_) {
     awaitTurn(lock);

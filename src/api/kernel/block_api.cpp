@@ -85,7 +85,7 @@ hcommResult_t hcommKernelSignal(hcommTensor_t flag, uint32_t value, const hcommS
     core.fenceStreamedStores();
     // Publishes what the block has written to whoever waits for the flag.
     flagIn(flag).store(withMagic(core, value), std::memory_order_release);
-    if (const vector::Peers* const peers = core.grid().peers()) peers->ring();
+    if (const vector::Peers* const peers = core.grid().peers()) peers->wake();
   });
 }
 

@@ -69,6 +69,6 @@ hcommResult_t hcommCommGetLinkBytes(hcommComm_t comm, int peer, uint64_t* bytes)
            "bytes are counted per link only with a topology; set HCOMM_TOPOLOGY");
     }
     required(bytes, "bytes") =
-        linkChecker.carried(checkedRank(peer, communicator->self().ranks, "peer"));
+        linkChecker.bytesExchanged(checkedRank(peer, communicator->self().ranks, "peer"));
   });
 }

@@ -17,7 +17,7 @@ using FoldPass = void (*)(const Fold& fold, size_t first, uint32_t divisor);
 
 using DivideInPlace = void (*)(std::byte* elements, size_t count, uint32_t divisor);
 
-struct TileRecipe {
+struct TileSpec {
   FoldPass pass;
   size_t elementBytes;
   uint32_t divisor = 1;
@@ -25,6 +25,6 @@ struct TileRecipe {
 };
 
 // `fold` must have an output.
-void foldInTiles(const Fold& fold, const TileRecipe& recipe);
+void foldInTiles(const Fold& fold, const TileSpec& spec);
 
 }  // namespace hcomm::simd

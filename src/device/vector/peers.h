@@ -24,7 +24,7 @@ class Peers {
   hcommTensor_t partOf(hcommWindow_t window, int peer) const;
 
   // Wakes the peers that sleep on this rank's futex. Call it after storing a flag.
-  void ring() const {
+  void wake() const {
     devComm_.segment->rankState(rank()).futex.wake(devComm_.segment->agreedConfig().style);
   }
 

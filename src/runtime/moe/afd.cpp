@@ -44,7 +44,7 @@ Afd::~Afd() {
   for (const int peer : peers_) {
     std::atomic<uint64_t>& closed = closedFlag(rank_, peer);
     closed.store(1, std::memory_order_release);
-    if (devComm_.segment->isDistant(peer)) network->forward(peer, {&closed});
+    if (devComm_.segment->isRemote(peer)) network->forward(peer, {&closed});
   }
   if (network != nullptr) network->detach(windowNumber_ + 1);
   devComm_.windows.remove(windowNumber_);
@@ -77,7 +77,7 @@ void Afd::openWindow() {
   std::vector<uint64_t> usedBytes(shape_.ranks);
   usedBytes[rank_] = layout_.partBytes(isExpert());
   for (const int peer : peers_) {
-    if (devComm_.segment->isDistant(peer)) usedBytes[peer] = layout_.partBytes(!isExpert());
+    if (devComm_.segment->isRemote(peer)) usedBytes[peer] = layout_.partBytes(!isExpert());
   }
   windowNumber_ = communicator_->addMirroredWindow(layout_.partBytes(false), usedBytes);
   window_ = devComm_.windows.find(windowNumber_);
@@ -94,14 +94,14 @@ std::span<std::byte> Afd::windowBytes() const {
 void Afd::openDirections() {
   engine_ = communicator_->planner().usualEngine();
   const CcuConfig& ccu = communicator_->config().ccu;
-  engines::EnginePair pair = engines::makePairwiseEngines(engine_, devComm_, ccu);
+  engines::EnginePair pair = engines::makeP2pEngines(engine_, devComm_, ccu);
   // Every engine posts the same pair flags, so a rank can fall back alone.
   if (!pair) {
     communicator_->log().write(LogLevel::kWarn,
                                fmt::format("a2e and e2a use AICPU_TS instead of {}, because {}",
                                            nameOf(engine_), pair.shortage));
     engine_ = EngineKind::kAicpu;
-    pair = engines::makePairwiseEngines(engine_, devComm_, ccu);
+    pair = engines::makeP2pEngines(engine_, devComm_, ccu);
   }
 
   for (const Direction direction : {kOut, kBack}) {

@@ -44,7 +44,7 @@ struct OpenNetworks {
 Network::Network(const Segment& segment, Bootstrap& bootstrap)
     : segment_(segment), tracker_(segment), drafts_(segment.ranks()) {
   for (int peer = 0; peer < segment.ranks(); ++peer) {
-    if (segment.isDistant(peer)) distant_.push_back(peer);
+    if (segment.isRemote(peer)) remote_.push_back(peer);
   }
   try {
     plugin_ = openNetPlugin(segment.ranks(), tracker_);
@@ -179,7 +179,7 @@ bool Network::hasSent(std::span<const int> peers, uint64_t beforeTicket) {
 void Network::broadcastFailure(const Error& error) {
   const std::string text = std::string(error.what()).substr(0, sizeof(Fault::text));
   const std::lock_guard guard(mutex_);
-  for (const int peer : distant_) {
+  for (const int peer : remote_) {
     send(peer, {.region = static_cast<uint32_t>(error.result()),
                 .kind = ActiveMessage::Kind::kFailure,
                 .text = text});
@@ -197,7 +197,7 @@ MessageTracker::PeerStatus Network::statusOf(int peer) {
 }
 
 uint64_t Network::signsOfLife(int peer) const {
-  return segment_.isDistant(peer)
+  return segment_.isRemote(peer)
              ? tracker_.statusOf(peer).delivered
              : segment_.rankState(peer).heartbeat.load(std::memory_order_relaxed);
 }
@@ -206,7 +206,7 @@ std::vector<uint64_t> Network::probe() {
   const std::lock_guard guard(mutex_);
   std::vector<uint64_t> signs(segment_.ranks());
   for (int peer = 0; peer < segment_.ranks(); ++peer) signs[peer] = signsOfLife(peer);
-  for (const int peer : distant_) send(peer, {.kind = ActiveMessage::Kind::kPing});
+  for (const int peer : remote_) send(peer, {.kind = ActiveMessage::Kind::kPing});
   return signs;
 }
 
@@ -237,8 +237,8 @@ void Network::leave(ActiveMessage::Kind how) {
     const bool failed = segment_.rankState(segment_.rank()).failed.load(std::memory_order_relaxed);
     // An abort must return within a second.
     const Clock::time_point deadline = Clock::now() + (failed ? 500ms : 10s);
-    for (const int peer : distant_) send(peer, {.kind = how});
-    for (const int peer : distant_) {
+    for (const int peer : remote_) send(peer, {.kind = how});
+    for (const int peer : remote_) {
       for (Waiter waiter; drive(), !tracker_.statusOf(peer).finished && Clock::now() < deadline;) {
         waiter.pause({.style = {.oversubscribed = true}, .otherProgress = movements_});
       }

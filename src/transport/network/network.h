@@ -74,7 +74,7 @@ class Network {
   void sendDraft(int peer) { send(peer, std::exchange(drafts_[peer], {})); }
 
   const Segment& segment_;
-  std::vector<int> distant_;
+  std::vector<int> remote_;
 
   std::mutex mutex_;
   MessageTracker tracker_;

@@ -19,8 +19,8 @@ void Network::connect(Bootstrap& bootstrap) {
   const std::string all = bootstrap.allGatherBytes(own);
   const BootstrapTimeout timeout = bootstrap.timeoutForNestedWaits();
 
-  const auto firstHigher = std::ranges::upper_bound(distant_, segment_.rank());
-  const std::vector lower(distant_.begin(), firstHigher), higher(firstHigher, distant_.end());
+  const auto firstHigher = std::ranges::upper_bound(remote_, segment_.rank());
+  const std::vector lower(remote_.begin(), firstHigher), higher(firstHigher, remote_.end());
   std::vector<bool> begun(segment_.ranks());
   const auto connectTo = [&](int peer) {
     if (!begun[peer]) {
@@ -43,7 +43,7 @@ void Network::connect(Bootstrap& bootstrap) {
     if (peer < segment_.rank()) send(peer, {});
     return true;
   };
-  awaitPeers(distant_, hearGreeting, timeout);
+  awaitPeers(remote_, hearGreeting, timeout);
 }
 
 // `isReady` is called with the lock held, until it returns true or throws.

@@ -44,7 +44,7 @@ class LinkChecker {
   void countAccess(const void* address, uint64_t bytes) {
     if (bytes != 0) countAccess(ownerOf(address), bytes);
   }
-  uint64_t carried(int peer) const { return carried_[peer].load(std::memory_order_relaxed); }
+  uint64_t bytesExchanged(int peer) const { return carried_[peer].load(std::memory_order_relaxed); }
 
  private:
   int ownerOf(const void* address) const;

@@ -165,17 +165,17 @@ void Segment::leave() const {
 }
 
 bool Segment::hasLeft(int peer) const {
-  if (isDistant(peer)) return hasHeardLastOf(peer) && network_->statusOf(peer).left;
+  if (isRemote(peer)) return hasHeardLastOf(peer) && network_->statusOf(peer).left;
   return rankState(peer).left.load(std::memory_order_acquire);
 }
 
 bool Segment::hasDied(int peer) const {
-  return (isDistant(peer) ? hasHeardLastOf(peer) : !liveness_.processOf(peer)) && !hasLeft(peer);
+  return (isRemote(peer) ? hasHeardLastOf(peer) : !liveness_.processOf(peer)) && !hasLeft(peer);
 }
 
 bool Segment::hasFailed(int peer) const {
-  return isDistant(peer) ? network_->statusOf(peer).failed
-                         : rankState(peer).failed.load(std::memory_order_acquire);
+  return isRemote(peer) ? network_->statusOf(peer).failed
+                        : rankState(peer).failed.load(std::memory_order_acquire);
 }
 
 // A distant rank sends p2p messages straight to this rank, but its collectives' flags to its
@@ -188,7 +188,7 @@ bool Segment::hasHeardLastOf(int distant) const {
 }
 
 std::string Segment::recentCalls(int rank, size_t most) const {
-  if (isDistant(rank)) return fmt::format("rank {} is on another host", rank);
+  if (isRemote(rank)) return fmt::format("rank {} is on another host", rank);
   return rankState(rank).recorder.describe(rank, most);
 }
 

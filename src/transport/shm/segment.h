@@ -45,8 +45,8 @@ class Segment {
   const Layout& layout() const { return layout_; }
 
   const Hosts& hosts() const { return hosts_; }
-  bool isDistant(int peer) const { return !hosts_.together(peer, rank()); }  // On another host.
-  Network* network() const { return network_.get(); }                        // Null on one host.
+  bool isRemote(int peer) const { return !hosts_.together(peer, rank()); }  // On another host.
+  Network* network() const { return network_.get(); }                       // Null on one host.
   // The TCP address for a bootstrap among these ranks, or no address if they share a host.
   NetAddress bootstrapAddressOf(std::span<const int> members) const;
 

@@ -28,7 +28,7 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
   if (!hosts.several()) return;
   for (int peer = 0; peer < ranks_; ++peer) {
     if (peer != rank_) everyone_.hear.push_back(peer);
-    if (segment.isDistant(peer) && hosts.gateway(rank_, hosts.of(peer)) == peer)
+    if (segment.isRemote(peer) && hosts.gateway(rank_, hosts.of(peer)) == peer)
       everyone_.tell.push_back(peer);
   }
 }

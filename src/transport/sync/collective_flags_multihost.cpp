@@ -62,7 +62,7 @@ std::optional<Error> CollectiveFlags::waitErrorAcrossHosts(std::span<const int> 
     const bool unheard = std::ranges::count(round().hear, peer) != 0 &&
                          !rankStates_[peer].left.load(std::memory_order_acquire) &&
                          !reached(headerOf(peer).flag.load(std::memory_order_acquire));
-    if (unheard && segment_.isDistant(peer)) {
+    if (unheard && segment_.isRemote(peer)) {
       suspects.push_back(hosts.gateway(peer, hosts.of(rank_)));
     }
   }

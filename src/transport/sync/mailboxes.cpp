@@ -38,7 +38,7 @@ std::byte* Mailboxes::draftFragment(int peer) {
 void Mailboxes::post(int peer) {
   Peer& state = peers_[peer];
   MailboxSlot& slot = state.out->slots[state.posted % kMailboxSlots];
-  if (segment_.isDistant(peer)) [[unlikely]] {
+  if (segment_.isRemote(peer)) [[unlikely]] {
     segment_.network()->put(peer, std::as_bytes(std::span(&slot.header, 1)));
     if (state.draftHasFragment)
       segment_.network()->put(peer, {draftFragment(peer), slot.header.bytes});
@@ -101,11 +101,11 @@ void Mailboxes::publish(Flag& flag, uint64_t value) const {
 }
 
 void Mailboxes::forward(int peer, const Flag& flag) const {
-  if (segment_.isDistant(peer)) segment_.network()->forward(peer, {&flag});
+  if (segment_.isRemote(peer)) segment_.network()->forward(peer, {&flag});
 }
 
 void Mailboxes::drive(int peer) const {
-  if (segment_.isDistant(peer)) segment_.network()->progress();
+  if (segment_.isRemote(peer)) segment_.network()->progress();
 }
 
 WaitReason Mailboxes::waitReasonOn(int peer, const Flag& flag, uint64_t seen) const {

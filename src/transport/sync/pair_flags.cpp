@@ -16,7 +16,7 @@ PairFlags::PairFlags(const Segment& segment, const ErrorState& errorState,
 }
 
 void PairFlags::forward(const PairFlag& pairFlag) const {
-  segment_.network()->forward(*distant_, {&pairFlag.signature, &pairFlag.members, &pairFlag.count});
+  segment_.network()->forward(*remote_, {&pairFlag.signature, &pairFlag.members, &pairFlag.count});
 }
 
 void PairFlags::drive() { waitReason_.otherProgress = segment_.network()->progress(); }

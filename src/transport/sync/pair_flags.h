@@ -37,7 +37,7 @@ class PairFlags {
 
   // If `peer` is on another host, later posts are forwarded there too.
   void alsoPostTo(int peer) {
-    distant_ = segment_.isDistant(peer) ? std::optional(peer) : std::nullopt;
+    remote_ = segment_.isRemote(peer) ? std::optional(peer) : std::nullopt;
   }
 
   void post(std::byte* at, uint64_t count) {
@@ -47,7 +47,7 @@ class PairFlags {
     flag.members.store(members_, std::memory_order_relaxed);
     flag.count.store(count, std::memory_order_release);
     futex_.wake(waitReason_.style);
-    if (distant_) [[unlikely]] {
+    if (remote_) [[unlikely]] {
       forward(flag);
     }
   }
@@ -58,7 +58,7 @@ class PairFlags {
     errorState_.require();
     const uint64_t seen = flag.count.load(std::memory_order_acquire);
     if (isShort(seen, count)) {
-      if (segment_.isDistant(peer)) drive();
+      if (segment_.isRemote(peer)) drive();
       awaited_ = peer;
       waitReason_.flag = &flag.count;
       waitReason_.seen = seen;
@@ -103,7 +103,7 @@ class PairFlags {
   Signature signature_;
   uint64_t members_ = 0;
   std::vector<AwaitedFlag> awaitedFlags_;
-  std::optional<int> distant_;
+  std::optional<int> remote_;
   uint64_t waitsEnded_ = 0;
   int awaited_ = 0;
   WaitReason waitReason_;

@@ -73,11 +73,10 @@ Call AfdLaunchBuilder::e2a(uint64_t trip, std::span<const uint64_t> tokens) cons
   for (int expert = 0; expert < shape_.expertRanks; ++expert) {
     const std::vector<Batch> batches = batchesOf(expert, tokens);
     launch(expert, batches.back().firstRow + batches.back().tokens, 0);
-    for (const Batch& batch : batches) {
-      launch(batch.rank, 0, batch.tokens);
-      call[batch.rank].expected = {
-          {inOutput(0, batch.tokens * shape_.returnBytes),
-           {{expert, kInputAddress + batch.firstRow * shape_.returnBytes}}}};
+    for (const Batch& sent : batches) {
+      launch(sent.rank, 0, sent.tokens);
+      call[sent.rank].expected = {{inOutput(0, sent.tokens * shape_.returnBytes),
+                                   {{expert, kInputAddress + sent.firstRow * shape_.returnBytes}}}};
     }
   }
   return call;

@@ -2,8 +2,8 @@
 // the detours are.
 #pragma once
 
-#include "runtime/moe/table_launch.h"
 #include "checker/call.h"
+#include "runtime/moe/table_launch.h"
 
 namespace hcomm::inspect {
 

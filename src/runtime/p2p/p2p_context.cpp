@@ -49,7 +49,8 @@ std::optional<transport::WaitReason> P2pRequest::advance(const device::Drive& dr
 }
 
 // A query waits for no lock, and takes few steps, as a step may move another request's data.
-std::optional<transport::WaitReason> P2pRequest::takeSteps(const device::Drive& drive) {
+[[gnu::always_inline]] inline std::optional<transport::WaitReason> P2pRequest::takeSteps(
+    const device::Drive& drive) {
   constexpr int kMostStepsOfQuery = 8;
   for (int steps = 0;;) {
     std::unique_lock held(p2p_.mutex_, std::defer_lock);
@@ -70,7 +71,7 @@ std::optional<transport::WaitReason> P2pRequest::takeSteps(const device::Drive& 
   }
 }
 
-Outcome P2pRequest::stepOrFlush(const device::Drive& drive) {
+[[gnu::always_inline]] inline Outcome P2pRequest::stepOrFlush(const device::Drive& drive) {
   if (ticket_) return flush(drive.inspect);
   if (drive.earlier != nullptr) onEarlierError(*drive.earlier);
   Outcome outcome = step();

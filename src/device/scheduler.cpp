@@ -43,16 +43,18 @@ void Scheduler::wakeWorker() {
 }
 
 // A caller that polls in a loop must not keep the worker off its core. Work that is only waiting
-// for one peer's flag needs no worker.
+// for one peer's flag needs no worker, but that peer may be waiting for another stream here.
 void Scheduler::handOver(const std::optional<Stream::StreamWait>& wait) {
-  if (wait && wait->waitReason.flag != nullptr && !wait->waitReason.partial) return;
+  // The worker may be in a host function that is waiting for this very caller.
+  const auto isWorkerHeldUp = [this] {
+    return transport::Clock::now() - latestPass_.load(std::memory_order_relaxed) >
+           std::chrono::milliseconds(50);
+  };
+  const bool awaitsOneFlag = wait && wait->waitReason.flag != nullptr && !wait->waitReason.partial;
+  if (awaitsOneFlag && !isWorkerHeldUp()) return;
   wakeWorker();
   wakeup_.notify_one();  // Ends a nap. One that is missed costs only the rest of the nap.
-  // The worker may be in a host function that is waiting for this very caller.
-  constexpr auto kHeldUp = std::chrono::milliseconds(50);
-  if (transport::Clock::now() - latestPass_.load(std::memory_order_relaxed) > kHeldUp) {
-    startThread(&Scheduler::standIn);
-  }
+  if (isWorkerHeldUp()) startThread(&Scheduler::standIn);
   std::this_thread::yield();
 }
 

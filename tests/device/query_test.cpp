@@ -66,6 +66,29 @@ TEST(Queries, SeeALargeCopyEndWhileAHostFunctionHoldsTheWorkerUp) {
   });
 }
 
+TEST(Queries, GetAReplyToASendOnAnotherStreamWhileAHostFunctionHoldsTheWorkerUp) {
+  runRanks({.timeout = 10}, [](Rank& self) {
+    int reply = 0;
+    if (self.rank == 1) {
+      ASSERT_OK(receiveOne(self, 0));
+      ASSERT_OK(hcommSend(&self.rank, 1, hcommInt, 0, self.comm, nullptr));
+      return;
+    }
+    const Stream blocked, sending, polled;
+    HostFunction function;
+    ASSERT_OK(hcommLaunchHostFunc(blocked, HostFunction::run, &function));
+    function.entered.awaitArrivals(1);
+    ASSERT_OK(hcommSend(&self.rank, 1, hcommInt, 1, self.comm, sending));
+    ASSERT_OK(hcommRecv(&reply, 1, hcommInt, 1, self.comm, polled));
+    for (const Stopwatch watch;
+         hcommStreamQuery(polled) == hcommInProgress && watch.elapsed() < 30s;) {
+    }
+    EXPECT_EQ(reply, 1);
+    function.released.arrive();
+    ASSERT_OK(hcommStreamSynchronize(blocked));
+  });
+}
+
 TEST(Queries, AloneBringCallsOfAnySizeToTheirEnd) {
   runRanks({}, [](Rank& self) {
     const Stream stream;

@@ -73,7 +73,8 @@ void Tokens::awaitRefs(size_t index) const {
   // A peer's error does not end the wait: that peer may be about to drop its reference.
   const auto findError = [&] {
     devComm_.errorState.require();
-    return port().remoteRefs[index].load() != 0 ? devComm_.errorState.death(peers) : std::nullopt;
+    const auto death = devComm_.errorState.death(peers);  // First: it may have dropped its own.
+    return port().remoteRefs[index].load() != 0 ? death : std::nullopt;
   };
   const auto isStillBlocked = [&] { return port().isReferenced(index); };
   transport::WaitTimer timer(segment, devComm_.errorState);

@@ -50,6 +50,7 @@ BootstrapTimeout Bootstrap::timeoutForNestedWaits() {
   return {own.timeoutSeconds, [this, &own] {
             own.check();
             requireConnectionsOpen();
+            sendKeepAlives();
           }};
 }
 
@@ -57,7 +58,7 @@ void Bootstrap::requireConnectionsOpen() const {
   for (BootstrapSocket& connection : connections_.all) connection.requireOpen();
 }
 
-// The root waits for each rank in turn. Without keep-alives the others would time out and blame it.
+// A rank that waits for one peer after another would otherwise be blamed by those who wait for it.
 void Bootstrap::sendKeepAlives() const {
   const std::chrono::duration<double> interval(connections_.waiter.timeout().timeoutSeconds / 4);
   if (interval.count() == 0 || Clock::now() - connections_.latestKeepAlive < interval) return;

@@ -220,7 +220,7 @@ std::vector<int> Network::silentSince(std::span<const uint64_t> signs) {
     }
   }
   lock.unlock();
-  std::erase_if(silent, [&](int peer) { return segment_.hasLeft(peer); });
+  std::erase_if(silent, [&](int peer) { return segment_.hasLeft(peer) || segment_.hasDied(peer); });
   return silent;
 }
 

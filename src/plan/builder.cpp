@@ -44,7 +44,8 @@ Value Builder::load(Address from) {
 }
 
 Register Builder::takeRegister() {
-  if (firstFree_ == kMaxRegisters) fail(hcommInternalError, "a Plan ran out of registers");
+  if (firstFree_ == kMaxRegisters)
+    fail(hcommInternalError, "a Plan ran out of registers; see Builder::scope");
   return firstFree_++;
 }
 

@@ -138,7 +138,7 @@ Outcome TagMatcher::stream(Transfer& send) {
 void TagMatcher::accept(Transfer& receive) {
   const UnexpectedMessage& incoming = receive.incoming;
   const MessageHeader& header = incoming.header;
-  match(receive, incoming.sender, header);
+  confirmMatch(receive, incoming.sender, header);
   if (header.kind == kEager) {
     copier_.copy(receive.message.buffer.data(), incoming.data.data(), header.bytes);
     return finish(receive);
@@ -201,7 +201,7 @@ Outcome TagMatcher::reply(Transfer& receive) {
   return {};
 }
 
-void TagMatcher::match(Transfer& receive, int sender, const MessageHeader& header) const {
+void TagMatcher::confirmMatch(Transfer& receive, int sender, const MessageHeader& header) const {
   receive.message.peer = sender;
   if (header.bytes != receive.message.buffer.size()) {
     fail(hcommInvalidUsage,
@@ -260,7 +260,7 @@ void TagMatcher::handleIncoming(int sender, const MessageHeader& header) {
   });
   const bool matched = receive != unmatched_.end();
   if (matched && receive->started && header.kind == kEager) {
-    match(*receive, sender, header);
+    confirmMatch(*receive, sender, header);
     copier_.copy(receive->message.buffer.data(), data, header.bytes);
     return finish(*receive);
   }

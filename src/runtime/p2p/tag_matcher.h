@@ -98,7 +98,7 @@ class TagMatcher {
 
   void handle(int sender, const transport::MessageHeader& header);
   void handleIncoming(int sender, const transport::MessageHeader& header);
-  void match(Transfer& receive, int sender, const transport::MessageHeader& header) const;
+  void confirmMatch(Transfer& receive, int sender, const transport::MessageHeader& header) const;
   Transfer& inProgress(bool sending, int peer, uint64_t rts);
   bool streams(const Transfer& transfer) const {
     return transfer.message.buffer.size() >= tuning_.streamedFrom;

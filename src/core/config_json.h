@@ -11,6 +11,7 @@
 
 namespace hcomm {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a nested nlohmann::json allocates as it ends.
 struct JsonValue {
   nlohmann::json json;     // For a list or an object, an empty one: the contents are in `items`.
   uint32_t offset = 0;     // Where the value starts in the text.

@@ -12,6 +12,10 @@ class StdioGuard {
   StdioGuard(const StdioGuard&) = delete;
   StdioGuard& operator=(const StdioGuard&) = delete;
   ~StdioGuard();
+
+ private:
+  struct Placeholders;
+  Placeholders& placeholders_;
 };
 
 }  // namespace hcomm

@@ -10,7 +10,7 @@
 namespace hcomm::vector {
 
 void ThreadPool::share(const std::function<void()>& work, int helpers, const cpu_set_t& cores) {
-  ThreadPool& pool = perProcess<ThreadPool>();
+  auto& pool = perProcess<ThreadPool>();
   Job job{work, cores, helpers};
   std::unique_lock lock(pool.mutex_);
   pool.addThreads(helpers);

@@ -3,6 +3,7 @@
 
 #include "core/quote.h"
 #include "runtime/kernel/kernel_operation.h"
+#include "runtime/objects.h"
 #include "runtime/window.h"
 
 namespace hcomm::runtime {

@@ -45,9 +45,6 @@ target_compile_definitions(hcomm_objects PUBLIC FMT_DEPRECATED_HEAVY_CORE)
 # loads, which stall on the narrow stores just before them.
 target_compile_options(hcomm_objects PRIVATE -fno-tree-vectorize)
 
-# It includes the public C++ layer, whose names are those of the library's own classes.
-set_source_files_properties(runtime/kernel/add_rms_norm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
 # In a large unit the compiler's budget for inlining runs out, which costs a small call 10 ns.
 if(NOT HCOMM_SANITIZE)
   set_source_files_properties(api/collective_api.cpp device/task_executor.cpp

@@ -2,7 +2,6 @@
 #include "api/boundary.h"
 #include "core/sized_struct.h"
 #include "runtime/communicator.h"
-#include "runtime/streams/issue.h"
 #include "runtime/streams/queued_calls.h"
 
 using namespace hcomm;
@@ -13,15 +12,6 @@ namespace {
 
 constexpr SizedStruct<hcommExchange_t> kExchangeStruct{64, HCOMM_EXCHANGE_INITIALIZER,
                                                        "HCOMM_EXCHANGE_INITIALIZER"};
-
-void defer(Communicator& communicator, const Call& call, hcommStream_t stream) {
-  issueHeld(deferCollective(communicator, call), stream);
-}
-
-[[gnu::always_inline]] inline void issueCall(Communicator& communicator, const Call& call,
-                                             hcommStream_t stream) {
-  isBlocking(stream) ? communicator.run(call) : defer(communicator, call, stream);
-}
 
 template <Collective kCollective>
 [[gnu::always_inline]] inline hcommResult_t regular(const char* name, Arguments arguments,

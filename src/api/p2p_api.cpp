@@ -15,17 +15,9 @@ Bytes checkedElements(const void* start, size_t count, hcommDataType_t type, con
   return checkedBuffer(start, checkedCount(count, "the count") * sizeOf(element), element, name);
 }
 
-void checkPeer(int peer, Communicator& communicator) {
-  communicator.requireLink(checkedRank(peer, communicator.self().ranks, "peer"));
-}
-
-void issueMessage(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t stream) {
-  std::shared_ptr<Communicator> communicator = Communicators::share(comm);
-  if (message.sending || message.peer != HCOMM_ANY_SOURCE) {
-    checkPeer(message.peer, *communicator);
-  }
+void issueWith(Message message, Bytes buffer, hcommComm_t comm, hcommStream_t stream) {
   message.buffer = {const_cast<std::byte*>(buffer.data()), buffer.size()};
-  issueRequest<MessageRequest>(std::move(communicator), message, stream);
+  issueMessage(message, comm, stream);
 }
 
 void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicator& communicator) {
@@ -34,7 +26,7 @@ void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicat
     fail(hcommInvalidArgument, "ctx is {} and flags is {}, but both must be 0", signal.ctx, flags);
   }
   if (signal.opCnt < 0) fail(hcommInvalidArgument, "opCnt is {}", signal.opCnt);
-  checkPeer(signal.peer, communicator);
+  communicator.checkPeer(signal.peer);
 }
 
 }  // namespace
@@ -42,31 +34,31 @@ void checkSignal(const hcommWaitSignalDesc_t& signal, unsigned flags, Communicat
 hcommResult_t hcommSend(const void* send, size_t count, hcommDataType_t type, int peer,
                         hcommComm_t comm, hcommStream_t stream) {
   return guarded(__func__, [&] {
-    issueMessage({.sending = true, .peer = peer}, checkedElements(send, count, type, "send"), comm,
-                 stream);
+    issueWith({.sending = true, .peer = peer}, checkedElements(send, count, type, "send"), comm,
+              stream);
   });
 }
 
 hcommResult_t hcommRecv(void* recv, size_t count, hcommDataType_t type, int peer, hcommComm_t comm,
                         hcommStream_t stream) {
   return guarded(__func__, [&] {
-    issueMessage({.peer = peer}, checkedElements(recv, count, type, "recv"), comm, stream);
+    issueWith({.peer = peer}, checkedElements(recv, count, type, "recv"), comm, stream);
   });
 }
 
 hcommResult_t hcommSendTagged(const void* send, size_t count, hcommDataType_t type, int peer,
                               int tag, hcommComm_t comm, hcommStream_t stream) {
   return guarded(__func__, [&] {
-    issueMessage({.sending = true, .peer = peer, .tag = tag},
-                 checkedElements(send, count, type, "send"), comm, stream);
+    issueWith({.sending = true, .peer = peer, .tag = tag},
+              checkedElements(send, count, type, "send"), comm, stream);
   });
 }
 
 hcommResult_t hcommRecvTagged(void* recv, size_t count, hcommDataType_t type, int peer, int tag,
                               int* source, hcommComm_t comm, hcommStream_t stream) {
   return guarded(__func__, [&] {
-    issueMessage({.peer = peer, .tag = tag, .source = source},
-                 checkedElements(recv, count, type, "recv"), comm, stream);
+    issueWith({.peer = peer, .tag = tag, .source = source},
+              checkedElements(recv, count, type, "recv"), comm, stream);
   });
 }
 

@@ -25,9 +25,9 @@ enum class Collective : uint8_t {
   // AllGathers inside other calls, with names of their own so that a mismatch shows.
   kWindowRegister,
   kSplit,
-  // Runs on the vector cores, without a Plan. Its signature's root is the number of blocks, or 0
-  // for AllReduceAddRmsNorm.
+  // Runs on the vector cores, without a Plan. Its signature's root is the number of blocks.
   kKernel,
+  kAllReduceAddRmsNorm,
   // The mixture-of-experts operators, whose Plans are in ops/moe.
   kAfdCreate,
   kA2e,
@@ -47,9 +47,10 @@ struct CollectiveTraits {
   bool splitInput = false;   // Each receiver gets its own block of the input; else all get all.
   bool splitOutput = false;  // Each sender fills its own block of the output.
   bool reduces = false;
-  bool irregular = false;  // The blocks are listed in the call's table.
-  bool batched = false;    // The table lists several exchanges.
-  bool bare = false;       // Its signature holds none of the user's arguments.
+  bool irregular = false;   // The blocks are listed in the call's table.
+  bool batched = false;     // The table lists several exchanges.
+  bool normalises = false;  // See Plan::normalises.
+  bool bare = false;        // Its signature holds none of the user's arguments.
 
   constexpr bool sends(int rank, int rootRank) const {
     return root != Root::kSends || rank == rootRank;
@@ -80,6 +81,7 @@ inline constexpr std::array kCollectiveTraits = std::to_array<CollectiveTraits>(
     {.name = "CommWindowRegister", .splitOutput = true, .bare = true},
     {.name = "CommSplit", .splitOutput = true, .bare = true},
     {.name = "Kernel", .splitOutput = true},
+    {.name = "AllReduceAddRmsNorm", .reduces = true, .normalises = true},
     {.name = "AfdCreate", .splitOutput = true, .bare = true},
     {.name = "A2e", .bare = true},
     {.name = "E2a", .bare = true},
@@ -109,6 +111,9 @@ inline constexpr uint64_t kFirstExchange = 8;
 inline constexpr uint64_t kLongest = 0;
 constexpr uint64_t rowOf(int peer) { return 8 + peer * sizeof(Row); }
 constexpr uint64_t exchangeBytes(int ranks) { return rowOf(ranks); }
+
+// The longest part that fits in a header beside its length.
+inline constexpr uint64_t kMostTinyBytes = 40;
 
 }  // namespace table
 }  // namespace hcomm

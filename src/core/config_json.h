@@ -16,8 +16,8 @@ struct JsonValue {
   nlohmann::json json;     // For a list or an object, an empty one: the contents are in `items`.
   uint32_t offset = 0;     // Where the value starts in the text.
   uint32_t keyOffset = 0;  // Where `key` starts, for a member of an object.
-  std::string key{};
-  std::vector<JsonValue> items{};  // In the order of the text. An object's keys may repeat.
+  std::string key;
+  std::vector<JsonValue> items;  // In the order of the text. An object's keys may repeat.
 
   // The words that complete a message such as "expected a list, found ...".
   std::string describe(const ConfigText& source) const;

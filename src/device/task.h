@@ -40,12 +40,14 @@ enum class TaskKind : uint8_t {
   kAwait,          // Waits until rank `c`'s pair flag at `a` reaches count `b`.
   kQuantise,       // A row of `c` bytes, to `a` from `b`.
   kWeightedSum,  // `c` bytes to `a`, from the terms at `b`. The list's operand `first` counts them.
-  kLocate,       // `result` = where buffer number `a` of `peer` is mapped here.
-  kLoad,         // `result` = the word at `a`.
-  kStore,        // The word at `a` = `b`.
-  kCompute,      // `result` = `a` `alu` `b`.
-  kCheckCount,   // `peer` sends `a` bytes, which must equal `b`.
-  kBranch,       // If `a` >= `b`, go to task number `first`.
+  kCopyAndNorm,  // As kCopy, in a Plan that normalises.
+  kReduceAndNorm,  // As kReduce, likewise.
+  kLocate,         // `result` = where buffer number `a` of `peer` is mapped here.
+  kLoad,           // `result` = the word at `a`.
+  kStore,          // The word at `a` = `b`.
+  kCompute,        // `result` = `a` `alu` `b`.
+  kCheckCount,     // `peer` sends `a` bytes, which must equal `b`.
+  kBranch,         // If `a` >= `b`, go to task number `first`.
 };
 
 struct Task {

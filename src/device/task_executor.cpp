@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "device/rms_norm.h"
 #include "device/simd/quantise.h"
 
 namespace hcomm::device {
@@ -72,6 +73,18 @@ void TaskExecutor::reducePartial(const Task& task) {
   }
   (partials == 2 ? simd::foldKernel(accumulatorOf(list_->type), mergerOf(list_->op))
                  : list_->fold)(fold);
+}
+
+// Besides what the task names, it reads the residual twice, and writes that and the output.
+void TaskExecutor::normalise(const Task& task) {
+  auto* const output = toPointer<std::byte>(registers_[plan::kOutput]);
+  RmsNorm norm(plan::NormTable::at(registers_[plan::kTable]), list_->type, output);
+  if (task.kind == TaskKind::kCopyAndNorm) {
+    return norm.replace(addressOf(task.b), addressOf(task.a) - output, moved(task, 2, 2));
+  }
+  prepareFold(task);
+  norm.add({sources_.data(), task.sources}, task.outputs > 1 ? outputs_[1] : nullptr,
+           outputs_[0] - output, moved(task, task.sources + 2, task.outputs + 1));
 }
 
 void TaskExecutor::quantise(const Task& task) {
@@ -144,6 +157,11 @@ inline bool TaskExecutor::run() {
     } else if (task->kind == TaskKind::kReduce) {
       if (!std::exchange(prepared, false)) prepareFold(*task);
       reduce(*task);
+    } else if (task->kind == TaskKind::kCopy) {
+      copied += valueOf(task->c);
+      simd::copy(addressOf(task->a), addressOf(task->b), valueOf(task->c));
+    } else if (task->kind == TaskKind::kLoad) {
+      std::memcpy(&registers_[task->result], addressOf(task->a), kWord);
     } else if (task->kind == TaskKind::kAwait) {
       waiting = !pairFlags_->reached(static_cast<int>(valueOf(task->c)), addressOf(task->a),
                                      valueOf(task->b));
@@ -176,6 +194,8 @@ void TaskExecutor::trace(const Task& task) const {
     case TaskKind::kReducePartial:
     case TaskKind::kFinish: return track.lap("reduce", valueOf(task.c));
     case TaskKind::kPut: return track.lap("put", valueOf(task.c));
+    case TaskKind::kCopyAndNorm: return track.lap("copy and norm", valueOf(task.c));
+    case TaskKind::kReduceAndNorm: return track.lap("reduce and norm", valueOf(task.c));
     case TaskKind::kQuantise: return track.lap("quantise", valueOf(task.c));
     case TaskKind::kWeightedSum: return track.lap("weighted sum", valueOf(task.c));
     case TaskKind::kSignal:
@@ -194,10 +214,12 @@ void TaskExecutor::checkLinks(const Task& task) {
     case TaskKind::kCopy:
     case TaskKind::kFixedCopy:
     case TaskKind::kStreamCopy:
+    case TaskKind::kCopyAndNorm:
       linkChecker.countAccess(addressOf(task.a), bytes);
       return linkChecker.countAccess(addressOf(task.b), bytes);
     case TaskKind::kPull: return linkChecker.countAccess(task.peer, bytes);
     case TaskKind::kReduce:
+    case TaskKind::kReduceAndNorm:
       for (size_t index = 0; index < task.sources + task.outputs; ++index) {
         linkChecker.countAccess(addressOf(list_->operands[task.first + index]), bytes);
       }
@@ -215,8 +237,6 @@ void TaskExecutor::checkLinks(const Task& task) {
 
 void TaskExecutor::runRare(const Task& task) {
   switch (task.kind) {
-    case TaskKind::kCopy:
-      return simd::copy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
     case TaskKind::kStreamCopy:
       simd::streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
       return simd::fenceStreamedStores();
@@ -228,6 +248,8 @@ void TaskExecutor::runRare(const Task& task) {
     case TaskKind::kPut:
       return devComm_.put(static_cast<int>(valueOf(task.b)), {addressOf(task.a), valueOf(task.c)},
                           pairFlags_);
+    case TaskKind::kCopyAndNorm:
+    case TaskKind::kReduceAndNorm: return normalise(task);
     case TaskKind::kQuantise: return quantise(task);
     case TaskKind::kWeightedSum: return weightedSum(task);
     case TaskKind::kPost: return pairFlags_->post(addressOf(task.a), valueOf(task.b));
@@ -237,7 +259,6 @@ void TaskExecutor::runRare(const Task& task) {
       registers_[task.result] = toWord(devComm_.windows.locate(windowOffset).address);
       return;
     }
-    case TaskKind::kLoad: std::memcpy(&registers_[task.result], addressOf(task.a), kWord); return;
     case TaskKind::kStore: {
       const uint64_t word = valueOf(task.b);
       std::memcpy(addressOf(task.a), &word, kWord);

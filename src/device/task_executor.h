@@ -52,6 +52,7 @@ class TaskExecutor {
   void prepareFold(const Task& task);
   void reduce(const Task& task);
   void reducePartial(const Task& task);
+  void normalise(const Task& task);
   void quantise(const Task& task);
   void weightedSum(const Task& task);
   std::span<const plan::Term> termsOf(const Task& task) const;

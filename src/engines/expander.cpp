@@ -54,10 +54,12 @@ void Expander::expand(const plan::Copy& step) {
   const Operand to = operandOf(step.to);
   const Operand from = operandOf(step.from);
   const bool fixed = isKnown(to) && isKnown(from) && isKnown(bytes);
-  const TaskKind kind = isPrivate(step.from.region) ? TaskKind::kPull
-                        : step.streamed             ? TaskKind::kStreamCopy
-                        : fixed                     ? TaskKind::kFixedCopy
-                                                    : TaskKind::kCopy;
+  if (plan_.normalises) noteArithmetic();
+  const TaskKind kind = isPrivate(step.from.region)   ? TaskKind::kPull
+                        : plan_.normalisesAt(step.to) ? TaskKind::kCopyAndNorm
+                        : step.streamed               ? TaskKind::kStreamCopy
+                        : fixed                       ? TaskKind::kFixedCopy
+                                                      : TaskKind::kCopy;
   emit({.kind = kind,
         .peer = static_cast<uint16_t>(step.from.rank),
         .a = to,
@@ -73,7 +75,8 @@ void Expander::expand(const plan::Reduce& step) {
   for (const plan::Address& output : step.outputs) list_->operands.push_back(operandOf(output));
   if (step.factors) list_->factors = operandOf(*step.factors);
   noteArithmetic();
-  emit({.kind = TaskKind::kReduce,
+  emit({.kind =
+            plan_.normalisesAt(step.outputs.front()) ? TaskKind::kReduceAndNorm : TaskKind::kReduce,
         .sources = static_cast<uint16_t>(step.sources.size()),
         .outputs = static_cast<uint16_t>(step.outputs.size()),
         .streamed = static_cast<uint16_t>(step.streamed),

@@ -1,5 +1,8 @@
 #include "ops/algorithm_builder.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace hcomm::ops {
 
 AlgorithmBuilder::AlgorithmBuilder(const PlanKey& call, int ownRank, const Tuning& limits)
@@ -9,7 +12,8 @@ AlgorithmBuilder::AlgorithmBuilder(const PlanKey& call, int ownRank, const Tunin
       tuning(limits),
       rank(ownRank),
       ranks(limits.machine.ranks) {
-  plan().divisible = !traits.irregular;
+  plan().divisible = !traits.irregular && !traits.normalises;
+  plan().normalises = traits.normalises;
   if (call.signature.op() == ReduceOp::kPreMulSum) {
     scope([&] { store(at(plan::payloadOf(rank), plan::kFactorOffset), field(0, table::kFactor)); });
   }
@@ -35,21 +39,29 @@ AlgorithmBuilder::Slice AlgorithmBuilder::slice(int owner, Value offset, Value m
 }
 
 Slots::Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes)
-    : builder_(builder) {
-  const uint64_t chunk = builder.tuning.chunkBytes(count, directoryBytes);
-  staging_ = {directoryBytes, count, chunk};
-  builder.plan().staging = staging_;
-  pitch_ = chunk;
-  if (count > 1 && !builder.traits.irregular) {
+    : Slots(builder, {directoryBytes, count, builder.tuning.chunkBytes(count, directoryBytes)}) {}
+
+Slots Slots::pipelined(AlgorithmBuilder& builder, uint64_t count) {
+  constexpr uint64_t kDepth = 4;
+  const uint64_t chunk = std::min(builder.tuning.chunkBytes(count, 0, kDepth),
+                                  std::bit_floor(builder.tuning.pipelineChunkBytes));
+  return {builder, {0, count, chunk, kDepth}};
+}
+
+Slots::Slots(AlgorithmBuilder& builder, const plan::Staging& staging)
+    : builder_(builder), staging_(staging), pitch_(staging.chunkBytes) {
+  builder.plan().staging = staging;
+  if (staging.slots > 1 && !builder.traits.irregular) {
     const Value padded = builder.add(AlgorithmBuilder::kBytes, kCacheLine - 1);
-    pitch_ = builder.min(builder.compute(Alu::kAnd, padded, ~(kCacheLine - 1)), chunk);
+    pitch_ = builder.min(builder.compute(Alu::kAnd, padded, ~(kCacheLine - 1)), pitch_);
   }
 }
 
 Value Slots::slot(int index, Value offset) {
-  const Value odd = builder_.compute(Alu::kAnd, offset, staging_.chunkBytes);
-  const Value half = builder_.add(builder_.mul(odd, staging_.slots), staging_.directoryBytes);
-  return builder_.add(half, builder_.mul(pitch_, index));
+  const Value turn =
+      builder_.compute(Alu::kAnd, offset, (staging_.depth - 1) * staging_.chunkBytes);
+  const Value buffer = builder_.add(builder_.mul(turn, staging_.slots), staging_.directoryBytes);
+  return builder_.add(buffer, builder_.mul(pitch_, index));
 }
 
 }  // namespace hcomm::ops

@@ -20,6 +20,8 @@ struct PlanKey {
   Signature signature;  // With its algorithm, and a count of 0.
   bool inPlace = false;
   bool streamed = false;  // The output is too large to stay in the cache.
+  // What is staged bypasses the cache, because the reader is far. Each sender decides for itself.
+  bool streamedStaging = false;
 
   auto operator<=>(const PlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -93,12 +95,14 @@ class AlgorithmBuilder : public plan::Builder {
   const int ranks;
 };
 
-// The staging area as an algorithm's chunk loop uses it. Successive chunks take the two halves in
-// turn, so a rank can fill one while its peers still read the other.
+// The staging area as an algorithm's chunk loop uses it. Successive chunks take its buffers in
+// turn, so a rank can fill one while its peers still read another.
 class Slots {
  public:
   // Slots are packed tightly for a message of less than a chunk, unless it is irregular.
   Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes = 0);
+  // Four buffers of short chunks, for senders that run ahead.
+  static Slots pipelined(AlgorithmBuilder& builder, uint64_t count);
 
   uint64_t chunkBytes() const { return staging_.chunkBytes; }
 
@@ -106,6 +110,8 @@ class Slots {
   Value slot(int index, Value offset);
 
  private:
+  Slots(AlgorithmBuilder& builder, const plan::Staging& staging);
+
   AlgorithmBuilder& builder_;
   plan::Staging staging_;
   Value pitch_;

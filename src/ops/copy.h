@@ -7,13 +7,16 @@
 
 namespace hcomm::ops {
 
+// The Plan has no table, so that argument holds the length. An engine does not fold it in, and so
+// one cached task serves messages of every size.
+inline constexpr plan::Register kCopyBytes = plan::kTable;
+
 // Copies the input, which with `owner` is in that rank's private memory. It waits for nothing.
 inline plan::Plan copyPlan(bool streamed, std::optional<int> owner = std::nullopt) {
   plan::Builder builder(1, DataType::kUint8, ReduceOp::kSum);
   const plan::Address from =
       owner ? plan::Address{plan::Region::kRemoteInput, *owner} : plan::input();
-  builder.copy(plan::output(), from, plan::Value::in(plan::kBytes), streamed);
-  builder.plan().divisible = true;
+  builder.copy(plan::output(), from, plan::Value::in(kCopyBytes), streamed);
   return std::move(builder.plan());
 }
 

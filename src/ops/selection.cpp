@@ -23,21 +23,41 @@ struct Call : Shape {
   bool pullable() const { return ranks() > 1 && inputStaysWhole(); }
   // DIRECT then writes each result into the lines that it has just read, and so does less than
   // TWO_SHOT in as many rounds.
-  bool reducesInPlace() const { return inPlace && cuttable() && traits.root == Root::kNone; }
+  bool reducesInPlace() const {
+    return inPlace && cuttable() && traits.root == Root::kNone && !traits.normalises;
+  }
+  // Cutting pays if it gives most ranks something to do, or if there are no cores for them anyway.
+  bool hasRowsToShare() const {
+    return tuning.machine.oversubscribed || 2 * bytes > ranks() * rowBytes;
+  }
   bool isLongForWindows() const {
     if (reducesInPlace()) return bytes >= tuning.twoShotFrom;
-    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom);
+    // The norm would have to take back every line of the input that a peer has read.
+    if (traits.normalises && inPlace && !tuning.machine.oversubscribed) return false;
+    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom) && hasRowsToShare();
   }
-  // Otherwise a buffer that is read directly crosses between cores twice, since its owner must take
-  // the lines back. Two ranks can stage in lines that they have just read, which then cross once.
-  // Between distant cores that wins, until the buffers outgrow the caches.
+  // A buffer that is read directly crosses between cores twice, since its owner must take the lines
+  // back. Staged data can cross once: see BufferHalf, and PlanKey::streamedStaging. Between distant
+  // cores that wins, until the buffers outgrow the caches.
+  bool stagesIfFar() const {
+    return ranks() == 2 && !spansHosts() && !tuning.machine.oversubscribed &&
+           tuning.fitsSharedCache(std::max(inputBytes(), outputBytes())) &&
+           !(inputInWindow && reducesInPlace());
+  }
+  bool prefersStaging() const { return farApart && stagesIfFar(); }
+  bool streamsStagingIfFar() const {
+    return ranks() == 2 && tuning.pipelines(traits) && bytes >= tuning.streamedStagingFrom;
+  }
+  bool suitsWindows() const { return isLongForWindows() && !prefersStaging(); }
+  // A sender that would otherwise idle stages for free, while the receivers copy out.
+  bool senderIdles() const { return tuning.pipelines(traits) && !traits.splitInput; }
+  bool isLongForSingleCopy() const {
+    return !traits.reduces && !senderIdles() && tuning.suitsSingleCopy(bytes);
+  }
   bool dependsOnDistance() const {
-    const bool crossesOnce = tuning.swaps(traits) || (ranks() == 2 && cuttable());
-    const bool cached = std::max(inputBytes(), outputBytes()) < tuning.machine.sharedCacheBytes / 2;
-    return inputInWindow && isLongForWindows() && !reducesInPlace() && crossesOnce && cached &&
-           !tuning.machine.oversubscribed;
+    const bool mayRead = (inputInWindow && isLongForWindows()) || isLongForSingleCopy();
+    return streamsStagingIfFar() || (mayRead && stagesIfFar());
   }
-  bool suitsWindows() const { return isLongForWindows() && !(farApart && dependsOnDistance()); }
 };
 
 struct Row {
@@ -58,12 +78,13 @@ constexpr auto kRows = std::to_array<Row>({
      always},
     {inlineExchange, false,
      [](const Call& call) {
-       return !call.traits.irregular && call.inputBytes() <= plan::kInlineBytes;
+       if (call.traits.irregular) return call.tiny && call.tuning.countsFitHeader();
+       return call.inputBytes() <= plan::kInlineBytes && !call.traits.normalises;
      },
      always},
     {direct, true,
      [](const Call& call) {
-       if (call.traits.reduces && call.traits.irregular) return false;
+       if ((call.traits.reduces && call.traits.irregular) || call.traits.normalises) return false;
        return call.pullable() && call.inputInWindow && (call.outputInWindow || !call.cuttable());
      },
      [](const Call& call) { return call.suitsWindows(); }},
@@ -73,15 +94,15 @@ constexpr auto kRows = std::to_array<Row>({
      [](const Call& call) {
        return call.pullable() && !call.traits.reduces && call.tuning.machine.singleCopy;
      },
-     [](const Call& call) {
-       return call.bytes >= call.tuning.singleCopyFrom && call.bytes < call.tuning.singleCopyTo;
-     }},
+     [](const Call& call) { return call.isLongForSingleCopy() && !call.prefersStaging(); }},
     {twoShot, true, [](const Call& call) { return call.cuttable() && !call.spansHosts(); },
      [](const Call& call) {
+       // A lone peer can stream its whole input to the root in the time that the root takes.
+       if (call.ranks() == 2 && call.tuning.pipelines(call.traits)) return false;
        // It also saves arithmetic, of which narrow floats have more to the byte.
-       const uint64_t weight =
-           call.tuning.machine.oversubscribed ? 1 : wideningOf(call.signature.type());
-       return call.bytes * weight >= call.tuning.twoShotFrom;
+       const bool weighs = !call.tuning.machine.oversubscribed && !call.traits.normalises;
+       const uint64_t weight = weighs ? wideningOf(call.signature.type()) : 1;
+       return call.bytes * weight >= call.tuning.twoShotFrom && call.hasRowsToShare();
      }},
     {doubling, false, [](const Call& call) { return call.spansHosts() && call.cuttable(); },
      [](const Call& call) { return call.bytes < call.tuning.ringFrom; }},
@@ -120,7 +141,8 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   const DataType type = call.traits.reduces ? signature.type() : DataType::kUint8;
   const Signature general(signature.collective(), 0, type, signature.op(), signature.root());
   const PlanKey planKey{general.runBy(algorithm), shape.inPlace,
-                        !shape.inPlace && call.outputBytes() >= tuning.streamedFrom};
+                        !shape.inPlace && call.outputBytes() >= tuning.streamedFrom,
+                        shape.farApart && call.streamsStagingIfFar()};
 
   const bool samplesDistance = !forced && call.dependsOnDistance();
   if (call.traits.irregular) {
@@ -129,21 +151,25 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
             samplesDistance};
   }
   const bool cut = rowOf(algorithm).cuts && call.cuttable();
-  const uint64_t block =
-      cut ? roundUp(ceilDiv(shape.bytes, call.ranks()), kCacheLine) : shape.bytes;
+  const uint64_t unit = shape.rowBytes != 0 ? shape.rowBytes : kCacheLine;
+  const uint64_t block = cut ? roundUp(ceilDiv(shape.bytes, call.ranks()), unit) : shape.bytes;
   return {planKey, block, block, shape.bytes, samplesDistance};
 }
 
-// A message moves as a Broadcast does to each of its receivers. But one this long needs an RTS and
-// a reply in any case, so reading it from a window costs no further round.
-Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
+// The reasons are those of a collective. But a message this long needs an RTS and a reply in any
+// case, so reading it from a window costs no further round.
+Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
                            std::optional<Algorithm> forced) {
-  const Shape shape{Signature(Collective::kBroadcast, 1, {}, {}, 0), bytes, false, inWindow};
-  if (inWindow && !forced) forced = Algorithm::kDirect;
-  const Algorithm chosen =
-      chooseAlgorithm({shape, traitsOf(Collective::kBroadcast), tuning}, forced, {});
-  const bool reads = chosen == Algorithm::kDirect || chosen == Algorithm::kSingleCopy;
-  return reads ? chosen : Algorithm::kOneShot;
+  const bool canPull = tuning.machine.singleCopy;
+  if (forced == Algorithm::kOneShot || (forced == Algorithm::kDirect && message.inWindow) ||
+      (forced == Algorithm::kSingleCopy && canPull)) {
+    return *forced;
+  }
+  if (message.farApart && tuning.fitsSharedCache(message.bytes)) return Algorithm::kOneShot;
+  if (message.inWindow) return Algorithm::kDirect;
+  const bool senderIdles = !message.senderAlsoReceives && !tuning.machine.oversubscribed;
+  return canPull && !senderIdles && tuning.suitsSingleCopy(message.bytes) ? Algorithm::kSingleCopy
+                                                                          : Algorithm::kOneShot;
 }
 
 plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning) {

@@ -18,6 +18,8 @@ struct Shape {
   bool inputInWindow = false;
   bool outputInWindow = false;
   bool farApart = false;  // There are two ranks, on cores that share no cache.
+  bool tiny = false;      // It is irregular, but what it sends and receives fits in a header.
+  uint64_t rowBytes = 0;  // If it is cut into blocks, each must be whole rows of this length.
 
   bool operator==(const Shape&) const = default;
 };
@@ -33,8 +35,16 @@ struct Choice {
 Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm> forced,
               Algorithm first = {});
 
-// How a receiver gets a message too long for one fragment. ONE_SHOT stands for the mailbox.
-Algorithm chooseForMessage(uint64_t bytes, bool inWindow, const Tuning& tuning,
+// A message too long for one fragment, as its sender sees it.
+struct MessageShape {
+  uint64_t bytes = 0;
+  bool inWindow = false;
+  bool farApart = false;
+  bool senderAlsoReceives = false;
+};
+
+// How the receiver gets it. ONE_SHOT stands for the mailbox.
+Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
                            std::optional<Algorithm> forced);
 
 plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning);

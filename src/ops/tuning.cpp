@@ -12,8 +12,6 @@ Tuning::Tuning(const Machine& facts)
       // A second round costs about as much as reading a few pages from other cores. If it takes a
       // context switch it costs far more, and grows with the number of ranks as the reading does.
       twoShotFrom(facts.oversubscribed ? 24 * kKiB : 48 * kKiB / facts.ranks),
-      // A ring has more rounds but moves less. A round on a network costs about this many bytes.
-      ringFrom(32 * kKiB),
       // While a call's blocks stay in their owner's L2, staging is cheaper than taking lines away.
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
       directFrom(facts.oversubscribed ? 32 * kKiB : facts.privateCacheBytes / 4),
@@ -21,12 +19,14 @@ Tuning::Tuning(const Machine& facts)
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
       streamedFrom(facts.sharedCacheBytes * 3 / 2 / facts.ranks),
+      // The receivers idle during the first chunk, but each round reads every rank's flag.
+      pipelineChunkBytes(8 * kKiB * facts.ranks),
       // The reader idles during the first chunk, and the writer during the last.
       batchSlotChunkBytes(std::bit_floor(
           facts.hosts.several() ? 256 * kKiB : std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
 
-uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes) const {
-  const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (2 * slots);
+uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth) const {
+  const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (depth * slots);
   // A round on a network costs far more than missing the cache.
   if (machine.hosts.several()) return std::bit_floor(std::min(fitsStage, 512 * kKiB));
   // Ranks that share a core lose their cache at every round anyway, and want few rounds. Others

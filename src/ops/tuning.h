@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/collective.h"
+#include "core/units.h"
 #include "topology/hosts.h"
 
 namespace hcomm::ops {
@@ -26,11 +27,26 @@ struct Tuning {
   explicit Tuning(const Machine& facts);
 
   // The power of two to move per round and slot, given what else the staging area holds.
-  uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes) const;
+  uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth = 2) const;
 
   // Whether the two ranks swap staging areas: see BufferHalf.
   bool swaps(const CollectiveTraits& traits) const {
     return machine.ranks == 2 && traits.root == Root::kNone && !machine.hosts.several();
+  }
+
+  // Whether ONE_SHOT lets the senders run ahead of the receivers. That takes many short rounds,
+  // which only ranks with cores of their own on one host can afford.
+  bool pipelines(const CollectiveTraits& traits) const {
+    return traits.root != Root::kNone && machine.ranks > 1 && !machine.oversubscribed &&
+           !machine.hosts.several();
+  }
+
+  // Whether the counts of an irregular call fit in the headers, and so need no directory.
+  bool countsFitHeader() const { return machine.ranks == 2 && !machine.hosts.several(); }
+
+  bool fitsSharedCache(uint64_t bytes) const { return bytes < machine.sharedCacheBytes / 2; }
+  bool suitsSingleCopy(uint64_t bytes) const {
+    return bytes >= singleCopyFrom && bytes < singleCopyTo;
   }
 
   // Below this, no choice depends on where the buffers lie.
@@ -38,12 +54,18 @@ struct Tuning {
 
   Machine machine;
   uint64_t twoShotFrom;  // Of the whole buffer.
-  uint64_t ringFrom;     // Of the whole buffer.
+  // Of the whole buffer. A ring has more rounds but moves less, and a round on a network costs
+  // about this many bytes.
+  uint64_t ringFrom = 32 * kKiB;
   uint64_t directFrom;
   uint64_t directCutFrom;  // Of the whole buffer, where an algorithm cuts it into blocks.
   uint64_t singleCopyFrom;
   uint64_t singleCopyTo;
-  uint64_t streamedFrom;         // Of the whole output.
+  uint64_t streamedFrom;  // Of the whole output.
+  // What is staged for a distant core then bypasses the cache, because taking back the lines that
+  // it has read is slower than going through memory.
+  uint64_t streamedStagingFrom = 2 * kKiB;
+  uint64_t pipelineChunkBytes;
   uint64_t batchSlotChunkBytes;  // How much of a micro-batch is announced at a time.
 };
 

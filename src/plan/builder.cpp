@@ -16,6 +16,7 @@ Builder::Builder(int ranks, DataType type, ReduceOp op) {
 
 Value Builder::compute(Alu op, Value a, Value b) {
   if (a.isConstant() && b.isConstant()) return evaluate(op, a.constant, b.constant);
+  if (op == Alu::kMin && a.reg == b.reg && a.constant == b.constant) return a;
   // A constant goes second, where microcode has room for it.
   const bool commutes = op != Alu::kSub && op != Alu::kShiftLeft && op != Alu::kShiftRight;
   if (a.isConstant() && commutes) std::swap(a, b);

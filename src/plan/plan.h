@@ -194,21 +194,24 @@ struct EndLoop {};
 using Step = std::variant<Compute, Load, Store, Copy, Reduce, ReducePartial, Quantise, WeightedSum,
                           Signal, Wait, Put, CheckCount, Post, Await, Loop, EndLoop>;
 
-// A staging area is a directory, then two halves that successive chunks use in turn. A half has
-// `slots` slots, each as long as a chunk, or as the whole block if that is shorter.
+// A staging area is a directory, then `depth` buffers that successive chunks use in turn. Each has
+// `slots` slots, as long as a chunk, or as the whole block if that is shorter.
 struct Staging {
   uint64_t directoryBytes = 0;
   uint64_t slots = 0;
   uint64_t chunkBytes = 0;
+  uint64_t depth = 2;  // A power of two.
 
   constexpr uint64_t bytesFor(uint64_t blockBytes) const {
     return directoryBytes + slots * (blockBytes <= chunkBytes
                                          ? std::min(roundUp(blockBytes, kCacheLine), chunkBytes)
-                                         : 2 * chunkBytes);
+                                         : depth * chunkBytes);
   }
 };
 
 struct Plan {
+  bool normalisesAt(const Address& to) const { return normalises && to.region == Region::kOutput; }
+
   uint64_t id = 0;  // Unique in the process, so that caches can key on it.
   int ranks = 1;
   DataType type = DataType::kUint8;  // Of every Reduce, Quantise and WeightedSum.
@@ -218,6 +221,9 @@ struct Plan {
   bool divisible = false;    // It may run as several launches, each on a part of every block.
   bool writesPeers = false;  // Into their outputs, between its first two rounds.
   bool swapsStages = false;  // Each of two ranks reads all that the other stages: see BufferHalf.
+  // What a Copy or Reduce would store in the output goes to the residual of the call's NormTable,
+  // which it replaces or is added to. Each row that is then complete is normalised into the output.
+  bool normalises = false;
   Staging staging;
   std::vector<Step> steps;
   // The rounds take these in turn, over and over. With none, all ranks tell and hear all.

@@ -9,6 +9,7 @@
 #include "core/collective.h"
 #include "core/config.h"
 #include "core/data_type.h"
+#include "core/units.h"
 
 namespace hcomm {
 
@@ -43,6 +44,9 @@ class Signature {
   constexpr bool sameCallAs(Signature other) const {
     return ((word_ ^ other.word_) & ~kAlgorithm.mask()) == 0;
   }
+
+  // Its top bits differ for signatures whose counts are close.
+  constexpr uint64_t hash() const { return fibonacciHash(count() + (word_ << 38 >> 14)); }
 
   // For example "Reduce(count 8, float32, sum, root 0)".
   std::string describe() const;

@@ -6,16 +6,25 @@
 #include <span>
 
 #include "core/error.h"
+#include "plan/norm_table.h"
 #include "plan/signature.h"
 
 namespace hcomm::runtime {
 
 using Bytes = std::span<const std::byte>;
 
+// Keep it small: beyond 80 bytes, GCC clears it with `rep stos`, which costs a tiny call a tenth.
 struct Call {
+  // Of an AllReduceAddRmsNorm that has any rows. Otherwise 0.
+  uint64_t rowBytes() const {
+    if (table.empty() || bytes == 0 || !traitsOf(signature.collective()).normalises) return 0;
+    return plan::NormTable::at(toWord(table.data())).hidden * sizeOf(signature.type());
+  }
+
   Signature signature;
   uint64_t bytes = 0;  // Of one block; in an irregular call, of this rank's longest.
   bool inPlace = false;
+  bool tiny = false;    // As in ops::Shape.
   Bytes input, output;  // Empty where this rank doesn't need one.
   std::span<uint64_t> table;
   const void* lateScalar = nullptr;  // Read into the table's factor when the call starts to run.

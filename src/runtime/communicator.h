@@ -81,7 +81,15 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   const Config& config() const { return config_; }
   uint64_t streamedFrom() const { return streamedFrom_; }
   const Log& log() const { return log_; }
-  // Fails the communicator with InvalidUsage if the topology has no link to `peer`.
+  // Throws InvalidArgument unless `peer` is a rank. Fails the communicator with InvalidUsage if the
+  // topology has no link to it.
+  void checkPeer(int peer) {
+    checkedRank(peer, self_.ranks, "peer");
+    if (!devComm_.linkChecker.complete()) requireLink(peer);
+  }
+  void checkPeerOf(const Message& message) {
+    if (message.sending || message.peer != HCOMM_ANY_SOURCE) checkPeer(message.peer);
+  }
   void requireLink(int peer);
   // Throws InvalidArgument on several hosts, saying that `what` needs shared memory.
   void requireOneHost(const char* what) const;

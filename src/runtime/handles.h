@@ -52,12 +52,21 @@ class Handles {
         waitForHolder();
       }
     }
+    // Holds nothing if another thread has the handle, or if it is stale.
+    Held(Handle handle, std::try_to_lock_t /*tag*/)
+        : word_(toWord(handle)), slot_(table().slotOf(word_)) {
+      uint64_t seen = word_;
+      if (!slot_.state.compare_exchange_strong(seen, word_ | kBusy, std::memory_order_acquire)) {
+        word_ = 0;
+      }
+    }
     Held(const Held&) = delete;
     Held& operator=(const Held&) = delete;
     ~Held() {
       if (word_ != 0) slot_.state.store(word_, std::memory_order_release);
     }
 
+    explicit operator bool() const { return word_ != 0; }
     Object& operator*() const { return *slot_.object; }
     Object* operator->() const { return slot_.object.get(); }
 

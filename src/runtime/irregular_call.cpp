@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace hcomm::runtime {
 namespace {
@@ -27,10 +28,14 @@ void TableWriter::begin(Collective collective, uint64_t factor) {
   exchanges_ = 0;
   table_.assign(1, factor);
   extents_.clear();
+  writtenUpTo_ = 0;
+  writesAscend_ = true;
+  call_.tiny = !traitsOf(collective).batched;
 }
 
-TableWriter::Extent TableWriter::checkedBlock(const Blocks& blocks, int peer, DataType type,
-                                              bool written) const {
+[[gnu::always_inline]] inline TableWriter::Extent TableWriter::checkedBlock(const Blocks& blocks,
+                                                                            int peer, DataType type,
+                                                                            bool written) const {
   const bool listed = blocks.counts != nullptr;
   const uint64_t count = checkedCount(listed ? blocks.counts[peer] : blocks.count, "a count");
   const uint64_t start = toWord(blocks.buffer);
@@ -84,11 +89,11 @@ void TableWriter::beginExchange(const void* send, const void* recv) {
   sendBase_ = batched ? 0 : toWord(send);
   recvBase_ = batched ? 0 : toWord(recv);
   longestAt_ = table_.size();
-  table_.push_back(0);
+  table_.resize(longestAt_ + table::exchangeBytes(self_.ranks) / kWord);
   ++exchanges_;
 }
 
-void TableWriter::addRow(int peer, Extent sent, Extent received) {
+[[gnu::always_inline]] inline void TableWriter::addRow(int peer, Extent sent, Extent received) {
   const CollectiveTraits& traits = traitsOf(collective_);
   table::Row row{sent.start - sendBase_, sent.end - sent.start, received.start - recvBase_,
                  received.end - received.start};
@@ -112,17 +117,20 @@ void TableWriter::addRow(int peer, Extent sent, Extent received) {
 
   table_[longestAt_] = std::max(table_[longestAt_], row.sendBytes);
   call_.bytes = std::max({call_.bytes, row.sendBytes, row.recvBytes});
-  for (const uint64_t word : {row.sendOffset, row.sendBytes, row.recvOffset, row.recvBytes}) {
-    table_.push_back(word);
-  }
+  // The own part is copied in one piece, and hardly bears on the choice, so that both ranks agree.
+  call_.tiny &= std::max(row.sendBytes, row.recvBytes) <= (own ? kMiB : table::kMostTinyBytes);
+  std::memcpy(&table_[longestAt_ + table::rowOf(peer) / kWord], &row, sizeof row);
 }
 
-void TableWriter::note(Extent extent) {
-  if (extent.start != extent.end) extents_.push_back(extent);
+[[gnu::always_inline]] inline void TableWriter::note(Extent extent) {
+  if (extent.start == extent.end) return;
+  extents_.push_back(extent);
+  if (extent.written) writesAscend_ &= extent.start >= std::exchange(writtenUpTo_, extent.end);
 }
 
 // Blocks that are only read may overlap each other.
 void TableWriter::requireNoOverlap() {
+  if (writesAscend_ && !overlap(call_.input, call_.output)) return;
   std::ranges::sort(extents_, {}, &Extent::start);
   uint64_t usedUpTo = 0;
   uint64_t writtenUpTo = 0;

@@ -54,6 +54,8 @@ class TableWriter {
   size_t longestAt_ = 0;                  // Where its first word is in the table.
   std::vector<uint64_t> table_;
   std::vector<Extent> extents_;
+  uint64_t writtenUpTo_ = 0;
+  bool writesAscend_ = true;  // Each written extent starts after the one before has ended.
 };
 
 }  // namespace hcomm::runtime

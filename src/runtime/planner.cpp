@@ -55,7 +55,6 @@ void Planner::findInWindows(const Call& call, ops::Shape& shape, WindowOffsets& 
   // A buffer that this rank doesn't need counts as in a window if its other buffer is.
   shape.inputInWindow = input || (call.input.empty() && output);
   shape.outputInWindow = output || (call.output.empty() && input);
-  shape.farApart = shape.inputInWindow && devComm_.flags.distance().isFar();
   offsets = {input.value_or(0), output.value_or(0)};
 }
 

@@ -69,7 +69,7 @@ class Planner {
   [[gnu::always_inline]] const Prepared& prepare(const Call& call) {
     WindowOffsets offsets;
     const ops::Shape shape = shapeOf(call, offsets);
-    Prepared& prepared = recent_[shape.signature.word() * kGoldenRatio >> (64 - kRecentBits)];
+    Prepared& prepared = recent_[shape.signature.hash() >> (64 - kRecentBits)];
     if (prepared.shape != shape || prepared.engine == nullptr) [[unlikely]] {
       prepared = prepareAfresh(shape, {});
     }
@@ -90,10 +90,14 @@ class Planner {
 
  private:
   static constexpr int kRecentBits = 7;
-  static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
   ops::Shape shapeOf(const Call& call, WindowOffsets& offsets) const {
-    ops::Shape shape{call.signature, call.bytes, call.inPlace};
+    ops::Shape shape{.signature = call.signature,
+                     .bytes = call.bytes,
+                     .inPlace = call.inPlace,
+                     .farApart = devComm_.flags.distance().isFar(),
+                     .tiny = call.tiny,
+                     .rowBytes = call.rowBytes()};
     if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, offsets);
     return shape;
   }

@@ -1,4 +1,4 @@
-// A warm blocking collective makes no allocation.
+// A warm blocking call makes no allocation.
 #include "allocation/allocator.h"
 #include "support/collective_case.h"
 #include "support/sandbox.h"
@@ -8,9 +8,18 @@ namespace {
 
 class WarmCalls : public testing::TestWithParam<const char*> {};
 
-std::vector<std::function<hcommResult_t()>> callsOf(hcommComm_t comm, const void* in, void* out,
+hcommResult_t shiftAlongRing(const Rank& self, const void* in, void* out, size_t count) {
+  hcommGroupStart();
+  hcommSend(in, count, hcommFloat, (self.rank + 1) % self.ranks, self.comm, nullptr);
+  hcommRecv(out, count, hcommFloat, (self.rank + self.ranks - 1) % self.ranks, self.comm, nullptr);
+  return hcommGroupEnd();
+}
+
+std::vector<std::function<hcommResult_t()>> callsOf(const Rank& self, const void* in, void* out,
                                                     size_t count) {
-  return {[=] { return hcommBarrier(comm, nullptr); },
+  const hcommComm_t comm = self.comm;
+  return {[=] { return shiftAlongRing(self, in, out, count); },
+          [=] { return hcommBarrier(comm, nullptr); },
           [=] { return hcommAllReduce(in, out, count, hcommFloat, hcommSum, comm, nullptr); },
           [=] { return hcommReduce(in, out, count, hcommFloat, hcommMax, 1, comm, nullptr); },
           [=] { return hcommReduceScatter(in, out, count, hcommFloat, hcommSum, comm, nullptr); },
@@ -39,7 +48,7 @@ TEST_P(WarmCalls, AllocateNothing) {
       EXPECT_GT(allocationsOf([&] { in = std::vector<float>(in.size()); }), 0);
       for (const size_t count : {size_t{1}, size_t{1000}, kMost}) {
         int index = 0;
-        for (const auto& call : callsOf(self.comm, in.data(), out.data(), count)) {
+        for (const auto& call : callsOf(self, in.data(), out.data(), count)) {
           EXPECT_EQ(fewestAllocationsOf(call), 0) << "call " << index << " of count " << count;
           ++index;
         }

@@ -60,6 +60,16 @@ TEST(Aicpu, ExpandsNothingInASecondCallWithNewBuffers) {
   });
 }
 
+TEST(Aicpu, ReplaysTheRightListWhenTheSizeChangesAtEveryCall) {
+  runRanks({.engine = "AICPU_TS"}, [](Rank& self) {
+    for (const uint64_t misses : {1, 0}) {
+      for (size_t count = 1; count <= 600; ++count) {  // More than the engine holds for itself.
+        ASSERT_EQ(costOf(self, {.count = count})["cache_misses"], misses) << count;
+      }
+    }
+  });
+}
+
 TEST(Aicpu, ReplaysOneListForEveryAlltoAllv) {
   runRanks({.ranks = 3, .engine = "AICPU_TS", .algorithm = "ONE_SHOT"}, [](Rank& self) {
     costOf(self, {Collective::kAlltoAllv, 10});

@@ -64,6 +64,27 @@ TEST_P(Mismatches, OfAnAlltoAllvCountNameThePair) {
   }
 }
 
+// Two ranks keep their counts in their headers, and a tiny part too.
+TEST_P(Mismatches, OfAnAlltoAllvCountOfTwoRanksAreSeenWhicheverAlgorithmsTheyChose) {
+  for (const size_t sent : {0, 5, 41, 400000}) {
+    runRanks({.engine = GetParam()}, [&](Rank& self) {
+      const std::vector<size_t> sendCounts{4, self.rank == 0 ? sent : 4};
+      const std::vector<size_t> recvCounts{4, 4}, offsets{0, 4};
+      std::vector<char> input(4 + std::max<size_t>(sent, 4)), output(8);
+      const auto exchange = [&](const size_t* counts) {
+        return hcommAlltoAllv(input.data(), counts, offsets.data(), output.data(),
+                              recvCounts.data(), offsets.data(), hcommChar, self.comm, nullptr);
+      };
+      ASSERT_OK(exchange(recvCounts.data()));
+      EXPECT_EQ(self.lastAlgorithm(), "INLINE");
+      hcommResult_t result = exchange(sendCounts.data());
+      if (result == hcommSuccess && self.rank == 0) result = hcommBarrier(self.comm, nullptr);
+      EXPECT_FAILS(result, hcommInvalidUsage,
+                   "rank 0 sends " + std::to_string(sent) + " bytes to rank 1, which expects 4");
+    });
+  }
+}
+
 TEST_P(Mismatches, OfASendAndItsReceiveNameThePairAndWriteNothing) {
   for (const size_t sent : {0, 5, 400000}) {
     runRanks({.engine = GetParam()}, [&](Rank& self) {

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "faults/fault_test.h"
+#include "transport/sync/pretended_load.h"
 
 namespace hcomm::test {
 namespace {
@@ -138,6 +139,8 @@ TEST_P(Mixtures, AmongProcessesAreExact) {
   const uint64_t seconds = setting("HCOMM_SOAK_SECONDS", 0);
   runRanks(
       {.ranks = GetParam(), .timeLimit = std::chrono::seconds(seconds) + 10min}, [&](Rank& world) {
+        // Every other rank soon finds its peers far, and so chooses differently from them.
+        if (world.rank % 2 == 1) transport::pretendedLoad = 200ns;
         mix(world, setting("HCOMM_SOAK_SEED", 1) * 1000000 + world.ranks * 100000, 10, seconds);
       });
 }

@@ -46,9 +46,45 @@ TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, 2 * kMiB, true), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kMiB, true), Algorithm::kTwoShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 32 * kMiB, true), Algorithm::kDirect);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, 4 * kMiB, true), Algorithm::kTwoShot);
-  // A Broadcast cannot swap staging buffers.
-  EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, 4 * kMiB, true), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kOneShot);
+}
+
+PlanKey keyOf(const Machine& machine, Collective collective, uint64_t bytes,
+              bool farApart = false) {
+  const Shape shape{.signature = Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0),
+                    .bytes = bytes,
+                    .farApart = farApart};
+  return choose(shape, Tuning(machine), {}).planKey;
+}
+
+TEST(Selection, StreamsStagingOnlyOneWayToADistantCore) {
+  const Machine machine = machineOf(2);
+  EXPECT_TRUE(keyOf(machine, Collective::kBroadcast, 64 * kKiB, true).streamedStaging);
+  EXPECT_FALSE(keyOf(machine, Collective::kBroadcast, 64 * kKiB, false).streamedStaging);
+  EXPECT_FALSE(keyOf(machine, Collective::kBroadcast, 256, true).streamedStaging);
+  EXPECT_FALSE(keyOf(machine, Collective::kAllGather, 64 * kKiB, true).streamedStaging);
+}
+
+TEST(Selection, CopiesOnceOnlyBetweenNearCoresThatAreBothBusy) {
+  Machine machine = machineOf(2);
+  machine.singleCopy = machine.singleCopyPays = true;
+  const auto choice = [&](Collective collective, bool farApart) {
+    return keyOf(machine, collective, 2 * kMiB, farApart).signature.algorithm();
+  };
+  EXPECT_EQ(choice(Collective::kAlltoAll, false), Algorithm::kSingleCopy);
+  EXPECT_EQ(choice(Collective::kScatter, false), Algorithm::kSingleCopy);
+  EXPECT_EQ(choice(Collective::kAlltoAll, true), Algorithm::kOneShot);
+  EXPECT_EQ(choice(Collective::kBroadcast, false), Algorithm::kOneShot);
+
+  const Tuning tuning(machine);
+  MessageShape message{.bytes = 2 * kMiB};
+  EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kOneShot);
+  message.senderAlsoReceives = true;
+  EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kSingleCopy);
+  message.farApart = true;
+  EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kOneShot);
 }
 
 TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {
@@ -63,11 +99,13 @@ TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {
   EXPECT_LE(tuning.windowsMatterFrom(), shape.bytes);
 }
 
-TEST(Selection, ReadsEveryRendezvousMessageFromItsWindow) {
+TEST(Selection, ReadsARendezvousMessageFromItsWindowUnlessTheCoresAreDistant) {
   const Tuning tuning(machineOf(2));
-  EXPECT_EQ(chooseForMessage(33 * kKiB, true, tuning, {}), Algorithm::kDirect);
-  EXPECT_EQ(chooseForMessage(33 * kKiB, false, tuning, {}), Algorithm::kOneShot);
-  EXPECT_EQ(chooseForMessage(kMiB, true, tuning, Algorithm::kOneShot), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({33 * kKiB, true}, tuning, {}), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage({33 * kKiB, false}, tuning, {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({33 * kKiB, true, true}, tuning, {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({kGiB, true, true}, tuning, {}), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage({kMiB, true}, tuning, Algorithm::kOneShot), Algorithm::kOneShot);
 }
 
 }  // namespace

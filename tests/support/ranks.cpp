@@ -14,6 +14,7 @@
 
 #include "support/cluster.h"
 #include "support/leaks.h"
+#include "transport/sync/pretended_load.h"
 
 namespace hcomm::test {
 namespace {
@@ -22,6 +23,9 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr int kSkippedExitCode = 77;
+
+// Cores count as near, so that a call's algorithm and counters are the same in every run.
+[[gnu::constructor]] void pretendCoresAreNear() { transport::pretendedLoad = 20ns; }
 
 [[noreturn]] void becomeRank(int rank, const std::function<void(int)>& body) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -3,7 +3,7 @@
 #include "core/sized_struct.h"
 #include "device/vector/core.h"
 #include "runtime/call.h"
-#include "runtime/kernel/kernel_operation.h"
+#include "runtime/kernel/user_kernel.h"
 #include "runtime/streams/issue.h"
 
 using namespace hcomm;

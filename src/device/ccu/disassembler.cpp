@@ -89,6 +89,9 @@ std::string instructionText(const Instruction& op) {
     case Opcode::kQuantise:
       return fmt::format("quant   {} <- {}, {} bytes, {} to {}", endText(op.to), endText(op.from),
                          x, nameOf(op.type), kQuantisationNames.at(op.mode));
+    case Opcode::kRmsNorm:
+      return fmt::format("norm    {} <- {}, {} bytes at {}, {}, by {}", endText(op.to),
+                         endText(op.from), x, y, nameOf(op.type), result);
     case Opcode::kLoopGroup:
       return fmt::format("group   parallel {}, offsets {}, {} engines, {} long", x, y, op.mask,
                          op.number);

@@ -48,6 +48,10 @@ enum class Opcode : uint8_t {
   // wide, this is a whole reduction, which rounds, and divides an Avg by the number of operands.
   kReduce,
   kQuantise,  // The row of x bytes at `from` becomes a QuantisedRow of form `mode` at `to`.
+  // `from` and `to` are y bytes into a residual and its output. Normalises the rows that end in the
+  // next x bytes. The three registers from `result` on are the rest of a NormTable, and the weight
+  // has token `number`.
+  kRmsNorm,
   // A group reads its parallelCfg from x and its offsetCfg from y, and may use `mask` loop engines.
   // Its `number` instructions follow.
   kLoopGroup,

@@ -163,6 +163,7 @@ void Mission::execute(const Instruction& op, const Shift& shift) {
     case Opcode::kReduce: return transfer(op, shift);
     case Opcode::kPut: return put(op);
     case Opcode::kQuantise: return quantise(op);
+    case Opcode::kRmsNorm: return rmsNorm(op);
     case Opcode::kNotify: return notify(op);
     case Opcode::kNameCounter: registers_[op.result] = counterName(op); return;
     case Opcode::kCounterClear: return ownCounter(op).store(0, std::memory_order_relaxed);

@@ -116,6 +116,7 @@ class Mission {
   void store(const Instruction& op);
   void locate(const Instruction& op);
   void quantise(const Instruction& op);
+  void rmsNorm(const Instruction& op);
   void put(const Instruction& op);
   std::byte* pairFlagAt(const Instruction& op, Endpoint end);
   Movement resolve(const Instruction& op, const Shift& shift);

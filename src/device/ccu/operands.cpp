@@ -5,6 +5,7 @@
 
 #include "device/ccu/disassembler.h"
 #include "device/ccu/machine.h"
+#include "device/rms_norm.h"
 #include "device/simd/quantise.h"
 
 namespace hcomm::ccu {
@@ -157,6 +158,25 @@ void Mission::quantise(const Instruction& op) {
   simd::quantise(row, op.type, to.start, from.start);
   telemetry_.add(Counter::kBytesRead, from.bytes);
   telemetry_.add(Counter::kBytesWritten, to.bytes);
+}
+
+void Mission::rmsNorm(const Instruction& op) {
+  const uint64_t* const rest = &registers_[op.result];
+  plan::NormTable table{.weight = rest[0], .hidden = rest[1], .epsilonBits = rest[2]};
+  const uint64_t rowBytes = table.hidden * sizeOf(op.type);
+  const uint64_t before = y(op) % rowBytes;
+  const uint64_t bytes = (before + x(op)) / rowBytes * rowBytes;
+  if (bytes == 0) return;
+  const std::span weight(toPointer<const std::byte>(table.weight), rowBytes);
+  if (op.number >= ranges_.size() || !transport::contains(ranges_[op.number], weight)) {
+    fault(op, "the weight is outside its token");
+  }
+  const Shift toRowStart{.address = -before};
+  table.residual = toWord(reach(op, op.from, bytes, toRowStart, rank_).start);
+  device::RmsNorm(table, op.type, reach(op, op.to, bytes, toRowStart, rank_).start)
+      .normalise(0, bytes);
+  telemetry_.add(Counter::kBytesRead, 2 * bytes);
+  telemetry_.add(Counter::kBytesWritten, bytes);
 }
 
 void Mission::put(const Instruction& op) {

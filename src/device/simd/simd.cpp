@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/prefetch.h"
 #include "device/simd/cache_line.h"
 #include "device/simd/kernels.h"
 #include "device/simd/targets.h"
@@ -38,11 +39,17 @@ HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
 // `bytes` is at least a line. The ragged ends are covered by whole lines that overlap the rest.
 void copyLines(std::byte* to, const std::byte* from, size_t bytes) {
   constexpr size_t kStrands = 3;
+  // Stores complete in order, so one that misses the cache would hold up the rest.
+  constexpr size_t kStorePrefetchBytes = 1024;
   size_t done = bytesToLineStart(to);
   if (done != 0) copyLine(to, from);
   const size_t strand = strandLines((bytes - done) / kLineBytes, kStrands) * kLineBytes;
   for (size_t i = done; i < done + strand; i += kLineBytes) {
-    for (size_t s = 0; s < kStrands; ++s) copyLine(to + i + s * strand, from + i + s * strand);
+    const bool prefetches = i + kStorePrefetchBytes < done + strand;
+    for (size_t s = 0; s < kStrands; ++s) {
+      if (prefetches) prefetchForWriting(to + i + s * strand + kStorePrefetchBytes);
+      copyLine(to + i + s * strand, from + i + s * strand);
+    }
   }
   for (done += kStrands * strand; done + kLineBytes <= bytes; done += kLineBytes) {
     copyLine(to + done, from + done);

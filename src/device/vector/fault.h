@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "core/error.h"
 #include "core/quote.h"
@@ -12,7 +13,7 @@ namespace hcomm::vector {
 // Says only what is wrong. The block adds the kernel, its own number and the source line.
 template <class... Args>
 [[noreturn]] void fault(fmt::format_string<Args...> format, Args... args) {
-  fail(hcommInvalidUsage, format, args...);
+  fail(hcommInvalidUsage, format, std::move(args)...);
 }
 
 // For example `DataCopy at "add.cpp:12"`.

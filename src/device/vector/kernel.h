@@ -1,9 +1,14 @@
-// What a launch runs. It owns nothing, so that a blocking launch need not allocate.
+// What a launch runs. It owns nothing.
 #pragma once
 
+#include <fmt/core.h>
+
+#include <cstring>
 #include <span>
+#include <string>
 #include <string_view>
 
+#include "core/quote.h"
 #include "hcomm/kernel/abi.h"
 #include "plan/signature.h"
 #include "transport/shm/windows.h"
@@ -14,7 +19,8 @@ namespace hcomm::vector {
 struct CallArgs {
   bool operator==(const CallArgs&) const = default;
 
-  std::array<uint64_t, 2> numbers{};
+  uint64_t windows = 0;
+  uint64_t stagingBytes = 0;
   std::array<char, 32> name{};
 };
 
@@ -24,6 +30,13 @@ struct ListedWindow {
 };
 
 struct Kernel {
+  // The launch of a rank that gave `args`.
+  std::string describe(const CallArgs& args) const {
+    return fmt::format("Kernel({}, {} blocks, {} windows, {} bytes of staging)",
+                       quote({args.name.data(), strnlen(args.name.data(), args.name.size())}),
+                       blocks, args.windows, args.stagingBytes);
+  }
+
   std::string_view name;
   hcommKernelFn_t function;
   const void* arguments;
@@ -33,7 +46,6 @@ struct Kernel {
   // The rest matters only with a communicator.
   Signature signature;
   CallArgs callArgs;
-  std::string (*describe)(Signature, const CallArgs&) = nullptr;
   std::span<const ListedWindow> windows;
   uint64_t stagingBytes = 0;
 };

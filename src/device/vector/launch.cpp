@@ -75,7 +75,7 @@ void CollectiveLaunch::trace(std::string_view outcome) const {
   Track* const track = devComm_.collective.track;
   if (track == nullptr) return;
   const Kernel& kernel = grid_.kernel();
-  track->call({kernel.describe(kernel.signature, kernel.callArgs), "VECTOR", outcome, began_});
+  track->call({kernel.describe(kernel.callArgs), "VECTOR", outcome, began_});
 }
 
 }  // namespace hcomm::vector

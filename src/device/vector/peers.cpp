@@ -69,8 +69,7 @@ void Peers::compareEnds() const {
     if (ends(peer) == ends(0)) continue;
     fail(hcommInvalidUsage,
          "the ranks disagree: in {}, rank {} called SyncRanks after rank {} had ended",
-         kernel_.describe(kernel_.signature, kernel_.callArgs), ends(0) ? peer : 0,
-         ends(0) ? 0 : peer);
+         kernel_.describe(kernel_.callArgs), ends(0) ? peer : 0, ends(0) ? 0 : peer);
   }
 }
 
@@ -102,8 +101,7 @@ void Peers::compareCallArgs() const {
     std::memcpy(&args, callArgsOf(peer), sizeof args);
     return args;
   };
-  requireSameArgs(ranks(), argsOf,
-                  [&](const CallArgs& args) { return kernel_.describe(kernel_.signature, args); });
+  requireSameArgs(ranks(), argsOf, [&](const CallArgs& args) { return kernel_.describe(args); });
 }
 
 transport::WaitReason Peers::awaitFlags(std::span<Core* const> waiting, uint64_t progress,

@@ -4,6 +4,11 @@ namespace hcomm::engines {
 namespace {
 
 constexpr size_t kBatchBytes = 16 * kKiB;
+constexpr size_t kLongestRecentList = 4 * kKiB;
+
+bool reuses(TaskCache::Entry* entry, const TaskCache::Key& key) {
+  return entry != nullptr && entry->key == key && entry->reuse();
+}
 
 }  // namespace
 
@@ -21,7 +26,8 @@ bool AicpuEngine::start(const device::Descriptor& descriptor, transport::BufferH
   const plan::Launch& launch = *descriptor.launch;
   executor_.bind(descriptor, bufferHalf);
   expander_.reset();
-  if (latest_ && latest_->key == TaskCache::Key(launch) && latest_->reuse()) [[likely]] {
+  const TaskCache::Key key(launch);
+  if (reuses(latest_, key) || reuses(latest_ = recentFor(key).get(), key)) [[likely]] {
     telemetry_.add(Counter::kCacheHits);
   } else if (!lookUpOrExpand(launch)) {
     return runBatches();
@@ -34,23 +40,33 @@ bool AicpuEngine::resume() {
   return executor_.resume() && (executor_.dropped() || runBatches());
 }
 
+void AicpuEngine::hold(std::shared_ptr<TaskCache::Entry> entry) {
+  latest_ = entry.get();
+  (latest_->list.bytes() <= kLongestRecentList ? recentFor(latest_->key) : latestLong_) =
+      std::move(entry);
+}
+
 // Returns true with the call's tasks in `latest_`, or false with a fresh `expander_`.
 bool AicpuEngine::lookUpOrExpand(const plan::Launch& launch) {
   if (cache_ != nullptr) {
     const TaskCache::Key key(launch);
-    latest_ = cache_->find(key);
-    telemetry_.add(latest_ ? Counter::kCacheHits : Counter::kCacheMisses);
-    if (latest_) return true;
+    if (std::shared_ptr<TaskCache::Entry> found = cache_->find(key)) {
+      telemetry_.add(Counter::kCacheHits);
+      hold(std::move(found));
+      return true;
+    }
+    telemetry_.add(Counter::kCacheMisses);
 
     device::TaskList list;
     for (Expander expander(launch, layout_); cache_->admits(list) && expander.next(list);) {
     }
     telemetry_.add(Counter::kTasksExpanded, list.tasks.size());
     if (cache_->admits(list)) {
-      latest_ = cache_->insert(key, this, list);
+      hold(cache_->insert(key, this, list));
       return true;
     }
   }
+  latest_ = nullptr;
   expander_.emplace(launch, layout_);
   return false;
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <compare>
 #include <list>
-#include <map>
 #include <memory>
 #include <mutex>
+#include <unordered_map>
 
 #include "device/task.h"
 #include "plan/plan.h"
@@ -26,7 +25,8 @@ class TaskCache {
           bytes(launch.arguments[plan::kBytes]),
           stride(launch.arguments[plan::kStride]),
           total(launch.arguments[plan::kTotal]) {}
-    auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr)
+    bool operator==(const Key&) const = default;
+    uint64_t hash() const { return fibonacciHash(total + (plan << 24) + (bytes << 40)); }
 
     uint64_t plan = 0, bytes = 0, stride = 0, total = 0;
   };
@@ -57,6 +57,9 @@ class TaskCache {
 
  private:
   using Order = std::list<std::shared_ptr<Entry>>;
+  struct KeyHash {
+    size_t operator()(const Key& key) const noexcept { return key.hash(); }
+  };
 
   static size_t costOf(const device::TaskList& list);
   Order::iterator evict(Order::iterator entry);
@@ -64,7 +67,7 @@ class TaskCache {
   const size_t budget_;
   std::mutex mutex_;
   Order order_;  // The most recently used first.
-  std::map<Key, Order::iterator> index_;
+  std::unordered_map<Key, Order::iterator, KeyHash> index_;
   size_t used_ = 0;
 };
 

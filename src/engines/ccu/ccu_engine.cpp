@@ -5,6 +5,7 @@
 #include "device/ccu/errors.h"
 #include "engines/ccu/lowering.h"
 #include "engines/ccu/translator.h"
+#include "plan/norm_table.h"
 
 namespace hcomm::engines {
 namespace {
@@ -93,6 +94,14 @@ bool CcuEngine::start(const device::Descriptor& descriptor, transport::BufferHal
   mission_.allow(ccu::kHalfToken, descriptor.pairFlags != nullptr
                                       ? descriptor.pairFlags->window()
                                       : std::span(bufferHalf.start, layout_.halfBytes()));
+  if (launch.plan->normalises) [[unlikely]] {
+    const auto table = plan::NormTable::at(launch.arguments[plan::kTable]);
+    const uint64_t rowBytes =
+        launch.outputBytes == 0 ? 0 : table.hidden * sizeOf(launch.plan->type);
+    mission_.allow(ccu::kResidualToken,
+                   {toPointer<const std::byte>(table.residual), launch.outputBytes});
+    mission_.allow(ccu::kWeightToken, {toPointer<const std::byte>(table.weight), rowBytes});
+  }
   mission_.use(descriptor.pairFlags);
 
   std::array<uint64_t, ccu::kKernelArguments> arguments;

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <variant>
 
+#include "plan/norm_table.h"
+
 namespace hcomm::ccu {
 namespace {
 
@@ -58,6 +60,7 @@ class Lowering {
   }
 
   void lower(const plan::Copy& step) {
+    if (plan_.normalisesAt(step.to)) return lowerNormalising(step);
     point(sources_[0], step.from);
     point(outputs_[0], step.to);
     assign(bytes_, step.bytes);
@@ -71,11 +74,57 @@ class Lowering {
   }
 
   void lower(const plan::Reduce& step) {
+    plan_.normalisesAt(step.outputs.front()) ? lowerNormalising(step) : reduce(step);
+  }
+
+  void reduce(const plan::Reduce& step) {
     if (plan_.op == ReduceOp::kPreMulSum) loadFactors(step);
     const std::span sources = pointAll(sources_, step.sources);
     const std::span outputs = pointAll(outputs_, step.outputs);
     assign(bytes_, step.bytes);
     mover_->reduce({bytes_, sources, outputs, step.streamed});
+  }
+
+  void lowerNormalising(const plan::Copy& step) {
+    point(sources_[0], step.from);
+    pointAtResidual(outputs_[0], step.to.offset);
+    assign(bytes_, step.bytes);
+    mover_->copy({bytes_, {&sources_[0], 1}, {&outputs_[0], 1}});
+    normalise(step.to, step.bytes);
+  }
+
+  // The output holds the sum until the norm replaces it.
+  void lowerNormalising(const plan::Reduce& step) {
+    const plan::Address& output = step.outputs.front();
+    reduce({step.sources, {output}, step.bytes});
+    const std::span outputs = pointAll(outputs_, step.outputs);
+    pointAtResidual(outputs[0], output.offset);
+    pointAtResidual(bases_[0], output.offset);
+    point(bases_[1], output);
+    assign(bytes_, step.bytes);
+    mover_->reduce({bytes_, bases_, outputs});
+    normalise(output, step.bytes);
+  }
+
+  void normalise(const plan::Address& output, plan::Value bytes) {
+    point(sources_[0], {plan::Region::kTable, 0, offsetof(plan::NormTable, weight)});
+    ccu_.load(term_, sources_[0].place(), 3);
+    pointAtResidual(sources_[0], output.offset);
+    point(outputs_[0], output);
+    assign(bytes_, bytes);
+    ccu_.rmsNorm({.type = plan_.type,
+                  .result = term_.id,
+                  .number = kWeightToken,
+                  .to = outputs_[0].place().end,
+                  .from = sources_[0].place().end},
+                 bytes_, operandOf(output.offset));
+  }
+
+  void pointAtResidual(const Pointer& pointer, plan::Value offset) {
+    point(pointer, {plan::Region::kTable, 0, offsetof(plan::NormTable, residual)});
+    ccu_.load(temporaries_[0], pointer.place());
+    ccu_.assign(pointer.token, kResidualToken);
+    ccu_.compute(pointer.address, temporaries_[0], Alu::kAdd, operandOf(offset));
   }
 
   void loadFactors(const plan::Reduce& step) {
@@ -265,11 +314,12 @@ class Lowering {
   const Event pulled_ = ccu_.events(1);
   const Pointer scratch_ = pointer();
   const Variable factors_ = variables(plan_.ranks);
-  // A WeightedSum's two bases (the input and the staging areas), or a ReducePartial's partials.
+  // A WeightedSum's two bases (the input and the staging areas), a ReducePartial's partials, or
+  // the residual and the sum that is added to it.
   const std::array<Pointer, 2> bases_{pointer(), pointer()};
   const Pointer termCursor_ = pointer();
   const Variable termsLeft_ = ccu_.variable();
-  const Variable term_ = variables(sizeof(plan::Term) / kWord);
+  const Variable term_ = variables(sizeof(plan::Term) / kWord);  // Or the end of a NormTable.
   std::unique_ptr<Mover> mover_;
 };
 

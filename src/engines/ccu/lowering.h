@@ -22,6 +22,8 @@ enum Token : uint8_t {
   kTableToken,
   kHalfToken,
   kScratchToken,
+  kResidualToken,
+  kWeightToken,
   kPeerTokens
 };
 constexpr size_t tokensFor(int ranks) { return kPeerTokens + 2 * ranks; }

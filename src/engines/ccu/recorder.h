@@ -133,6 +133,11 @@ class Recorder {
           .to = to.end,
           .from = from.end});
   }
+  // `op` has the operands that are not registers.
+  void rmsNorm(Instruction op, Variable bytes, Operand offset) {
+    op.opcode = Opcode::kRmsNorm;
+    emit(withOperands(op, bytes, offset));
+  }
   void eventRecord(Event event, uint16_t mask) {
     emit({.opcode = Opcode::kEventRecord, .event = event.id, .mask = mask});
   }

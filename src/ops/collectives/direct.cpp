@@ -42,6 +42,7 @@ void inTransfers(AlgorithmBuilder& builder, const Part& part,
 // Each rank reads its parts out of the peers' inputs, which lie in `region`.
 void pullParts(AlgorithmBuilder& builder, Exchange& exchange, plan::Region region) {
   const int self = builder.rank;
+  exchange.announceOffsets();
   exchange.announce();
   builder.barrier();
   exchange.agree();

@@ -8,16 +8,21 @@ namespace {
 // A directory is the longest part's length, then the length and offset of each receiver's part.
 constexpr uint64_t entryOf(int receiver) { return kWord + receiver * 2 * kWord; }
 
-Address longestOf(int owner) { return plan::stageOf(owner); }
-Address bytesOf(int owner, int peer) { return {plan::Region::kStage, owner, entryOf(peer)}; }
-Address offsetOf(int owner, int peer) {
-  return {plan::Region::kStage, owner, entryOf(peer) + kWord};
-}
-
 }  // namespace
 
 uint64_t Exchange::directoryBytes(const AlgorithmBuilder& builder) {
-  return builder.traits.irregular ? roundUp(entryOf(builder.ranks), kCacheLine) : 0;
+  const bool staged = builder.traits.irregular && !builder.tuning.countsFitHeader();
+  return staged ? roundUp(entryOf(builder.ranks), kCacheLine) : 0;
+}
+
+// In a header it has one entry, and comes last, after the window offsets or a tiny part.
+Address Exchange::addressOf(Word word, int owner, int receiver) const {
+  const auto index = static_cast<uint64_t>(word);
+  if (builder_.tuning.countsFitHeader()) {
+    return {plan::Region::kPayload, owner, table::kMostTinyBytes - index * kWord};
+  }
+  return {plan::Region::kStage, owner,
+          word == Word::kLongest ? 0 : entryOf(receiver) + index * kWord};
 }
 
 Part Exchange::sentTo(int peer) {
@@ -41,29 +46,43 @@ Part Exchange::receivedFrom(int peer) {
 }
 
 Value Exchange::offsetAt(int peer) {
-  if (builder_.traits.irregular) return builder_.load(offsetOf(peer, builder_.rank));
+  if (builder_.traits.irregular)
+    return builder_.load(addressOf(Word::kOffset, peer, builder_.rank));
   return sentTo(builder_.rank).start.offset;
+}
+
+void Exchange::announceOffsets() {
+  if (!builder_.traits.irregular) return;
+  builder_.forEachPeer([&](int peer) {
+    builder_.store(addressOf(Word::kOffset, builder_.rank, peer),
+                   fromRow(peer, offsetof(table::Row, sendOffset)));
+  });
+}
+
+void Exchange::announceCount(int peer, Value bytes) {
+  builder_.store(addressOf(Word::kBytes, builder_.rank, peer), bytes);
 }
 
 void Exchange::announce() {
   if (!builder_.traits.irregular) return;
   const int self = builder_.rank;
-  builder_.scope([&] { builder_.store(longestOf(self), fromTable(table::kLongest)); });
-  builder_.forEachPeer([&](int peer) {
-    const Part part = sentTo(peer);
-    builder_.store(bytesOf(self, peer), part.bytes);
-    builder_.store(offsetOf(self, peer), part.start.offset);
-  });
+  builder_.scope(
+      [&] { builder_.store(addressOf(Word::kLongest, self), fromTable(table::kLongest)); });
+  builder_.forEachPeer(
+      [&](int peer) { announceCount(peer, fromRow(peer, offsetof(table::Row, sendBytes))); });
   builder_.putToAll(plan::stageOf(self), entryOf(builder_.ranks));
+}
+
+void Exchange::checkCount(int peer, Value expected) {
+  builder_.checkCount(peer, builder_.load(addressOf(Word::kBytes, peer, builder_.rank)), expected);
 }
 
 Value Exchange::agree() {
   if (!builder_.traits.irregular) return AlgorithmBuilder::kBytes;
   const Value longest = fromTable(table::kLongest);
   builder_.forEachPeer([&](int peer) {
-    const Value sent = builder_.load(bytesOf(peer, builder_.rank));
-    builder_.checkCount(peer, sent, fromRow(peer, offsetof(table::Row, recvBytes)));
-    builder_.update(longest, Alu::kMax, builder_.load(longestOf(peer)));
+    checkCount(peer, fromRow(peer, offsetof(table::Row, recvBytes)));
+    builder_.update(longest, Alu::kMax, builder_.load(addressOf(Word::kLongest, peer)));
   });
   return longest;
 }

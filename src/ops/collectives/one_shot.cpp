@@ -8,6 +8,9 @@
 //
 // Two ranks swap staging areas instead of alternating halves: each writes its next chunk where it
 // has just read the other's, to cache lines already in its own cache.
+//
+// With a root, the data goes one way, so the senders run ahead in short chunks. Each rank signals a
+// round before it reads the previous one, which keeps the flags' delay out of the copying.
 #include "ops/algorithms.h"
 #include "ops/collectives/exchange.h"
 
@@ -25,11 +28,14 @@ class OneShot {
 
   void write() {
     const bool irregular = builder_.traits.irregular;
+    if (builder_.tuning.pipelines(builder_.traits)) return pipelinedRounds();
     if (!irregular && !swaps_) return rounds(0, AlgorithmBuilder::kBytes);
     // Only the first round can tell the ranks how many more an irregular exchange has.
     const Value most = irregular ? chunk_ : builder_.min(AlgorithmBuilder::kBytes, chunk_);
+    stage(0, most);
     exchange_.announce();
-    send(0, most);
+    builder_.signal();
+    copyOwn(0, most);
     builder_.wait();
     const Value longest = exchange_.agree();
     receive(0, most);
@@ -40,9 +46,38 @@ class OneShot {
 
  private:
   void round(Value offset, Value most) {
-    send(offset, most);
+    stage(offset, most);
+    builder_.signal();
+    copyOwn(offset, most);
     builder_.wait();
     receive(offset, most);
+  }
+
+  // A peer's signal says that it has finished reading the chunk three before, so that the one which
+  // is staged next needs a fourth buffer.
+  void pipelinedRounds() {
+    const Value bytes = AlgorithmBuilder::kBytes;
+    // A Gather's root copies its own block first, while senders may still be on their way, and a
+    // Scatter's last, when no receiver waits for it. A Broadcast's copies what it has just staged.
+    const bool ownPartFirst = builder_.traits.splitOutput;
+    const bool ownPartLast = builder_.traits.splitInput;
+    const Value first = builder_.min(bytes, chunk_);
+    stage(0, first);
+    builder_.signal();
+    if (!ownPartLast) copyOwn(0, ownPartFirst ? bytes : first);
+    builder_.loop(chunk_, bytes, chunk_, [&](Value offset) {
+      const Value most = upTo(bytes, offset, chunk_);
+      stage(offset, most);
+      builder_.wait();
+      builder_.signal();
+      if (!ownPartFirst && !ownPartLast) copyOwn(offset, most);
+      receive(builder_.compute(Alu::kSub, offset, chunk_), chunk_);
+    });
+    if (ownPartLast) copyOwn(0, bytes);
+    const Value last =
+        builder_.compute(Alu::kAnd, builder_.compute(Alu::kSub, bytes, 1), ~(chunk_ - 1));
+    builder_.wait();
+    receive(last, builder_.compute(Alu::kSub, bytes, last));
   }
 
   void rounds(Value from, Value to) {
@@ -70,22 +105,24 @@ class OneShot {
     return builder_.min(builder_.compute(Alu::kSub, end, offset), most);
   }
 
-  void send(Value offset, Value most) {
+  void stage(Value offset, Value most) {
     const int self = builder_.rank;
     bool stagedForAll = false;
     builder_.forEachPeer([&](int peer) {
       if (!builder_.sends(self) || !builder_.receives(peer) || stagedForAll) return;
       const Part part = exchange_.sentTo(peer);
       builder_.copy(staged(self, slotOf(peer, offset)), builder_.at(part.start, offset),
-                    lengthOf(part, offset, most));
+                    lengthOf(part, offset, most), builder_.planKey.streamedStaging);
       stagedForAll = !builder_.traits.splitInput;
     });
     if (builder_.sends(self)) put(offset, most);
-    builder_.signal();
+  }
+
+  void copyOwn(Value offset, Value most) {
     if (builder_.traits.reduces) return;
     builder_.scope([&] {
-      const Part from = exchange_.sentTo(self);
-      builder_.copyOwn(exchange_.receivedFrom(self), from, offset, most);
+      const Part from = exchange_.sentTo(builder_.rank);
+      builder_.copyOwn(exchange_.receivedFrom(builder_.rank), from, offset, most);
     });
   }
 
@@ -154,8 +191,10 @@ void oneShot(AlgorithmBuilder& builder) {
   const bool swaps = builder.tuning.swaps(builder.traits);
   builder.plan().swapsStages = swaps;
   builder.putFactor();
-  Slots slots(builder, builder.traits.splitInput && !swaps ? builder.ranks : 1,
-              Exchange::directoryBytes(builder));
+  const uint64_t count = builder.traits.splitInput && !swaps ? builder.ranks : 1;
+  Slots slots = builder.tuning.pipelines(builder.traits)
+                    ? Slots::pipelined(builder, count)
+                    : Slots(builder, count, Exchange::directoryBytes(builder));
   Exchange::forEach(builder,
                     [&](Exchange& exchange) { OneShot(builder, slots, exchange).write(); });
 }

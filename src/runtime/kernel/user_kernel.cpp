@@ -1,36 +1,56 @@
-// A launch of a user's vector-core kernel.
+#include "runtime/kernel/user_kernel.h"
+
 #include <cstring>
 
 #include "core/quote.h"
-#include "runtime/kernel/kernel_operation.h"
+#include "device/vector/launch.h"
+#include "runtime/communicator.h"
 #include "runtime/objects.h"
 #include "runtime/window.h"
 
 namespace hcomm::runtime {
 namespace {
 
-std::string describeUserKernel(Signature signature, const vector::CallArgs& callArgs) {
-  const auto& [numbers, name] = callArgs;
-  return fmt::format("Kernel({}, {} blocks, {} windows, {} bytes of staging)",
-                     quote({name.data(), strnlen(name.data(), name.size())}), signature.root(),
-                     numbers[0], numbers[1]);
-}
+// Keeps the Kernel and the communicator alive, until after the launch has been destroyed.
+template <class Launch>
+class OwningLaunch final : public device::Work {
+ public:
+  template <class... Arguments>
+  explicit OwningLaunch(std::shared_ptr<const Operation> owner, Arguments&... arguments)
+      : owner_(std::move(owner)), launch_(arguments...) {}
+
+  std::optional<transport::WaitReason> advance(const device::Drive& drive) override {
+    return launch_.advance(drive);
+  }
+
+ private:
+  const std::shared_ptr<const Operation> owner_;
+  Launch launch_;
+};
 
 bool areAllLaunchesChecked() {
   const auto setting = Setting::fromEnvironment("HCOMM_KERNEL_CHECK");
   return setting && setting->asInteger(0, 1) == 1;
 }
 
-class UserKernel final : public KernelOperation {
+class UserKernel final : public Operation {
  public:
   explicit UserKernel(const hcommKernel_t& given)
-      : KernelOperation(given.comm != nullptr ? Communicators::share(given.comm) : nullptr),
+      : Operation(given.comm != nullptr ? Communicators::share(given.comm) : nullptr),
         name_(given.name),
         arguments_(ceilDiv(given.argumentBytes, sizeof(std::max_align_t))) {
     if (!arguments_.empty()) std::memcpy(arguments_.data(), given.arguments, given.argumentBytes);
-    kernel = {name_, given.function, arguments_.data(), given.blocks,
-              areAllLaunchesChecked() || given.flags == HCOMM_KERNEL_CHECKED};
+    kernel_ = {name_, given.function, arguments_.data(), given.blocks,
+               areAllLaunchesChecked() || given.flags == HCOMM_KERNEL_CHECKED};
     if (communicator) makeCollective(given);
+  }
+
+  std::shared_ptr<device::Work> launch(bool /*fromGraph*/) override {
+    if (!communicator) {
+      return std::make_shared<OwningLaunch<vector::LoneLaunch>>(shared_from_this(), kernel_);
+    }
+    return std::make_shared<OwningLaunch<vector::CollectiveLaunch>>(
+        shared_from_this(), communicator->devComm(), kernel_);
   }
 
   std::shared_ptr<Operation> rebound(const Rebinder& /*rebinder*/) override {
@@ -53,17 +73,17 @@ class UserKernel final : public KernelOperation {
       windows_.push_back({handle, window->reach(0, 0, 0).window});
     }
     communicator->devComm().errorState.require();
-    kernel.signature = {Collective::kKernel, 0, DataType::kUint8, ReduceOp::kSum, given.blocks};
-    kernel.callArgs.numbers = {given.windowCount, given.stagingBytes};
-    name_.copy(kernel.callArgs.name.data(), kernel.callArgs.name.size());
-    kernel.describe = describeUserKernel;
-    kernel.windows = windows_;
-    kernel.stagingBytes = given.stagingBytes;
+    kernel_.signature = {Collective::kKernel, 0, DataType::kUint8, ReduceOp::kSum, given.blocks};
+    kernel_.callArgs = {given.windowCount, given.stagingBytes};
+    name_.copy(kernel_.callArgs.name.data(), kernel_.callArgs.name.size());
+    kernel_.windows = windows_;
+    kernel_.stagingBytes = given.stagingBytes;
   }
 
   const std::string name_;
   std::vector<std::max_align_t> arguments_;
   std::vector<vector::ListedWindow> windows_;
+  vector::Kernel kernel_{};
 };
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "ops/copy.h"
-
 namespace hcomm::runtime {
 
 Copier::Copier(std::unique_ptr<engines::Engine> engine, Telemetry& telemetry)
@@ -18,18 +16,6 @@ bool Copier::pull(std::byte* to, int owner, uint64_t from, uint64_t bytes) {
   if (found == pulls_.end()) found = pulls_.emplace(owner, ops::copyPlan(false, owner)).first;
   run(found->second, to, from, bytes);
   return !std::exchange(telemetry_.pullFailed, false);
-}
-
-void Copier::run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes) {
-  if (bytes == 0) return;
-  plan::Launch launch{.plan = &plan, .inputBytes = bytes, .outputBytes = bytes};
-  launch.arguments[plan::kBytes] = bytes;
-  launch.arguments[plan::kInput] = from;
-  launch.arguments[plan::kOutput] = toWord(to);
-  if (telemetry_.track != nullptr) [[unlikely]] {
-    telemetry_.track->restart();
-  }
-  engine_->submit(launch, queue_);
 }
 
 }  // namespace hcomm::runtime

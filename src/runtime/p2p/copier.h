@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "engines/engine.h"
+#include "ops/copy.h"
 
 namespace hcomm::runtime {
 
@@ -16,6 +17,7 @@ class Copier {
 
   Copier(std::unique_ptr<engines::Engine> engine, Telemetry& telemetry);
 
+  // At most kPieceBytes.
   void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
     run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
   }
@@ -23,12 +25,23 @@ class Copier {
   [[nodiscard]] bool pull(std::byte* to, int owner, uint64_t from, uint64_t bytes);
 
  private:
-  void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes);
+  void run(const plan::Plan& plan, std::byte* to, uint64_t from, uint64_t bytes) {
+    if (bytes == 0) return;
+    launch_.plan = &plan;
+    launch_.inputBytes = launch_.outputBytes = launch_.arguments[ops::kCopyBytes] = bytes;
+    launch_.arguments[plan::kInput] = from;
+    launch_.arguments[plan::kOutput] = toWord(to);
+    if (telemetry_.track != nullptr) [[unlikely]] {
+      telemetry_.track->restart();
+    }
+    engine_->submit(launch_, queue_);
+  }
 
   device::LocalQueue queue_;
   Telemetry& telemetry_;
   const plan::Plan plain_, streamed_;
   std::map<int, plan::Plan> pulls_;
+  plan::Launch launch_;
   std::unique_ptr<engines::Engine> engine_;
 };
 

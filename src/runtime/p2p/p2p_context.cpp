@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "device/scheduler.h"
 #include "runtime/communicator.h"
 
 namespace hcomm::runtime {
@@ -21,9 +22,45 @@ void P2pContext::close() {
   copier_.reset();
 }
 
+size_t P2pContext::completeEagerly(std::span<const Message> messages) try {
+  // Only a request is traced, or flushes the network.
+  if (devComm_.p2p.track != nullptr || devComm_.segment->network() != nullptr) return 0;
+  Lock held(mutex_, std::try_to_lock);  // Another thread may be in a long copy.
+  if (!held) return 0;
+  transport::Waiter waiter;
+  size_t done = 0;
+  while (done < messages.size()) {
+    devComm_.errorState.require();
+    const Message& message = messages[done];
+    const TagMatcher::Attempt attempt = matcher_->attempt(message);
+    if (attempt == TagMatcher::Attempt::kDone) {
+      latest_.set({kind_, TagMatcher::eagerAlgorithm(message.buffer.size())});
+      ++done;
+    } else if (attempt == TagMatcher::Attempt::kNeedsTransfer ||
+               !awaitHeader(message.peer, held, waiter)) {
+      break;
+    }
+  }
+  return done;
+} catch (...) {
+  throw devComm_.errorState.setError(currentError());
+}
+
+// Returns whether it is worth another attempt. It waits without the lock, because the peer may be
+// waiting for another thread's send, and not at all if a stream may need this thread's help.
+bool P2pContext::awaitHeader(int peer, Lock& held, transport::Waiter& waiter) {
+  const transport::WaitReason reason = mailboxes_[peer].waitReasonForHeader();
+  held.unlock();
+  if (device::Scheduler::instance().busyStreams() != 0) return false;
+  while (reason.flag->load(std::memory_order_relaxed) == reason.seen) {
+    if (!waiter.pauseBriefly(reason.style)) return false;
+  }
+  return held.try_lock();
+}
+
 P2pRequest::P2pRequest(std::shared_ptr<Communicator> communicator)
     : communicator_(std::move(communicator)), p2p_(communicator_->p2p()) {
-  p2p_.unfinished_.fetch_add(1, std::memory_order_relaxed);
+  p2p_.noteBegun();
 }
 
 P2pRequest::~P2pRequest() {
@@ -32,7 +69,7 @@ P2pRequest::~P2pRequest() {
 }
 
 void P2pRequest::retire() {
-  if (!std::exchange(retired_, true)) p2p_.unfinished_.fetch_sub(1, std::memory_order_release);
+  if (!std::exchange(retired_, true)) p2p_.noteFinished();
 }
 
 std::optional<transport::WaitReason> P2pRequest::advance(const device::Drive& drive) {

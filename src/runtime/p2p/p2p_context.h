@@ -9,6 +9,7 @@
 #include "device/work.h"
 #include "runtime/engine_and_algorithm.h"
 #include "runtime/p2p/tag_matcher.h"
+#include "transport/sync/spin_lock.h"
 
 namespace hcomm::runtime {
 
@@ -16,6 +17,8 @@ class Communicator;
 
 class P2pContext {
  public:
+  using Lock = std::unique_lock<transport::SpinLock>;
+
   P2pContext(device::DeviceComm& devComm, LatestSelection& latest)
       : devComm_(devComm), latest_(latest), mailboxes_(*devComm.segment) {}
 
@@ -26,15 +29,26 @@ class P2pContext {
   void close();
 
   bool idle() const { return unfinished_.load(std::memory_order_acquire) == 0; }
-  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+  void noteBegun() { unfinished_.fetch_add(1, std::memory_order_relaxed); }
+  void noteFinished() { unfinished_.fetch_sub(1, std::memory_order_release); }
+  [[nodiscard]] Lock lock() { return Lock(mutex_); }
+
+  // While no other thread sends or receives.
+  transport::Distance& distanceTo(int peer) { return mailboxes_[peer].distance(); }
+
+  // The fast path of blocking messages, which needs no request. Completes eager ones in the order
+  // given, until one is not eager or would have to wait for long. Returns how many it completed.
+  size_t completeEagerly(std::span<const Message> messages);
 
  private:
   friend class P2pRequest;
 
+  bool awaitHeader(int peer, Lock& held, transport::Waiter& waiter);
+
   device::DeviceComm& devComm_;
   LatestSelection& latest_;
   EngineKind kind_{};
-  std::mutex mutex_;
+  transport::SpinLock mutex_;
   transport::Mailboxes mailboxes_;
   std::optional<Copier> copier_;
   std::optional<TagMatcher> matcher_;
@@ -68,7 +82,7 @@ class P2pRequest : public device::Work {
   // Called without the lock, once the request has failed.
   virtual void abandon() const {}
 
-  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return p2p_.lock(); }
+  [[nodiscard]] P2pContext::Lock lock() const { return p2p_.lock(); }
   device::DeviceComm& devComm() const { return p2p_.devComm_; }
   transport::Mailboxes& mailboxes() const { return p2p_.mailboxes_; }
   Copier& copier() const { return *p2p_.copier_; }

@@ -6,40 +6,74 @@
 
 namespace hcomm::runtime {
 
-MessageRequest::MessageRequest(std::shared_ptr<Communicator> communicator, const Message& message)
-    : P2pRequest(std::move(communicator)), transfer_(message) {
+MessageRequest::MessageRequest(std::shared_ptr<Communicator> communicator,
+                               std::span<const Message> messages)
+    : P2pRequest(std::move(communicator)) {
+  transfers_.reserve(messages.size());
+  for (const Message& message : messages) unfinished_.push_back(&transfers_.emplace_back(message));
+  described_ = unfinished_.front();
   const auto held = lock();
   // On a failed communicator it is never stepped, and its advance() reports why.
-  if (!devComm().errorState.hasFailed()) matcher().enqueue(transfer_);
+  if (devComm().errorState.hasFailed()) return;
+  for (TagMatcher::Transfer& transfer : transfers_) matcher().enqueue(transfer);
 }
 
 MessageRequest::~MessageRequest() {
-  if (finished_) return;
+  if (unfinished_.empty()) return;
   const auto held = lock();
-  transfer_.unlink();
+  for (TagMatcher::Transfer& transfer : transfers_) transfer.unlink();
 }
 
 Outcome MessageRequest::step() {
-  const Outcome outcome = matcher().step(transfer_);
-  finished_ = outcome.finished;
-  if (finished_) noteFinished(transfer_.algorithm);
-  return outcome;
+  std::optional<transport::WaitReason> all;
+  bool allWait = true;
+  size_t kept = 0;
+  for (TagMatcher::Transfer* transfer : unfinished_) {
+    const Outcome outcome = matcher().step(*transfer);
+    if (outcome.finished) {
+      described_ = transfer;
+      noteFinished(transfer->algorithm);
+    } else {
+      unfinished_[kept++] = transfer;
+    }
+    allWait = allWait && outcome.waitReason && !outcome.finished;
+    if (allWait && all) all->merge(*outcome.waitReason);
+    if (!all) all = outcome.waitReason;
+  }
+  unfinished_.resize(kept);
+  if (unfinished_.empty()) return {.finished = true};
+  described_ = unfinished_.front();
+  // A send to another host may still be on its way out, while the rest wait for this host's ranks.
+  transport::Network* const network = devComm().segment->network();
+  if (network != nullptr && kept != transfers_.size()) network->progress();
+  return {.waitReason = allWait ? all : std::nullopt};
+}
+
+std::vector<int> MessageRequest::awaited() const {
+  std::vector<int> peers;
+  for (const TagMatcher::Transfer* transfer : unfinished_) addAwaited(transfer->message, peers);
+  if (!unfinished_.empty()) return peers;
+  for (const TagMatcher::Transfer& transfer : transfers_) addAwaited(transfer.message, peers);
+  return peers;
 }
 
 // For a receive from any source, a rank that has left matters only if no other rank remains.
-std::vector<int> MessageRequest::awaited() const {
-  if (transfer_.message.peer != HCOMM_ANY_SOURCE) return {transfer_.message.peer};
+void MessageRequest::addAwaited(const Message& message, std::vector<int>& peers) const {
+  const auto add = [&](int peer) {
+    if (std::ranges::find(peers, peer) == peers.end()) peers.push_back(peer);
+  };
+  if (message.peer != HCOMM_ANY_SOURCE) return add(message.peer);
   const transport::Segment& segment = *devComm().segment;
   std::vector<int> present;
   std::vector<int> gone;
   for (int peer = 0; peer < segment.ranks(); ++peer) {
     if (peer != segment.rank()) (segment.hasLeft(peer) ? gone : present).push_back(peer);
   }
-  return present.empty() ? gone : present;
+  std::ranges::for_each(present.empty() ? gone : present, add);
 }
 
 std::string MessageRequest::describe() const {
-  const Message& message = transfer_.message;
+  const Message& message = described_->message;
   const std::string peer =
       message.peer == HCOMM_ANY_SOURCE ? "any rank" : fmt::format("rank {}", message.peer);
   return fmt::format("{}({} bytes {} {}, tag {})", message.sending ? "Send" : "Recv",
@@ -52,7 +86,7 @@ Outcome PutRequest::step() {
   if (bytes != 0) write(rest.first(bytes));
   moved_ += bytes;
   if (bytes < rest.size()) return {};
-  mailboxes().signal(put_.peer, put_.signal);
+  mailboxes()[put_.peer].signal(put_.signal);
   noteFinished(Algorithm::kDirect);
   return {.finished = true};
 }
@@ -77,7 +111,7 @@ std::string PutRequest::describe() const {
 Outcome WaitSignalRequest::step() {
   Outcome outcome;
   std::erase_if(waits_, [&](const hcommWaitSignalDesc_t& wait) {
-    const auto reason = mailboxes().consumeSignals(wait.peer, wait.sigIdx, wait.opCnt);
+    const auto reason = mailboxes()[wait.peer].consumeSignals(wait.sigIdx, wait.opCnt);
     if (!outcome.waitReason) outcome.waitReason = reason;
     return !reason;
   });

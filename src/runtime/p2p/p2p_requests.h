@@ -1,28 +1,36 @@
 // The point-to-point requests: send and receive, put, and wait for signals.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "runtime/p2p/p2p_context.h"
 #include "runtime/rebinder.h"
 
 namespace hcomm::runtime {
 
+// One message, or the messages of a blocking group, which take their steps in turn.
 class MessageRequest final : public P2pRequest {
  public:
-  // Enqueues the message at once, which fixes its order for its peer, direction and tag.
-  MessageRequest(std::shared_ptr<Communicator> communicator, const Message& message);
+  // Enqueues the messages at once, which fixes the order of each for its peer, direction and tag.
+  MessageRequest(std::shared_ptr<Communicator> communicator, std::span<const Message> messages);
+  MessageRequest(std::shared_ptr<Communicator> communicator, const Message& message)
+      : MessageRequest(std::move(communicator), {&message, 1}) {}
   ~MessageRequest() override;
 
   bool isBrief() const override {
-    return transfer_.message.buffer.size() <= device::kMostBriefBytes;
+    return transfers_.size() == 1 &&
+           transfers_.front().message.buffer.size() <= device::kMostBriefBytes;
   }
 
  private:
   Outcome step() override;
   std::vector<int> awaited() const override;
   std::string describe() const override;
+  void addAwaited(const Message& message, std::vector<int>& peers) const;
 
-  TagMatcher::Transfer transfer_;
-  bool finished_ = false;
+  boost::container::small_vector<TagMatcher::Transfer, 2> transfers_;
+  boost::container::small_vector<TagMatcher::Transfer*, 2> unfinished_;
+  const TagMatcher::Transfer* described_ = nullptr;
 };
 
 struct PutArgs {

@@ -9,15 +9,17 @@ namespace hcomm::runtime {
 namespace {
 
 using State = TagMatcher::Transfer::State;
+using transport::Endpoint;
 using transport::MessageHeader;
 
-enum Kind : uint32_t { kEager, kRts, kCts, kFin, kFragment };
+enum Kind : uint8_t { kEager, kRts, kCts, kFin, kFragment };
 
-// Indices into a header's words. Every header but an eager one starts with the RTS's number. An RTS
-// then says where the sender's buffer lies, and a CTS or FIN says which algorithm moves the data.
-enum Word : uint8_t { kNumber, kAddress, kWindowOffset, kHasWindowOffset, kAlgorithm = kAddress };
+// Indices into a header's words. Every header but an eager one starts with the RTS's number and the
+// algorithm that moves the data. An RTS then says where the sender's buffer lies.
+enum Word : uint8_t { kNumber, kAlgorithm, kAddress, kWindowOffset };
 
-bool isInline(uint64_t bytes) { return bytes <= sizeof(MessageHeader::words); }
+// A long message leaves some slots to the other messages, and so some cells in the sender's pool.
+constexpr uint64_t kSlotsLeftByFragments = 2;
 
 bool wants(const Message& receive, int sender, const MessageHeader& header) {
   return receive.tag == header.tag && (receive.peer == sender || receive.peer == HCOMM_ANY_SOURCE);
@@ -35,9 +37,43 @@ TagMatcher::TagMatcher(device::DeviceComm& devComm, transport::Mailboxes& mailbo
     : devComm_(devComm),
       mailboxes_(mailboxes),
       copier_(copier),
+      recorder_(devComm.segment->rankState(devComm.segment->rank()).recorder),
+      fragmentBytes_(mailboxes.fragmentBytes()),
       tuning_(std::move(tuning)),
       forced_(forced),
       unposted_(devComm.segment->ranks()) {}
+
+inline const std::byte* TagMatcher::dataOf(const Endpoint& endpoint, const MessageHeader& header) {
+  return header.cell == transport::kNoCell ? reinterpret_cast<const std::byte*>(header.words.data())
+                                           : endpoint.peekFragment();
+}
+
+inline void TagMatcher::record(const Message& message) const {
+  recorder_.noteMessage(message.sending, message.peer, message.buffer.size());
+}
+
+TagMatcher::Attempt TagMatcher::attempt(const Message& message) {
+  if (!isEager(message) || message.peer == HCOMM_ANY_SOURCE) return Attempt::kNeedsTransfer;
+  Endpoint& endpoint = mailboxes_[message.peer];
+  if (message.sending) {
+    MessageHeader* header = unposted_[message.peer].empty() ? endpoint.draft() : nullptr;
+    if (header == nullptr) return Attempt::kNeedsTransfer;
+    postEager(endpoint, *header, message);
+  } else {
+    if (!unmatched_.empty() || !unexpected_.empty()) return Attempt::kNeedsTransfer;
+    const MessageHeader* header = endpoint.peek();
+    if (header == nullptr) return Attempt::kNotArrived;
+    if (header->kind != kEager || header->tag != message.tag ||
+        header->bytes != message.buffer.size()) {
+      return Attempt::kNeedsTransfer;
+    }
+    copier_.copy(message.buffer.data(), dataOf(endpoint, *header), message.buffer.size());
+    endpoint.discard();
+    if (message.source != nullptr) *message.source = message.peer;
+  }
+  record(message);
+  return Attempt::kDone;
+}
 
 void TagMatcher::enqueue(Transfer& transfer) {
   if (transfer.message.sending) {
@@ -58,11 +94,7 @@ void TagMatcher::enqueue(Transfer& transfer) {
 
 Outcome TagMatcher::step(Transfer& transfer) {
   const int peer = transfer.message.peer;
-  if (!std::exchange(transfer.started, true)) {
-    const transport::Segment& segment = *devComm_.segment;
-    segment.rankState(segment.rank())
-        .recorder.noteMessage(transfer.message.sending, peer, transfer.message.buffer.size());
-  }
+  if (!std::exchange(transfer.started, true)) record(transfer.message);
   Outcome outcome;
   switch (transfer.state) {
     case State::kUnposted: outcome = post(transfer); break;
@@ -70,7 +102,11 @@ Outcome TagMatcher::step(Transfer& transfer) {
     case State::kSentRts:
     case State::kUnmatched:
     case State::kCollecting: outcome = peer == HCOMM_ANY_SOURCE ? pollAll() : pollPeer(peer); break;
-    case State::kMatched: accept(transfer); break;
+    case State::kMatched: {
+      const UnexpectedMessage& incoming = transfer.incoming;
+      accept(transfer, incoming.sender, incoming.header, incoming.data.data());
+      break;
+    }
     case State::kReading: read(transfer); break;
     case State::kMustSendCts:
     case State::kMustSendFin: outcome = reply(transfer); break;
@@ -86,72 +122,122 @@ Outcome TagMatcher::step(Transfer& transfer) {
 // ---- Sending ----
 
 Outcome TagMatcher::post(Transfer& send) {
-  const auto buffer = send.message.buffer;
   const int peer = send.message.peer;
   const auto sameTag = [&](const Transfer& other) { return other.message.tag == send.message.tag; };
   if (&*std::ranges::find_if(unposted_[peer], sameTag) != &send) {
     return {.waitReason = transport::kWaitForThread};
   }
-  MessageHeader* header = mailboxes_.draft(peer);
-  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
-
-  // The receiver is polling the header's cache line, so that is written last and all at once.
-  const bool eager = buffer.size() <= mailboxes_.fragmentBytes();
-  if (isInline(buffer.size())) {
-    send.algorithm = Algorithm::kInline;
-    copier_.copy(reinterpret_cast<std::byte*>(header->words.data()), buffer.data(), buffer.size());
-    finish(send);
-  } else if (eager) {
-    copier_.copy(mailboxes_.draftFragment(peer), buffer.data(), buffer.size());
+  Endpoint& endpoint = mailboxes_[peer];
+  MessageHeader* header = endpoint.draft();
+  if (header == nullptr) return {.waitReason = endpoint.waitReasonForRoom()};
+  if (isEager(send.message)) {
+    postEager(endpoint, *header, send.message);
+    send.algorithm = eagerAlgorithm(send.message.buffer.size());
     finish(send);
   } else {
-    const auto offset = devComm_.windows.windowOffsetOf(buffer);
-    send.rts = ++rtsCount_;
-    header->words = {send.rts, toWord(buffer.data()), offset.value_or(0), offset.has_value()};
-    send.state = State::kSentRts;
-    send.unlink();
-    inProgress_.push_back(send);
+    postRts(endpoint, *header, send);
   }
-  header->kind = eager ? kEager : kRts;
-  header->tag = send.message.tag;
-  header->bytes = buffer.size();
-  mailboxes_.post(peer);
   return {};
 }
 
+// The receiver is polling the header's cache line, so that is written last and all at once.
+[[gnu::always_inline]] inline void TagMatcher::postEager(Endpoint& endpoint, MessageHeader& header,
+                                                         const Message& message) {
+  const Bytes buffer = message.buffer;
+  if (isInline(buffer.size())) {
+    copier_.copy(reinterpret_cast<std::byte*>(header.words.data()), buffer.data(), buffer.size());
+  } else {
+    stage(endpoint, buffer);
+  }
+  header.kind = kEager;
+  header.tag = message.tag;
+  header.bytes = buffer.size();
+  endpoint.post();
+}
+
+void TagMatcher::postRts(Endpoint& endpoint, MessageHeader& header, Transfer& send) {
+  const Bytes buffer = send.message.buffer;
+  const auto offset = devComm_.windows.windowOffsetOf(buffer);
+  send.algorithm = send.message.peer == devComm_.segment->rank()
+                       ? Algorithm::kDirect
+                       : ops::chooseForMessage({.bytes = buffer.size(),
+                                                .inWindow = offset.has_value(),
+                                                .farApart = endpoint.distance().isFar(),
+                                                .senderAlsoReceives = !unmatched_.empty()},
+                                               tuning_, forced_);
+  if (send.algorithm == Algorithm::kOneShot) {
+    stage(endpoint, buffer.first(fragmentBytes_));
+    send.moved = fragmentBytes_;
+  } else if (!tuning_.machine.oversubscribed) {
+    endpoint.distance().addTraffic(buffer.size());
+  }
+  send.rts = ++rtsCount_;
+  header = {.kind = kRts,
+            .tag = send.message.tag,
+            .bytes = buffer.size(),
+            .words = {send.rts, static_cast<uint64_t>(send.algorithm), toWord(buffer.data()),
+                      offset.value_or(0)}};
+  endpoint.post();
+  send.state = State::kSentRts;
+  send.unlink();
+  inProgress_.push_back(send);
+}
+
 Outcome TagMatcher::stream(Transfer& send) {
-  const int peer = send.message.peer;
-  MessageHeader* header = mailboxes_.draft(peer);
-  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
-  const auto rest = send.message.buffer.subspan(send.moved);
-  const uint64_t bytes = std::min(rest.size(), mailboxes_.fragmentBytes());
-  copier_.copy(mailboxes_.draftFragment(peer), rest.data(), bytes);
-  *header = {kFragment, 0, bytes, {send.rts}};
-  mailboxes_.post(peer);
+  Endpoint& endpoint = mailboxes_[send.message.peer];
+  MessageHeader* header = endpoint.draft(kSlotsLeftByFragments);
+  if (header == nullptr) return {.waitReason = endpoint.waitReasonForRoom()};
+  const Bytes rest = send.message.buffer.subspan(send.moved);
+  const uint64_t bytes = std::min(rest.size(), fragmentBytes_);
+  stage(endpoint, rest.first(bytes));
+  *header = {.kind = kFragment, .bytes = bytes, .words = {send.rts}};
+  endpoint.post();
   send.moved += bytes;
   if (bytes == rest.size()) finish(send);
   return {};
 }
 
+inline void TagMatcher::stage(Endpoint& endpoint, Bytes fragment) {
+  const Endpoint::Draft draft = endpoint.draftFragment(fragment.size());
+  copier_.copy(draft.start, fragment.data(), fragment.size(),
+               draft.isInFarCache && fragment.size() >= tuning_.streamedStagingFrom);
+}
+
 // ---- Receiving ----
 
-void TagMatcher::accept(Transfer& receive) {
-  const UnexpectedMessage& incoming = receive.incoming;
-  const MessageHeader& header = incoming.header;
-  confirmMatch(receive, incoming.sender, header);
+void TagMatcher::accept(Transfer& receive, int sender, const MessageHeader& header,
+                        const std::byte* data) {
+  const std::span buffer = receive.message.buffer;
+  if (header.bytes != buffer.size()) {
+    fail(hcommInvalidUsage,
+         "a send and its receive disagree: rank {} sends {} bytes with tag {} to rank {}, which "
+         "expects {}; {}",
+         sender, header.bytes, header.tag, devComm_.segment->rank(), buffer.size(),
+         devComm_.segment->recentCalls(sender));
+  }
+  receive.message.peer = sender;
   if (header.kind == kEager) {
-    copier_.copy(receive.message.buffer.data(), incoming.data.data(), header.bytes);
+    receive.algorithm = eagerAlgorithm(header.bytes);
+    copier_.copy(buffer.data(), data, header.bytes);
     return finish(receive);
   }
   receive.rts = header.words[kNumber];
-  receive.algorithm = choose(incoming);
-  receive.state = receive.algorithm == Algorithm::kOneShot ? State::kMustSendCts : State::kReading;
+  receive.algorithm = static_cast<Algorithm>(header.words[kAlgorithm]);
+  if (receive.algorithm != Algorithm::kOneShot) {
+    receive.incoming.header = header;
+    receive.state = State::kReading;
+    return;
+  }
+  receive.state = State::kMustSendCts;
+  reply(receive);  // First, so that the sender stages the next fragment during this one's copy.
+  collect(receive, {data, fragmentBytes_});
 }
 
-Algorithm TagMatcher::choose(const UnexpectedMessage& rts) const {
-  if (rts.sender == devComm_.segment->rank()) return Algorithm::kDirect;
-  return ops::chooseForMessage(rts.header.bytes, rts.header.words[kHasWindowOffset] != 0, tuning_,
-                               forced_);
+void TagMatcher::collect(Transfer& receive, Bytes fragment) {
+  const std::span buffer = receive.message.buffer;
+  copier_.copy(&buffer[receive.moved], fragment.data(), fragment.size(), streams(receive));
+  receive.moved += fragment.size();
+  if (receive.moved == buffer.size()) finish(receive);
 }
 
 void TagMatcher::read(Transfer& receive) {
@@ -190,36 +276,26 @@ bool TagMatcher::readPiece(const Transfer& receive, std::span<std::byte> piece) 
 }
 
 Outcome TagMatcher::reply(Transfer& receive) {
-  const int peer = receive.message.peer;
-  MessageHeader* header = mailboxes_.draft(peer);
-  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForRoom(peer)};
+  Endpoint& endpoint = mailboxes_[receive.message.peer];
+  MessageHeader* header = endpoint.draft();
+  if (header == nullptr) return {.waitReason = endpoint.waitReasonForRoom()};
   const bool fin = receive.state == State::kMustSendFin;
-  *header = {fin ? kFin : kCts, 0, 0, {receive.rts, static_cast<uint64_t>(receive.algorithm)}};
-  mailboxes_.post(peer);
+  *header = {.kind = fin ? kFin : kCts,
+             .words = {receive.rts, static_cast<uint64_t>(receive.algorithm)}};
+  endpoint.post();
   receive.state = fin ? State::kFinished : State::kCollecting;
   if (!fin) inProgress_.push_back(receive);
   return {};
 }
 
-void TagMatcher::confirmMatch(Transfer& receive, int sender, const MessageHeader& header) const {
-  receive.message.peer = sender;
-  if (header.bytes != receive.message.buffer.size()) {
-    fail(hcommInvalidUsage,
-         "a send and its receive disagree: rank {} sends {} bytes with tag {} to rank {}, which "
-         "expects {}; {}",
-         sender, header.bytes, header.tag, devComm_.segment->rank(), receive.message.buffer.size(),
-         devComm_.segment->recentCalls(sender));
-  }
-  if (isInline(header.bytes)) receive.algorithm = Algorithm::kInline;
-}
-
 // ---- Incoming headers, which may be for any transfer ----
 
 Outcome TagMatcher::pollPeer(int peer) {
-  const MessageHeader* header = mailboxes_.peek(peer);
-  if (header == nullptr) return {.waitReason = mailboxes_.waitReasonForHeader(peer)};
+  Endpoint& endpoint = mailboxes_[peer];
+  const MessageHeader* header = endpoint.peek();
+  if (header == nullptr) return {.waitReason = endpoint.waitReasonForHeader()};
   handle(peer, *header);
-  mailboxes_.discard(peer);
+  endpoint.discard();
   ++handled_;
   return {};
 }
@@ -239,12 +315,7 @@ void TagMatcher::handle(int sender, const MessageHeader& header) {
   if (header.kind == kEager || header.kind == kRts) return handleIncoming(sender, header);
   Transfer& transfer = inProgress(header.kind != kFragment, sender, header.words[kNumber]);
   if (header.kind == kFragment) {
-    const auto buffer = transfer.message.buffer;
-    copier_.copy(&buffer[transfer.moved], mailboxes_.peekFragment(sender), header.bytes,
-                 streams(transfer));
-    transfer.moved += header.bytes;
-    if (transfer.moved == buffer.size()) finish(transfer);
-    return;
+    return collect(transfer, {mailboxes_[sender].peekFragment(), header.bytes});
   }
   transfer.algorithm = static_cast<Algorithm>(header.words[kAlgorithm]);
   transfer.state = State::kStreaming;
@@ -252,21 +323,20 @@ void TagMatcher::handle(int sender, const MessageHeader& header) {
 }
 
 void TagMatcher::handleIncoming(int sender, const MessageHeader& header) {
-  const std::byte* data = isInline(header.bytes)
-                              ? reinterpret_cast<const std::byte*>(header.words.data())
-                              : mailboxes_.peekFragment(sender);
+  const std::byte* data = dataOf(mailboxes_[sender], header);
   const auto receive = std::ranges::find_if(unmatched_, [&](const Transfer& candidate) {
     return wants(candidate.message, sender, header);
   });
   const bool matched = receive != unmatched_.end();
-  if (matched && receive->started && header.kind == kEager) {
-    confirmMatch(*receive, sender, header);
-    copier_.copy(receive->message.buffer.data(), data, header.bytes);
-    return finish(*receive);
+  if (matched && receive->started) {
+    receive->unlink();
+    return accept(*receive, sender, header, data);
   }
 
   UnexpectedMessage incoming{sender, header};
-  if (header.kind == kEager) incoming.data.assign(data, data + header.bytes);
+  if (header.kind == kEager || header.cell != transport::kNoCell) {
+    incoming.data.assign(data, data + std::min(header.bytes, fragmentBytes_));
+  }
   if (!matched) return unexpected_.push_back(std::move(incoming));
   receive->incoming = std::move(incoming);
   receive->state = State::kMatched;

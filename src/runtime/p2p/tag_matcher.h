@@ -1,8 +1,9 @@
 // The protocol of sends and receives: matches them by tag, and moves their data through mailboxes.
 //
 // A message that fits in one fragment is sent eagerly, and its send is then done. For a longer one
-// the sender posts an RTS (request to send). The matching receive either reads the sender's buffer
-// itself and replies FIN, or replies CTS (clear to send), and the sender then streams fragments.
+// the sender posts an RTS (request to send), which says how the data should move. Either the
+// matching receive reads the sender's buffer itself and replies FIN. Or the RTS brings the first
+// fragment, the receive replies CTS (clear to send), and the sender then streams the rest.
 //
 // Headers are handled in order. One that matches no receive goes to the unexpected queue, so that
 // it can't block those behind it. That happens only when some transfer needs to see past it:
@@ -15,22 +16,10 @@
 
 #include "ops/tuning.h"
 #include "runtime/p2p/copier.h"
-#include "runtime/rebinder.h"
+#include "runtime/p2p/message.h"
 #include "transport/sync/mailboxes.h"
 
 namespace hcomm::runtime {
-
-struct Message {
-  Message rebound(const Rebinder& rebinder) const {
-    return {sending, rebinder(buffer), peer, tag, source};
-  }
-
-  bool sending = false;
-  std::span<std::byte> buffer;  // Never written by a send.
-  int peer = 0;                 // Or HCOMM_ANY_SOURCE.
-  int tag = 0;
-  int* source = nullptr;
-};
 
 // The result of one step of a p2p request. If neither field is set, step again at once.
 struct Outcome {
@@ -75,8 +64,17 @@ class TagMatcher {
     UnexpectedMessage incoming;
   };
 
+  // What became of an attempt to complete a message without a Transfer.
+  enum class Attempt : uint8_t { kDone, kNotArrived, kNeedsTransfer };
+
   TagMatcher(device::DeviceComm& devComm, transport::Mailboxes& mailboxes, Copier& copier,
              ops::Tuning tuning, std::optional<Algorithm> forced);
+
+  // Completes an eager message if no transfer is ahead of it. Otherwise it changes nothing.
+  Attempt attempt(const Message& message);
+  static Algorithm eagerAlgorithm(uint64_t bytes) {
+    return isInline(bytes) ? Algorithm::kInline : Algorithm::kOneShot;
+  }
 
   void enqueue(Transfer& transfer);
 
@@ -86,19 +84,30 @@ class TagMatcher {
  private:
   using Transfers = boost::intrusive::list<Transfer, boost::intrusive::constant_time_size<false>>;
 
+  static bool isInline(uint64_t bytes) { return bytes <= sizeof(transport::MessageHeader::words); }
+  static const std::byte* dataOf(const transport::Endpoint& endpoint,
+                                 const transport::MessageHeader& header);
+  bool isEager(const Message& message) const { return message.buffer.size() <= fragmentBytes_; }
+  void record(const Message& message) const;
+
   Outcome post(Transfer& send);
+  void postEager(transport::Endpoint& endpoint, transport::MessageHeader& header,
+                 const Message& message);
+  void postRts(transport::Endpoint& endpoint, transport::MessageHeader& header, Transfer& send);
   Outcome stream(Transfer& send);
-  Outcome pollPeer(int peer);
-  Outcome pollAll();
-  void accept(Transfer& receive);
-  Algorithm choose(const UnexpectedMessage& rts) const;
+  void stage(transport::Endpoint& endpoint, Bytes fragment);
+
+  void accept(Transfer& receive, int sender, const transport::MessageHeader& header,
+              const std::byte* data);
+  void collect(Transfer& receive, Bytes fragment);
   void read(Transfer& receive);
   bool readPiece(const Transfer& receive, std::span<std::byte> piece);
   Outcome reply(Transfer& receive);
 
+  Outcome pollPeer(int peer);
+  Outcome pollAll();
   void handle(int sender, const transport::MessageHeader& header);
   void handleIncoming(int sender, const transport::MessageHeader& header);
-  void confirmMatch(Transfer& receive, int sender, const transport::MessageHeader& header) const;
   Transfer& inProgress(bool sending, int peer, uint64_t rts);
   bool streams(const Transfer& transfer) const {
     return transfer.message.buffer.size() >= tuning_.streamedFrom;
@@ -107,6 +116,8 @@ class TagMatcher {
   device::DeviceComm& devComm_;
   transport::Mailboxes& mailboxes_;
   Copier& copier_;
+  transport::FlightRecorder& recorder_;
+  const uint64_t fragmentBytes_;
   const ops::Tuning tuning_;
   const std::optional<Algorithm> forced_;
   std::vector<Transfers> unposted_;          // For each peer, in the order issued.

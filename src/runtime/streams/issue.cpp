@@ -4,6 +4,9 @@
 #include <map>
 
 #include "device/scheduler.h"
+#include "runtime/p2p/p2p_requests.h"
+#include "runtime/streams/message_batch.h"
+#include "runtime/streams/request.h"
 #include "runtime/streams/user_stream.h"
 
 namespace hcomm::runtime {
@@ -16,6 +19,7 @@ struct Issued {
 
 struct Group {
   int depth = 0;
+  MessageBatch messages;  // Empty unless `operations` is.
   std::vector<Issued> operations;
   std::vector<std::pair<hcommComm_t, std::function<void()>>> bootstrapCalls;
 };
@@ -107,18 +111,44 @@ void startGroup() {
 }
 
 void endGroup() {
-  if (group.depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
-  if (--group.depth != 0) return;
+  Group& own = group;
+  if (own.depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
+  if (--own.depth != 0) return;
   openGroups.fetch_sub(1, std::memory_order_relaxed);
-  const Group ended = std::exchange(group, {});
-  runBootstrapCalls(ended.bootstrapCalls);
-  launchTogether(ended.operations, false);
+  // This thread may open another group before these have run, in a host function that it drives.
+  const MessageBatch messages = std::move(own.messages);
+  const auto operations = std::exchange(own.operations, {});
+  if (!own.bootstrapCalls.empty()) runBootstrapCalls(std::exchange(own.bootstrapCalls, {}));
+  messages.empty() ? launchTogether(operations, false) : messages.run();
 }
 
 void issue(std::shared_ptr<Operation> operation, hcommStream_t stream) {
   if (!isGrouped()) return issueUngrouped(std::move(operation), stream);
   if (stream != nullptr) Streams::share(stream);  // A bad handle is this call's error.
+  Operations earlier = group.messages.asOperations();
+  // Reserved first, so that running out of memory loses no message.
+  if (!earlier.empty()) group.operations.reserve(earlier.size() + 1);
+  group.messages = {};
+  for (auto& message : earlier) group.operations.push_back({std::move(message), nullptr});
   group.operations.push_back({std::move(operation), stream});
+}
+
+void issueMessage(const Message& message, hcommComm_t comm, hcommStream_t stream) {
+  std::shared_ptr<Communicator> communicator;
+  if (isBlocking(stream)) {
+    // Holding a handle is cheaper than sharing it, and the eager path waits only briefly.
+    if (const Communicators::Held held(comm, std::try_to_lock); held) {
+      held->checkPeerOf(message);
+      if (held->p2p().completeEagerly({&message, 1}) == 1) return;
+      communicator = held->shared_from_this();
+    }
+  } else if (Group& own = group;
+             stream == nullptr && own.operations.empty() && own.messages.accepts(comm)) {
+    return own.messages.add(message, comm);
+  }
+  if (!communicator) communicator = Communicators::share(comm);
+  communicator->checkPeerOf(message);
+  issueRequest<MessageRequest>(std::move(communicator), message, stream);
 }
 
 void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream, bool isGraph) {

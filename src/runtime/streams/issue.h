@@ -8,6 +8,7 @@
 #include <list>
 
 #include "runtime/objects.h"
+#include "runtime/p2p/message.h"
 #include "runtime/streams/operation.h"
 
 namespace hcomm::runtime {
@@ -31,6 +32,9 @@ void endGroup();
 void issue(std::shared_ptr<Operation> operation, hcommStream_t stream);
 void issueUngrouped(std::shared_ptr<Operation> operation, hcommStream_t stream,
                     bool isGraph = false);
+
+// The same for a send or a receive, whose peer it checks. The caller holds no handle.
+void issueMessage(const Message& message, hcommComm_t comm, hcommStream_t stream);
 
 // For a caller that holds the operation's communicator, and has a stream or an open group.
 void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream);

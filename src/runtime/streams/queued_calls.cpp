@@ -1,6 +1,7 @@
 #include "runtime/streams/queued_calls.h"
 
 #include "device/runner.h"
+#include "runtime/norm_call.h"
 
 namespace hcomm::runtime {
 namespace {
@@ -35,9 +36,11 @@ class Collectives final : public Operation {
     auto copy = std::make_shared<Collectives>(communicator, calls);
     for (auto& recorded : copy->calls) {
       const Call& was = recorded->call;
-      const Call now = traitsOf(was.signature.collective()).irregular
-                           ? communicator->tableWriter().rewrite(was, rebinder)
-                           : rebinder.regular(was, communicator->self());
+      const CollectiveTraits& traits = traitsOf(was.signature.collective());
+      NormTableWords table;
+      const Call now = traits.irregular    ? communicator->tableWriter().rewrite(was, rebinder)
+                       : traits.normalises ? reboundNormCall(was, rebinder, table)
+                                           : rebinder.regular(was, communicator->self());
       const bool same = now.input.data() == was.input.data() &&
                         now.output.data() == was.output.data() &&
                         std::ranges::equal(now.table, was.table);

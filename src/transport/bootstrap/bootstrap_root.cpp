@@ -82,6 +82,7 @@ class BootstrapRoot {
   void listenTo(Socket socket) {
     fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
     ErrorCode ignored;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it returns `ignored`.
     if (info_.bootstrapId.address) socket.set_option(asio::ip::tcp::no_delay(true), ignored);
     // Silent connections must not use up the descriptors. A rank that is dropped tries again.
     if (pending_.size() >= kMostPending) {

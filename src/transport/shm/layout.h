@@ -2,7 +2,7 @@
 //
 //   Control | RankState x ranks | half 0 | half 1 | pair x ranks x ranks | port x ranks | relays
 //
-//   half:  Header x ranks | stage x ranks          pair:  Mailbox | fragment x kMailboxSlots
+//   half:  Header x ranks | stage x ranks          pair:  Mailbox | cell x kMailboxSlots
 //
 // Calls use the two buffer halves in turn. A rank opens a call only after it has seen every peer
 // open the previous one, so all have finished the call before that, whose half is therefore free.
@@ -72,15 +72,21 @@ static_assert(offsetof(Header, payload) + plan::kInlineBytes == kCacheLine);
 
 inline constexpr size_t kMailboxSlots = 8;
 
+// Room for one fragment of a message. A rank numbers the cells of the mailbox from itself to a peer
+// from 0, and those of the opposite mailbox from kMailboxSlots. Either may use any: see CellPool.
+using Cell = uint8_t;
+inline constexpr Cell kNoCell = UINT8_MAX;
+
 struct MessageHeader {
-  uint32_t kind;
+  uint8_t kind;
+  Cell cell;  // As the sender numbers it.
   int32_t tag;
   uint64_t bytes;
   std::array<uint64_t, 5> words;  // A tiny message, or what the kind needs.
 };
 
 struct alignas(kNoSharing) MailboxSlot {
-  Flag number;  // Counts from 1 in each mailbox. It publishes the header and the slot's fragment.
+  Flag number;  // Counts from 1 in each mailbox. It publishes the header and its cell.
   MessageHeader header;
 };
 static_assert(offsetof(MailboxSlot, header) + sizeof(MessageHeader) == kCacheLine);
@@ -89,6 +95,7 @@ static_assert(offsetof(MailboxSlot, header) + sizeof(MessageHeader) == kCacheLin
 struct Mailbox {
   std::array<MailboxSlot, kMailboxSlots> slots;
   alignas(kNoSharing) Flag taken;  // The receiver's. It publishes that those slots are free.
+  std::array<Cell, kMailboxSlots> returned;  // What the sender gets for each slot's cell.
   alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
 };
 
@@ -108,9 +115,7 @@ class Layout {
   uint64_t mailbox(int from, int to) const {
     return firstHalf() + 2 * halfBytes() + (from * ranks_ + to) * pairBytes();
   }
-  uint64_t fragment(int from, int to, size_t slot) const {
-    return mailbox(from, to) + kAlignment + slot * fragmentBytes_;
-  }
+  uint64_t firstCell(int from, int to) const { return mailbox(from, to) + kAlignment; }
   // What users' CCU kernels reach a rank through. See device/ccu/port.h.
   uint64_t port(int rank) const { return mailbox(ranks_, 0) + rank * portBytes(); }
   uint64_t portBytes() const { return 17 * kAlignment + ranks_ * kAlignment; }

@@ -60,7 +60,7 @@ void CollectiveFlags::compare(int peer, Signature theirs) {
 // The peer has just opened this call, and so has just written its count of collectives.
 void CollectiveFlags::sampleDistance() {
   samplingDistance_ = false;
-  distance_.sample(rankStates_[1 - rank_].recorder.collectiveCounter());
+  distance_.sample(rankStates_[1 - rank_].recorder.collectiveCounter(), 0);
 }
 
 void CollectiveFlags::inspect() {

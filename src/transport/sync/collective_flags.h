@@ -44,7 +44,10 @@ class CollectiveFlags {
     }
     if (!restartWith_ && !launch.continues) {
       rankStates_[rank_].recorder.noteCollective(launch.signature);
-      samplingDistance_ = launch.samplesDistance;
+      if (launch.samplesDistance) [[unlikely]] {
+        distance_.addTraffic(launch.inputBytes + launch.outputBytes);
+        samplingDistance_ = distance_.wantsSample();
+      }
     }
     ++magic_;
     std::swap(bufferHalf_, otherHalf_);
@@ -54,6 +57,7 @@ class CollectiveFlags {
     writesPeers_ = launch.plan->writesPeers;
     stageSwap_ = launch.plan->swapsStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
     restartWith_.reset();
+    normTable_ = launch.plan->normalises ? launch.arguments[plan::kTable] : 0;
   }
 
   // One of these ends every call, before its buffers become the user's again. Between calls,
@@ -70,6 +74,9 @@ class CollectiveFlags {
   void signal() {
     Header& header = headerOf(rank_);
     if (isFirst(++mine_)) {
+      if (normTable_ != 0) [[unlikely]] {
+        publishNormArgs();
+      }
       header.signature.store(signature_.word(), std::memory_order_relaxed);
     } else {
       errorState_.require();  // A long call whose peers keep pace would otherwise miss an abort.
@@ -99,6 +106,9 @@ class CollectiveFlags {
     }
     if (writesPeers_) [[unlikely]] {
       beginWriting();
+    }
+    if (normTable_ != 0) [[unlikely]] {
+      compareNormArgs();
     }
     // The peers have finished with the other half, so fetch the line of the next call's flag now.
     if (isFirst(mine_)) {
@@ -171,6 +181,10 @@ class CollectiveFlags {
   void lookForMismatch();
   std::vector<int> lateAcrossHosts() const;
 
+  // In collective_flags_norm.cpp.
+  void publishNormArgs() const;
+  void compareNormArgs();
+
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
   void sampleDistance();
@@ -198,6 +212,7 @@ class CollectiveFlags {
   uint64_t stageSwap_ = 0;
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
+  uint64_t normTable_ = 0;  // Its address, until the ranks' tables have been compared.
   bool writesPeers_ = false;
   bool lingers_ = false;
   bool samplingDistance_ = false;

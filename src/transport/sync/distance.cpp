@@ -1,17 +1,20 @@
 #include "transport/sync/distance.h"
 
+#include "transport/sync/pretended_load.h"
 #include "transport/sync/wait.h"
 
 namespace hcomm::transport {
 
-void Distance::sample(const std::atomic<uint64_t>& word) {
+uint64_t Distance::sample(const std::atomic<uint64_t>& word, uint64_t seen) {
   Clock::now();  // A long call will have pushed the clock's own data out of the cache.
   const Clock::time_point before = Clock::now();
   const Clock::time_point start = Clock::now();
   // The index is 0, but the processor cannot know so until it has read the clock.
   const auto index = static_cast<uint64_t>(start.time_since_epoch().count()) >> 63;
-  static_cast<void>((&word)[index].load(std::memory_order_relaxed));
-  note(Clock::now() - start - (start - before));
+  const uint64_t value = (&word)[index].load(std::memory_order_acquire);
+  const Clock::time_point end = Clock::now();
+  if (value != seen) note(pretendedLoad.value_or(end - start - (start - before)));
+  return value;
 }
 
 void Distance::note(std::chrono::nanoseconds load) {
@@ -20,8 +23,12 @@ void Distance::note(std::chrono::nanoseconds load) {
   constexpr int kSamplesToChange = 3;
   const bool far = load >= kFarLoad;
   contrarySamples_ = far == isFar() ? 0 : contrarySamples_ + 1;
-  if (contrarySamples_ < kSamplesToChange) return;
+  if (contrarySamples_ == 0 || contrarySamples_ == kSamplesToChange) assume(far);
+}
+
+void Distance::assume(bool far) {
   contrarySamples_ = 0;
+  traffic_ = 0;
   far_.store(far, std::memory_order_relaxed);
 }
 

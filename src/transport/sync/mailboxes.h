@@ -1,61 +1,154 @@
 // One rank's ends of the p2p mailboxes. It never waits, and one thread uses it at a time.
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "transport/shm/segment.h"
+#include "transport/sync/cell_pool.h"
+#include "transport/sync/distance.h"
 
 namespace hcomm::transport {
 
+// This rank's ends of the two mailboxes that it shares with one peer.
+class Endpoint {
+ public:
+  // Room for a fragment.
+  struct Draft {
+    std::byte* start;
+    bool isInFarCache;  // A distant core was the last to read it.
+  };
+
+  Endpoint(const Segment& segment, int peer);
+
+  // To send: get the next header, fill it and its fragment if it has one, and post. There is no
+  // header unless a slot is free, and `spare` more.
+  MessageHeader* draft(uint64_t spare = 0) {
+    if (!hasRoom(spare)) [[unlikely]] {
+      takeCredits();
+      if (!hasRoom(spare)) return nullptr;
+    }
+    return &nextOut().header;
+  }
+  Draft draftFragment(uint64_t bytes);
+  void post() {
+    MailboxSlot& slot = nextOut();
+    slot.header.cell = lent_[posted_ % kMailboxSlots] = std::exchange(drafted_, kNoCell);
+    if (network_ != nullptr) [[unlikely]] {
+      putToPeer(slot);
+    }
+    publish(slot.number, ++posted_);
+    forward(slot.number);
+    // While the header is on its way, so that the next one waits for neither of these.
+    if (!hasRoom(kMailboxSlots / 2)) takeCredits();
+    if (hasRoom(0)) prefetchForWriting(&nextOut());
+  }
+  WaitReason waitReasonForRoom() const { return waitReasonOn(out_.taken, takenByPeer_); }
+
+  // To receive: read the oldest header (null if none) and its fragment, then free the slot.
+  const MessageHeader* peek() const {
+    if (nextIn().number.load(std::memory_order_acquire) > taken_) return &nextIn().header;
+    drive();
+    return nullptr;
+  }
+  const std::byte* peekFragment() const { return addressOf(asPeerSeesIt(nextIn().header.cell)); }
+  void discard() {
+    if (const Cell cell = nextIn().header.cell; cell != kNoCell) {
+      in_.returned[taken_ % kMailboxSlots] =
+          trades_ ? asPeerSeesIt(cells_.trade(asPeerSeesIt(cell))) : cell;
+    }
+    publish(in_.taken, ++taken_);
+    // A credit costs a whole network message. One per half of the slots keeps the sender busy.
+    if (taken_ % (kMailboxSlots / 2) == 0) forward(in_.taken);
+  }
+  // The awaited slot still has its number from the previous lap.
+  WaitReason waitReasonForHeader() const {
+    return waitReasonOn(nextIn().number, taken_ < kMailboxSlots ? 0 : taken_ + 1 - kMailboxSlots);
+  }
+
+  // The one-sided calls' counters. Until `count` signals have arrived, consuming returns a reason.
+  void signal(int index);
+  std::optional<WaitReason> consumeSignals(int index, uint64_t count);
+
+  Distance& distance() { return distance_; }
+
+ private:
+  static Cell asPeerSeesIt(Cell cell) { return cell ^ kMailboxSlots; }
+  std::byte* addressOf(Cell cell) const {
+    return firstCells_[cell / kMailboxSlots] + cell % kMailboxSlots * fragmentBytes_;
+  }
+  bool hasRoom(uint64_t spare) const { return posted_ - takenByPeer_ + spare < kMailboxSlots; }
+  MailboxSlot& nextOut() const { return out_.slots[posted_ % kMailboxSlots]; }
+  const MailboxSlot& nextIn() const { return in_.slots[taken_ % kMailboxSlots]; }
+
+  void publish(Flag& flag, uint64_t value) const {
+    flag.store(value, std::memory_order_release);
+    ownFutex_.wake(style_);
+  }
+  WaitReason waitReasonOn(const Flag& flag, uint64_t seen) const {
+    return {&flag, seen, &peerFutex_, style_};
+  }
+  void forward(const Flag& flag) const {
+    if (network_ != nullptr) [[unlikely]] {
+      forwardToPeer(flag);
+    }
+  }
+  void drive() const {
+    if (network_ != nullptr) [[unlikely]] {
+      driveNetwork();
+    }
+  }
+
+  void takeCredits();
+  void putToPeer(const MailboxSlot& slot) const;
+  void forwardToPeer(const Flag& flag) const;
+  void driveNetwork() const;
+
+  const Segment& segment_;
+  const int peer_;
+  const WaitStyle style_;
+  Network* const network_;  // Null if the peer is on this host.
+  Mailbox& out_;
+  Mailbox& in_;
+  WakeupFutex& ownFutex_;
+  WakeupFutex& peerFutex_;
+  const uint64_t fragmentBytes_;
+  const std::array<std::byte*, 2> firstCells_;  // Of `out_` and `in_`.
+
+  uint64_t posted_ = 0;
+  uint64_t takenByPeer_ = 0;  // As last read.
+  uint64_t taken_ = 0;
+  bool cellsHavePages_ = false;
+  bool trades_ = false;
+  Cell drafted_ = kNoCell;
+  uint64_t draftedBytes_ = 0;
+  std::array<Cell, kMailboxSlots> lent_{};  // What each slot of `out_` was posted with.
+  CellPool cells_;
+  Distance distance_;
+  std::array<uint64_t, HCOMM_SIGNALS> signalsConsumed_{};
+};
+
+// Makes each Endpoint on first use, because its mailboxes take memory.
 class Mailboxes {
  public:
-  explicit Mailboxes(const Segment& segment) : segment_(segment), peers_(segment.ranks()) {}
+  explicit Mailboxes(const Segment& segment) : segment_(segment), endpoints_(segment.ranks()) {}
 
   uint64_t fragmentBytes() const { return segment_.layout().fragmentBytes(); }
 
-  // To send: get the next header (null if no slot is free), fill it and its fragment, and post.
-  MessageHeader* draft(int peer);
-  std::byte* draftFragment(int peer);
-  void post(int peer);
-  WaitReason waitReasonForRoom(int peer) const;
-
-  // To receive: read the oldest header (null if none) and its fragment, then free the slot.
-  const MessageHeader* peek(int peer);
-  const std::byte* peekFragment(int peer) const;
-  void discard(int peer);
-  WaitReason waitReasonForHeader(int peer) const;
-
-  // The one-sided calls' counters. Until `count` signals have arrived, consuming returns a reason.
-  void signal(int peer, int index);
-  std::optional<WaitReason> consumeSignals(int peer, int index, uint64_t count);
+  Endpoint& operator[](int peer) {
+    std::unique_ptr<Endpoint>& endpoint = endpoints_[peer];
+    if (!endpoint) [[unlikely]] {
+      endpoint = std::make_unique<Endpoint>(segment_, peer);
+    }
+    return *endpoint;
+  }
 
  private:
-  struct Peer {
-    Mailbox* out = nullptr;  // Null until they have pages.
-    Mailbox* in = nullptr;
-    bool fragmentsHavePages = false;
-    bool draftHasFragment = false;
-    uint64_t posted = 0;
-    uint64_t takenByPeer = 0;  // As last read.
-    uint64_t taken = 0;
-    std::array<uint64_t, HCOMM_SIGNALS> signalsConsumed{};
-  };
-
-  Peer& connected(int peer) {
-    Peer& state = peers_[peer];
-    if (state.out == nullptr) [[unlikely]] {
-      connect(peer);
-    }
-    return state;
-  }
-  void connect(int peer);
-  void publish(Flag& flag, uint64_t value) const;
-  void forward(int peer, const Flag& flag) const;
-  void drive(int peer) const;
-  WaitReason waitReasonOn(int peer, const Flag& flag, uint64_t seen) const;
-
   const Segment& segment_;
-  std::vector<Peer> peers_;
+  std::vector<std::unique_ptr<Endpoint>> endpoints_;
 };
 
 }  // namespace hcomm::transport

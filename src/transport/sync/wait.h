@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <ctime>
+#include <thread>
 
 #include "core/units.h"
 
@@ -119,8 +120,20 @@ class Waiter {
     return true;
   }
 
+  // Like pause(), but only for as long as a wait needs no checking and holds up no other work.
+  // After that it returns false, without pausing.
+  bool pauseBriefly(WaitStyle style) {
+    if (style.throttled || polls_ == (style.oversubscribed ? kBriefYields : kEagerPolls)) {
+      return false;
+    }
+    ++polls_;
+    style.oversubscribed ? std::this_thread::yield() : relax();
+    return true;
+  }
+
  private:
   static constexpr uint32_t kPollsInPlace = 16;
+  static constexpr uint32_t kBriefYields = 8;
   static constexpr uint32_t kEagerPolls = 256;  // Before the clock is first read.
 
   static void relax() {

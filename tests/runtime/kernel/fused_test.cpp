@@ -1,8 +1,12 @@
 // hcommAllReduceAddRmsNorm against a scalar reference, however it is called.
 #include <hcomm/fused.h>
 
+#include <cfenv>
+
 #include "faults/fault_test.h"
 #include "runtime/kernel/numbers.h"
+#include "support/collective_case.h"
+#include "support/sandbox.h"
 
 namespace hcomm::test {
 namespace {
@@ -79,7 +83,52 @@ TEST(Fused, MatchesTheReferenceAtAnyShapeAndRankCount) {
   }
 }
 
-TEST(Fused, TakesManyChunksAndRowsBeyondTheLocalBuffer) {
+TEST(Fused, RunsOnEveryEngineByEveryAlgorithmThatCan) {
+  const PretendManyCores cores;
+  for (const char* engine : kEngines) {
+    for (const auto& [ranks, algorithm] :
+         {std::pair(1, "ONE_SHOT"), {2, "ONE_SHOT"}, {2, "TWO_SHOT"}, {3, "TWO_SHOT"}}) {
+      runRanks({ranks, engine, algorithm, 4 * kKiB}, [&, name = algorithm](Rank& self) {
+        expectShape<Bfloat16>(self, 7, 1021);
+        expectShape<float>(self, 5, 70);
+        EXPECT_EQ(self.lastEngine(), engine);
+        EXPECT_EQ(self.lastAlgorithm(), name);
+      });
+    }
+  }
+}
+
+TEST(Fused, ReadsInputsFromWindowsOrRestartsIfOnlySomeAreInOne) {
+  for (const char* engine : {"AICPU_TS", "CCU_MS"}) {
+    runRanks({3, engine, "DIRECT_READ", 16 * kKiB}, [](Rank& self) {
+      Layer<Bfloat16> layer(self, 40, 1021);
+      const std::span<const std::byte> input = std::as_bytes(std::span(layer.input));
+      const std::span<std::byte> window = registeredArena(self, input.size());
+      std::ranges::copy(input, window.begin());
+      for (const bool all : {true, false}) {
+        ASSERT_OK(hcommAllReduceAddRmsNorm(all || self.rank != 1 ? window.data() : input.data(),
+                                           layer.residual.data(), layer.weight.data(),
+                                           layer.output.data(), layer.tokens, layer.hidden,
+                                           kEpsilon, hcommBfloat16, self.comm, nullptr));
+        EXPECT_EQ(self.lastAlgorithm(), all ? "DIRECT_READ" : "TWO_SHOT");
+      }
+      layer.expectResultOf(2);
+    });
+  }
+}
+
+TEST(Fused, IgnoresTheCallersRoundingMode) {
+  runRanks({}, [](Rank& self) {
+    Layer<float> layer(self, 3, 500);
+    std::fesetround(FE_UPWARD);
+    ASSERT_OK(layer.call());
+    EXPECT_EQ(std::fegetround(), FE_UPWARD);
+    std::fesetround(FE_TONEAREST);
+    layer.expectResultOf(1);
+  });
+}
+
+TEST(Fused, TakesManyChunksAndRowsLongerThanAChunk) {
   runRanks({}, [](Rank& self) {
     expectShape<Bfloat16>(self, 67, 4096);
     expectShape<float>(self, 3, 100003);

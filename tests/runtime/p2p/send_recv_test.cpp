@@ -62,6 +62,8 @@ TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
             8 * fragment + 1, direct - 1, direct, most}) {
         Values values = messageOf(count, 1);
         if (self.rank == 0) {
+          internals(self).p2p().distanceTo(1).assume(
+              false);  // A distant peer would not read the window.
           const std::span source(inWindow ? reinterpret_cast<int*>(window.data()) : values.data(),
                                  count);
           if (inWindow) std::ranges::copy(values, source.begin());
@@ -213,6 +215,54 @@ TEST(Receives, FromAnySourceTakeEachSendersMessagesInOrderAndSayWhoseTheyAre) {
         ASSERT_EQ(received, messageOf(count, source * 100 + next.at(source)++));
       }
     }
+  });
+}
+
+TEST(Sends, InAGroupKeepTheirOrderWhateverElseItHolds) {
+  runRanks({}, [](Rank& self) {
+    const Stream stream;
+    const int peer = 1 - self.rank;
+    // From the message of this number on, the group is no longer a batch of blocking messages.
+    for (const size_t firstQueued : {0, 1, 5, 12}) {
+      const auto messageNumber = [](size_t index, int sender) {
+        return messageOf(index % 4 == 3 ? 20000 : index * 9, static_cast<int>(2 * index) + sender);
+      };
+      std::array<Values, 12> sent, received;
+      ASSERT_OK(hcommGroupStart());
+      for (size_t index = 0; index < sent.size(); ++index) {
+        sent[index] = messageNumber(index, self.rank);
+        received[index].resize(sent[index].size());
+        ASSERT_OK(receive(self, received[index], peer));
+        ASSERT_OK(
+            send(self, sent[index], peer, 0, index == firstQueued ? stream : hcommStream_t{}));
+      }
+      ASSERT_OK(hcommGroupEnd());
+      ASSERT_OK(hcommStreamSynchronize(stream));
+      for (size_t index = 0; index < sent.size(); ++index) {
+        EXPECT_TRUE(received[index] == messageNumber(index, peer)) << index;
+      }
+    }
+  });
+}
+
+TEST(Sends, ThatAreRefusedInAGroupLeaveTheRestToRun) {
+  runRanks({.ranks = 1}, [](Rank& self) {
+    const Values sent = messageOf(5, 1);
+    Values received(5);
+    ASSERT_OK(hcommGroupStart());
+    EXPECT_FAILS(send(self, sent, 7), hcommInvalidArgument, "peer is 7");
+    ASSERT_OK(receive(self, received, 0));
+    EXPECT_FAILS(send(self, sent, 7), hcommInvalidArgument, "peer is 7");
+    ASSERT_OK(send(self, sent, 0));
+    ASSERT_OK(hcommGroupEnd());
+    EXPECT_EQ(received, sent);
+  });
+}
+
+TEST(Sends, OfEverySizeReplayOneCachedTask) {
+  runRanks({.engine = "AICPU_TS"}, [](Rank& self) {
+    for (size_t count = 1; count < 400; count += 7) exchangeInRing(self, count);
+    EXPECT_LE(self.counter("tasks_expanded"), 1);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "support/collective_case.h"
 #include "support/internals.h"
+#include "support/sandbox.h"
 
 namespace hcomm::test {
 namespace {
@@ -41,6 +42,40 @@ TEST(Distance, RanksReadWindowsOnlyIfBothFindEachOtherNear) {
       const int heeded = tuning.machine.oversubscribed ? 0 : finders;
       EXPECT_EQ(self.lastAlgorithm(), heeded == 0 ? "DIRECT" : "TWO_SHOT");
       EXPECT_EQ(self.counter("retries") - retries, heeded == 1 ? 1 : 0);
+    }
+  });
+}
+
+TEST(Distance, EachSenderOfARootedCallDecidesAloneWhetherToBypassTheCache) {
+  const PretendManyCores cores;
+  for (const char* engine : kEngines) {
+    runRanks({.engine = engine}, [](Rank& self) {
+      for (const Collective collective :
+           {Collective::kBroadcast, Collective::kGather, Collective::kReduce}) {
+        for (const int root : {0, 1}) {
+          internals(self).devComm().flags.distance().assume(self.rank == 0);
+          ASSERT_TRUE(passes(self, {.collective = collective, .count = 30001, .root = root}));
+        }
+      }
+      EXPECT_EQ(self.counter("retries"), 0);
+    });
+  }
+}
+
+TEST(Distance, AMessageToADistantCoreIsStagedEvenFromAWindow) {
+  runRanks({}, [](Rank& self) {
+    const std::span<std::byte> buffer = registeredArena(self, 300 * kKiB);
+    for (const bool far : {false, true}) {
+      const auto filling = static_cast<std::byte>(1 + far);
+      if (self.rank == 0) {
+        internals(self).p2p().distanceTo(1).assume(far);
+        std::ranges::fill(buffer, filling);
+        ASSERT_OK(hcommSend(buffer.data(), buffer.size(), hcommUint8, 1, self.comm, nullptr));
+      } else {
+        ASSERT_OK(hcommRecv(buffer.data(), buffer.size(), hcommUint8, 0, self.comm, nullptr));
+      }
+      EXPECT_EQ(std::ranges::count(buffer, filling), buffer.size());
+      EXPECT_EQ(self.lastAlgorithm(), far ? "ONE_SHOT" : "DIRECT");
     }
   });
 }

@@ -51,7 +51,7 @@ class Memory {
     History history;
     // For users' buffers only. Each run's `id` is the step that wrote it last, and its `position`
     // is that step's rank. The kind is kByte, so neighbouring writes of one step merge.
-    Contents writers = Contents();
+    Contents writers = Contents();  // NOLINT(*-redundant-member-init): it is explicit.
   };
 
   size_t indexOf(const Extent& extent) const;

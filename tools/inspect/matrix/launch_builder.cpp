@@ -10,6 +10,9 @@
 namespace hcomm::inspect {
 namespace {
 
+// Of AllReduceAddRmsNorm, which runs on one host. Its blocks are whole rows, and not whole lines.
+constexpr uint64_t kRowElements = 21;
+
 template <size_t... kIndex>
 constexpr auto regularCalls(std::index_sequence<kIndex...> /*collectives*/) {
   return std::array{&runtime::regularCall<static_cast<Collective>(kIndex)>...};
@@ -105,7 +108,15 @@ std::optional<Call> LaunchBuilder::make(const Case& given) {
     std::ranges::transform(exchanges, buffers.begin(),
                            [&](const auto& each) { return each.of(rank); });
     const runtime::Call checked = checkedCall(given, buffers, {rank, ranks()}, own.table);
-    const ops::Shape shape{checked.signature, checked.bytes, checked.inPlace, inWindow, inWindow};
+    const bool hasRows = given.traits().normalises && !hosts().several();
+    const ops::Shape shape{.signature = checked.signature,
+                           .bytes = checked.bytes,
+                           .inPlace = checked.inPlace,
+                           .inputInWindow = inWindow,
+                           .outputInWindow = inWindow,
+                           .farApart = given.streamed,
+                           .tiny = checked.tiny,
+                           .rowBytes = hasRows ? kRowElements * sizeOf(given.type) : 0};
     const ops::Choice choice = ops::choose(shape, tuning, given.algorithm);
     if (choice.planKey.signature.algorithm() != given.algorithm) return std::nullopt;
     std::shared_ptr<const plan::Plan>& plan = plans_[{choice.planKey, rank}];

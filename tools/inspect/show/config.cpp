@@ -15,6 +15,7 @@ void printSettings(const Config& config) {
   const auto path = [](const std::string& text) { return text.empty() ? "none" : quote(text); };
   const CcuConfig& ccu = config.ccu;
   std::vector<std::string> pools;
+  pools.reserve(ccu.resources.size());
   for (size_t kind = 0; kind < ccu.resources.size(); ++kind) {
     pools.push_back(fmt::format("{}={}", ccu::kResourceNames[kind], ccu.resources[kind]));
   }

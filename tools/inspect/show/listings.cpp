@@ -135,10 +135,13 @@ std::string describeTask(const device::Task& task, const device::TaskList& list)
     case kPull:
       return row("pull",
                  fmt::format("{}, from rank {}", moving(task.a, task.b, task.c), task.peer));
-    case kReduce: {
+    case kCopyAndNorm: return row("copyAndNorm", moving(task.a, task.b, task.c));
+    case kReduce:
+    case kReduceAndNorm: {
       const auto operands = std::span(list.operands).subspan(task.first);
-      return row("reduce", moving(operands.subspan(task.sources, task.outputs),
-                                  operands.first(task.sources), task.c, task.streamed != 0));
+      return row(task.kind == kReduce ? "reduce" : "reduceAndNorm",
+                 moving(operands.subspan(task.sources, task.outputs), operands.first(task.sources),
+                        task.c, task.streamed != 0));
     }
     case kPut:
     case kReducePartial:

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "device/simd/cache_line.h"
 #include "device/vector/units/units.h"
 
 // Highway includes this file again for each target, with another HWY_NAMESPACE.
@@ -57,10 +58,12 @@ class Unit {
 
   // As many on every target, so that all of them add in the same order.
   static constexpr size_t kPartials = 32;
+  static constexpr size_t kPrefetchBytes = 1024;
 
   template <class... Ops>
   static constexpr Arithmetic tableOf() {
-    return {{binary<Ops>...}, {withScalar<Ops>...}, sum<false>, inverseRms, scaledProduct};
+    return {{binary<Ops>...}, {withScalar<Ops>...}, sum<false>,        inverseRms,
+            scaledProduct,    updateResidual<0>,    updateResidual<1>, updateResidual<2>};
   }
 
   static const Stored* elements(const std::byte* bytes) {
@@ -127,7 +130,10 @@ class Unit {
       std::copy_n(from + count - rest, rest, padded);
       accumulate<kSquares>(partials, padded);
     }
+    return total(partials);
+  }
 
+  static HWY_INLINE float total(const Pair* partials) {
     float lanes[kPartials];
     for (size_t p = 0; p < kPartials / kPairLanes; ++p) {
       hn::StoreU(partials[p].first, FloatTag(), lanes + p * kPairLanes);
@@ -147,7 +153,70 @@ class Unit {
   }
 
   static float inverseRms(const std::byte* from, float epsilon, size_t count) {
-    return 1 / std::sqrt(sum<true>(from, count) / static_cast<float>(count) + epsilon);
+    return inverseRmsOf(sum<true>(from, count), epsilon, count);
+  }
+
+  static HWY_INLINE float inverseRmsOf(float squares, float epsilon, size_t count) {
+    return 1 / std::sqrt(squares / static_cast<float>(count) + epsilon);
+  }
+
+  static HWY_INLINE Pair plus(Pair a, Pair b) { return {a.first + b.first, a.second + b.second}; }
+
+  // Updates kPartials elements. With no terms to add, `a` replaces them.
+  template <int kTerms>
+  static HWY_INLINE void updateBlock(Pair* partials, Stored* residual, Stored* copy,
+                                     const Stored* a, const Stored* b) {
+    Stored block[kPartials];
+    for (size_t i = 0; i < kPartials && kTerms != 0; i += kPairLanes) {
+      if (kTerms == 2) Pairs::store(plus(Pairs::load(a + i), Pairs::load(b + i)), block + i);
+      const Pair sum = plus(Pairs::load(residual + i), Pairs::load((kTerms == 2 ? block : a) + i));
+      Pairs::store(sum, block + i);
+      Pairs::store(sum, residual + i);
+      Pairs::store(sum, copy + i);
+    }
+    accumulate<true>(partials, kTerms == 0 ? a : block);
+    if (kTerms == 0) copyBlock(residual, a);
+  }
+
+  static HWY_INLINE void copyBlock(Stored* to, const Stored* from) {
+    const hn::CappedTag<Stored, kPartials> d;
+    for (size_t i = 0; i < kPartials; i += hn::MaxLanes(d)) {
+      hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+    }
+  }
+
+  template <int kTerms>
+  static float updateResidual(const ResidualUpdate& update) {
+    auto* const residual = reinterpret_cast<Stored*>(update.residual);
+    auto* const copy = reinterpret_cast<Stored*>(update.copy);
+    const Stored* const a = elements(update.terms[0]);
+    const Stored* const b = elements(update.terms[1]);
+    const size_t rest = update.count % kPartials;
+    const size_t whole = update.count - rest;
+    Pair partials[kPartials / kPairLanes];
+    // The arithmetic leaves the processor too little room to look far ahead by itself.
+    const auto prefetch = [update](size_t from, size_t bytes) HWY_ATTR {
+      for (size_t at = from; at < from + bytes; at += kLineBytes) {
+        __builtin_prefetch(update.terms[0] + at);
+        if (kTerms == 2) __builtin_prefetch(update.terms[1] + at);
+        __builtin_prefetch(update.residual + at);
+      }
+    };
+    prefetch(0, kPrefetchBytes);
+    for (size_t i = 0; i < whole; i += kPartials) {
+      prefetch(i * sizeof(Stored) + kPrefetchBytes, kPartials * sizeof(Stored));
+      updateBlock<kTerms>(partials, residual + i, copy + i, a + i, b + i);
+    }
+    if (rest != 0) {
+      Stored padded[3][kPartials] = {};
+      std::copy_n(residual + whole, rest, padded[0]);
+      std::copy_n(a + whole, rest, padded[1]);
+      std::copy_n(b + whole, rest, padded[2]);
+      updateBlock<kTerms>(partials, padded[0], padded[0], padded[1], padded[2]);
+      std::copy_n(padded[0], rest, residual + whole);
+      std::copy_n(padded[0], rest, copy + whole);
+    }
+    return inverseRmsOf(total(partials), update.epsilon, update.count);
   }
 
   static void scaledProduct(std::byte* to, const std::byte* a, float scale, const std::byte* b,

@@ -13,6 +13,15 @@
 
 namespace hcomm::simd {
 
+// The first pass of an RMS norm, fused with the update of what it normalises.
+struct ResidualUpdate {
+  std::byte* residual;
+  std::byte* copy;  // It gets the new residual too. It may be the residual, or a term.
+  std::array<const std::byte*, 2> terms;
+  size_t count;
+  float epsilon;
+};
+
 // For one element type. The arrays are indexed by hcommVectorOp_t.
 struct Arithmetic {
   static constexpr size_t kOps = hcommVectorSecond + 1;
@@ -26,6 +35,10 @@ struct Arithmetic {
   float (*inverseRms)(const std::byte* from, float epsilon, size_t count);
   void (*scaledProduct)(std::byte* to, const std::byte* a, float scale, const std::byte* b,
                         size_t count);
+  // Each returns inverseRms() of the new residual. That is the first term, or the residual plus the
+  // first term, or the residual plus the rounded sum of both terms.
+  using Update = float (*)(const ResidualUpdate&);
+  Update replaceResidual, addToResidual, addTwoToResidual;
 };
 
 const Arithmetic& arithmeticOf(DataType type);

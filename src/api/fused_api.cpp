@@ -3,8 +3,8 @@
 
 #include "api/boundary.h"
 #include "hcomm/fused.h"
-#include "runtime/call.h"
-#include "runtime/kernel/kernel_operation.h"
+#include "runtime/norm_call.h"
+#include "runtime/streams/queued_calls.h"
 
 using namespace hcomm;
 using namespace hcomm::api;
@@ -24,19 +24,12 @@ hcommResult_t hcommAllReduceAddRmsNorm(const void* input, void* residual, const 
     if (!std::isfinite(epsilon) || epsilon < 0) {
       fail(hcommInvalidArgument, "epsilon is {}, and must be finite and not negative", epsilon);
     }
-    const size_t bytes = count * sizeOf(element);
-    const auto writable = [&](void* start, const char* name) {
-      return std::span(static_cast<std::byte*>(start),
-                       checkedBuffer(start, bytes, element, name).size());
-    };
-    const AddRmsNormTiling call{
-        .input = checkedBuffer(input, bytes, element, "input"),
-        .weight = checkedBuffer(weight, count == 0 ? 0 : bytes / tokens, element, "weight"),
-        .residual = writable(residual, "residual"),
-        .output = writable(output, "output"),
-        .count = count,
-        .hidden = hidden,
-        .epsilon = std::abs(epsilon)};  // So that ranks which give 0 and -0 agree.
-    issueAddRmsNorm(call, type, comm, stream);
+    NormTableWords table;
+    // So that ranks which give 0 and -0 agree, epsilon loses its sign.
+    const Call call = normCall(
+        {input, residual, weight, output, count, hidden, std::abs(epsilon), element}, table);
+    const Communicators::Held held(comm);
+    held->requireOneHost("AllReduceAddRmsNorm");
+    issueCall(*held, call, stream);
   });
 }

@@ -1,0 +1,56 @@
+#include "runtime/streams/message_batch.h"
+
+#include <utility>
+
+#include "core/scope_exit.h"
+#include "runtime/p2p/p2p_requests.h"
+#include "runtime/streams/request.h"
+
+namespace hcomm::runtime {
+
+void MessageBatch::add(const Message& message, hcommComm_t comm) {
+  const auto check = [&](Communicator& communicator) {
+    communicator.checkPeerOf(message);
+    communicator.devComm().errorState.require();
+  };
+  // Only sharing the handle again tells a failed communicator from a destroyed one.
+  if (empty() || communicator_->devComm().errorState.hasFailed()) {
+    std::shared_ptr<Communicator> shared = Communicators::share(comm);
+    check(*shared);
+    handle_ = comm;
+    communicator_ = std::move(shared);
+    messages_.clear();
+  } else {
+    check(*communicator_);
+  }
+  failCommOnOom(comm, [&] { messages_.push_back(message); });
+  auto last = messages_.end() - 1;
+  for (; message.sending && last != messages_.begin() && !last[-1].sending; --last) {
+    std::swap(last[-1], *last);
+  }
+}
+
+void MessageBatch::run() const {
+  const std::span all(messages_.data(), messages_.size());
+  P2pContext& p2p = communicator_->p2p();
+  p2p.noteBegun();  // So that a thread which destroys the communicator waits for all of them.
+  const ScopeExit finished([&] { p2p.noteFinished(); });
+  const std::span rest = all.subspan(p2p.completeEagerly(all));
+  if (rest.empty()) return;
+  failCommOnOom(handle_, [&] {
+    MessageRequest request(communicator_, rest);
+    device::driveToEnd(request);
+  });
+}
+
+Operations MessageBatch::asOperations() const {
+  Operations operations;
+  if (empty()) return operations;
+  for (const Message& message : messages_) {
+    operations.push_back(
+        std::make_shared<DeferredRequest<MessageRequest, Message>>(communicator_, message));
+  }
+  return operations;
+}
+
+}  // namespace hcomm::runtime

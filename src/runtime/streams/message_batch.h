@@ -1,0 +1,34 @@
+// The blocking sends and receives of a group that holds nothing else, such as a halo exchange.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <memory>
+
+#include "runtime/p2p/message.h"
+#include "runtime/streams/operation.h"
+
+namespace hcomm::runtime {
+
+// They need no Operations, and so a few need no allocation. All are of one communicator.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector allocates nothing.
+class MessageBatch {
+ public:
+  // One that has been moved from is empty too.
+  bool empty() const { return communicator_ == nullptr; }
+  bool accepts(hcommComm_t comm) const { return empty() || comm == handle_; }
+  void add(const Message& message, hcommComm_t comm);
+
+  // Returns once all have finished.
+  void run() const;
+
+  // For a group that turns out to hold more.
+  Operations asOperations() const;
+
+ private:
+  hcommComm_t handle_ = nullptr;
+  std::shared_ptr<Communicator> communicator_;
+  // The sends come first, so that none is held up by a receive's wait.
+  boost::container::small_vector<Message, 4> messages_;
+};
+
+}  // namespace hcomm::runtime

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collectives.h"
+#include "call_sequence.h"
 
 namespace hcomm::bench {
 
@@ -48,9 +48,10 @@ class Backend {
 
   virtual BackendId id() const = 0;
 
-  // Sets the collective that run() will make `times` times. `call` must outlive those runs. The MoE
-  // backends have no use for this, because they are constructed with their data.
-  virtual void prepare(const Call& /*call*/, int /*times*/) {}
+  // After this, run() makes the sequence's current call `times` times. `sequence` must outlive
+  // those runs. The MoE backends have no use for this, because they are constructed with their
+  // data.
+  virtual void prepare(const CallSequence& /*sequence*/, int /*times*/) {}
 
   // Does one iteration's work, and returns when the output is ready.
   virtual void run() = 0;

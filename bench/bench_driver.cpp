@@ -21,7 +21,10 @@ std::vector<Counter> countOneIteration(Backend& backend) {
 }  // namespace
 
 void BenchDriver::check(Backend& backend, CheckedData& data, Measurement& measurement) {
-  for (int i = 0; backend.isExact() && i < checks_; ++i) {
+  // One check takes enough calls to meet every root, and more than one size.
+  const size_t calls = std::min<size_t>(data.distinctCalls(), std::max(control_.self().nranks, 2));
+  for (size_t i = 0; backend.isExact() && i < checks_ * calls; ++i) {
+    data.select(i);
     data.reset(++seed_);
     control_.barrier();  // A put does not wait for its target to be ready.
     runUntimed(backend);
@@ -49,13 +52,20 @@ std::vector<Measurement> BenchDriver::run(const Backends& backends, CheckedData&
     };
     calls.push_back({[&] { backend.run(); }, drain});
   }
-  const std::vector<Timing> timings =
-      Timer(&control_, timing_, data.input(), data.output()).run(calls, onRound);
+  const auto select = [&](uint64_t iteration) {
+    data.select(iteration);
+    return TouchedBuffers{data.input(), data.output()};
+  };
+  const Timer timer = data.distinctCalls() > 1
+                          ? Timer(&control_, timing_, select)
+                          : Timer(&control_, timing_, data.input(), data.output());
+  const std::vector<Timing> timings = timer.run(calls, onRound);
 
   for (size_t i = 0; i < backends.size(); ++i) {
     Measurement& result = results[i];
     result.iterations = timings[i].iterations;
     result.microseconds = timings[i].seconds * 1e6;
+    data.select(0);
     result.counters = countOneIteration(*backends[i]);
     check(*backends[i], data, result);
     if (control_.sum(result.selection.fallback) > 0 && !result.selection.fallback) {

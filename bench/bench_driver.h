@@ -16,6 +16,11 @@ class CheckedData {
  public:
   virtual ~CheckedData() = default;
 
+  // If the calls differ between iterations, the functions after these two apply to the selected
+  // one.
+  virtual size_t distinctCalls() const { return 1; }
+  virtual void select(uint64_t /*iteration*/) {}
+
   virtual std::span<std::byte> input() = 0;
   virtual std::span<const std::byte> output() const = 0;
 

@@ -64,21 +64,21 @@ std::span<std::byte> outputOf(const Call& call, const Segment& segment) {
 }  // namespace
 
 void Checker::reset(uint64_t seed) {
-  reference_ = Reference(call_.type, call_.op, self_, seed);
-  for (const Segment& segment : call_.expected) {
-    Pattern pattern(reference_, segment, call_.type.bytes);
+  reference_ = Reference(call().type, call().op, self_, seed);
+  for (const Segment& segment : call().expected) {
+    Pattern pattern(reference_, segment, call().type.bytes);
     pattern.invert();
-    pattern.fill(outputOf(call_, segment));
+    pattern.fill(outputOf(call(), segment));
   }
   // The input is written last, because in an in-place call it overlaps the output.
-  Pattern(reference_, {0, call_.inputCount, self_.rank, 0}, call_.type.bytes).fill(input());
+  Pattern(reference_, {0, call().inputCount, self_.rank, 0}, call().type.bytes).fill(input());
 }
 
 uint64_t Checker::countWrong() const {
   uint64_t wrong = 0;
-  for (const Segment& segment : call_.expected) {
+  for (const Segment& segment : call().expected) {
     wrong +=
-        Pattern(reference_, segment, call_.type.bytes).countMismatches(outputOf(call_, segment));
+        Pattern(reference_, segment, call().type.bytes).countMismatches(outputOf(call(), segment));
   }
   return wrong;
 }

@@ -85,20 +85,24 @@ constexpr Collective kCollectives[] = {
      coinciding},
     {"broadcast", Payload::kMoved, broadcastShape, once,
      [](const Call& c, const Handles& h) {
-       return hcommBcast(c.broadcastBuffer(), c.count, c.type.id, kRoot, h.comm, h.stream);
-     }},
+       return hcommBcast(c.broadcastBuffer(), c.count, c.type.id, c.root, h.comm, h.stream);
+     },
+     /*inPlace=*/nullptr, /*rooted=*/true},
     {"reduce", Payload::kReduced, reduceShape, once,
      [](const Call& c, const Handles& h) {
-       return hcommReduce(c.input, c.output, c.count, c.type.id, h.op, kRoot, h.comm, h.stream);
-     }},
+       return hcommReduce(c.input, c.output, c.count, c.type.id, h.op, c.root, h.comm, h.stream);
+     },
+     /*inPlace=*/nullptr, /*rooted=*/true},
     {"gather", Payload::kMoved, gatherShape, onePass,
      [](const Call& c, const Handles& h) {
-       return hcommGather(c.input, c.output, c.count, c.type.id, kRoot, h.comm, h.stream);
-     }},
+       return hcommGather(c.input, c.output, c.count, c.type.id, c.root, h.comm, h.stream);
+     },
+     /*inPlace=*/nullptr, /*rooted=*/true},
     {"scatter", Payload::kMoved, scatterShape, onePass,
      [](const Call& c, const Handles& h) {
-       return hcommScatter(c.input, c.output, c.count, c.type.id, kRoot, h.comm, h.stream);
-     }},
+       return hcommScatter(c.input, c.output, c.count, c.type.id, c.root, h.comm, h.stream);
+     },
+     /*inPlace=*/nullptr, /*rooted=*/true},
     {"allgatherv", Payload::kMoved, allGathervShape, onePass,
      [](const Call& c, const Handles& h) {
        return hcommAllGatherv(c.input, c.inputCount, c.output, c.received.counts.data(),
@@ -121,7 +125,7 @@ constexpr Collective kCollectives[] = {
     {"pingpong", Payload::kMoved, roundTripShape, thereAndBack, sendAndReceive},
     {"ring", Payload::kMoved, ringShape, once, sendAndReceive},
     {"putsignal", Payload::kMoved, roundTripShape, thereAndBack, putAndWait,
-     /*inPlace=*/nullptr, /*needsWindow=*/true},
+     /*inPlace=*/nullptr, /*rooted=*/false, /*needsWindow=*/true},
 };
 
 }  // namespace

@@ -32,12 +32,13 @@ enum class Payload { kNone, kMoved, kReduced };
 struct Collective {
   std::string_view name;
   Payload payload;
-  Shape (*shape)(size_t wantedTotal, RankInfo self);
+  Shape (*shape)(size_t wantedTotal, Role self);
   double (*busFactor)(double nranks);  // busbw / algbw, as nccl-tests defines it.
   hcommResult_t (*callHcomm)(const Call& call, const Handles& handles);
   // Returns the buffers of the in-place form, given the byte offset of this rank's block. It is
   // null if that form is not measured.
   Buffers (*inPlace)(std::byte* buffer, size_t ownBlock) = nullptr;
+  bool rooted = false;
   bool needsWindow = false;
 };
 
@@ -63,6 +64,8 @@ struct Call : Workload, Shape, Buffers {
     return {input + index * (inputBytes().size() / kExchangesInBatch),
             output + index * (outputBytes().size() / kExchangesInBatch)};
   }
+
+  int root = 0;
 };
 
 }  // namespace hcomm::bench

@@ -17,7 +17,7 @@ struct ElementType {
   size_t bytes;
   NumberKind kind;
   int fractionBits = 0;
-  std::string_view alias = {};  // nccl-tests' name, where it differs.
+  std::string_view alias;  // nccl-tests' name, where it differs.
 };
 
 inline constexpr std::array kElementTypes = std::to_array<ElementType>({

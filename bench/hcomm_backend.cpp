@@ -35,8 +35,8 @@ class HcommBackend final : public Backend {
   BackendId id() const override { return id_; }
   Selection lastSelection() const override { return lastSelectionOf(comm_, id_); }
 
-  void prepare(const Call& call, int times) override {
-    call_ = &call;
+  void prepare(const CallSequence& sequence, int times) override {
+    sequence_ = &sequence;
     times_ = times;
     if (asGraph_) graph_ = Graph(*stream_, [&] { issue(); });
   }
@@ -59,9 +59,9 @@ class HcommBackend final : public Backend {
 
  private:
   void issue() const {
-    for (int i = 0; i < times_; ++i) {
-      check(call_->collective.callHcomm(*call_, handles_), handles_.comm);
-    }
+    const Call& call = sequence_->current();
+    for (int i = 0; i < times_; ++i)
+      check(call.collective.callHcomm(call, handles_), handles_.comm);
   }
 
   BackendId id_;
@@ -72,7 +72,7 @@ class HcommBackend final : public Backend {
   std::optional<Stream> stream_;
   Graph graph_;
   Handles handles_;  // The C handles of the members above.
-  const Call* call_ = nullptr;
+  const CallSequence* sequence_ = nullptr;
   int times_ = 0;
 };
 

@@ -12,7 +12,7 @@ namespace hcomm::bench {
 
 struct Engine {
   std::string_view name;
-  std::string_view alias = {};
+  std::string_view alias;
 };
 
 inline constexpr std::array kEngines = std::to_array<Engine>({

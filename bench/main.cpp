@@ -22,7 +22,8 @@ namespace {
 std::vector<Shape> shapesOf(const Workload& workload, const Options& options, RankInfo self) {
   std::vector<Shape> shapes;
   for (const size_t bytes : options.sizes) {
-    Shape shape = workload.collective.shape(std::max<size_t>(bytes / workload.type.bytes, 1), self);
+    Shape shape =
+        workload.collective.shape(std::max<size_t>(bytes / workload.type.bytes, 1), {self});
     if (shapes.empty() || shapes.back().total != shape.total) shapes.push_back(std::move(shape));
   }
   return shapes;
@@ -31,14 +32,6 @@ std::vector<Shape> shapesOf(const Workload& workload, const Options& options, Ra
 // Returns the same length on every rank, as a symmetric window needs.
 size_t longestBuffer(const Shape& shape, const ControlComm& control) {
   return control.max(std::max(shape.inputCount, shape.outputCount));
-}
-
-Call callOf(const Workload& workload, const Shape& shape, const Workspace& workspace,
-            RankInfo self) {
-  const Buffers apart = workspace.buffers();
-  if (!workload.inPlace) return {workload, shape, apart};
-  const size_t ownBlock = self.rank * shape.count * workload.type.bytes;
-  return {workload, shape, workload.collective.inPlace(apart.input, ownBlock)};
 }
 
 Backends makeBackends(const Workload& workload, const Workspace& workspace,
@@ -67,10 +60,11 @@ void reportLatest(const std::vector<Sweep>& run, const Options& options, const R
 }
 
 // The driver times whole iterations, but the reports give the time and bandwidth of one call.
-void convertToOneCall(SizeResult& size, int calls, double busFactor) {
+void convertToOneCall(SizeResult& size, const CallSequence& sequence, int calls, double busFactor) {
   for (Measurement& each : size.measurements) {
     each.microseconds /= calls;
-    each.algorithmBandwidth = each.microseconds > 0 ? size.bytes / each.microseconds / 1e3 : 0;
+    const double bytes = sequence.meanBytes(each.iterations);
+    each.algorithmBandwidth = each.microseconds > 0 ? bytes / each.microseconds / 1e3 : 0;
     each.busBandwidth = each.algorithmBandwidth * busFactor;
   }
 }
@@ -95,16 +89,16 @@ uint64_t runCollectives(const Options& options, const ControlComm& control, cons
     BenchDriver driver(control, options.timing, hasOutput ? options.checks : 0);
     Sweep sweep{workload};
     for (const Shape& shape : shapes) {
-      const Call call = callOf(workload, shape, workspace, self);
-      for (const auto& backend : backends) backend->prepare(call, options.calls);
-      Checker checker(call, self);
+      CallSequence sequence(workload, shape, workspace.buffers(), options.variation, self);
+      for (const auto& backend : backends) backend->prepare(sequence, options.calls);
+      Checker checker(sequence, self);
       SizeResult size{shape.total * workload.type.bytes, shape.count};
       size.measurements = driver.run(backends, checker, [&](double doneOfSize) {
         const double doneOfSweep = (sweep.sizes.size() + doneOfSize) / shapes.size();
         progress.show((run.size() + doneOfSweep) / options.workloads.size(),
                       describe(workload) + ", size " + formatSize(size.bytes));
       });
-      convertToOneCall(size, options.calls, workload.collective.busFactor(self.nranks));
+      convertToOneCall(size, sequence, options.calls, workload.collective.busFactor(self.nranks));
       wrong += size.wrong().value_or(0);
       sweep.sizes.push_back(std::move(size));
     }

@@ -96,19 +96,19 @@ constexpr std::array kCalls = std::to_array<NamedCall>({
      }},
     {"broadcast",
      [](const Call& c, const MpiArguments& a) {
-       MPI_Bcast(c.broadcastBuffer(), a.count, a.type, kRoot, MPI_COMM_WORLD);
+       MPI_Bcast(c.broadcastBuffer(), a.count, a.type, c.root, MPI_COMM_WORLD);
      }},
     {"reduce",
      [](const Call& c, const MpiArguments& a) {
-       MPI_Reduce(c.input, c.output, a.count, a.type, a.op, kRoot, MPI_COMM_WORLD);
+       MPI_Reduce(c.input, c.output, a.count, a.type, a.op, c.root, MPI_COMM_WORLD);
      }},
     {"gather",
      [](const Call& c, const MpiArguments& a) {
-       MPI_Gather(c.input, a.count, a.type, c.output, a.count, a.type, kRoot, MPI_COMM_WORLD);
+       MPI_Gather(c.input, a.count, a.type, c.output, a.count, a.type, c.root, MPI_COMM_WORLD);
      }},
     {"scatter",
      [](const Call& c, const MpiArguments& a) {
-       MPI_Scatter(c.input, a.count, a.type, c.output, a.count, a.type, kRoot, MPI_COMM_WORLD);
+       MPI_Scatter(c.input, a.count, a.type, c.output, a.count, a.type, c.root, MPI_COMM_WORLD);
      }},
     {"allgatherv",
      [](const Call& c, const MpiArguments& a) {
@@ -143,23 +143,25 @@ bool hasOneRightAnswer(const Workload& workload, int nranks) {
 class MpiBackend final : public Backend {
  public:
   MpiBackend(MpiCall function, MPI_Datatype type, MPI_Op op, bool exact)
-      : function_(function), arguments_{type, op}, exact_(exact) {}
+      : function_(function), type_(type), op_(op), exact_(exact) {}
 
   BackendId id() const override { return {kMpi}; }
   bool isExact() const override { return exact_; }
 
-  void prepare(const Call& call, int times) override {
-    call_ = &call;
+  void prepare(const CallSequence& sequence, int times) override {
+    sequence_ = &sequence;
     times_ = times;
-    arguments_.count = static_cast<int>(call.count);
-    arguments_.sendCounts = narrowed(call.sent.counts);
-    arguments_.sendOffsets = narrowed(call.sent.offsets);
-    arguments_.receiveCounts = narrowed(call.received.counts);
-    arguments_.receiveOffsets = narrowed(call.received.offsets);
+    arguments_.clear();
+    for (const Call& call : sequence.calls()) {
+      arguments_.push_back({type_, op_, static_cast<int>(call.count), narrowed(call.sent.counts),
+                            narrowed(call.sent.offsets), narrowed(call.received.counts),
+                            narrowed(call.received.offsets)});
+    }
   }
 
   void run() override {
-    for (int i = 0; i < times_; ++i) function_(*call_, arguments_);
+    const MpiArguments& arguments = arguments_[sequence_->position()];
+    for (int i = 0; i < times_; ++i) function_(sequence_->current(), arguments);
   }
 
   // A send can return with its data still queued, and MPI moves that only during its own calls.
@@ -167,9 +169,11 @@ class MpiBackend final : public Backend {
 
  private:
   MpiCall function_;
-  MpiArguments arguments_;
+  MPI_Datatype type_;
+  MPI_Op op_;
   bool exact_;
-  const Call* call_ = nullptr;
+  const CallSequence* sequence_ = nullptr;
+  std::vector<MpiArguments> arguments_;  // For each call of the sequence.
   int times_ = 0;
 };
 

@@ -115,6 +115,14 @@ std::vector<size_t> sizeRange(size_t first, size_t last, size_t factor) {
   return sizes;
 }
 
+std::vector<size_t> sizeList(const std::vector<std::string>& words) {
+  std::vector<size_t> sizes;
+  sizes.reserve(words.size());
+  for (const std::string& word : words) sizes.push_back(sizeFrom(word, "--sizes"));
+  std::ranges::sort(sizes);
+  return sizes;
+}
+
 void requireSomeTypeForEach(const std::vector<Operator>& ops,
                             const std::vector<ElementType>& types) {
   for (const Operator& op : ops) {
@@ -204,6 +212,7 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   std::string first = "32";
   std::string last = "64M";
   int factor = 8;
+  std::vector<std::string> sizes;
   bool stream = false;
   std::string format = "compare";
 
@@ -213,6 +222,11 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   app.add_option("-b,--minbytes", first, "Smallest size; takes K, M or G")->type_name("SIZE");
   app.add_option("-e,--maxbytes", last, "Largest size")->type_name("SIZE");
   addNumber(app, "-f,--stepfactor", factor, 2, "Factor from one size to the next");
+  app.add_option("--sizes", sizes, "These sizes, instead of a range")
+      ->delimiter(',')
+      ->type_name("LIST")
+      ->default_str("")
+      ->excludes("--minbytes", "--maxbytes", "--stepfactor");
   addNumber(app, "-n,--iters", options.timing.iterations, 0, "Iterations per round; 0 fills 10 ms");
   addNumber(app, "-w,--warmup_iters", options.timing.warmups, 0, "Untimed calls first");
   addNumber(app, "-c,--check", options.checks, 0, "Checked calls before and after timing");
@@ -227,21 +241,29 @@ std::variant<Options, EarlyExit> parseOptions(int argc, char** argv, int nranks)
   app.add_option("--offset", options.offset,
                  "Misalign the input by this, and the output by twice it")
       ->type_name("BYTES");
+  app.add_flag("--vary", options.variation.size,
+               "Change the size at every call, between half of it and all of it");
+  app.add_flag("--rotate-root", options.variation.root,
+               "Make the next rank the root at every call");
   app.add_flag("--stream", stream, "Queue each call on a stream, then synchronise");
   addNumber(app, "--calls", options.calls, 1, "Compare this many queued calls with a graph");
   app.add_flag("--no-mpi", options.withoutMpi, "Leave MPI out, even under mpirun");
   app.add_option("--format", format, "One of " + namesIn<FormatName>(kFormats))->type_name("NAME");
 
   MoeOptions moe(app);
-  for (const char* flag : {"--algorithm", "--in-place", "--offset"}) {
+  for (const char* flag :
+       {"--algorithm", "--in-place", "--offset", "--sizes", "--vary", "--rotate-root"}) {
     app.get_option(flag)->excludes("--moe");
   }
   app.get_option("--in-place")->excludes("--calls");  // A call would overwrite the next's input.
+  app.get_option("--calls")->excludes("--vary", "--rotate-root");  // A graph's calls are fixed.
 
   try {
     app.parse(argc, argv);
-    options.sizes = sizeRange(sizeFrom(first, "--minbytes"), sizeFrom(last, "--maxbytes"), factor);
-    requireMemory(options.sizes.back(), nranks, "--maxbytes");
+    options.sizes = sizes.empty() ? sizeRange(sizeFrom(first, "--minbytes"),
+                                              sizeFrom(last, "--maxbytes"), factor)
+                                  : sizeList(sizes);
+    requireMemory(options.sizes.back(), nranks, sizes.empty() ? "--maxbytes" : "--sizes");
     if (!ops.isAll()) requireSomeTypeForEach(ops.rows(), types.rows());
     options.workloads = combine(collectives.rows(), types.rows(), ops.rows(), options);
     options.engines = engines.rows();

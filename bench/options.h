@@ -27,6 +27,7 @@ struct Options {
   bool window = false;
   bool inPlace = false;
   size_t offset = 0;  // The input's distance from the start of a page, in bytes.
+  Variation variation;
   bool withoutMpi = false;
   Format format = Format::kCompare;
   std::vector<MoeShape> moeShapes;  // With --moe, these are measured and the workloads are not.

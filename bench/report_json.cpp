@@ -72,6 +72,8 @@ void printJson(const RunInfo& info, std::span<const Sweep> run) {
                       {"window", info.options.window},
                       {"in_place", info.options.inPlace},
                       {"offset", info.options.offset},
+                      {"vary", info.options.variation.size},
+                      {"rotate_root", info.options.variation.root},
                       {"stream", info.options.onStream()},
                       {"calls", info.options.calls},
                       {"mpi", orNull(info.mpi)},

@@ -42,6 +42,9 @@ void printTitle(const RunInfo& info, const Sweep& sweep) {
             << (info.options.onStream() ? "on a stream" : "blocking");
   if (info.options.inPlace) std::cout << ", in place";
   if (info.options.offset != 0) std::cout << ", offset by " << info.options.offset << " bytes";
+  if (info.options.variation.size) std::cout << ", varying sizes";
+  if (info.options.variation.root && sweep.workload.collective.rooted)
+    std::cout << ", rotating root";
   if (info.options.calls > 1) std::cout << ", " << info.options.calls << " calls at a time";
   if (!info.mpi.empty()) {
     const bool ran = sweep.sizes.front().measurements.back().requested.name == kMpi;

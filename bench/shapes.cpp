@@ -6,7 +6,7 @@ namespace hcomm::bench {
 namespace {
 
 // Divides the total into one block per rank, rounding down but to at least one element.
-Shape equalBlocks(size_t wantedTotal, RankInfo self) {
+Shape equalBlocks(size_t wantedTotal, Role self) {
   const size_t block = std::max<size_t>(wantedTotal / self.nranks, 1);
   const size_t total = block * self.nranks;
   return {.count = block, .total = total, .inputCount = total, .outputCount = total};
@@ -18,7 +18,7 @@ Shape copyOf(size_t total, int source) {
 }
 
 // The output holds `count` elements from each rank in turn.
-void expectFromEach(Shape& shape, RankInfo self, size_t count, size_t inputOffset) {
+void expectFromEach(Shape& shape, Role self, size_t count, size_t inputOffset) {
   for (int peer = 0; peer < self.nranks; ++peer) {
     shape.expected.push_back({peer * count, count, peer, inputOffset});
   }
@@ -53,57 +53,57 @@ Blocks uneven(size_t mean, int nranks) {
 
 }  // namespace
 
-Shape allReduceShape(size_t wantedTotal, RankInfo /*self*/) {
+Shape allReduceShape(size_t wantedTotal, Role /*self*/) {
   return copyOf(wantedTotal, Segment::kReduced);
 }
 
-Shape allGatherShape(size_t wantedTotal, RankInfo self) {
+Shape allGatherShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
   shape.inputCount = shape.count;
   expectFromEach(shape, self, shape.count, 0);
   return shape;
 }
 
-Shape reduceScatterShape(size_t wantedTotal, RankInfo self) {
+Shape reduceScatterShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
   shape.outputCount = shape.count;
   shape.expected = {{0, shape.count, Segment::kReduced, self.rank * shape.count}};
   return shape;
 }
 
-Shape alltoAllShape(size_t wantedTotal, RankInfo self) {
+Shape alltoAllShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
   expectFromEach(shape, self, shape.count, self.rank * shape.count);
   return shape;
 }
 
 // The broadcast is in place at the root, which is the only form that MPI has.
-Shape broadcastShape(size_t wantedTotal, RankInfo self) {
-  Shape shape = copyOf(wantedTotal, kRoot);
-  if (self.rank == kRoot) return withoutOutput(shape);
+Shape broadcastShape(size_t wantedTotal, Role self) {
+  Shape shape = copyOf(wantedTotal, self.root);
+  if (self.rank == self.root) return withoutOutput(shape);
   shape.inputCount = 0;
   return shape;
 }
 
-Shape reduceShape(size_t wantedTotal, RankInfo self) {
+Shape reduceShape(size_t wantedTotal, Role self) {
   const Shape shape = allReduceShape(wantedTotal, self);
-  return self.rank == kRoot ? shape : withoutOutput(shape);
+  return self.rank == self.root ? shape : withoutOutput(shape);
 }
 
-Shape gatherShape(size_t wantedTotal, RankInfo self) {
+Shape gatherShape(size_t wantedTotal, Role self) {
   const Shape shape = allGatherShape(wantedTotal, self);
-  return self.rank == kRoot ? shape : withoutOutput(shape);
+  return self.rank == self.root ? shape : withoutOutput(shape);
 }
 
-Shape scatterShape(size_t wantedTotal, RankInfo self) {
+Shape scatterShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
-  if (self.rank != kRoot) shape.inputCount = 0;
+  if (self.rank != self.root) shape.inputCount = 0;
   shape.outputCount = shape.count;
-  shape.expected = {{0, shape.count, kRoot, self.rank * shape.count}};
+  shape.expected = {{0, shape.count, self.root, self.rank * shape.count}};
   return shape;
 }
 
-Shape allGathervShape(size_t wantedTotal, RankInfo self) {
+Shape allGathervShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
   shape.received = uneven(shape.count, self.nranks);
   shape.inputCount = shape.received.counts[self.rank];
@@ -113,7 +113,7 @@ Shape allGathervShape(size_t wantedTotal, RankInfo self) {
   return shape;
 }
 
-Shape reduceScattervShape(size_t wantedTotal, RankInfo self) {
+Shape reduceScattervShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
   shape.sent = uneven(shape.count, self.nranks);
   shape.outputCount = shape.sent.counts[self.rank];
@@ -121,7 +121,7 @@ Shape reduceScattervShape(size_t wantedTotal, RankInfo self) {
   return shape;
 }
 
-Shape alltoAllvShape(size_t wantedTotal, RankInfo self) {
+Shape alltoAllvShape(size_t wantedTotal, Role self) {
   Shape shape = equalBlocks(wantedTotal, self);
   shape.sent = uneven(shape.count, self.nranks);
   const size_t mine = shape.sent.counts[self.rank];
@@ -132,7 +132,7 @@ Shape alltoAllvShape(size_t wantedTotal, RankInfo self) {
 }
 
 // The exchanges are equal, and consecutive in both buffers. `sent` and `received` describe one.
-Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self) {
+Shape batchAlltoAllvShape(size_t wantedTotal, Role self) {
   const Shape one = alltoAllvShape(wantedTotal / kExchangesInBatch, self);
   Shape batch{.count = one.count, .sent = one.sent, .received = one.received};
   for (size_t i = 0; i < kExchangesInBatch; ++i) {
@@ -149,7 +149,7 @@ Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self) {
 }
 
 // An even rank sends first, and the next rank replies. A last rank with no partner sends to itself.
-Shape roundTripShape(size_t wantedTotal, RankInfo self) {
+Shape roundTripShape(size_t wantedTotal, Role self) {
   const int partner = std::min(self.rank ^ 1, self.nranks - 1);
   Shape shape = copyOf(wantedTotal, partner);
   shape.sendTo = shape.receiveFrom = partner;
@@ -158,7 +158,7 @@ Shape roundTripShape(size_t wantedTotal, RankInfo self) {
   return shape;
 }
 
-Shape ringShape(size_t wantedTotal, RankInfo self) {
+Shape ringShape(size_t wantedTotal, Role self) {
   const int previous = (self.rank + self.nranks - 1) % self.nranks;
   Shape shape = copyOf(wantedTotal, previous);
   shape.sendTo = (self.rank + 1) % self.nranks;
@@ -166,6 +166,6 @@ Shape ringShape(size_t wantedTotal, RankInfo self) {
   return shape;
 }
 
-Shape emptyShape(size_t /*wantedTotal*/, RankInfo /*self*/) { return {}; }
+Shape emptyShape(size_t /*wantedTotal*/, Role /*self*/) { return {}; }
 
 }  // namespace hcomm::bench

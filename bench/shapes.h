@@ -8,8 +8,12 @@
 
 namespace hcomm::bench {
 
-inline constexpr int kRoot = 0;
 inline constexpr size_t kExchangesInBatch = 4;
+
+// Which rank this is, and which is the root if the collective has one.
+struct Role : RankInfo {
+  int root = 0;
+};
 
 // A run of output elements, and the input that they must equal. Offsets and counts are in elements.
 struct Segment {
@@ -45,20 +49,20 @@ struct Shape {
 };
 
 // Each of these comes as near to `wantedTotal` elements as the operation allows.
-Shape allReduceShape(size_t wantedTotal, RankInfo self);
-Shape allGatherShape(size_t wantedTotal, RankInfo self);
-Shape reduceScatterShape(size_t wantedTotal, RankInfo self);
-Shape alltoAllShape(size_t wantedTotal, RankInfo self);
-Shape broadcastShape(size_t wantedTotal, RankInfo self);
-Shape reduceShape(size_t wantedTotal, RankInfo self);
-Shape gatherShape(size_t wantedTotal, RankInfo self);
-Shape scatterShape(size_t wantedTotal, RankInfo self);
-Shape allGathervShape(size_t wantedTotal, RankInfo self);
-Shape reduceScattervShape(size_t wantedTotal, RankInfo self);
-Shape alltoAllvShape(size_t wantedTotal, RankInfo self);
-Shape batchAlltoAllvShape(size_t wantedTotal, RankInfo self);
-Shape roundTripShape(size_t wantedTotal, RankInfo self);
-Shape ringShape(size_t wantedTotal, RankInfo self);
-Shape emptyShape(size_t wantedTotal, RankInfo self);
+Shape allReduceShape(size_t wantedTotal, Role self);
+Shape allGatherShape(size_t wantedTotal, Role self);
+Shape reduceScatterShape(size_t wantedTotal, Role self);
+Shape alltoAllShape(size_t wantedTotal, Role self);
+Shape broadcastShape(size_t wantedTotal, Role self);
+Shape reduceShape(size_t wantedTotal, Role self);
+Shape gatherShape(size_t wantedTotal, Role self);
+Shape scatterShape(size_t wantedTotal, Role self);
+Shape allGathervShape(size_t wantedTotal, Role self);
+Shape reduceScattervShape(size_t wantedTotal, Role self);
+Shape alltoAllvShape(size_t wantedTotal, Role self);
+Shape batchAlltoAllvShape(size_t wantedTotal, Role self);
+Shape roundTripShape(size_t wantedTotal, Role self);
+Shape ringShape(size_t wantedTotal, Role self);
+Shape emptyShape(size_t wantedTotal, Role self);
 
 }  // namespace hcomm::bench

@@ -43,9 +43,10 @@ double Timer::secondsPerIteration(const TimedCall& call, uint64_t iterations) co
   if (control_ != nullptr) control_->barrier();
   const auto start = std::chrono::steady_clock::now();
   for (uint64_t iteration = 0; iteration < iterations; ++iteration) {
-    rewrite(input_, iteration);
+    const TouchedBuffers buffers = onIteration_ ? onIteration_(iteration) : buffers_;
+    rewrite(buffers.input, iteration);
     call.run();
-    consume(output_);
+    consume(buffers.output);
   }
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   call.drain();
@@ -75,7 +76,13 @@ std::vector<Timing> Timer::run(std::span<const TimedCall> calls,
   for (const TimedCall& call : calls) timings.push_back({warmUp(call)});
 
   const TimedCall idle{[] {}};
-  const uint64_t idleIterations = warmUp(idle);
+  uint64_t idleIterations = 0;
+  if (onIteration_) {
+    idleIterations = std::ranges::min(timings, {}, &Timing::iterations).iterations;
+    for (Timing& timing : timings) timing.iterations = idleIterations;
+  } else {
+    idleIterations = warmUp(idle);
+  }
   double overhead = std::numeric_limits<double>::infinity();
   for (int round = 1; round <= options_.rounds; ++round) {
     overhead = std::min(overhead, secondsPerIteration(idle, idleIterations));

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "control_comm.h"
@@ -45,13 +46,26 @@ struct PairedTiming {
 // Receives the fraction of the rounds that is done, after each one.
 using RoundCallback = std::function<void(double)>;
 
+struct TouchedBuffers {
+  std::span<std::byte> input;
+  std::span<const std::byte> output;
+};
+
+// Sets up the work of an iteration, counted from 0 in each round, and returns its buffers.
+using IterationCallback = std::function<TouchedBuffers(uint64_t)>;
+
 class Timer {
  public:
   // `control` is null in a program of one process. The timer touches whole 8-byte words, so the
   // caller must own any word that straddles the end of a buffer.
   Timer(const ControlComm* control, TimingOptions options, std::span<std::byte> input = {},
         std::span<const std::byte> output = {})
-      : control_(control), options_(options), input_(input), output_(output) {}
+      : control_(control), options_(options), buffers_{input, output} {}
+
+  // For work that differs between iterations. All the calls then get the same number of iterations,
+  // so that they do the same work.
+  Timer(const ControlComm* control, TimingOptions options, IterationCallback onIteration)
+      : control_(control), options_(options), onIteration_(std::move(onIteration)) {}
 
   // Both functions are collective.
   std::vector<Timing> run(std::span<const TimedCall> calls,
@@ -64,8 +78,8 @@ class Timer {
 
   const ControlComm* control_;
   TimingOptions options_;
-  std::span<std::byte> input_;
-  std::span<const std::byte> output_;
+  TouchedBuffers buffers_;
+  IterationCallback onIteration_;
 };
 
 }  // namespace hcomm::bench

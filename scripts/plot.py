@@ -5,6 +5,7 @@ Each engine is a line, and so is MPI if it was timed. The same input gives the s
 """
 
 import argparse
+import importlib.util
 import io
 import json
 import math
@@ -91,7 +92,7 @@ def common_value(results: list[object], key: str) -> str:
     return values[0]
 
 
-def title_of(document: object, results: list[object]) -> str:
+def title_of(document: dict[str, object], results: list[object]) -> str:
     collective, element, op = (common_value(results, key) for key in ("collective", "type", "op"))
     ranks = field(document, "nranks", int)
     name = COLLECTIVES.get(collective, collective)
@@ -100,6 +101,7 @@ def title_of(document: object, results: list[object]) -> str:
     title += ", in a window" if field(document, "window", bool) else ""
     title += ", in place" if field(document, "in_place", bool) else ""
     title += ", misaligned" if field(document, "offset", int) else ""
+    title += ", varying sizes" if document.get("vary") else ""
     return title + (", on a stream" if field(document, "stream", bool) else "")
 
 
@@ -174,13 +176,16 @@ def size_ticks(sizes: list[int]) -> list[int]:
     return ticks
 
 
-def draw(sweep: Sweep, file_format: str) -> bytes:
-    try:
-        from matplotlib import figure, style, ticker
-    except ImportError as error:
+def require_matplotlib() -> None:
+    if importlib.util.find_spec("matplotlib") is None:
         raise PlotError(
             f"{sys.executable} needs matplotlib 3.6 or later, from pip or python3-matplotlib"
-        ) from error
+        )
+
+
+def draw(sweep: Sweep, file_format: str) -> bytes:
+    require_matplotlib()
+    from matplotlib import figure, style, ticker
 
     with style.context(["default", SETTINGS]):
         picture = figure.Figure(figsize=(8, 5.4), dpi=100, layout="constrained")

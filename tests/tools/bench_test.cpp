@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <iterator>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "process.h"
@@ -15,10 +16,14 @@ namespace hcomm::test {
 namespace {
 
 using nlohmann::json;
+using testing::AllOf;
 using testing::ContainsRegex;
 using testing::Each;
 using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::Ge;
 using testing::HasSubstr;
+using testing::Le;
 using testing::SizeIs;
 
 Outcome runBench(Words launcher, const std::string& options) {
@@ -231,6 +236,82 @@ TEST(Bench, ReadsASizeWithALeadingZeroAsDecimal) {
               ElementsAre(100));
 }
 
+TEST(Bench, TakesAListOfSizesInAnyOrder) {
+  EXPECT_THAT(column(resultsOf(1, quick("--sizes 1K,32,100,1k --engine AUTO")), "size"),
+              ElementsAre(32, 100, 1024));
+}
+
+struct Reduce {
+  size_t count;
+  int root;
+};
+
+// Returns the calls of one round of a Reduce on 3 ranks.
+std::vector<Reduce> timedReduces(const std::string& options) {
+  const Outcome outcome = bench(
+      3, "-w 0 -c 0 --rounds 1 --engine AUTO --collective reduce " + options, "print-reduces");
+  std::vector<Reduce> calls;
+  for (const std::string& line : linesOf(outcome.errors)) {
+    std::istringstream words(line);
+    std::string name;
+    Reduce call{};
+    if (words >> name >> call.count >> call.root && name == "reduce") calls.push_back(call);
+  }
+  // One untimed call precedes the round, and one follows it for the counters.
+  if (calls.size() < 2) return {};
+  return {calls.begin() + 1, calls.end() - 1};
+}
+
+TEST(Bench, KeepsTheSizeAndTheRootByDefault) {
+  EXPECT_THAT(timedReduces("--sizes 400 -n 4"), AllOf(SizeIs(4), Each(FieldsAre(100, 0))));
+}
+
+TEST(Bench, ChangesTheSizeAndTheRootAtEveryCall) {
+  for (const size_t full : {2, 4, 9, 100}) {
+    const std::vector<Reduce> calls =
+        timedReduces("--vary --rotate-root -n 120 --sizes " + std::to_string(4 * full));
+    ASSERT_THAT(calls, SizeIs(120));
+    std::set<size_t> counts;
+    for (size_t i = 0; i < calls.size(); ++i) {
+      EXPECT_EQ(calls[i].root, i % 3);
+      EXPECT_TRUE(i == 0 || calls[i].count != calls[i - 1].count) << full << ", call " << i;
+      counts.insert(calls[i].count);
+    }
+    EXPECT_THAT(counts, AllOf(SizeIs(full / 2 + 1), Each(AllOf(Ge((full + 1) / 2), Le(full)))));
+  }
+}
+
+TEST(Bench, GivesEveryBackendTheSameVaryingCallsAndUsesTheirMeanSize) {
+  const json results = resultsOf(2, "--sizes 16K --vary --rounds 1 --engine AUTO,CCU_MS");
+  EXPECT_THAT(column(results, "iterations"), Each(results.at(0).at("iterations")));
+
+  // The calls are of 8 bytes and of 4, in turn.
+  const json result = resultsOf(2, "--sizes 8 --vary -n 100 --engine AUTO").at(0);
+  EXPECT_EQ(result.at("size"), 8);
+  EXPECT_NEAR(result.at("algbw_gbps"), 0.006 / result.at("time_us").get<double>(), 1e-9);
+}
+
+TEST(Bench, ChecksEveryCollectiveWithVaryingSizesAndRoots) {
+  for (const std::string mode : {"all", "all --window", "allgather,reducescatter --in-place"}) {
+    const json document = documentOf(bench(
+        3, quick("--sizes 4,100K --vary --rotate-root --engine AUTO --format json --collective ") +
+               mode));
+    EXPECT_EQ(document.at("vary"), true);
+    EXPECT_EQ(document.at("rotate_root"), true);
+    EXPECT_GE(document.at("results").size(), 4);
+    expectNothingWrong(document.at("results"));
+  }
+}
+
+TEST(Bench, NoticesAFaultAtAnotherSizeOrRoot) {
+  const std::string options = quick("--sizes 400 --engine AUTO --collective reduce ");
+  for (const auto& [flag, fault] :
+       {std::pair{"--vary", "skip-small-reduces"}, {"--rotate-root", "skip-other-roots"}}) {
+    EXPECT_EQ(bench(2, options, fault).status, 0) << fault;
+    EXPECT_THAT(bench(2, options + flag, fault).errors, HasSubstr("wrong elements")) << fault;
+  }
+}
+
 constexpr const char* kSmallMoe = "--moe --tokens 3 --hidden 70 --topk 2 ";
 
 TEST(Bench, ChecksBothMoeExchanges) {
@@ -287,6 +368,11 @@ TEST(Bench, NamesWhatIsWrongWithTheCommandLineOnce) {
       {"--offset 4", "a multiple of 8"},
       {"--in-place --collective ring", "does not apply to ring"},
       {"--in-place --calls 2", "excludes"},
+      {"--vary --calls 2", "excludes"},
+      {"--rotate-root --moe", "excludes"},
+      {"--sizes 32 -e 1K", "excludes"},
+      {"--sizes 32,1Q", "'1Q' is not a size"},
+      {"--sizes 999999G,32", "of memory"},
   };
   for (const auto& [options, cause] : cases) {
     const Outcome outcome = bench(2, options);
@@ -320,9 +406,12 @@ TEST(BenchUnderMpi, ShowsMpisTimeAndTheSpeedupOverIt) {
 }
 
 TEST(BenchUnderMpi, MpisCallsGiveTheSameResults) {
-  const json results = mpiResultsOf(3, "-b 100 -e 100K -f 1000 -d int32 --collective all");
-  EXPECT_THAT(results, SizeIs(14 * 2 + 1));  // All but putsignal.
-  expectNothingWrong(results);
+  for (const std::string mode : {"", "--vary --rotate-root"}) {
+    const json results =
+        mpiResultsOf(3, "-b 100 -e 100K -f 1000 -d int32 --collective all " + mode);
+    EXPECT_THAT(results, SizeIs(14 * 2 + 1)) << mode;  // All but putsignal.
+    expectNothingWrong(results);
+  }
 }
 
 TEST(BenchUnderMpi, MpisMoeExchangesGiveTheSameResults) {

@@ -1,9 +1,10 @@
-// Preloaded in front of libhcomm, to give hcomm-bench the faults that it must notice. The variable
-// FAULT names one of them.
+// Preloaded in front of libhcomm, to give hcomm-bench the faults that it must notice, or to show
+// the calls that it makes. The variable FAULT says which.
 #include <dlfcn.h>
 #include <hcomm/hcomm.h>
 #include <hcomm/moe.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
@@ -39,6 +40,17 @@ hcommResult_t hcommAllReduce(const void* send, void* recv, size_t count, hcommDa
     static_cast<uint32_t*>(recv)[count - 1] ^= 1;
   }
   return result;
+}
+
+hcommResult_t hcommReduce(const void* send, void* recv, size_t count, hcommDataType_t type,
+                          hcommRedOp_t op, int root, hcommComm_t comm, hcommStream_t stream) {
+  if (injecting("print-reduces") && isLastRank(comm)) {
+    std::fprintf(stderr, "reduce %zu %d\n", count, root);
+  }
+  if (injecting("skip-other-roots") && root != 0) return hcommSuccess;
+  if (injecting("skip-small-reduces") && count < 100) return hcommSuccess;
+  return real<decltype(hcommReduce)>("hcommReduce")(send, recv, count, type, op, root, comm,
+                                                    stream);
 }
 
 hcommResult_t hcommCombine(hcommRouting_t routing, const void* rows, size_t rowCount,

@@ -47,7 +47,7 @@ Words readLines(Process& process, size_t count) {
   return lines;
 }
 
-MATCHER(SoonDisappears, "") {
+MATCHER(SoonDisappears, "") {  // NOLINT(readability-identifier-naming): as gmock names them.
   const auto deadline = std::chrono::steady_clock::now() + 10s;
   while (kill(std::stoi(arg), 0) == 0) {
     if (std::chrono::steady_clock::now() > deadline) return false;

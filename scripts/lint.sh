@@ -32,7 +32,7 @@ require_python_linters() {
 }
 
 require_packages "${BUILD_PACKAGES[@]}" "${NETWORK_PACKAGES[@]}" git python3 clang-format \
-  clang-tidy shellcheck libopenmpi-dev openmpi-bin libmpich-dev mpich
+  clang-tidy-22 shellcheck libopenmpi-dev openmpi-bin libmpich-dev mpich
 git rev-parse --git-dir >/dev/null || die "the files to check come from git, so this needs a clone"
 BUILD_DIR=$BUILD_DIR/lint
 configure -DCMAKE_UNITY_BUILD=ON

@@ -18,6 +18,8 @@ from units import Unit, read_units
 ROOT = Path(__file__).resolve().parent.parent
 # The recorded flags may be GCC's.
 EXTRA_FLAGS = ["-Wno-unknown-warning-option", "-fno-caret-diagnostics"]
+# Clang objects to Google Benchmark's macros, and to what libstdc++ 12's stable_sort calls.
+EXTRA_FLAGS += ["-Wno-c2y-extensions", "-Wno-deprecated-declarations"]
 
 
 def unit_outside_the_build(source: Path) -> Unit:
@@ -42,7 +44,13 @@ def tidy(unit: Unit) -> tuple[bool, str]:
                     pasted.write(line + b"\n")
                     origins.append(f"{source}:{number}")
 
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(main)]
+    # From release 21, it doesn't search the system's headers, and so is several times as fast.
+    command = [
+        os.environ.get("CLANG_TIDY", "clang-tidy-22"),
+        "--quiet",
+        f"--config-file={ROOT}/.clang-tidy",
+        str(main),
+    ]
     command += ["--", *flags]
     result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True)
     said = result.stdout + result.stderr

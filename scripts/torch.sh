@@ -98,14 +98,13 @@ run_tests() {
 }
 
 run_linters() {
-  require_packages clang-tidy
+  require_packages clang-tidy-22
   [[ -e $STATE/binding/compile_commands.json ]] || install_package
-  # Its one translation unit includes the .cpp files, so they count as headers. Python 3.13
-  # doesn't detect Clang 14's atomics by itself.
-  clang-tidy -p "$STATE/binding" --quiet --config-file=.clang-tidy \
+  # Its one translation unit includes the .cpp files, so they count as headers.
+  "${CLANG_TIDY:-clang-tidy-22}" -p "$STATE/binding" --quiet --config-file=.clang-tidy \
     --checks=-bugprone-suspicious-include,-misc-definitions-in-headers \
     --header-filter=/bindings/torch/src/ --extra-arg=-Wno-unknown-warning-option \
-    --extra-arg=-D_Py_USE_GCC_BUILTIN_ATOMICS=1 "$STATE"/binding/CMakeFiles/_C.dir/Unity/*.cxx &
+    --extra-arg=-Wno-deprecated-declarations "$STATE"/binding/CMakeFiles/_C.dir/Unity/*.cxx &
   local tidy=$! failed=()
   local folders=(bindings/torch bench/torch tests/torch tests/packaging)
   "$PYTHON" -m ruff format --no-cache --check "${folders[@]}" || failed+=("ruff format")

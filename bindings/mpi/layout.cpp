@@ -46,6 +46,7 @@ class TypeContents {
   }
   TypeContents(const TypeContents&) = delete;
   TypeContents& operator=(const TypeContents&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): a type that MPI has just listed has an envelope.
   ~TypeContents() {
     for (MPI_Datatype& type : types_) {
       if (!TypeEnvelope(type).isPredefined()) PMPI_Type_free(&type);

@@ -92,6 +92,7 @@ inline void bufferedSum(const void* frozen) {
   const ccu::Array<ccu::CcuBuffer> buffers(kInstances * ranks);
   const ccu::Array<ccu::Event> events(kInstances);
   std::vector<ccu::CcuBuffer> tiles;
+  tiles.reserve(ranks);
   for (uint32_t rank = 0; rank < ranks; ++rank) tiles.push_back(buffers[rank]);
   ccu::Variable length;
   const ccu::Func sumOneTile([&] {

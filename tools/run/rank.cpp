@@ -62,6 +62,7 @@ Failure execRank(const Job& job, int rank, const Streams& streams) try {
   if (!job.cpusOfRank.empty()) bindThisProcess(job.cpusOfRank[rank]);
 
   std::vector<char*> arguments;
+  arguments.reserve(job.command.size() + 1);
   for (const std::string& word : job.command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   execvp(arguments[0], arguments.data());

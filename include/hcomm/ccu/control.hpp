@@ -7,7 +7,7 @@
 #include <utility>
 
 // NOLINTBEGIN(readability-identifier-naming, *-explicit-*): a body converts to a Func implicitly.
-namespace hcomm::ccu {
+namespace hcomm::ccu {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace language {
 
 struct Condition {

@@ -8,7 +8,7 @@
 #include <vector>
 
 // NOLINTBEGIN(readability-identifier-naming, *-explicit-*): operands convert implicitly.
-namespace hcomm::ccu {
+namespace hcomm::ccu {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace language {
 
 using Result = hcommCcuResult_t;

@@ -7,7 +7,7 @@
 #include <hcomm/ccu/resources.hpp>
 
 // NOLINTBEGIN(readability-identifier-naming): the language has its own names.
-namespace hcomm::ccu {
+namespace hcomm::ccu {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace language {
 
 inline Result EventRecord(const Event& event, uint16_t mask = 1, Where where = Where::here()) {

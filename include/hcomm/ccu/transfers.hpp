@@ -6,7 +6,7 @@
 #include <vector>
 
 // NOLINTBEGIN(readability-identifier-naming): the language has its own names.
-namespace hcomm::ccu {
+namespace hcomm::ccu {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace language {
 
 // ---- Arguments and words ----

@@ -12,7 +12,7 @@
 #include <string>
 #include <type_traits>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 // The bits of a float type that C++20 lacks.

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 inline constexpr hcommConfig_t kDefaultConfig = HCOMM_CONFIG_INITIALIZER;

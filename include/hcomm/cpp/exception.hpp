@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 class Exception : public std::runtime_error {

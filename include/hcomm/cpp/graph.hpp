@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <span>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 // Tells a graph to use `to` wherever it now uses `from`.

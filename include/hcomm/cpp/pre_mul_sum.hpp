@@ -6,7 +6,7 @@
 #include <hcomm/cpp/buffer.hpp>
 #include <hcomm/cpp/handle.hpp>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 class PreMulSum : public detail::Handle<hcommRedOp_t> {

@@ -8,7 +8,7 @@
 #include <hcomm/cpp/handle.hpp>
 #include <memory>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 namespace detail {

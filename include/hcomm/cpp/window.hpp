@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-namespace hcomm {
+namespace hcomm {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 // Zeroed elements that a Window can share.

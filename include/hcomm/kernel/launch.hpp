@@ -21,6 +21,7 @@ struct LaunchConfig {
   hcommComm_t comm = nullptr;
   // What WindowOf() can reach. With any, the blocks start once every rank has reached the launch,
   // and it ends once every rank's blocks have.
+  // NOLINTNEXTLINE(readability-redundant-member-init): -Wextra then lets a caller leave it out.
   std::vector<hcommWindow_t> windows = {};
   size_t stagingBytes = 0;  // What StagingOf() gives: up to half of HCOMM_BUFFSIZE.
 };

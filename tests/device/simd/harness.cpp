@@ -130,6 +130,7 @@ Bytes repeated(DataType type, uint64_t bits) {
 
 std::vector<DataType> allTypes() {
   std::vector<DataType> types;
+  types.reserve(kTypeTraits.size());
   for (size_t i = 0; i < kTypeTraits.size(); ++i) types.push_back(static_cast<DataType>(i));
   return types;
 }

@@ -51,7 +51,7 @@ struct Problem {
   DataType type;
   ReduceOp op;
   std::vector<Bytes> inputs;
-  std::vector<Bytes> weights = {};  // For kPreMulSum. Random if left out.
+  std::vector<Bytes> weights;  // For kPreMulSum. Random if left out.
 };
 
 Problem randomProblem(DataType type, ReduceOp op, size_t sources, size_t count);
@@ -64,7 +64,7 @@ struct Layout {
   size_t skew = 0;            // Further slack for each buffer over the one before it.
   bool inPlace = false;       // The outputs are the last sources.
   size_t sourcesPerPass = 0;  // If set, passes chain through a partial; the last has no sources.
-  std::function<void(const std::function<void()>&)> around = {};  // Wraps each kernel call.
+  std::function<void(const std::function<void()>&)> around;  // Wraps each kernel call.
 };
 
 void expectFoldGives(const Problem& problem, const Bytes& expected, const Layout& layout = {});

@@ -19,9 +19,11 @@ uint64_t Distance::sample(const std::atomic<uint64_t>& word, uint64_t seen) {
 
 void Distance::note(std::chrono::nanoseconds load) {
   // A shared cache answers in less, and one on another die or socket about as slowly as memory.
-  constexpr std::chrono::nanoseconds kFarLoad(75);
+  // On a large die, near loads stray above the lower limit, so becoming far takes the higher one.
+  constexpr std::chrono::nanoseconds kLoadToStayFar(75);
+  constexpr std::chrono::nanoseconds kLoadToBecomeFar(90);
   constexpr int kSamplesToChange = 3;
-  const bool far = load >= kFarLoad;
+  const bool far = load >= (isFar() ? kLoadToStayFar : kLoadToBecomeFar);
   contrarySamples_ = far == isFar() ? 0 : contrarySamples_ + 1;
   if (contrarySamples_ == 0 || contrarySamples_ == kSamplesToChange) assume(far);
 }

@@ -29,6 +29,15 @@ TEST(Distance, ChangesOnlyAfterSeveralSamplesInARow) {
   EXPECT_FALSE(distance.isFar());
 }
 
+TEST(Distance, StaysAsItIsWhileLoadsAreInBetween) {
+  for (const bool far : {false, true}) {
+    transport::Distance distance;
+    distance.assume(far);
+    for (int sample = 0; sample < 9; ++sample) distance.note(std::chrono::nanoseconds(80));
+    EXPECT_EQ(distance.isFar(), far);
+  }
+}
+
 TEST(Distance, RanksReadWindowsOnlyIfBothFindEachOtherNear) {
   runRanks({}, [](Rank& self) {
     const ops::Tuning& tuning = internals(self).planner().tuning();

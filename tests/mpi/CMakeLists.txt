@@ -54,6 +54,9 @@ function(test_layer vendor layer mpi fortran)
   foreach(part calls communicators)
     add_mpi_test(${vendor}.${part}.long ${compare} -n 5 -- $<TARGET_FILE:${plain}> ${part})
   endforeach()
+  # Without the layer, MPICH 4.0's default algorithm aborts in a large Reduce_scatter in place.
+  set_tests_properties(mpi.${vendor}.calls.long PROPERTIES ENVIRONMENT
+    MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM=recursive_halving)
   add_mpi_test(${vendor}.huge.long ${compare} -n 2 -- $<TARGET_FILE:${plain}> huge)
   set_tests_properties(mpi.${vendor}.calls.long mpi.${vendor}.communicators.long
                        mpi.${vendor}.huge.long PROPERTIES LABELS long TIMEOUT 900)

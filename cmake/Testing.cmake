@@ -17,7 +17,9 @@ function(add_python_test name module)
     return()
   endif()
   add_test(NAME ${name} COMMAND ${HCOMM_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${module} -v)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "${ARGN}"
+  # A test that configures a project must use this build's generator, as make may be missing.
+  set(variables "CMAKE_GENERATOR=${CMAKE_GENERATOR}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "${variables}"
                                           SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endfunction()
 

@@ -14,6 +14,7 @@ BUILD_PACKAGES=(g++ cmake libboost-dev libspdlog-dev libhwy-dev libcli11-dev nlo
 # shellcheck disable=SC2034
 NETWORK_PACKAGES=(libucx-dev iproute2) # To span hosts, and to test that.
 has ninja || has make || BUILD_PACKAGES+=(ninja-build)
+has make || export CMAKE_GENERATOR=Ninja # For the projects that tests configure.
 
 # shellcheck source=scripts/unpack.sh
 source "$SOURCE_DIR/scripts/unpack.sh"

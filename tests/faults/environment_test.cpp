@@ -29,6 +29,16 @@ size_t sharedMappings() {
   return count;
 }
 
+TEST(Sandbox, ThatCannotBeMadeEndsTheProcessBeforeItWritesAnything) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto mountWhereDenied = [] {
+    denySystemCalls({SYS_mount});
+    if (!mayUnshare(CLONE_NEWNS)) mountEmpty("/tmp", false);
+    _exit(0);
+  };
+  EXPECT_EXIT(mountWhereDenied(), testing::ExitedWithCode(EXIT_FAILURE), "mount namespace");
+}
+
 TEST(LockedDownHost, NeedsNoDevShmNoNetworkAndNoRootFor64RanksAndAWindow) {
   if (!mayUnshare(CLONE_NEWNS | CLONE_NEWNET)) GTEST_SKIP() << "it needs to make namespaces";
   runProcesses({.ranks = 1}, [](int /*process*/) {

@@ -114,8 +114,9 @@ class TwoHosts:
     ADDRESSES = ("10.98.0.1", "10.98.0.2")
 
     def __enter__(self):
-        if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode != 0:
-            pytest.skip("this user cannot make a network namespace")
+        probe = ["unshare", "--net", "--mount", "true"]
+        if subprocess.run(probe, capture_output=True).returncode != 0:
+            pytest.skip("this user cannot make network and mount namespaces")
         hold = ["unshare", "--net", "sh", "-c", "echo; exec cat"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._holders = [subprocess.Popen(hold, **pipes) for _ in self.ADDRESSES]

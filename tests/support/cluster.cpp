@@ -21,7 +21,7 @@ transport::FileDescriptor currentNetwork() {
 
 transport::FileDescriptor newNetwork() {
   const transport::FileDescriptor home = currentNetwork();
-  EXPECT_EQ(unshare(CLONE_NEWNET), 0);
+  requireIsolation(unshare(CLONE_NEWNET), "making a network namespace");
   transport::FileDescriptor made = currentNetwork();
   EXPECT_EQ(setns(home.get(), CLONE_NEWNET), 0);
   return made;
@@ -54,10 +54,8 @@ Cluster::Cluster(std::vector<int> hostOfRank)
 
 // UCX lists its devices from /sys, which shows the network of whoever mounted it.
 void Cluster::enter(int host) const {
-  ASSERT_EQ(setns(hosts_[host].get(), CLONE_NEWNET), 0);
-  ASSERT_EQ(unshare(CLONE_NEWNS), 0);
-  ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
-  ASSERT_EQ(mount("sysfs", "/sys", "sysfs", MS_RDONLY, nullptr), 0);
+  requireIsolation(setns(hosts_[host].get(), CLONE_NEWNET), "entering a network namespace");
+  mountPrivately("sysfs", "/sys", MS_RDONLY, nullptr);
   setenv("UCX_TLS", "tcp", 1);
   setenv("UCX_NET_DEVICES", kDevice, 1);
 }

@@ -14,6 +14,8 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <vector>
@@ -23,20 +25,37 @@ namespace {
 
 bool pretendsManyCores = false;
 
+// Mounts would still spread to the old namespace, until they are made private. That fails in a
+// chroot, whose root is not a mount.
+int enterNamespaces(int kinds) {
+  if (unshare(kinds) != 0) return -1;
+  return (kinds & CLONE_NEWNS) == 0 ? 0
+                                    : mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
+}
+
 }  // namespace
 
 bool mayUnshare(int kinds) {
   const pid_t child = fork();
-  if (child == 0) _exit(unshare(kinds) == 0 ? 0 : 1);
+  if (child == 0) _exit(enterNamespaces(kinds) == 0 ? 0 : 1);
   int status = -1;
   waitpid(child, &status, 0);
   return status == 0;
 }
 
+void requireIsolation(int result, const char* what) {
+  if (result == 0) return;
+  std::perror(what);
+  _exit(EXIT_FAILURE);
+}
+
+void mountPrivately(const char* type, const char* path, unsigned long flags, const char* options) {
+  requireIsolation(enterNamespaces(CLONE_NEWNS), "making a mount namespace");
+  requireIsolation(mount(type, path, type, flags, options), path);
+}
+
 void mountEmpty(const char* path, bool readOnly) {
-  ASSERT_EQ(unshare(CLONE_NEWNS), 0);
-  ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
-  ASSERT_EQ(mount("tmpfs", path, "tmpfs", readOnly ? MS_RDONLY : 0, "size=1m"), 0);
+  mountPrivately("tmpfs", path, readOnly ? MS_RDONLY : 0, "size=1m");
 }
 
 void becomeNobody() {

@@ -13,6 +13,13 @@ namespace hcomm::test {
 // Whether this test may make namespaces of these kinds. Usually only root may.
 bool mayUnshare(int kinds);
 
+// Ends the process unless `result` is 0. A failed assertion would leave only its own function, and
+// the test would go on to change the machine's real files or network.
+void requireIsolation(int result, const char* what);
+
+// Moves the process to a mount namespace of its own, and mounts a new file system there.
+void mountPrivately(const char* type, const char* path, unsigned long flags, const char* options);
+
 // In a mount namespace of its own, gives the process an empty directory of 1 MB at `path`.
 void mountEmpty(const char* path, bool readOnly);
 

@@ -31,7 +31,6 @@ class Caches : public testing::Test {
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     const auto detect = [&] {
       mountEmpty("/sys", false);
-      if (HasFailure()) _exit(1);
       for (size_t index = 0; index < caches.size(); ++index) {
         const std::string folder = fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}", index);
         std::filesystem::create_directories(folder);

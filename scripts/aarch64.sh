@@ -34,6 +34,7 @@ fetch_sysroot() {
 export PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig
 configure -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
   -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
+  -DCMAKE_CXX_FLAGS="-isystem $sysroot/usr/include/aarch64-linux-gnu" \
   -DCMAKE_PREFIX_PATH="$sysroot/usr" -DBoost_NO_BOOST_CMAKE=ON -DHCOMM_BUILD_BENCH=OFF \
   -DHCOMM_BUILD_TOOLS=OFF -DHCOMM_BUILD_MPI=OFF -DHCOMM_WITH_UCX=OFF
 build hcomm hcomm-simd-test

@@ -58,7 +58,9 @@ AlgorithmBuilder::Slice AlgorithmBuilder::slice(int owner, Value offset, Value m
 }
 
 Slots::Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes)
-    : Slots(builder, {directoryBytes, count, builder.tuning.chunkBytes(count, directoryBytes)}) {}
+    : Slots(builder, {directoryBytes, count,
+                      std::min(builder.tuning.chunkBytes(count, directoryBytes),
+                               std::bit_floor(builder.planKey.mostChunkBytes))}) {}
 
 Slots Slots::pipelined(AlgorithmBuilder& builder, uint64_t count, uint64_t depth,
                        uint64_t mostChunkBytes) {

@@ -26,6 +26,7 @@ struct PlanKey {
   bool streamedStaging = false;
   // Where TREE's data travels.
   enum class Carrier : uint8_t { kNone, kHeader, kStaging } carrier = Carrier::kNone;
+  uint64_t mostChunkBytes = UINT64_MAX;  // See Tuning::mostOneShotChunkBytes().
 
   auto operator<=>(const PlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };

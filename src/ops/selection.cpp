@@ -178,8 +178,11 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   // Only reductions look at the type, so the other Plans serve every type.
   const DataType type = call.traits.reduces ? signature.type() : DataType::kUint8;
   const Signature general(signature.collective(), 0, type, signature.op(), signature.root());
-  const PlanKey planKey{general.runBy(algorithm), shape.inPlace, call.streamsOutput(),
-                        shape.farApart && call.streamsStagingIfFar(), carrierOf(call, algorithm)};
+  PlanKey planKey{general.runBy(algorithm), shape.inPlace, call.streamsOutput(),
+                  shape.farApart && call.streamsStagingIfFar(), carrierOf(call, algorithm)};
+  if (algorithm == Algorithm::kOneShot) {
+    planKey.mostChunkBytes = tuning.mostOneShotChunkBytes(call.traits, shape.bytes);
+  }
 
   const bool samplesDistance = !forced && call.dependsOnDistance();
   if (call.traits.irregular) {

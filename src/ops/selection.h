@@ -35,7 +35,7 @@ struct Choice {
 Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm> forced,
               Algorithm first = {});
 
-// A message too long for one fragment, as its sender sees it.
+// A message that is too long to be always eager, as its sender sees it.
 struct MessageShape {
   uint64_t bytes = 0;
   bool inWindow = false;

@@ -17,6 +17,11 @@ int borders(const Machine& machine) {
   return count;
 }
 
+// The size at which the ranks' outputs, and as much input, fill the last cache.
+uint64_t outputFillingCache(const Machine& machine) {
+  return machine.sharedCacheBytes / 2 / ceilDiv(machine.ranks, machine.locality.caches);
+}
+
 uint64_t chainThreshold(const Machine& machine, uint64_t chunkBytes) {
   const int crossed = borders(machine);
   // Ranks that take turns on a core gain by keeping the partial in its cache, if they are several.
@@ -41,13 +46,13 @@ Tuning::Tuning(const Machine& facts)
       directCutFrom(facts.oversubscribed ? twoShotFrom : directFrom * facts.ranks),
       singleCopyFrom(facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
-      streamedFrom(facts.sharedCacheBytes * 3 / 2 / ceilDiv(facts.ranks, facts.locality.caches)),
+      // A fast cache is worth using until most of the output has left it before it is read.
+      streamedFrom(outputFillingCache(facts) * (facts.socketWideCache ? 1 : 3)),
       // Ranks that take turns also evict each other's results with their inputs, before any is
       // read.
-      streamedAllReduceFrom(facts.oversubscribed && !facts.hosts.several() ? streamedFrom / 3
-                                                                           : streamedFrom),
-      // The receivers idle during the first chunk, but each round reads every rank's flag.
-      pipelineChunkBytes(8 * kKiB * facts.ranks),
+      streamedAllReduceFrom(facts.oversubscribed && !facts.hosts.several()
+                                ? outputFillingCache(facts)
+                                : streamedFrom),
       relayChunkBytes(facts.oversubscribed
                           ? std::bit_floor(std::max(facts.privateCacheBytes / 8, 16 * kKiB))
                           : 16 * kKiB * facts.threads),
@@ -71,6 +76,20 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t de
   const uint64_t fitsCache =
       std::max(machine.privateCacheBytes / sharers, (shares ? 64 : 16) * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache * machine.threads));
+}
+
+uint64_t Tuning::mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const {
+  if (pipelines(traits)) {
+    // The receivers idle during the first chunk, but each round reads every rank's flag.
+    const uint64_t least = std::bit_floor(2 * kKiB * machine.ranks);
+    return std::clamp(std::bit_floor(bytes / 2), least, 8 * least);
+  }
+  // Buffers that only just fit L2 stay there if the staging is small. Only a regular call's ranks
+  // know each other's sizes.
+  const bool competes = swaps(traits) && !traits.irregular && !traits.normalises &&
+                        !machine.oversubscribed && bytes > machine.privateCacheBytes / 4 &&
+                        bytes <= machine.privateCacheBytes / 2;
+  return competes ? 64 * kKiB * machine.threads : UINT64_MAX;
 }
 
 }  // namespace hcomm::ops

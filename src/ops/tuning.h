@@ -25,6 +25,8 @@ struct Machine {
   Locality locality;
   int threads = 1;          // That each rank can copy with.
   SelectionTable measured;  // Empty unless HCOMM_TUNING gives one for this communicator.
+  // See hasSocketWideCache(). The ranks need not agree: it only affects how each writes its output.
+  bool socketWideCache = false;
 };
 
 // Unless marked otherwise, thresholds are in bytes of one block: what one rank sends to one other.
@@ -33,6 +35,9 @@ struct Tuning {
 
   // The power of two to move per round and slot, given what else the staging area holds.
   uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth = 2) const;
+
+  // A further limit on ONE_SHOT's chunks, for a call with blocks of `bytes`.
+  uint64_t mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
 
   // Whether the two ranks swap staging areas: see BufferHalf.
   bool swaps(const CollectiveTraits& traits) const {
@@ -78,8 +83,7 @@ struct Tuning {
   // What is staged for a distant core then bypasses the cache, because taking back the lines that
   // it has read is slower than going through memory.
   uint64_t streamedStagingFrom = 2 * kKiB;
-  uint64_t pipelineChunkBytes;  // Of a rooted ONE_SHOT.
-  uint64_t relayChunkBytes;     // Of CHAIN and PIPELINE, which pass each chunk from rank to rank.
+  uint64_t relayChunkBytes;  // Of CHAIN and PIPELINE, which pass each chunk from rank to rank.
   uint64_t chainFrom;
   uint64_t pipelineFrom;
   uint64_t batchSlotChunkBytes;  // How much of a micro-batch is announced at a time.

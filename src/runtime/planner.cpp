@@ -1,5 +1,7 @@
 #include "runtime/planner.h"
 
+#include "core/processor.h"
+
 namespace hcomm::runtime {
 namespace {
 
@@ -22,7 +24,8 @@ ops::Machine machineOf(const transport::Segment& segment, EngineKind kind,
           .hosts = segment.hosts(),
           .locality = agreed.locality,
           .threads = agreed.threads,
-          .measured = applies ? *table : SelectionTable()};
+          .measured = applies ? *table : SelectionTable(),
+          .socketWideCache = hasSocketWideCache()};
 }
 
 }  // namespace

@@ -32,6 +32,41 @@ TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 512 * kKiB), Algorithm::kDirect);
 }
 
+PlanKey keyOf(const Machine& machine, Collective collective, uint64_t bytes) {
+  const Shape shape{Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0), bytes};
+  return choose(shape, Tuning(machine), {}).planKey;
+}
+
+uint64_t chunkOf(const Machine& machine, Collective collective, uint64_t bytes) {
+  return makePlan(keyOf(machine, collective, bytes), 0, Tuning(machine)).staging.chunkBytes;
+}
+
+TEST(Selection, StreamsOutputSoonerIfTheCacheIsAWholeSockets) {
+  Machine machine = machineOf(2);
+  EXPECT_FALSE(keyOf(machine, Collective::kAllReduce, 24 * kMiB - 1).streamed);
+  EXPECT_TRUE(keyOf(machine, Collective::kAllReduce, 24 * kMiB).streamed);
+  machine.socketWideCache = true;
+  EXPECT_FALSE(keyOf(machine, Collective::kAllReduce, 8 * kMiB - 1).streamed);
+  EXPECT_TRUE(keyOf(machine, Collective::kAllReduce, 8 * kMiB).streamed);
+}
+
+TEST(Selection, GrowsARootedCallsChunksWithItsMessage) {
+  const Machine machine = machineOf(2);
+  EXPECT_EQ(chunkOf(machine, Collective::kBroadcast, kKiB), 4 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kBroadcast, 40 * kKiB), 16 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kBroadcast, kGiB), 32 * kKiB);
+}
+
+TEST(Selection, ShortensChunksWhileTheBuffersOnlyJustFitL2) {
+  const Machine machine = machineOf(2);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, 256 * kKiB), 256 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, 512 * kKiB), 64 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, kMiB), 256 * kKiB);
+  // Its ranks' sizes differ, and their chunks must not.
+  EXPECT_EQ(chunkOf(machine, Collective::kAlltoAllv, 512 * kKiB),
+            chunkOf(machine, Collective::kAlltoAllv, kKiB));
+}
+
 TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
   Machine machine = machineOf(4);
   machine.oversubscribed = true;

@@ -8,6 +8,10 @@ namespace hcomm::simd {
 
 inline constexpr size_t kLineBytes = 64;
 
+// Stores complete in order, so one that misses the cache would hold up the rest. A long pass asks
+// for its destination this many lines ahead.
+inline constexpr size_t kStorePrefetchLines = 8;
+
 // Zero if `address` starts a line.
 inline size_t bytesToLineStart(const void* address) {
   return -reinterpret_cast<uintptr_t>(address) % kLineBytes;

@@ -16,6 +16,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "core/prefetch.h"
+#include "core/processor.h"
 #include "device/simd/cache_line.h"
 #include "device/simd/float_mode.h"
 #include "device/simd/mode_free_sum-inl.h"
@@ -104,7 +106,13 @@ class PairSum {
       const size_t strand = strandLines(lines, 2);
       PairSum behind = *this;
       skip(strand * kLineCount);
+      // On other processors, prefetching loses more within L2 than it gains beyond it.
+      const size_t prefetchEnd = hasSocketWideCache() ? strand : 0;
       for (size_t line = 0; line < strand; ++line) {
+        if (line + kStorePrefetchLines < prefetchEnd) {
+          prefetchForWriting(behind.first_ + kStorePrefetchLines * kLineCount);
+          prefetchForWriting(first_ + kStorePrefetchLines * kLineCount);
+        }
         behind.add<Add, kLineCount, kFirst, kSecond>();
         add<Add, kLineCount, kFirst, kSecond>();
       }

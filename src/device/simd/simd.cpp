@@ -36,25 +36,30 @@ HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
   }
 }
 
-// `bytes` is at least a line. The ragged ends are covered by whole lines that overlap the rest.
-void copyLines(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kStrands = 3;
-  // Stores complete in order, so one that misses the cache would hold up the rest.
-  constexpr size_t kStorePrefetchBytes = 1024;
-  size_t done = bytesToLineStart(to);
-  if (done != 0) copyLine(to, from);
-  const size_t strand = strandLines((bytes - done) / kLineBytes, kStrands) * kLineBytes;
-  for (size_t i = done; i < done + strand; i += kLineBytes) {
-    const bool prefetches = i + kStorePrefetchBytes < done + strand;
+// Copies consecutive strands of `strand` bytes each, a line of each in turn.
+template <size_t kStrands>
+HWY_INLINE void copyStrands(std::byte* to, const std::byte* from, size_t strand) {
+  constexpr size_t kStorePrefetchBytes = kStorePrefetchLines * kLineBytes;
+  for (size_t i = 0; i < strand; i += kLineBytes) {
+    const bool prefetches = i + kStorePrefetchBytes < strand;
     for (size_t s = 0; s < kStrands; ++s) {
       if (prefetches) prefetchForWriting(to + i + s * strand + kStorePrefetchBytes);
       copyLine(to + i + s * strand, from + i + s * strand);
     }
   }
-  for (done += kStrands * strand; done + kLineBytes <= bytes; done += kLineBytes) {
-    copyLine(to + done, from + done);
-  }
-  if (done != bytes) copyLine(to + bytes - kLineBytes, from + bytes - kLineBytes);
+}
+
+// `bytes` is at least a line. The ragged ends are covered by whole lines that overlap the rest.
+void copyLines(std::byte* to, const std::byte* from, size_t bytes) {
+  constexpr size_t kStrands = 3;
+  size_t done = bytesToLineStart(to);
+  if (done != 0) copyLine(to, from);
+  const size_t strand = strandLines((bytes - done) / kLineBytes, kStrands) * kLineBytes;
+  copyStrands<kStrands>(to + done, from + done, strand);
+  done += kStrands * strand;
+  const size_t ragged = (bytes - done) % kLineBytes;
+  copyStrands<1>(to + done, from + done, bytes - done - ragged);
+  if (ragged != 0) copyLine(to + bytes - kLineBytes, from + bytes - kLineBytes);
 }
 
 // Only whole lines are streamed. The ragged ends share their lines with other data.

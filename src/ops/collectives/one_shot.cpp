@@ -194,7 +194,7 @@ void oneShot(AlgorithmBuilder& builder) {
   const uint64_t count = builder.traits.splitInput && !swaps ? builder.ranks : 1;
   constexpr uint64_t kDepth = 4;
   const uint64_t shortChunk =
-      std::min(builder.tuning.chunkBytes(count, 0, kDepth), builder.tuning.pipelineChunkBytes);
+      std::min(builder.tuning.chunkBytes(count, 0, kDepth), builder.planKey.mostChunkBytes);
   Slots slots = builder.tuning.pipelines(builder.traits)
                     ? Slots::pipelined(builder, count, kDepth, shortChunk)
                     : Slots(builder, count, Exchange::directoryBytes(builder));

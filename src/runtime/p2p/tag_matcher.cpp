@@ -15,14 +15,20 @@ using transport::MessageHeader;
 enum Kind : uint8_t { kEager, kRts, kCts, kFin, kFragment };
 
 // Indices into a header's words. Every header but an eager one starts with the RTS's number and the
-// algorithm that moves the data. An RTS then says where the sender's buffer lies.
-enum Word : uint8_t { kNumber, kAlgorithm, kAddress, kWindowOffset };
+// algorithm that moves the data. An RTS then says where the sender's buffer lies, and how much of
+// it comes with the RTS.
+enum Word : uint8_t { kNumber, kAlgorithm, kAddress, kWindowOffset, kStagedBytes };
 
 // A long message leaves some slots to the other messages, and so some cells in the sender's pool.
 constexpr uint64_t kSlotsLeftByFragments = 2;
 
 TagMatcher::Key keyInProgress(bool sending, int peer, uint64_t rts) {
   return {2 * peer + (sending ? 1 : 0), rts};
+}
+
+// The data that comes with an eager message or an RTS.
+uint64_t bytesWith(const MessageHeader& header) {
+  return header.kind == kEager ? header.bytes : header.words[kStagedBytes];
 }
 
 void finish(TagMatcher::Transfer& transfer) {
@@ -38,7 +44,7 @@ TagMatcher::TagMatcher(device::DeviceComm& devComm, transport::Mailboxes& mailbo
       mailboxes_(mailboxes),
       copier_(copier),
       recorder_(devComm.segment->rankState(devComm.segment->rank()).recorder),
-      fragmentBytes_(mailboxes.fragmentBytes()),
+      oneWayBytes_(std::min(mailboxes.cellBytes(), kMostOneWayBytes)),
       tuning_(std::move(tuning)),
       forced_(forced),
       peers_(devComm.segment->ranks()) {}
@@ -64,7 +70,7 @@ inline void TagMatcher::record(const Message& message) const {
 }
 
 TagMatcher::Attempt TagMatcher::attempt(const Message& message) {
-  if (!isEager(message) || message.peer == HCOMM_ANY_SOURCE) return Attempt::kNeedsTransfer;
+  if (!isShort(message) || message.peer == HCOMM_ANY_SOURCE) return Attempt::kNeedsTransfer;
   Endpoint& endpoint = mailboxes_[message.peer];
   if (message.sending) {
     MessageHeader* header = peers_[message.peer].unposted.empty() ? endpoint.draft() : nullptr;
@@ -179,9 +185,10 @@ Outcome TagMatcher::post(Transfer& send) {
   Endpoint& endpoint = mailboxes_[peer];
   MessageHeader* header = endpoint.draft();
   if (header == nullptr) return {.waitReason = endpoint.waitReasonForRoom()};
-  if (isEager(send.message)) {
+  chooseHowToMove(send, endpoint);
+  const bool staged = send.algorithm == Algorithm::kInline || send.algorithm == Algorithm::kOneShot;
+  if (staged && send.fragmentBytes >= send.message.buffer.size()) {
     postEager(endpoint, *header, send.message);
-    send.algorithm = eagerAlgorithm(send.message.buffer.size());
     finish(send);
   } else {
     postRts(endpoint, *header, send);
@@ -189,6 +196,28 @@ Outcome TagMatcher::post(Transfer& send) {
   if (Transfer* next = firstIn(peers_[peer].unposted, {send.message.tag, 0}))
     next->waiting.release();
   return {};
+}
+
+void TagMatcher::chooseHowToMove(Transfer& send, Endpoint& endpoint) {
+  const Bytes buffer = send.message.buffer;
+  if (isShort(send.message)) {
+    send.algorithm = eagerAlgorithm(buffer.size());
+    send.fragmentBytes = buffer.size();
+    return;
+  }
+  const bool alsoReceives = !unmatched_.empty();
+  send.algorithm =
+      send.message.peer == devComm_.segment->rank()
+          ? Algorithm::kDirect
+          : ops::chooseForMessage({.bytes = buffer.size(),
+                                   .inWindow = devComm_.windows.windowOffsetOf(buffer).has_value(),
+                                   .farApart = endpoint.distance().isFar(),
+                                   .senderAlsoReceives = alsoReceives},
+                                  tuning_, forced_);
+  // Equal fragments, so that all of a traded cell that is written has just been read.
+  const uint64_t count =
+      ceilDiv(buffer.size(), alsoReceives ? mailboxes_.cellBytes() : oneWayBytes_);
+  send.fragmentBytes = roundUp(ceilDiv(buffer.size(), count), kCacheLine);
 }
 
 // The receiver is polling the header's cache line, so that is written last and all at once.
@@ -208,26 +237,18 @@ Outcome TagMatcher::post(Transfer& send) {
 
 void TagMatcher::postRts(Endpoint& endpoint, MessageHeader& header, Transfer& send) {
   const Bytes buffer = send.message.buffer;
-  const auto offset = devComm_.windows.windowOffsetOf(buffer);
-  send.algorithm = send.message.peer == devComm_.segment->rank()
-                       ? Algorithm::kDirect
-                       : ops::chooseForMessage({.bytes = buffer.size(),
-                                                .inWindow = offset.has_value(),
-                                                .farApart = endpoint.distance().isFar(),
-                                                .senderAlsoReceives = !unmatched_.empty()},
-                                               tuning_, forced_);
   if (send.algorithm == Algorithm::kOneShot) {
-    stage(endpoint, buffer.first(fragmentBytes_));
-    send.moved = fragmentBytes_;
-  } else if (!tuning_.machine.oversubscribed) {
-    endpoint.distance().addTraffic(buffer.size());
+    stage(endpoint, buffer.first(send.fragmentBytes));
+    send.moved = send.fragmentBytes;
+  } else {
+    endpoint.addTraffic(buffer.size());
   }
   send.rts = ++rtsCount_;
   header = {.kind = kRts,
             .tag = send.message.tag,
             .bytes = buffer.size(),
             .words = {send.rts, static_cast<uint64_t>(send.algorithm), toWord(buffer.data()),
-                      offset.value_or(0)}};
+                      devComm_.windows.windowOffsetOf(buffer).value_or(0), send.moved}};
   endpoint.post();
   send.state = State::kSentRts;
   insert(inProgress_, send, keyInProgress(true, send.message.peer, send.rts));
@@ -238,7 +259,7 @@ Outcome TagMatcher::stream(Transfer& send) {
   MessageHeader* header = endpoint.draft(kSlotsLeftByFragments);
   if (header == nullptr) return {.waitReason = endpoint.waitReasonForRoom()};
   const Bytes rest = send.message.buffer.subspan(send.moved);
-  const uint64_t bytes = std::min(rest.size(), fragmentBytes_);
+  const uint64_t bytes = std::min(rest.size(), send.fragmentBytes);
   stage(endpoint, rest.first(bytes));
   *header = {.kind = kFragment, .bytes = bytes, .words = {send.rts}};
   endpoint.post();
@@ -283,7 +304,7 @@ void TagMatcher::accept(Transfer& receive, int sender, const MessageHeader& head
   }
   receive.state = State::kMustSendCts;
   reply(receive);  // First, so that the sender stages the next fragment during this one's copy.
-  collect(receive, {data, fragmentBytes_});
+  collect(receive, {data, bytesWith(header)});
 }
 
 void TagMatcher::collect(Transfer& receive, Bytes fragment) {
@@ -391,9 +412,7 @@ void TagMatcher::handleIncoming(int sender, const MessageHeader& header) {
   }
 
   UnexpectedMessage incoming{sender, ++serial_, header};
-  if (header.kind == kEager || header.cell != transport::kNoCell) {
-    incoming.data.assign(data, data + std::min(header.bytes, fragmentBytes_));
-  }
+  incoming.data.assign(data, data + bytesWith(header));
   if (receive == nullptr) {
     unexpected_.emplace(Key{header.tag, sender}, std::move(incoming));
     return;

@@ -72,9 +72,14 @@ class TagMatcher {
     uint64_t serial = 0;  // Of a receive, in the order issued.
     uint64_t rts = 0;     // The sender's serial number for its RTS.
     uint64_t moved = 0;
+    uint64_t fragmentBytes = 0;  // Of a send.
     UnexpectedMessage incoming;
     device::WaitQueue::Entry waiting;
   };
+
+  // An idle receiver waits while the first fragment is staged. One that is sending too does not,
+  // and is best served by whole cells.
+  static constexpr uint64_t kMostOneWayBytes = 32 * kKiB;
 
   // What became of an attempt to complete a message without a Transfer.
   enum class Attempt : uint8_t { kDone, kNotArrived, kNeedsTransfer };
@@ -119,10 +124,12 @@ class TagMatcher {
   static bool isInline(uint64_t bytes) { return bytes <= sizeof(transport::MessageHeader::words); }
   static const std::byte* dataOf(const transport::Endpoint& endpoint,
                                  const transport::MessageHeader& header);
-  bool isEager(const Message& message) const { return message.buffer.size() <= fragmentBytes_; }
+  // Whether it is eager whatever else is going on.
+  bool isShort(const Message& message) const { return message.buffer.size() <= oneWayBytes_; }
   void record(const Message& message) const;
 
   Outcome post(Transfer& send);
+  void chooseHowToMove(Transfer& send, transport::Endpoint& endpoint);
   void postEager(transport::Endpoint& endpoint, transport::MessageHeader& header,
                  const Message& message);
   void postRts(transport::Endpoint& endpoint, transport::MessageHeader& header, Transfer& send);
@@ -148,7 +155,7 @@ class TagMatcher {
   transport::Mailboxes& mailboxes_;
   Copier& copier_;
   transport::FlightRecorder& recorder_;
-  const uint64_t fragmentBytes_;
+  const uint64_t oneWayBytes_;  // The longest fragment of a sender that is not receiving too.
   const ops::Tuning tuning_;
   const std::optional<Algorithm> forced_;
   std::vector<Peer> peers_;

@@ -18,7 +18,6 @@ struct Issued {
 };
 
 struct Group {
-  int depth = 0;
   MessageBatch messages;  // Empty unless `operations` is.
   std::vector<Issued> operations;
   std::vector<std::pair<hcommComm_t, std::function<void()>>> bootstrapCalls;
@@ -106,19 +105,21 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
 
 }  // namespace
 
-bool isInOwnGroup() { return group.depth != 0; }
-
 void startGroup() {
-  if (group.depth++ == 0) openGroups.fetch_add(1, std::memory_order_relaxed);
+  if (!groupsWereUsed.load(std::memory_order_relaxed)) {
+    groupsWereUsed.store(true, std::memory_order_relaxed);
+  }
+  ++groupDepth;
 }
 
 void endGroup() {
+  int& depth = groupDepth;
+  if (depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
+  if (--depth != 0) return;
   Group& own = group;
-  if (own.depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
-  if (--own.depth != 0) return;
-  openGroups.fetch_sub(1, std::memory_order_relaxed);
   // This thread may open another group before these have run, in a host function that it drives.
   const MessageBatch messages = std::move(own.messages);
+  if (!messages.empty() && own.bootstrapCalls.empty()) return messages.run();
   const auto operations = std::exchange(own.operations, {});
   if (!own.bootstrapCalls.empty()) runBootstrapCalls(std::exchange(own.bootstrapCalls, {}));
   messages.empty() ? launchTogether(operations, false) : messages.run();

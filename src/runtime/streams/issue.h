@@ -13,13 +13,15 @@
 
 namespace hcomm::runtime {
 
-// How many threads have a group open. Checking this first spares most calls a thread-local access.
-// Relaxed: a thread needs to see only its own changes.
-inline std::atomic<int> openGroups = 0;
+// How many groups this thread has open. It is apart from the rest of the group's state, which would
+// have to be checked for initialisation at every access.
+inline constinit thread_local int groupDepth = 0;
+// Checking this first spares a program without groups the thread-local access. Relaxed: a thread
+// needs to see only its own store.
+inline std::atomic<bool> groupsWereUsed = false;
 
-bool isInOwnGroup();
 inline bool isGrouped() {
-  return openGroups.load(std::memory_order_relaxed) != 0 && isInOwnGroup();
+  return groupsWereUsed.load(std::memory_order_relaxed) && groupDepth != 0;
 }
 // Whether a call on `stream` runs to its end before it returns.
 inline bool isBlocking(hcommStream_t stream) { return stream == nullptr && !isGrouped(); }

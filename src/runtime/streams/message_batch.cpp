@@ -1,5 +1,6 @@
 #include "runtime/streams/message_batch.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/scope_exit.h"
@@ -24,9 +25,10 @@ void MessageBatch::add(const Message& message, hcommComm_t comm) {
     check(*communicator_);
   }
   failCommOnOom(comm, [&] { messages_.push_back(message); });
-  auto last = messages_.end() - 1;
-  for (; message.sending && last != messages_.begin() && !last[-1].sending; --last) {
-    std::swap(last[-1], *last);
+  if (message.sending) {
+    const auto last = messages_.end() - 1;
+    std::rotate(std::ranges::partition_point(messages_.begin(), last, &Message::sending), last,
+                messages_.end());
   }
 }
 

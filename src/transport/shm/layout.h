@@ -31,7 +31,7 @@
 namespace hcomm::transport {
 
 // Changes with anything that two ranks must agree on: this layout, the Plans, the bootstrap.
-inline constexpr uint32_t kProtocolVersion = 4;
+inline constexpr uint32_t kProtocolVersion = 5;
 
 // Two cache lines, because processors fetch them in pairs.
 inline constexpr size_t kNoSharing = 2 * kCacheLine;
@@ -107,14 +107,19 @@ struct Mailbox {
   alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
 };
 
+// A few ranks have few peers to keep cells for, and so can afford longer ones.
+constexpr uint64_t cellBytesFor(int ranks, uint64_t stageBytes) {
+  const uint64_t most = std::max(32 * kKiB, 256 * kKiB / std::max(ranks, 2));
+  return std::bit_floor(std::clamp(stageBytes / ranks / kMailboxSlots, kKiB, most));
+}
+
 class Layout {
  public:
   // However little staging was asked for, each rank's slots get a few cache lines.
   Layout(int ranks, uint64_t stagingBytes)
       : ranks_(ranks),
         stageBytes_(roundUp(std::max<uint64_t>(stagingBytes / 2, ranks * 256), kAlignment)),
-        fragmentBytes_(
-            std::bit_floor(std::clamp(stageBytes_ / ranks / kMailboxSlots, kKiB, 32 * kKiB))),
+        cellBytes_(cellBytesFor(ranks, stageBytes_)),
         relays_(ranks, stageBytes_) {}
 
   static constexpr uint64_t kInfo = 0;
@@ -138,7 +143,7 @@ class Layout {
     return firstMailbox() + roundUp(side * side * mailboxPitch(), kAlignment) +
            (block * ranks_ + rank) * cellBlockBytes();
   }
-  uint64_t cellBlockBytes() const { return kCellsPerBlock * fragmentBytes_; }
+  uint64_t cellBlockBytes() const { return kCellsPerBlock * cellBytes_; }
   // What users' CCU kernels reach a rank through. See device/ccu/port.h.
   uint64_t port(int rank) const { return cellBlock(0, ranks_) + rank * portBytes(); }
   uint64_t portBytes() const { return 17 * kAlignment + ranks_ * kAlignment; }
@@ -168,7 +173,7 @@ class Layout {
   }
 
   uint64_t stageBytes() const { return stageBytes_; }
-  uint64_t fragmentBytes() const { return fragmentBytes_; }
+  uint64_t cellBytes() const { return cellBytes_; }
   uint64_t halfBytes() const { return stage(ranks_); }
 
  private:
@@ -185,7 +190,7 @@ class Layout {
 
   int ranks_;
   uint64_t stageBytes_;
-  uint64_t fragmentBytes_;
+  uint64_t cellBytes_;
   RelayLayout relays_;
 };
 

@@ -1,12 +1,17 @@
 #include "transport/sync/distance.h"
 
+#include "core/processor.h"
 #include "transport/sync/pretended_load.h"
 #include "transport/sync/wait.h"
 
 namespace hcomm::transport {
 
 uint64_t Distance::sample(const std::atomic<uint64_t>& word, uint64_t seen) {
-  Clock::now();  // A long call will have pushed the clock's own data out of the cache.
+  // A long call will have pushed the word's page out of the TLB, and the clock's own data out of
+  // the cache. The line that is half a page away brings the page back, but not the word.
+  constexpr uint64_t kHalfPage = 2 * kKiB;
+  __builtin_prefetch(toPointer<const void>(toWord(&word) ^ kHalfPage));
+  Clock::now();
   const Clock::time_point before = Clock::now();
   const Clock::time_point start = Clock::now();
   // The index is 0, but the processor cannot know so until it has read the clock.
@@ -17,13 +22,15 @@ uint64_t Distance::sample(const std::atomic<uint64_t>& word, uint64_t seen) {
   return value;
 }
 
+// A shared cache answers in less, and one on another die or socket about as slowly as memory.
+Distance::Limits Distance::limits() {
+  using namespace std::chrono_literals;
+  return hasSocketWideCache() ? Limits{115ns, 130ns} : Limits{75ns, 90ns};
+}
+
 void Distance::note(std::chrono::nanoseconds load) {
-  // A shared cache answers in less, and one on another die or socket about as slowly as memory.
-  // On a large die, near loads stray above the lower limit, so becoming far takes the higher one.
-  constexpr std::chrono::nanoseconds kLoadToStayFar(75);
-  constexpr std::chrono::nanoseconds kLoadToBecomeFar(90);
   constexpr int kSamplesToChange = 3;
-  const bool far = load >= (isFar() ? kLoadToStayFar : kLoadToBecomeFar);
+  const bool far = load >= (isFar() ? limits().toStayFar : limits().toBecomeFar);
   contrarySamples_ = far == isFar() ? 0 : contrarySamples_ + 1;
   if (contrarySamples_ == 0 || contrarySamples_ == kSamplesToChange) assume(far);
 }

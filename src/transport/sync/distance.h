@@ -13,6 +13,12 @@ namespace hcomm::transport {
 // topology the system reports. One thread takes samples at a time.
 class Distance {
  public:
+  // How long a load must take. Near loads stray above the lower limit, and so there are two.
+  struct Limits {
+    std::chrono::nanoseconds toStayFar, toBecomeFar;
+  };
+  static Limits limits();
+
   // Counts data that would have moved another way at the other distance.
   void addTraffic(uint64_t bytes) { traffic_ += bytes; }
   bool wantsSample() const { return traffic_ >= kTrafficPerSample; }

@@ -24,7 +24,7 @@ Endpoint::Endpoint(Mailboxes& mailboxes, int peer)
       in_(reservedMailbox(segment_, peer, segment_.rank())),
       ownFutex_(segment_.rankState(segment_.rank()).futex),
       peerFutex_(segment_.rankState(peer).futex),
-      fragmentBytes_(segment_.layout().fragmentBytes()),
+      cellBytes_(segment_.layout().cellBytes()),
       blockPitch_(segment_.layout().cellBlock(0, 1) - segment_.layout().cellBlock(0, 0)),
       firstCells_{segment_.at(segment_.layout().cellBlock(segment_.rank(), 0)),
                   segment_.at(segment_.layout().cellBlock(peer, 0))} {}
@@ -37,12 +37,19 @@ Endpoint::Draft Endpoint::draftFragment(uint64_t bytes) {
     trades_ = block.has_value();
     hasStaged_ = true;
   }
-  // Ranks that share cores have no lasting distance.
-  if (!style_.oversubscribed) distance_.addTraffic(bytes);
+  addTraffic(bytes);
   const bool warm = kept_.hasWarm();
   drafted_ = trades_ ? kept_.take() : mailboxes_.lendTo(*this);
   draftedBytes_ = bytes;
   return {addressOf(drafted_), !warm && distance_.isFar()};
+}
+
+// The sample is not taken in takeCredits(), where the processor would guess that none is due, and
+// fetch the line early.
+void Endpoint::addTraffic(uint64_t bytes) {
+  if (style_.oversubscribed) return;  // Ranks that share cores have no lasting distance.
+  distance_.addTraffic(bytes);
+  if (distance_.wantsSample()) takeCreditsUpTo(distance_.sample(out_.taken, takenByPeer_));
 }
 
 void Endpoint::takeCredits() {
@@ -50,9 +57,7 @@ void Endpoint::takeCredits() {
   takeArrivedCredits();
 }
 
-void Endpoint::takeArrivedCredits() {
-  const uint64_t taken = distance_.wantsSample() ? distance_.sample(out_.taken, takenByPeer_)
-                                                 : out_.taken.load(std::memory_order_acquire);
+void Endpoint::takeCreditsUpTo(uint64_t taken) {
   for (; takenByPeer_ != taken; ++takenByPeer_) {
     const size_t slot = takenByPeer_ % kMailboxSlots;
     if (lent_[slot] == kNoCell) continue;

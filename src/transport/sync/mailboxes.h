@@ -53,9 +53,13 @@ class Endpoint {
 
   // To receive: read the oldest header (null if none) and its fragment, then free the slot.
   const MessageHeader* peek() const {
-    if (nextIn().number.load(std::memory_order_acquire) > taken_) return &nextIn().header;
-    drive();
-    return nullptr;
+    if (nextIn().number.load(std::memory_order_acquire) <= taken_) {
+      drive();
+      return nullptr;
+    }
+    // The sender may have read `taken`, and any locked instruction after discard() waits for it.
+    prefetchForWriting(&in_.taken);
+    return &nextIn().header;
   }
   const std::byte* peekFragment() const { return addressOf(asPeerSeesIt(nextIn().header.cell)); }
   void discard() {
@@ -79,6 +83,8 @@ class Endpoint {
 
   int peer() const { return peer_; }
   Distance& distance() { return distance_; }
+  // Counts data whose way of moving depends on the distance, and measures that when it is due.
+  void addTraffic(uint64_t bytes);
 
  private:
   friend class Mailboxes;
@@ -87,7 +93,7 @@ class Endpoint {
   std::byte* addressOf(Cell cell) const {
     const size_t index = cell % kBorrowedCell;
     return firstCells_[cell / kPeersCell] + index / kCellsPerBlock * blockPitch_ +
-           index % kCellsPerBlock * fragmentBytes_;
+           index % kCellsPerBlock * cellBytes_;
   }
   bool hasRoom(uint64_t spare) const { return posted_ - takenByPeer_ + spare < kMailboxSlots; }
   MailboxSlot& nextOut() const { return out_.slots[posted_ % kMailboxSlots]; }
@@ -112,7 +118,8 @@ class Endpoint {
   }
 
   void takeCredits();
-  void takeArrivedCredits();
+  void takeArrivedCredits() { takeCreditsUpTo(out_.taken.load(std::memory_order_acquire)); }
+  void takeCreditsUpTo(uint64_t taken);
   void putToPeer(const MailboxSlot& slot) const;
   void forwardToPeer(const Flag& flag) const;
   void driveNetwork() const;
@@ -126,7 +133,7 @@ class Endpoint {
   Mailbox& in_;
   WakeupFutex& ownFutex_;
   WakeupFutex& peerFutex_;
-  const uint64_t fragmentBytes_;
+  const uint64_t cellBytes_;
   const uint64_t blockPitch_;
   const std::array<std::byte*, 2> firstCells_;  // Of this rank's pool, and of the peer's.
 
@@ -150,7 +157,7 @@ class Mailboxes {
   explicit Mailboxes(const Segment& segment)
       : segment_(segment), endpoints_(segment.ranks()), pool_(segment) {}
 
-  uint64_t fragmentBytes() const { return segment_.layout().fragmentBytes(); }
+  uint64_t cellBytes() const { return segment_.layout().cellBytes(); }
 
   Endpoint& operator[](int peer) {
     std::unique_ptr<Endpoint>& endpoint = endpoints_[peer];

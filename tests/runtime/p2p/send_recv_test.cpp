@@ -50,8 +50,7 @@ void exchangeInRing(const Rank& self, size_t count, hcommStream_t stream = nullp
 
 TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
   runRanks({.engine = GetParam()}, [](Rank& self) {
-    const size_t fragment =
-        internals(self).devComm().segment->layout().fragmentBytes() / sizeof(int);
+    const size_t fragment = runtime::TagMatcher::kMostOneWayBytes / sizeof(int);
     const size_t direct = internals(self).planner().tuning().directFrom / sizeof(int);
     const size_t most = 2 * runtime::Copier::kPieceBytes / sizeof(int) + 3;
     const auto window = registeredArena(self, most * sizeof(int));
@@ -78,6 +77,42 @@ TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
       }
     }
     EXPECT_THAT(seen, testing::IsSupersetOf({"INLINE", "ONE_SHOT", "DIRECT"}));
+  });
+}
+
+TEST_P(SendRecv, AreExchangedWholeAtSizesAroundEachNumberOfCells) {
+  for (const int ranks : {2, 3}) {
+    runRanks({.ranks = ranks, .engine = GetParam()}, [](Rank& self) {
+      const size_t cell = internals(self).devComm().segment->layout().cellBytes() / sizeof(int);
+      for (const size_t cells : {1, 2, 9}) {
+        for (const size_t count : {cells * cell - 1, cells * cell, cells * cell + 1}) {
+          exchangeInRing(self, count);
+        }
+      }
+    });
+  }
+}
+
+// The sender is receiving too, and so fills a cell, which has to wait behind a later message.
+TEST_P(SendRecv, OfAWholeCellCanArriveBeforeTheirReceive) {
+  runRanks({.engine = GetParam()}, [](Rank& self) {
+    const size_t cell = internals(self).devComm().segment->layout().cellBytes() / sizeof(int);
+    for (const size_t count : {cell, cell + 1}) {
+      Values large = self.rank == 0 ? messageOf(count, 1) : Values(count);
+      Values small(1), reply(1);
+      if (self.rank == 0) {
+        ASSERT_OK(hcommGroupStart());
+        ASSERT_OK(send(self, large, 1, 1));
+        ASSERT_OK(send(self, small, 1, 2));
+        ASSERT_OK(receive(self, reply, 1));
+        ASSERT_OK(hcommGroupEnd());
+      } else {
+        ASSERT_OK(receive(self, small, 0, 2));
+        ASSERT_OK(receive(self, large, 0, 1));
+        ASSERT_OK(send(self, reply, 0));
+        EXPECT_TRUE(large == messageOf(count, 1)) << count;
+      }
+    }
   });
 }
 

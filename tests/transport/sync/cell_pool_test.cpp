@@ -98,7 +98,7 @@ TEST(CellPool, GrowsWithWhatIsInFlightAndNotWithThePeers) {
 
 TEST(CellPool, HasRoomForAFullMailboxToEveryPeer) {
   runRanks({.ranks = 12}, [](Rank& self) {
-    const size_t count = segmentOf(self).layout().fragmentBytes() / sizeof(int);
+    const size_t count = segmentOf(self).layout().cellBytes() / sizeof(int);
     const auto forEachMessage = [&](int lap, auto body) {
       for (int number = 0; number < int{transport::kMailboxSlots}; ++number) {
         for (int peer = 0; peer < self.ranks; ++peer) body(peer, lap * 100 + number);

@@ -9,7 +9,7 @@ namespace hcomm::test {
 namespace {
 
 constexpr std::chrono::nanoseconds kNearLoad(20);
-constexpr std::chrono::nanoseconds kFarLoad(120);
+constexpr std::chrono::nanoseconds kFarLoad(200);
 
 void convince(transport::Distance& distance, bool far) {
   for (int sample = 0; sample < 3; ++sample) distance.note(far ? kFarLoad : kNearLoad);
@@ -33,7 +33,8 @@ TEST(Distance, StaysAsItIsWhileLoadsAreInBetween) {
   for (const bool far : {false, true}) {
     transport::Distance distance;
     distance.assume(far);
-    for (int sample = 0; sample < 9; ++sample) distance.note(std::chrono::nanoseconds(80));
+    const auto [toStayFar, toBecomeFar] = transport::Distance::limits();
+    for (int sample = 0; sample < 9; ++sample) distance.note((toStayFar + toBecomeFar) / 2);
     EXPECT_EQ(distance.isFar(), far);
   }
 }

@@ -50,7 +50,11 @@ struct Call : Shape {
            tuning.fitsSharedCache(std::max(inputBytes(), outputBytes())) &&
            !(inputInWindow && reducesInPlace());
   }
-  bool prefersStaging() const { return farApart && stagesIfFar(); }
+  // Out of a slow cache, one core also reads more slowly than two can pass staged chunks.
+  bool prefersStaging() const {
+    const bool pipelinedMove = tuning.pipelines(traits) && !traits.reduces;
+    return (farApart || (pipelinedMove && tuning.machine.socketWideCache)) && stagesIfFar();
+  }
   bool streamsStagingIfFar() const {
     return ranks() == 2 && tuning.pipelines(traits) && bytes >= tuning.streamedStagingFrom;
   }
@@ -60,10 +64,10 @@ struct Call : Shape {
            outputBytes() >= (allReduces ? tuning.streamedAllReduceFrom : tuning.streamedFrom);
   }
   bool suitsWindows() const { return isLongForWindows() && !prefersStaging(); }
-  // A sender that would otherwise idle stages for free, while the receivers copy out.
-  bool senderIdles() const { return tuning.pipelines(traits) && !traits.splitInput; }
+  // Staging costs little if the sender would otherwise idle, or stages one block for all.
+  bool stagesCheaply() const { return tuning.pipelines(traits) || !traits.splitInput; }
   bool isLongForSingleCopy() const {
-    return !traits.reduces && !senderIdles() && tuning.suitsSingleCopy(bytes);
+    return !traits.reduces && !stagesCheaply() && tuning.suitsSingleCopy(bytes, outputBytes());
   }
   bool dependsOnDistance() const {
     const bool mayRead = (inputInWindow && isLongForWindows()) || isLongForSingleCopy();
@@ -196,8 +200,8 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   return {planKey, block, block, shape.bytes, samplesDistance};
 }
 
-// The reasons are those of a collective. But a message this long needs an RTS and a reply in any
-// case, so reading it from a window costs no further round.
+// The reasons are those of a collective. But a message this long mostly needs an RTS and a reply in
+// any case, so reading it from a window pays sooner, if the cache is fast.
 Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
                            std::optional<Algorithm> forced) {
   const bool canPull = tuning.machine.singleCopy;
@@ -206,10 +210,14 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
     return *forced;
   }
   if (message.farApart && tuning.fitsSharedCache(message.bytes)) return Algorithm::kOneShot;
-  if (message.inWindow) return Algorithm::kDirect;
+  const bool readsSlowly = tuning.machine.socketWideCache && !tuning.machine.oversubscribed;
+  if (message.inWindow && (!readsSlowly || message.bytes >= tuning.directFrom)) {
+    return Algorithm::kDirect;
+  }
   const bool senderIdles = !message.senderAlsoReceives && !tuning.machine.oversubscribed;
-  return canPull && !senderIdles && tuning.suitsSingleCopy(message.bytes) ? Algorithm::kSingleCopy
-                                                                          : Algorithm::kOneShot;
+  return canPull && !senderIdles && tuning.suitsSingleCopy(message.bytes, message.bytes)
+             ? Algorithm::kSingleCopy
+             : Algorithm::kOneShot;
 }
 
 plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning) {

@@ -44,8 +44,9 @@ Tuning::Tuning(const Machine& facts)
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
       directFrom(facts.oversubscribed ? 32 * kKiB : facts.privateCacheBytes / 4),
       directCutFrom(facts.oversubscribed ? twoShotFrom : directFrom * facts.ranks),
-      singleCopyFrom(facts.privateCacheBytes / 2),
-      singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 4 : 0),
+      // Ranks that share a core also save the context switches between chunks.
+      singleCopyFrom(facts.oversubscribed ? 4 * directFrom : facts.privateCacheBytes / 2),
+      singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 8 : 0),
       // A fast cache is worth using until most of the output has left it before it is read.
       streamedFrom(outputFillingCache(facts) * (facts.socketWideCache ? 1 : 3)),
       // Ranks that take turns also evict each other's results with their inputs, before any is
@@ -87,9 +88,10 @@ uint64_t Tuning::mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t 
   // Buffers that only just fit L2 stay there if the staging is small. Only a regular call's ranks
   // know each other's sizes.
   const bool competes = swaps(traits) && !traits.irregular && !traits.normalises &&
-                        !machine.oversubscribed && bytes > machine.privateCacheBytes / 4 &&
+                        !machine.oversubscribed && machine.threads == 1 &&
+                        bytes > machine.privateCacheBytes / 4 &&
                         bytes <= machine.privateCacheBytes / 2;
-  return competes ? 64 * kKiB * machine.threads : UINT64_MAX;
+  return competes ? 64 * kKiB : UINT64_MAX;
 }
 
 }  // namespace hcomm::ops

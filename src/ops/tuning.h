@@ -25,7 +25,7 @@ struct Machine {
   Locality locality;
   int threads = 1;          // That each rank can copy with.
   SelectionTable measured;  // Empty unless HCOMM_TUNING gives one for this communicator.
-  // See hasSocketWideCache(). The ranks need not agree: it only affects how each writes its output.
+  // See hasSocketWideCache(). It is the same for all the ranks of a host.
   bool socketWideCache = false;
 };
 
@@ -55,8 +55,8 @@ struct Tuning {
   bool countsFitHeader() const { return machine.ranks == 2 && !machine.hosts.several(); }
 
   bool fitsSharedCache(uint64_t bytes) const { return bytes < machine.sharedCacheBytes / 2; }
-  bool suitsSingleCopy(uint64_t bytes) const {
-    return bytes >= singleCopyFrom && bytes < singleCopyTo;
+  bool suitsSingleCopy(uint64_t bytes, uint64_t outputBytes) const {
+    return bytes >= singleCopyFrom && outputBytes < singleCopyTo;
   }
 
   // Below this, no choice depends on where the buffers lie.
@@ -77,7 +77,7 @@ struct Tuning {
   uint64_t directFrom;
   uint64_t directCutFrom;  // Of the whole buffer, where an algorithm cuts it into blocks.
   uint64_t singleCopyFrom;
-  uint64_t singleCopyTo;
+  uint64_t singleCopyTo;  // Of the whole output.
   uint64_t streamedFrom;  // Of the whole output.
   uint64_t streamedAllReduceFrom;
   // What is staged for a distant core then bypasses the cache, because taking back the lines that

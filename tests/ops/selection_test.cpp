@@ -32,8 +32,11 @@ TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 512 * kKiB), Algorithm::kDirect);
 }
 
-PlanKey keyOf(const Machine& machine, Collective collective, uint64_t bytes) {
-  const Shape shape{Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0), bytes};
+PlanKey keyOf(const Machine& machine, Collective collective, uint64_t bytes,
+              bool farApart = false) {
+  const Shape shape{.signature = Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0),
+                    .bytes = bytes,
+                    .farApart = farApart};
   return choose(shape, Tuning(machine), {}).planKey;
 }
 
@@ -86,14 +89,6 @@ TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kOneShot);
 }
 
-PlanKey keyOf(const Machine& machine, Collective collective, uint64_t bytes,
-              bool farApart = false) {
-  const Shape shape{.signature = Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0),
-                    .bytes = bytes,
-                    .farApart = farApart};
-  return choose(shape, Tuning(machine), {}).planKey;
-}
-
 TEST(Selection, StreamsStagingOnlyOneWayToADistantCore) {
   const Machine machine = machineOf(2);
   EXPECT_TRUE(keyOf(machine, Collective::kBroadcast, 64 * kKiB, true).streamedStaging);
@@ -106,10 +101,11 @@ TEST(Selection, CopiesOnceOnlyBetweenNearCoresThatAreBothBusy) {
   Machine machine = machineOf(2);
   machine.singleCopy = machine.singleCopyPays = true;
   const auto choice = [&](Collective collective, bool farApart) {
-    return keyOf(machine, collective, 2 * kMiB, farApart).signature.algorithm();
+    return keyOf(machine, collective, kMiB, farApart).signature.algorithm();
   };
   EXPECT_EQ(choice(Collective::kAlltoAll, false), Algorithm::kSingleCopy);
-  EXPECT_EQ(choice(Collective::kScatter, false), Algorithm::kSingleCopy);
+  EXPECT_EQ(choice(Collective::kScatter, false), Algorithm::kOneShot);
+  EXPECT_EQ(choice(Collective::kAllGather, false), Algorithm::kOneShot);
   EXPECT_EQ(choice(Collective::kAlltoAll, true), Algorithm::kOneShot);
   EXPECT_EQ(choice(Collective::kBroadcast, false), Algorithm::kOneShot);
 
@@ -120,6 +116,30 @@ TEST(Selection, CopiesOnceOnlyBetweenNearCoresThatAreBothBusy) {
   EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kSingleCopy);
   message.farApart = true;
   EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kOneShot);
+}
+
+TEST(Selection, CopiesOnceSoonerWhenRanksShareCoresButStillStagesWhatGoesToAll) {
+  Machine machine = machineOf(4);
+  machine.singleCopy = machine.singleCopyPays = machine.oversubscribed = true;
+  const auto choice = [&](Collective collective, uint64_t bytes) {
+    return keyOf(machine, collective, bytes).signature.algorithm();
+  };
+  EXPECT_EQ(choice(Collective::kAlltoAll, 64 * kKiB), Algorithm::kOneShot);
+  EXPECT_EQ(choice(Collective::kAlltoAll, 128 * kKiB), Algorithm::kSingleCopy);
+  EXPECT_EQ(choice(Collective::kAlltoAll, kMiB), Algorithm::kOneShot);
+  EXPECT_EQ(choice(Collective::kScatter, kMiB), Algorithm::kSingleCopy);
+  EXPECT_EQ(choice(Collective::kBroadcast, kMiB), Algorithm::kOneShot);
+}
+
+TEST(Selection, StagesOneWayMovesFromWindowsIfTheCacheIsAWholeSockets) {
+  Machine machine = machineOf(2);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kGather, kMiB), Algorithm::kDirect);
+  machine.socketWideCache = true;
+  EXPECT_EQ(choiceInWindows(machine, Collective::kGather, kMiB), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kGather, 8 * kMiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, kMiB), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage({255 * kKiB, true}, Tuning(machine), {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({256 * kKiB, true}, Tuning(machine), {}), Algorithm::kDirect);
 }
 
 TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {

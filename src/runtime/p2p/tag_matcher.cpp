@@ -205,15 +205,17 @@ void TagMatcher::chooseHowToMove(Transfer& send, Endpoint& endpoint) {
     send.fragmentBytes = buffer.size();
     return;
   }
+  // It is looked up once, because another thread may be deregistering the window.
+  const std::optional<uint64_t> offset = devComm_.windows.windowOffsetOf(buffer);
+  send.windowOffset = offset.value_or(0);
   const bool alsoReceives = !unmatched_.empty();
-  send.algorithm =
-      send.message.peer == devComm_.segment->rank()
-          ? Algorithm::kDirect
-          : ops::chooseForMessage({.bytes = buffer.size(),
-                                   .inWindow = devComm_.windows.windowOffsetOf(buffer).has_value(),
-                                   .farApart = endpoint.distance().isFar(),
-                                   .senderAlsoReceives = alsoReceives},
-                                  tuning_, forced_);
+  send.algorithm = send.message.peer == devComm_.segment->rank()
+                       ? Algorithm::kDirect
+                       : ops::chooseForMessage({.bytes = buffer.size(),
+                                                .inWindow = offset.has_value(),
+                                                .farApart = endpoint.distance().isFar(),
+                                                .senderAlsoReceives = alsoReceives},
+                                               tuning_, forced_);
   // Equal fragments, so that all of a traded cell that is written has just been read.
   const uint64_t count =
       ceilDiv(buffer.size(), alsoReceives ? mailboxes_.cellBytes() : oneWayBytes_);
@@ -248,7 +250,7 @@ void TagMatcher::postRts(Endpoint& endpoint, MessageHeader& header, Transfer& se
             .tag = send.message.tag,
             .bytes = buffer.size(),
             .words = {send.rts, static_cast<uint64_t>(send.algorithm), toWord(buffer.data()),
-                      devComm_.windows.windowOffsetOf(buffer).value_or(0), send.moved}};
+                      send.windowOffset, send.moved}};
   endpoint.post();
   send.state = State::kSentRts;
   insert(inProgress_, send, keyInProgress(true, send.message.peer, send.rts));

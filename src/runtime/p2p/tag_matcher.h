@@ -1,7 +1,7 @@
 // The protocol of sends and receives: matches them by tag, and moves their data through mailboxes.
 //
-// A message that fits in one fragment is sent eagerly, and its send is then done. For a longer one
-// the sender posts an RTS (request to send), which says how the data should move. Either the
+// A message that is staged as one fragment is sent eagerly, and its send is then done. For any
+// other the sender posts an RTS (request to send), which says how the data should move. Either the
 // matching receive reads the sender's buffer itself and replies FIN. Or the RTS brings the first
 // fragment, the receive replies CTS (clear to send), and the sender then streams the rest.
 //
@@ -72,13 +72,13 @@ class TagMatcher {
     uint64_t serial = 0;  // Of a receive, in the order issued.
     uint64_t rts = 0;     // The sender's serial number for its RTS.
     uint64_t moved = 0;
-    uint64_t fragmentBytes = 0;  // Of a send.
+    uint64_t fragmentBytes = 0, windowOffset = 0;  // Of a send.
     UnexpectedMessage incoming;
     device::WaitQueue::Entry waiting;
   };
 
   // An idle receiver waits while the first fragment is staged. One that is sending too does not,
-  // and is best served by whole cells.
+  // and is best served by fragments as long as a cell.
   static constexpr uint64_t kMostOneWayBytes = 32 * kKiB;
 
   // What became of an attempt to complete a message without a Transfer.

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "core/processor.h"
 #include "core/scope_exit.h"
 #include "core/units.h"
 
@@ -43,8 +44,10 @@ bool singleCopyPays() {
     }
     return best;
   };
+  // Staging makes two copies, which through a slow cache take as long as three of these.
+  const int stagingCost = hasSocketWideCache() ? 3 : 2;
   return bestTime([&] { readProcess(getpid(), to, toWord(from), kBytes); }) <
-         2 * bestTime([&] { std::memcpy(to, from, kBytes); });
+         stagingCost * bestTime([&] { std::memcpy(to, from, kBytes); });
 }
 
 }  // namespace hcomm::transport

@@ -74,7 +74,8 @@ TEST(Distance, EachSenderOfARootedCallDecidesAloneWhetherToBypassTheCache) {
 
 TEST(Distance, AMessageToADistantCoreIsStagedEvenFromAWindow) {
   runRanks({}, [](Rank& self) {
-    const std::span<std::byte> buffer = registeredArena(self, 300 * kKiB);
+    const std::span<std::byte> buffer =
+        registeredArena(self, internals(self).planner().tuning().directFrom + 40 * kKiB);
     for (const bool far : {false, true}) {
       const auto filling = static_cast<std::byte>(1 + far);
       if (self.rank == 0) {

@@ -61,7 +61,9 @@ function(add_compat_library name)
   if(NOT HCOMM_SANITIZE)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()
+  # A linker with a sysroot, such as conda's, finds the dependencies only by a relative RPATH.
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name}
+                        BUILD_RPATH_USE_ORIGIN ON
                         LIBRARY_OUTPUT_DIRECTORY ${folder} INSTALL_RPATH "$ORIGIN;$ORIGIN/../../.."
                         C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
                         VISIBILITY_INLINES_HIDDEN ON)

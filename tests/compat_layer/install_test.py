@@ -65,7 +65,7 @@ class Installation(InScratchFolder):
         run(CC, EXAMPLE, "-o", program, *flags.split())
         launcher = [prefix / "bin/hcomm-run", "--compat"]
         assert run(*launcher, program) == "results are right\n"
-        assert str(BUILD) not in run(*launcher, "ldd", program)
+        assert f"{BUILD}/" not in run(*launcher, "ldd", program)
 
         (self.scratch / "CMakeLists.txt").write_text(PROJECT)
         out = self.scratch / "out"

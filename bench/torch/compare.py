@@ -5,6 +5,7 @@ import copy
 import multiprocessing
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -51,6 +52,22 @@ def all_reduce_and_wait(tensor: Tensor) -> None:
     work = dist.all_reduce(tensor, async_op=True)
     assert work is not None
     work.wait()
+
+
+def late_rank(gloo: dist.ProcessGroup) -> None:
+    """The other ranks fall asleep in the first call, which should not slow the calls after it."""
+    milliseconds, calls, tensor = 5, 100, torch.zeros(KIB // 4)
+
+    def step(group: dist.ProcessGroup | None) -> None:
+        if dist.get_rank() == 0:
+            time.sleep(milliseconds / 1000)
+        for _ in range(calls):
+            dist.all_reduce(tensor, group=group)
+
+    time_and_print(
+        f"A rank is {milliseconds} ms late for {calls} AllReduces of {KIB} bytes",
+        {"Gloo": partial(step, gloo), "hcomm": partial(step, None)},
+    )
 
 
 def decode(gloo: dist.ProcessGroup) -> None:
@@ -152,6 +169,7 @@ def ddp(gloo: dist.ProcessGroup) -> None:
 PARTS: dict[str, Callable[[dist.ProcessGroup], None]] = {
     "small": partial(all_reduce, sizes=[4, KIB, 16 * KIB, 64 * KIB, 256 * KIB]),
     "large": partial(all_reduce, sizes=[4 * KIB * KIB, 64 * KIB * KIB]),
+    "late": late_rank,
     "decode": decode,
     "ddp": ddp,
 }

@@ -15,6 +15,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// The network thread must take over before a waiter stops polling. Otherwise a message can lie
+// unread for so long that its sender falls asleep too, and the ranks delay each other at every
+// round.
+constexpr Clock::duration kTakeOverAfter = Waiter::kYieldFor / 2;
+
 // A process that exits without destroying its communicators still delivers their last messages, and
 // stops their threads before UCX is torn down.
 struct OpenNetworks {
@@ -78,13 +83,14 @@ void Network::stopServer() {
   server_.join();
 }
 
-// While other threads call progress(), this thread only checks now and then that they still do.
-// Sleeping on the plugin's descriptor instead would cost a context switch for every message.
+// While callers of progress() are getting messages, this thread leaves the network to them.
+// Sleeping on the plugin's descriptor then would cost a context switch for every message.
 void Network::serve() {
   constexpr int kLongestSleepMilliseconds = 100;
   while (!stopping_.load(std::memory_order_relaxed)) {
-    if (driven_.exchange(false, std::memory_order_relaxed)) {
-      std::this_thread::sleep_for(2ms);
+    const Clock::time_point takeOver = callersDriveUntil_.load(std::memory_order_relaxed);
+    if (Clock::now() < takeOver) {
+      std::this_thread::sleep_until(takeOver);
       continue;
     }
     std::unique_lock lock(mutex_);
@@ -106,9 +112,10 @@ void Network::drive() {
 }
 
 uint64_t Network::progress() {
-  driven_.store(true, std::memory_order_relaxed);
   const std::lock_guard guard(mutex_);
   if (plugin_) drive();
+  if (std::exchange(movementsReported_, movements_) != movements_)
+    callersDriveUntil_.store(Clock::now() + kTakeOverAfter, std::memory_order_relaxed);
   return movements_;
 }
 

@@ -18,8 +18,8 @@
 
 namespace hcomm::transport {
 
-// Thread-safe. Whichever thread is waiting makes the network progress. When none has for a while, a
-// background thread does, since a peer's call may depend on it.
+// Thread-safe. Whichever thread is waiting makes the network progress. When none has seen a message
+// for a while, a background thread does, since a peer's call may depend on it.
 class Network {
  public:
   // Collective. Returns once this rank has heard from each distant one.
@@ -81,10 +81,11 @@ class Network {
   std::unique_ptr<NetPlugin> plugin_;  // Null once this rank has left.
   std::vector<ActiveMessage> drafts_;  // By peer: the puts that have not been sent yet.
   uint64_t movements_ = 0;
+  uint64_t movementsReported_ = 0;  // By progress().
 
   std::once_flag left_;
   // Both are only hints to the thread, and so are relaxed.
-  std::atomic<bool> driven_ = false;
+  std::atomic<Clock::time_point> callersDriveUntil_;
   std::atomic<bool> stopping_ = false;
   std::thread server_;
 };

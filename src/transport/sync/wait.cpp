@@ -19,9 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Waking from a sleep costs tens of microseconds, so a wait sleeps only once that hardly matters.
 constexpr Clock::duration kSpinFor = 50us;
-constexpr Clock::duration kYieldFor = 2ms;
 constexpr Clock::duration kLongestNap = 5ms;
 // Under a quota what counts is processor time, and a sleep and its wake-up take about this much.
 constexpr Clock::duration kThrottledPollFor = 10us;

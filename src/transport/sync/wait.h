@@ -109,6 +109,8 @@ inline WaitReason parkedIf(bool parked, WaitReason reason = kWaitForThread) {
 //   for (Waiter waiter; !poll();) if (waiter.pause(reason)) inspect();
 class Waiter {
  public:
+  // Waking from a sleep costs tens of microseconds, so a wait sleeps only once that hardly matters.
+  static constexpr Clock::duration kYieldFor = std::chrono::milliseconds(2);
   static constexpr Clock::duration kLongestSleep = std::chrono::milliseconds(10);
 
   // Returns true once the wait is long enough that it should be checked for an abort, a death or

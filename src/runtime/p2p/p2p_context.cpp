@@ -119,7 +119,9 @@ std::optional<transport::WaitReason> P2pRequest::advance(const device::Drive& dr
   Outcome outcome = step();
   if (outcome.waitReason && drive.inspect) outcome = inspect(*outcome.waitReason);
   transport::Network* network = devComm().segment->network();
-  if (!outcome.finished || network == nullptr) return outcome;
+  if (network == nullptr) return outcome;
+  if (outcome.waitReason) outcome.waitReason->otherProgress += network->lastProgress();
+  if (!outcome.finished) return outcome;
   ticket_ = network->nextTicket();
   timer_.restart();
   return {};

@@ -112,9 +112,14 @@ void Network::drive() {
 }
 
 uint64_t Network::progress() {
-  const std::lock_guard guard(mutex_);
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) {
+    // The mutex is not fair, so a busy network thread would otherwise keep taking it back.
+    callersDriveUntil_.store(Clock::now() + 50us, std::memory_order_relaxed);
+    lock.lock();
+  }
   if (plugin_) drive();
-  if (std::exchange(movementsReported_, movements_) != movements_)
+  if (lastProgress_.exchange(movements_, std::memory_order_relaxed) != movements_)
     callersDriveUntil_.store(Clock::now() + kTakeOverAfter, std::memory_order_relaxed);
   return movements_;
 }

@@ -40,7 +40,9 @@ class Network {
   bool hasSent(std::span<const int> peers, uint64_t beforeTicket);
 
   // Delivers the messages that have arrived. The result changes whenever there was any progress.
+  // It belongs in the caller's WaitReason, because the background thread pauses after each change.
   uint64_t progress();
+  uint64_t lastProgress() const { return lastProgress_.load(std::memory_order_relaxed); }
 
   void broadcastFailure(const Error& error);
   // The first failure that a distant rank has reported, or that the network has had.
@@ -81,7 +83,7 @@ class Network {
   std::unique_ptr<NetPlugin> plugin_;  // Null once this rank has left.
   std::vector<ActiveMessage> drafts_;  // By peer: the puts that have not been sent yet.
   uint64_t movements_ = 0;
-  uint64_t movementsReported_ = 0;  // By progress().
+  std::atomic<uint64_t> lastProgress_ = 0;  // Only paces waits, and so is relaxed.
 
   std::once_flag left_;
   // Both are only hints to the thread, and so are relaxed.

@@ -57,10 +57,11 @@ AlgorithmBuilder::Slice AlgorithmBuilder::slice(int owner, Value offset, Value m
   return {start, clip(Value::in(plan::kTotal), start, most)};
 }
 
-Slots::Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes)
+Slots::Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes, uint64_t depth)
     : Slots(builder, {directoryBytes, count,
-                      std::min(builder.tuning.chunkBytes(count, directoryBytes),
-                               std::bit_floor(builder.planKey.mostChunkBytes))}) {}
+                      std::min(builder.tuning.chunkBytes(count, directoryBytes, depth),
+                               std::bit_floor(builder.planKey.mostChunkBytes)),
+                      depth}) {}
 
 Slots Slots::pipelined(AlgorithmBuilder& builder, uint64_t count, uint64_t depth,
                        uint64_t mostChunkBytes) {

@@ -123,7 +123,7 @@ class AlgorithmBuilder : public plan::Builder {
 class Slots {
  public:
   // Slots are packed tightly for a message of less than a chunk, unless it is irregular.
-  Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes = 0);
+  Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes = 0, uint64_t depth = 2);
   // `depth` buffers of short chunks, for senders that run ahead.
   static Slots pipelined(AlgorithmBuilder& builder, uint64_t count, uint64_t depth,
                          uint64_t mostChunkBytes);

@@ -8,13 +8,13 @@ namespace hcomm::ops {
 class MultihostBuilder {
  public:
   // A chunk has `slots` slots of elements and `partials` of the accumulator type.
-  MultihostBuilder(AlgorithmBuilder& given, int slots, int partials)
+  MultihostBuilder(AlgorithmBuilder& given, int slots, int partials, uint64_t depth = 2)
       : builder(given),
         hosts(given.tuning.machine.hosts),
         host(hosts.of(given.rank)),
         widening_(given.traits.reduces ? wideningOf(given.planKey.signature.type()) : 1),
         narrowSlots_(slots),
-        slots_(given, slots + partials * widening_, isWeighted() ? factorBytes() : 0) {
+        slots_(given, slots + partials * widening_, isWeighted() ? factorBytes() : 0, depth) {
     for (const int rank : hosts.ranksOn(host)) {
       if (rank != builder.rank) localPeers.push_back(rank);
     }

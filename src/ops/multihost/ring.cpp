@@ -15,7 +15,7 @@ namespace {
 class Ring : MultihostBuilder {
  public:
   explicit Ring(AlgorithmBuilder& given)
-      : MultihostBuilder(given, 0, given.ranks),
+      : MultihostBuilder(given, 0, given.ranks, depthFor(given)),
         self_(given.rank),
         gateway_(hosts.gateway(self_, hostAt(1))),
         upstream_(hosts.ranksOn(hostAt(-1))) {}
@@ -33,6 +33,12 @@ class Ring : MultihostBuilder {
   }
 
  private:
+  // In an AllReduce, a chunk's results show that its partials have been read, and the next chunk's
+  // partials show the same of those results. So one buffer is enough, and it stays in the cache.
+  static uint64_t depthFor(const AlgorithmBuilder& given) {
+    return given.planKey.signature.collective() == Collective::kAllReduce ? 1 : 2;
+  }
+
   int root() const { return builder.planKey.signature.root(); }
   int hostAt(int step) const { return (host + hosts.count() + step) % hosts.count(); }
 

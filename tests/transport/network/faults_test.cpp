@@ -286,6 +286,29 @@ TEST_F(HostFaults, ATimeoutNamesTheAbsentRankAndNotThoseWhoWaitForIt) {
   });
 }
 
+TEST_F(HostFaults, AReceiveTimesOutWhileOtherMessagesKeepComing) {
+  const Cluster cluster({0, 1, 1});
+  const Latch timedOut;
+  runRanks(Job().on(cluster), [&](Rank& self) {
+    if (self.rank == 2) return timedOut.awaitArrivals(1);
+    int word = 0;
+    if (self.rank == 1) {
+      while (hcommSend(&word, 1, hcommInt, 0, self.comm, nullptr) == hcommSuccess) {
+      }
+      return;
+    }
+    ASSERT_OK(hcommCommSetTimeout(self.comm, 1.5));
+    ASSERT_OK(hcommRecv(&word, 1, hcommInt, 1, self.comm, nullptr));
+    const std::jthread receiver([&] {
+      while (hcommRecv(&word, 1, hcommInt, 1, self.comm, nullptr) == hcommSuccess) {
+      }
+    });
+    int never = 0;
+    EXPECT_FAILS(hcommRecv(&never, 1, hcommInt, 2, self.comm, nullptr), hcommTimeout, "rank 2");
+    timedOut.arrive();
+  });
+}
+
 // A rank stops after it has made the call, so that only its part as a gateway is missing.
 TEST_F(HostFaults, ATimeoutNamesAStoppedGatewayAndNotTheRanksBehindIt) {
   const Cluster cluster({0, 0, 1, 1});

@@ -193,10 +193,8 @@ void oneShot(AlgorithmBuilder& builder) {
   builder.putFactor();
   const uint64_t count = builder.traits.splitInput && !swaps ? builder.ranks : 1;
   constexpr uint64_t kDepth = 4;
-  const uint64_t shortChunk =
-      std::min(builder.tuning.chunkBytes(count, 0, kDepth), builder.planKey.mostChunkBytes);
   Slots slots = builder.tuning.pipelines(builder.traits)
-                    ? Slots::pipelined(builder, count, kDepth, shortChunk)
+                    ? Slots(builder, count, 0, kDepth)
                     : Slots(builder, count, Exchange::directoryBytes(builder));
   Exchange::forEach(builder,
                     [&](Exchange& exchange) { OneShot(builder, slots, exchange).write(); });

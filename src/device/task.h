@@ -20,21 +20,24 @@ constexpr plan::Register peerBufferRegister(int peer, int index) {
 
 // Two registers plus a constant. In an address, `base` is the region and the others the offset.
 struct Operand {
+  bool operator==(const Operand&) const = default;
+
   uint64_t constant = 0;
   plan::Register base = plan::kZero;
   plan::Register index = plan::kZero;
 };
 
 enum class TaskKind : uint8_t {
-  kCopy,        // `c` bytes to `a` from `b`.
-  kFixedCopy,   // The same, where no operand has an index and one thread is enough.
-  kStreamCopy,  // The same, bypassing the cache.
-  kPull,        // The same, from the private memory of `peer`.
-  kReduce,      // `c` bytes. The list's operands from `first` on are the sources, then the outputs.
-  kSignal,      // To the gateways in the Plan's peer list number `first`.
-  kWait,        // For every peer.
-  kWaitFor,     // For those in peer list number `first` to be `a` ahead.
-  kPut,         // `c` bytes at `a`, to the host of rank `b`.
+  kCopy,           // `c` bytes to `a` from `b`.
+  kFixedCopy,      // The same, where no operand has an index and one thread is enough.
+  kStreamCopy,     // The same, bypassing the cache unless `a` is staging that is there already.
+  kPull,           // The same, from the private memory of `peer`.
+  kCopyAndRefill,  // As kCopy, and then `b` gets as many bytes from the list's operand `first`.
+  kReduce,   // `c` bytes. The list's operands from `first` on are the sources, then the outputs.
+  kSignal,   // To the gateways in the Plan's peer list number `first`.
+  kWait,     // For every peer.
+  kWaitFor,  // For those in peer list number `first` to be `a` ahead.
+  kPut,      // `c` bytes at `a`, to the host of rank `b`.
   kReducePartial,  // As kReduce, but `b` partials come before the sources.
   kFinish,         // The same, and the outputs get the result instead of a partial.
   kPost,           // The pair flag at `a` gets count `b`.

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/overlap.h"
 #include "device/rms_norm.h"
 #include "device/simd/quantise.h"
 
@@ -81,6 +82,32 @@ void TaskExecutor::reducePartial(const Task& task) {
   devComm_.threads.fold(list_->fold, fold, bytes, list_->type);
 }
 
+void TaskExecutor::streamCopy(const Task& task) {
+  std::byte* const to = addressOf(task.a);
+  const uint64_t bytes = moved(task, 1, 1);
+  const bool stages = task.a.base == stageRegister(0) || task.a.base == stageRegister(1);
+  if (stages && devComm_.flags.holdsStaging())
+    return devComm_.threads.copy(to, addressOf(task.b), bytes);
+  devComm_.threads.streamCopy(to, addressOf(task.b), bytes);
+  simd::fenceStreamedStores();
+}
+
+void TaskExecutor::copyAndRefill(const Task& task) {
+  std::byte* const to = addressOf(task.a);
+  std::byte* const via = addressOf(task.b);
+  const std::byte* const from = addressOf(list_->operands[task.first]);
+  const uint64_t bytes = moved(task, 2, 2);
+  const bool streamed = task.streamed != 0;
+  const RankThreads& threads = devComm_.threads;
+  if (threads.mayShare(bytes) || overlap({to, bytes}, {from, bytes})) {
+    streamed ? threads.streamCopy(to, via, bytes) : threads.copy(to, via, bytes);
+    threads.copy(via, from, bytes);
+  } else {
+    simd::copyAndRefill(to, via, from, bytes, streamed);
+  }
+  if (streamed) simd::fenceStreamedStores();
+}
+
 // Besides what the task names, it reads the residual twice, and writes that and the output.
 void TaskExecutor::normalise(const Task& task) {
   auto* const output = toPointer<std::byte>(registers_[plan::kOutput]);
@@ -130,8 +157,14 @@ void TaskExecutor::weightedSum(const Task& task) {
 }
 
 bool TaskExecutor::resume() {
-  return telemetry_.track == nullptr && !devComm_.linkChecker.enforced() ? run<false>()
-                                                                         : run<true>();
+  if (telemetry_.track != nullptr || devComm_.linkChecker.enforced()) return run<true>();
+  if (list_->tasks.size() != 1 || list_->tasks.front().kind != TaskKind::kCopy) return run<false>();
+  // A message's copy is such a list, and takes less time than entering the loop.
+  const Task& task = *next_++;
+  dropped_ = false;
+  telemetry_.add(Counter::kTasksExecuted);
+  devComm_.threads.copy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
+  return true;
 }
 
 template <bool kWatched>
@@ -200,6 +233,7 @@ void TaskExecutor::trace(const Task& task) const {
     case TaskKind::kCopy:
     case TaskKind::kFixedCopy: return track.lap("copy", valueOf(task.c));
     case TaskKind::kStreamCopy: return track.lap("streamed copy", valueOf(task.c));
+    case TaskKind::kCopyAndRefill: return track.lap("copy and refill", valueOf(task.c));
     case TaskKind::kPull: return track.lap("pull", valueOf(task.c));
     case TaskKind::kReduce:
     case TaskKind::kReducePartial:
@@ -229,6 +263,7 @@ void TaskExecutor::checkLinks(const Task& task) {
     case TaskKind::kCopyAndNorm:
       linkChecker.countAccess(addressOf(task.a), bytes);
       return linkChecker.countAccess(addressOf(task.b), bytes);
+    case TaskKind::kCopyAndRefill: return linkChecker.countAccess(addressOf(task.b), 2 * bytes);
     case TaskKind::kPull: return linkChecker.countAccess(task.peer, bytes);
     case TaskKind::kReduce:
     case TaskKind::kReduceAndNorm:
@@ -259,9 +294,8 @@ void TaskExecutor::checkLinks(const Task& task) {
 
 void TaskExecutor::runRare(const Task& task) {
   switch (task.kind) {
-    case TaskKind::kStreamCopy:
-      devComm_.threads.streamCopy(addressOf(task.a), addressOf(task.b), moved(task, 1, 1));
-      return simd::fenceStreamedStores();
+    case TaskKind::kStreamCopy: return streamCopy(task);
+    case TaskKind::kCopyAndRefill: return copyAndRefill(task);
     case TaskKind::kPull:
       return devComm_.pull(task.peer, {addressOf(task.a), moved(task, 1, 1)}, valueOf(task.b),
                            telemetry_);

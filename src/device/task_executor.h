@@ -52,6 +52,8 @@ class TaskExecutor {
   void prepareFold(const Task& task);
   void reduce(const Task& task);
   void reducePartial(const Task& task);
+  void streamCopy(const Task& task);
+  void copyAndRefill(const Task& task);
   void normalise(const Task& task);
   void quantise(const Task& task);
   void weightedSum(const Task& task);

@@ -1,5 +1,6 @@
 #include "engines/expander.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "device/rank_threads.h"
@@ -12,6 +13,9 @@ using device::TaskKind;
 
 bool isKnown(const Operand& operand) { return operand.index == plan::kZero; }
 bool isKnownEmpty(const Operand& bytes) { return isKnown(bytes) && bytes.constant == 0; }
+bool isPlainCopy(const device::Task& task) {
+  return task.kind == TaskKind::kCopy || task.kind == TaskKind::kFixedCopy;
+}
 
 }  // namespace
 
@@ -63,11 +67,41 @@ void Expander::expand(const plan::Copy& step) {
                         : step.streamed               ? TaskKind::kStreamCopy
                         : fixed                       ? TaskKind::kFixedCopy
                                                       : TaskKind::kCopy;
-  emit({.kind = kind,
-        .peer = static_cast<uint16_t>(step.from.rank),
-        .a = to,
-        .b = from,
-        .c = bytes});
+  const device::Task task{
+      .kind = kind, .peer = static_cast<uint16_t>(step.from.rank), .a = to, .b = from, .c = bytes};
+  if (!mergeWithLastCopy(task)) emit(task);
+}
+
+// If the last task copies to the output from where `refill` copies the input to, the length that
+// they have in common takes one pass.
+bool Expander::mergeWithLastCopy(const device::Task& refill) {
+  if (list_->tasks.empty()) return false;
+  const device::Task last = list_->tasks.back();
+  const bool streamed = last.kind == TaskKind::kStreamCopy;
+  const bool lengthsCompare = last.c == refill.c || (isKnown(last.c) && isKnown(refill.c));
+  if (!isPlainCopy(refill) || !(isPlainCopy(last) || streamed) || last.b != refill.a ||
+      last.a.base != plan::kOutput || refill.b.base != plan::kInput || !lengthsCompare) {
+    return false;
+  }
+  const Operand common = last.c.constant < refill.c.constant ? last.c : refill.c;
+  const auto emitRestOf = [&](device::Task copy) {
+    if (copy.c == common) return;
+    copy.a.constant += common.constant;
+    copy.b.constant += common.constant;
+    copy.c.constant -= common.constant;
+    emit(copy);
+  };
+  list_->tasks.pop_back();
+  emitRestOf(last);
+  emit({.kind = TaskKind::kCopyAndRefill,
+        .streamed = static_cast<uint16_t>(streamed),
+        .first = static_cast<uint32_t>(list_->operands.size()),
+        .a = last.a,
+        .b = last.b,
+        .c = common});
+  list_->operands.push_back(refill.b);
+  emitRestOf(refill);
+  return true;
 }
 
 void Expander::expand(const plan::Reduce& step) {

@@ -16,8 +16,8 @@ class Expander {
  public:
   Expander(const plan::Launch& launch, const transport::Layout& layout);
 
-  // Appends the next task, or all of a loop whose length is not known yet. Returns false, having
-  // appended nothing, at the end of the Plan.
+  // Appends the next task, or all of a loop whose length is not known yet. It may also rewrite the
+  // list's last task. Returns false, having appended nothing, at the end of the Plan.
   bool next(device::TaskList& list);
 
  private:
@@ -44,6 +44,7 @@ class Expander {
   void expand(const plan::Loop& step);
   void expand(const plan::EndLoop& step);
 
+  bool mergeWithLastCopy(const device::Task& refill);
   device::Operand operandOf(plan::Value value) const;
   device::Operand operandOf(const plan::Address& address);
   plan::Register locate(int peer, int index);

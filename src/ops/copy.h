@@ -1,4 +1,4 @@
-// The Plan of a plain copy, by which sends, receives and puts move their data on any engine.
+// The Plans of plain copies, by which sends, receives and puts move their data on any engine.
 #pragma once
 
 #include <optional>
@@ -7,9 +7,9 @@
 
 namespace hcomm::ops {
 
-// The Plan has no table, so that argument holds the length. An engine does not fold it in, and so
-// one cached task serves messages of every size.
-inline constexpr plan::Register kCopyBytes = plan::kTable;
+// These Plans use no window, so that argument holds the length. An engine does not fold it in, and
+// so one cached task serves messages of every size.
+inline constexpr plan::Register kCopyBytes = plan::kInputWindowOffset;
 
 // Copies the input, which with `owner` is in that rank's private memory. It waits for nothing.
 inline plan::Plan copyPlan(bool streamed, std::optional<int> owner = std::nullopt) {
@@ -17,6 +17,14 @@ inline plan::Plan copyPlan(bool streamed, std::optional<int> owner = std::nullop
   const plan::Address from =
       owner ? plan::Address{plan::Region::kRemoteInput, *owner} : plan::input();
   builder.copy(plan::output(), from, plan::Value::in(kCopyBytes), streamed);
+  return std::move(builder.plan());
+}
+
+// Copies a cell, which takes the table's place, to the output, and then the input to that cell.
+inline plan::Plan refillPlan(bool streamed) {
+  plan::Builder builder(1, DataType::kUint8, ReduceOp::kSum);
+  builder.copy(plan::output(), plan::callTable(), plan::Value::in(kCopyBytes), streamed);
+  builder.copy(plan::callTable(), plan::input(), plan::Value::in(kCopyBytes));
   return std::move(builder.plan());
 }
 

@@ -33,6 +33,10 @@ uint64_t chainThreshold(const Machine& machine, uint64_t chunkBytes) {
   return crossed > 0 && 4 * crossed < machine.ranks ? 8 * machine.ranks * chunkBytes : UINT64_MAX;
 }
 
+uint64_t mostPipelinedChunkBytes(const Machine& machine) {
+  return std::bit_floor(16 * kKiB * machine.ranks);
+}
+
 }  // namespace
 
 Tuning::Tuning(const Machine& facts)
@@ -82,8 +86,8 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t de
 uint64_t Tuning::mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const {
   if (pipelines(traits)) {
     // The receivers idle during the first chunk, but each round reads every rank's flag.
-    const uint64_t least = std::bit_floor(2 * kKiB * machine.ranks);
-    return std::clamp(std::bit_floor(bytes / 2), least, 8 * least);
+    const uint64_t most = mostPipelinedChunkBytes(machine);
+    return std::clamp(std::bit_floor(bytes / 2), most / 8, most);
   }
   // Buffers that only just fit L2 stay there if the staging is small. Only a regular call's ranks
   // know each other's sizes.
@@ -92,6 +96,29 @@ uint64_t Tuning::mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t 
                         bytes > machine.privateCacheBytes / 4 &&
                         bytes <= machine.privateCacheBytes / 2;
   return competes ? 64 * kKiB : UINT64_MAX;
+}
+
+uint64_t Tuning::mostFragmentBytes(uint64_t bytes, uint64_t cellBytes,
+                                   bool senderAlsoReceives) const {
+  constexpr uint64_t kShort = 32 * kKiB;
+  uint64_t most = cellBytes;
+  if (senderAlsoReceives) {
+    // All but the first and last fragments of an exchange take a single pass, if it has own cores.
+    const bool refills = !machine.oversubscribed && !machine.hosts.several();
+    if (refills && bytes > cellBytes) most = std::max(std::bit_floor(bytes / 8), kShort);
+  } else if (machine.socketWideCache || machine.hosts.several()) {
+    // Elsewhere, long fragments pay by cycling through more memory: see pipelineDepth().
+    most = kShort;
+  }
+  return std::min(most, cellBytes);
+}
+
+// A sender takes lines back faster from a fast L3 than from its reader's L2, so it lets them leave.
+uint64_t Tuning::pipelineDepth() const {
+  constexpr uint64_t kLeast = 4;
+  if (machine.ranks != 2 || machine.socketWideCache) return kLeast;
+  const uint64_t bytes = std::min(2 * machine.privateCacheBytes, machine.stageBytes);
+  return std::max(kLeast, std::bit_floor(bytes / mostPipelinedChunkBytes(machine)));
 }
 
 }  // namespace hcomm::ops

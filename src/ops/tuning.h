@@ -51,8 +51,19 @@ struct Tuning {
            !machine.hosts.several();
   }
 
+  // How many buffers such a call cycles through.
+  uint64_t pipelineDepth() const;
+
   // Whether the counts of an irregular call fit in the headers, and so need no directory.
   bool countsFitHeader() const { return machine.ranks == 2 && !machine.hosts.several(); }
+
+  // The longest fragment of a message of `bytes`, given the length of a cell.
+  uint64_t mostFragmentBytes(uint64_t bytes, uint64_t cellBytes, bool senderAlsoReceives) const;
+  // How much of a fragment to stage before each time that an idle receiver is told.
+  static uint64_t fragmentPieceBytes(uint64_t fragmentBytes, bool farApart) {
+    // A distant reader needs long pieces, to fetch several pages at once.
+    return std::clamp(std::bit_floor(fragmentBytes / 4), (farApart ? 16 : 8) * kKiB, 32 * kKiB);
+  }
 
   bool fitsSharedCache(uint64_t bytes) const { return bytes < machine.sharedCacheBytes / 2; }
   bool suitsSingleCopy(uint64_t bytes, uint64_t outputBytes) const {

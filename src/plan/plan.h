@@ -213,9 +213,11 @@ struct Staging {
   uint64_t depth = 2;  // A power of two.
 
   constexpr uint64_t bytesFor(uint64_t blockBytes) const {
-    return directoryBytes + slots * (blockBytes <= chunkBytes
-                                         ? std::min(roundUp(blockBytes, kCacheLine), chunkBytes)
-                                         : depth * chunkBytes);
+    if (slots == 0) return directoryBytes;
+    return directoryBytes +
+           slots * (blockBytes <= chunkBytes
+                        ? std::min(roundUp(blockBytes, kCacheLine), chunkBytes)
+                        : roundUp(std::min(blockBytes, depth * chunkBytes), chunkBytes));
   }
 };
 
@@ -232,6 +234,8 @@ struct Plan {
   bool divisible = false;    // It may run as several launches, each on a part of every block.
   bool writesPeers = false;  // Into their outputs, between its first two rounds.
   bool swapsStages = false;  // Each of two ranks reads all that the other stages: see BufferHalf.
+  // Set if, of two ranks, only this one stages: see OneWayStaging.
+  std::optional<uint8_t> soleSender;
   // What a Copy or Reduce would store in the output goes to the residual of the call's NormTable,
   // which it replaces or is added to. Each row that is then complete is normalised into the output.
   bool normalises = false;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/error.h"
+#include "core/overlap.h"
 #include "plan/norm_table.h"
 #include "plan/signature.h"
 
@@ -94,11 +95,6 @@ inline Bytes checkedBuffer(const void* start, uint64_t bytes, DataType type, con
     refuseBuffer(start, bytes, type, name);
   }
   return {static_cast<const std::byte*>(start), bytes};
-}
-
-inline bool overlap(Bytes a, Bytes b) {
-  return toWord(a.data()) < toWord(b.data()) + b.size() &&
-         toWord(b.data()) < toWord(a.data()) + a.size() && !a.empty() && !b.empty();
 }
 
 [[noreturn]] void refuseOverlap(const CollectiveTraits& traits);

@@ -6,6 +6,7 @@
 #include "engines/ccu/ccu_engine.h"
 #include "support/collective_case.h"
 #include "support/internals.h"
+#include "support/shared.h"
 
 namespace hcomm::test {
 namespace {
@@ -89,9 +90,42 @@ TEST(Aicpu, ExpandsAtEveryCallWithItsCacheDisabled) {
   });
 }
 
+// HOST never sees two tasks at once, and so gives the count without merging.
+TEST(Aicpu, MergesAChunksCollectionWithTheNextOnesStagingAndMovesTheSameBytes) {
+  const Shared<std::array<uint64_t, 2>> unmerged;
+  for (const char* engine : {"HOST", "AICPU_TS"}) {
+    runRanks({.engine = engine, .algorithm = "TWO_SHOT", .stagingBytes = 64 * kKiB},
+             [&](Rank& self) {
+               const uint64_t chunk = internals(self).planner().tuning().chunkBytes(2, 0, 1);
+               Totals cost = costOf(self, {.count = 2 * 5 * chunk / sizeof(float)});
+               if (self.rank != 0) return;
+               if (self.lastEngine() == "HOST") {
+                 *unmerged = {cost["tasks_executed"], cost["bytes_written"]};
+               } else {
+                 EXPECT_EQ(cost["tasks_executed"], (*unmerged)[0] - 4);
+                 EXPECT_EQ(cost["bytes_written"], (*unmerged)[1]);
+               }
+             });
+  }
+}
+
+TEST(Aicpu, RunsMergedCopiesInOrderIfTheOutputOverlapsTheInput) {
+  runRanks({.ranks = 1, .engine = "AICPU_TS"}, [](Rank& self) {
+    device::DeviceComm& devComm = internals(self).devComm();
+    runtime::Copier copier(engines::makeP2pEngines(EngineKind::kAicpu, devComm, {}).first,
+                           devComm.p2p);
+    constexpr size_t kBytes = 1000, kShift = 300;
+    std::vector<std::byte> cell(kBytes, std::byte{1}), user(kBytes + kShift, std::byte{2});
+    copier.copyAndRefill(user.data(), cell, &user[kShift], false);
+    std::vector<std::byte> expected(kBytes - kShift, std::byte{1});
+    expected.resize(kBytes, std::byte{2});
+    EXPECT_EQ(cell, expected);
+  });
+}
+
 TEST(Aicpu, RunsAListTooLargeForTheCacheUncached) {
   runRanks({.engine = "AICPU_TS", .stagingBytes = 4 * kKiB}, [](Rank& self) {
-    const CollectiveCase huge{.count = 16 << 20};
+    const CollectiveCase huge{.count = 32 << 20};
     Totals first = costOf(self, huge);
     EXPECT_GT(first["tasks_executed"] * sizeof(device::Task), engines::TaskCache::kDeviceBudget);
     EXPECT_EQ(costOf(self, huge)["cache_hits"], 0);

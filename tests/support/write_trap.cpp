@@ -18,7 +18,11 @@ std::span<std::byte> trappedPages;
 
 }  // namespace
 
-void WriteTrap::setOnPages(std::span<std::byte> pages) {
+void WriteTrap::setOnPages(std::span<std::byte> pages) { protect(pages, PROT_READ); }
+
+void WriteTrap::setOnLoadsFrom(std::span<std::byte> pages) { protect(pages, PROT_NONE); }
+
+void WriteTrap::protect(std::span<std::byte> pages, int protection) {
   trapOnPages = this;
   trappedPages = pages;
   struct sigaction action {};
@@ -28,7 +32,7 @@ void WriteTrap::setOnPages(std::span<std::byte> pages) {
     mprotect(trappedPages.data(), trappedPages.size(), PROT_READ | PROT_WRITE);
   };
   ASSERT_EQ(sigaction(SIGSEGV, &action, nullptr), 0);
-  ASSERT_EQ(mprotect(pages.data(), pages.size(), PROT_READ), 0);
+  ASSERT_EQ(mprotect(pages.data(), pages.size(), protection), 0);
 }
 
 void WriteTrap::setOnSystemCall() { trapOnSystemCall = this; }
@@ -41,7 +45,7 @@ void WriteTrap::freeze() const {
 void WriteTrap::expectNoLateWrite(std::span<std::byte> memory) const {
   constexpr std::byte kMark{0x55};
   std::ranges::fill(memory, kMark);
-  resumed_.arrive();
+  resume();
   done_.awaitArrivals(1);
   EXPECT_EQ(std::ranges::count(memory, kMark), memory.size());
 }

@@ -17,12 +17,16 @@ inline size_t bytesToLineStart(const void* address) {
   return -reinterpret_cast<uintptr_t>(address) % kLineBytes;
 }
 
-// A prefetcher keeps only so many lines of one page in flight, too few when they come from a
-// distant core. So a long pass is cut into strands that advance together. This is the lines in
-// each, or 0 if they would share pages.
-inline size_t strandLines(size_t lines, size_t strands) {
-  constexpr size_t kPageLines = 4096 / kLineBytes;
-  return lines < strands * kPageLines ? 0 : lines / strands;
+inline constexpr size_t kPageLines = 4096 / kLineBytes;
+inline constexpr size_t kStrands = 3;                                 // See strands-inl.h.
+inline constexpr size_t kLeastStrandedLines = kStrands * kPageLines;  // Fewer would share pages.
+
+// The lines in each strand of such a pass. No two strands are nearly a whole number of pages apart,
+// because a load waits for a recent store at the same offset in another page.
+inline size_t strandLines(size_t lines) {
+  constexpr size_t kMargin = 6;
+  const size_t excess = (lines / kStrands + kMargin) % (kPageLines / 2);
+  return lines / kStrands - (excess < 2 * kMargin ? excess : 0);
 }
 
 }  // namespace hcomm::simd

@@ -16,13 +16,13 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "core/prefetch.h"
 #include "core/processor.h"
 #include "device/simd/cache_line.h"
 #include "device/simd/float_mode.h"
 #include "device/simd/mode_free_sum-inl.h"
 #include "device/simd/operators-inl.h"
 #include "device/simd/simd.h"
+#include "device/simd/strands-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hcomm::simd::HWY_NAMESPACE {
@@ -101,25 +101,15 @@ class PairSum {
 
   template <Store kFirst, Store kSecond>
   HWY_INLINE void addLines(size_t lines) {
-    // Streamed stores are combined in a few buffers, which two strands would fight over.
-    if constexpr (kFirst == Store::kCached) {
-      const size_t strand = strandLines(lines, 2);
-      PairSum behind = *this;
-      skip(strand * kLineCount);
-      // On other processors, prefetching loses more within L2 than it gains beyond it.
-      const size_t prefetchEnd = hasSocketWideCache() ? strand : 0;
-      for (size_t line = 0; line < strand; ++line) {
-        if (line + kStorePrefetchLines < prefetchEnd) {
-          prefetchForWriting(behind.first_ + kStorePrefetchLines * kLineCount);
-          prefetchForWriting(first_ + kStorePrefetchLines * kLineCount);
-        }
-        behind.add<Add, kLineCount, kFirst, kSecond>();
-        add<Add, kLineCount, kFirst, kSecond>();
-      }
-      lines -= 2 * strand;
-    }
-    HWY_UNROLL(2)
-    for (size_t line = 0; line < lines; ++line) add<Add, kLineCount, kFirst, kSecond>();
+    // On other processors, prefetching loses more within L2 than it gains beyond it.
+    const bool prefetches =
+        kFirst == Store::kCached && lines >= kLeastStrandedLines && hasSocketWideCache();
+    forEachLine(lines, prefetches ? first_ : nullptr, [start = *this](size_t at) HWY_ATTR {
+      PairSum line = start;
+      line.skip(at / sizeof(T));
+      line.add<Add, kLineCount, kFirst, kSecond>();
+    });
+    skip(lines * kLineCount);
   }
 
   // Adds the next kCount elements and moves past them.

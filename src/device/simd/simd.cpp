@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/prefetch.h"
 #include "device/simd/cache_line.h"
 #include "device/simd/kernels.h"
 #include "device/simd/targets.h"
@@ -15,6 +14,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "device/simd/strands-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace hcomm::simd::HWY_NAMESPACE {
 namespace {
@@ -23,6 +24,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 int64_t thisTarget() { return HWY_TARGET; }
 
+template <bool kStreamed = false>
 HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
   const hn::CappedTag<uint8_t, kLineBytes> d;
   constexpr size_t kStep = hn::MaxLanes(decltype(d)());
@@ -32,50 +34,57 @@ HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
     line[i / kStep] = hn::LoadU(d, reinterpret_cast<const uint8_t*>(from + i));
   }
   for (size_t i = 0; i < kLineBytes; i += kStep) {
-    hn::StoreU(line[i / kStep], d, reinterpret_cast<uint8_t*>(to + i));
-  }
-}
-
-// Copies consecutive strands of `strand` bytes each, a line of each in turn.
-template <size_t kStrands>
-HWY_INLINE void copyStrands(std::byte* to, const std::byte* from, size_t strand) {
-  constexpr size_t kStorePrefetchBytes = kStorePrefetchLines * kLineBytes;
-  for (size_t i = 0; i < strand; i += kLineBytes) {
-    const bool prefetches = i + kStorePrefetchBytes < strand;
-    for (size_t s = 0; s < kStrands; ++s) {
-      if (prefetches) prefetchForWriting(to + i + s * strand + kStorePrefetchBytes);
-      copyLine(to + i + s * strand, from + i + s * strand);
-    }
+    auto* const part = reinterpret_cast<uint8_t*>(to + i);
+    kStreamed ? hn::Stream(line[i / kStep], d, part) : hn::StoreU(line[i / kStep], d, part);
   }
 }
 
 // `bytes` is at least a line. The ragged ends are covered by whole lines that overlap the rest.
 void copyLines(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kStrands = 3;
-  size_t done = bytesToLineStart(to);
-  if (done != 0) copyLine(to, from);
-  const size_t strand = strandLines((bytes - done) / kLineBytes, kStrands) * kLineBytes;
-  copyStrands<kStrands>(to + done, from + done, strand);
-  done += kStrands * strand;
-  const size_t ragged = (bytes - done) % kLineBytes;
-  copyStrands<1>(to + done, from + done, bytes - done - ragged);
-  if (ragged != 0) copyLine(to + bytes - kLineBytes, from + bytes - kLineBytes);
+  const size_t head = bytesToLineStart(to);
+  if (head != 0) copyLine(to, from);
+  forEachLine((bytes - head) / kLineBytes, to + head,
+              [=](size_t at) HWY_ATTR { copyLine(to + head + at, from + head + at); });
+  if ((bytes - head) % kLineBytes != 0) {
+    copyLine(to + bytes - kLineBytes, from + bytes - kLineBytes);
+  }
 }
 
-// Only whole lines are streamed. The ragged ends share their lines with other data.
-void streamLines(std::byte* to, const std::byte* from, size_t bytes) {
-  const hn::ScalableTag<uint8_t> d;
+// Visits the whole lines of `to`, and passes `ragged` the offset and length of each end. Only whole
+// lines can be streamed, since the ends share theirs with other data.
+template <bool kStreamed, class Ragged, class Visit>
+HWY_INLINE void forLinesAndEnds(std::byte* to, size_t bytes, Ragged ragged, Visit visit) {
   const size_t head = std::min(bytes, bytesToLineStart(to));
   const size_t tail = (bytes - head) % kLineBytes;
-  const size_t linesEnd = bytes - tail;
+  if (head != 0) ragged(0, head);
+  forEachLine((bytes - head) / kLineBytes, kStreamed ? nullptr : to + head,
+              [=](size_t at) HWY_ATTR { visit(head + at); });
+  if (tail != 0) ragged(bytes - tail, tail);
+}
 
-  if (head != 0) std::memcpy(to, from, head);
-  HWY_UNROLL(4)
-  for (size_t i = head; i < linesEnd; i += hn::MaxLanes(d)) {
-    hn::Stream(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from + i)), d,
-               reinterpret_cast<uint8_t*>(to + i));
-  }
-  if (tail != 0) std::memcpy(to + linesEnd, from + linesEnd, tail);
+void streamLines(std::byte* to, const std::byte* from, size_t bytes) {
+  forLinesAndEnds<true>(
+      to, bytes, [=](size_t at, size_t length) { std::memcpy(to + at, from + at, length); },
+      [=](size_t at) HWY_ATTR { copyLine<true>(to + at, from + at); });
+}
+
+template <bool kStreamed>
+HWY_INLINE void refillLinesOf(std::byte* to, std::byte* via, const std::byte* from, size_t bytes) {
+  forLinesAndEnds<kStreamed>(
+      to, bytes,
+      [=](size_t at, size_t length) {
+        std::memcpy(to + at, via + at, length);
+        std::memcpy(via + at, from + at, length);
+      },
+      [=](size_t at) HWY_ATTR {
+        copyLine<kStreamed>(to + at, via + at);
+        copyLine(via + at, from + at);
+      });
+}
+
+void refillLines(std::byte* to, std::byte* via, const std::byte* from, size_t bytes,
+                 bool streamed) {
+  streamed ? refillLinesOf<true>(to, via, from, bytes) : refillLinesOf<false>(to, via, from, bytes);
 }
 
 }  // namespace
@@ -88,6 +97,7 @@ namespace hcomm::simd {
 HWY_EXPORT(thisTarget);
 HWY_EXPORT(copyLines);
 HWY_EXPORT(streamLines);
+HWY_EXPORT(refillLines);
 
 int64_t compiledTargets() { return HWY_TARGETS; }
 
@@ -103,6 +113,11 @@ void copyLong(std::byte* to, const std::byte* from, size_t bytes) {
 
 void streamCopy(std::byte* to, const std::byte* from, size_t bytes) {
   HWY_DYNAMIC_DISPATCH(streamLines)(to, from, bytes);
+}
+
+void copyAndRefill(std::byte* to, std::byte* via, const std::byte* from, size_t bytes,
+                   bool streamed) {
+  HWY_DYNAMIC_DISPATCH(refillLines)(to, via, from, bytes, streamed);
 }
 
 void fenceStreamedStores() { hwy::FlushStream(); }

@@ -57,6 +57,11 @@ inline void copy(std::byte* to, const std::byte* from, size_t bytes) {
 // The same, with stores that bypass the cache.
 void streamCopy(std::byte* to, const std::byte* from, size_t bytes);
 
+// Copies `via` to `to`, and `from` to `via`, in one pass, so that the two copies' cache misses
+// overlap. No two of the ranges overlap. With `streamed`, the stores to `to` bypass the cache.
+void copyAndRefill(std::byte* to, std::byte* via, const std::byte* from, size_t bytes,
+                   bool streamed);
+
 // Orders earlier streamed stores before later stores. A flag that covers them needs it first.
 void fenceStreamedStores();
 

@@ -81,6 +81,13 @@ void CcuEngine::submit(const plan::Launch& launch, device::Queue& queue) {
   }
 }
 
+// From the half's start to the end of the staging that the Plan uses.
+std::span<std::byte> CcuEngine::rangeOf(transport::BufferHalf half, const plan::Plan& plan) const {
+  if (!plan.soleSender) return {half.start, layout_.halfBytes()};
+  const uint64_t end = half.stageOrigin(*plan.soleSender) + layout_.stage(*plan.soleSender + 1);
+  return {half.start, end - toWord(half.start)};
+}
+
 bool CcuEngine::start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) {
   const plan::Launch& launch = *descriptor.launch;
   if (launch.plan->id != planOfKernel_) makeResident(launch);
@@ -93,7 +100,7 @@ bool CcuEngine::start(const device::Descriptor& descriptor, transport::BufferHal
   mission_.allow(ccu::kTableToken, range(plan::kTable, launch.tableBytes));
   mission_.allow(ccu::kHalfToken, descriptor.pairFlags != nullptr
                                       ? descriptor.pairFlags->window()
-                                      : std::span(bufferHalf.start, layout_.halfBytes()));
+                                      : rangeOf(bufferHalf, *launch.plan));
   if (launch.plan->normalises) [[unlikely]] {
     const auto table = plan::NormTable::at(launch.arguments[plan::kTable]);
     const uint64_t rowBytes =

@@ -29,6 +29,7 @@ class CcuEngine final : public Engine, private device::Unit {
   const ccu::LoadedKernel* latestKernel() const { return kernel_; }
 
  private:
+  std::span<std::byte> rangeOf(transport::BufferHalf half, const plan::Plan& plan) const;
   bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override;
   bool resume() override { return mission_.resume(); }
 

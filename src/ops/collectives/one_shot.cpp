@@ -17,6 +17,12 @@
 namespace hcomm::ops {
 namespace {
 
+// Otherwise all the receivers read one slot, or there is only one receiver.
+bool hasSlotPerReceiver(const AlgorithmBuilder& builder) {
+  return builder.traits.splitInput &&
+         (builder.ranks != 2 || builder.tuning.machine.hosts.several());
+}
+
 class OneShot {
  public:
   OneShot(AlgorithmBuilder& builder, Slots& slots, Exchange& exchange)
@@ -54,7 +60,7 @@ class OneShot {
   }
 
   // A peer's signal says that it has finished reading the chunk three before, so that the one which
-  // is staged next needs a fourth buffer.
+  // is staged next needs at least a fourth buffer.
   void pipelinedRounds() {
     const Value bytes = AlgorithmBuilder::kBytes;
     // A Gather's root copies its own block first, while senders may still be on their way, and a
@@ -170,7 +176,7 @@ class OneShot {
 
   Value slotOf(int receiver, Value offset) {
     if (swaps_) return slots_.slot(0, 0);
-    return slots_.slot(builder_.traits.splitInput ? receiver : 0, offset);
+    return slots_.slot(hasSlotPerReceiver(builder_) ? receiver : 0, offset);
   }
 
   Value lengthOf(const Part& part, Value offset, Value most) {
@@ -188,14 +194,16 @@ class OneShot {
 }  // namespace
 
 void oneShot(AlgorithmBuilder& builder) {
-  const bool swaps = builder.tuning.swaps(builder.traits);
-  builder.plan().swapsStages = swaps;
+  const Tuning& tuning = builder.tuning;
+  const bool pipelines = tuning.pipelines(builder.traits);
+  builder.plan().swapsStages = tuning.swaps(builder.traits);
+  if (pipelines && builder.ranks == 2) {
+    builder.plan().soleSender = builder.sends(0) && builder.receives(1) ? 0 : 1;
+  }
   builder.putFactor();
-  const uint64_t count = builder.traits.splitInput && !swaps ? builder.ranks : 1;
-  constexpr uint64_t kDepth = 4;
-  Slots slots = builder.tuning.pipelines(builder.traits)
-                    ? Slots(builder, count, 0, kDepth)
-                    : Slots(builder, count, Exchange::directoryBytes(builder));
+  const uint64_t count = hasSlotPerReceiver(builder) ? builder.ranks : 1;
+  Slots slots = pipelines ? Slots(builder, count, 0, tuning.pipelineDepth())
+                          : Slots(builder, count, Exchange::directoryBytes(builder));
   Exchange::forEach(builder,
                     [&](Exchange& exchange) { OneShot(builder, slots, exchange).write(); });
 }

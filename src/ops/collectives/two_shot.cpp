@@ -43,8 +43,9 @@ void forEachChunk(AlgorithmBuilder& builder, const Slots& slots,
 
 // Slot b of every staging area holds that rank's slice of block b. The result replaces the next
 // rank's contribution: the core has just pulled those lines over, and need not fetch others.
+// Of two ranks, each is the last to read what it staged, and so refills the same buffer.
 void twoShot(AlgorithmBuilder& builder) {
-  Slots slots(builder, builder.ranks);
+  Slots slots(builder, builder.ranks, 0, builder.ranks == 2 ? 1 : 2);
   forEachChunk(builder, slots, [&](Value offset, Value most) {
     const auto slotAt = [&](int owner, int block) {
       return builder.at(plan::stageOf(owner), slots.slot(block, offset));

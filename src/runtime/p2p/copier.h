@@ -21,6 +21,9 @@ class Copier {
   void copy(std::byte* to, const std::byte* from, uint64_t bytes, bool streamed = false) {
     run(streamed ? streamed_ : plain_, to, toWord(from), bytes);
   }
+  // Copies `cell` to `to`, and then `from` to `cell`. `streamed` is for the first.
+  void copyAndRefill(std::byte* to, std::span<std::byte> cell, const std::byte* from,
+                     bool streamed);
   // Reads the memory of rank `owner`. Returns false if the operating system refuses.
   [[nodiscard]] bool pull(std::byte* to, int owner, uint64_t from, uint64_t bytes);
 
@@ -39,7 +42,7 @@ class Copier {
 
   device::LocalQueue queue_;
   Telemetry& telemetry_;
-  const plan::Plan plain_, streamed_;
+  const plan::Plan plain_, streamed_, refill_, streamedRefill_;
   std::map<int, plan::Plan> pulls_;
   plan::Launch launch_;
   std::unique_ptr<engines::Engine> engine_;

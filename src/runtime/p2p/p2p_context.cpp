@@ -32,7 +32,9 @@ size_t P2pContext::completeEagerly(std::span<const Message> messages) try {
   while (done < messages.size()) {
     devComm_.errorState.require();
     const Message& message = messages[done];
-    const TagMatcher::Attempt attempt = matcher_->attempt(message);
+    const TagMatcher::Attempt attempt =
+        message.sending ? matcher_->attemptSend(message, !messages.back().sending)
+                        : matcher_->attemptReceive(message);
     if (attempt == TagMatcher::Attempt::kDone) {
       latest_.set({kind_, TagMatcher::eagerAlgorithm(message.buffer.size())});
       ++done;

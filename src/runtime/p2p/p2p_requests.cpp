@@ -38,7 +38,7 @@ Outcome MessageRequest::step() {
     const Outcome outcome = matcher().step(*transfer, waker());
     if (outcome.finished) {
       described_ = transfer;
-      noteFinished(transfer->algorithm);
+      noteFinished(transfer->route.algorithm);
     } else {
       unfinished_[kept++] = transfer;
     }

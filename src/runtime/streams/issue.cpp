@@ -10,7 +10,6 @@
 #include "runtime/streams/user_stream.h"
 
 namespace hcomm::runtime {
-namespace {
 
 struct Issued {
   std::shared_ptr<Operation> operation;
@@ -23,7 +22,9 @@ struct Group {
   std::vector<std::pair<hcommComm_t, std::function<void()>>> bootstrapCalls;
 };
 
-thread_local Group group;
+namespace {
+
+Group& openGroup() { return *threadGroups.group; }
 
 // Launches the operations in the order issued, and runs those of each stream concurrently. Every
 // handle is held throughout, so that nothing starts unless all can, and so that each stream
@@ -106,28 +107,31 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
 }  // namespace
 
 void startGroup() {
-  if (!groupsWereUsed.load(std::memory_order_relaxed)) {
+  ThreadGroups& own = threadGroups;
+  ++own.depth;
+  if (own.group == nullptr) [[unlikely]] {
+    thread_local Group group;
+    own.group = &group;
     groupsWereUsed.store(true, std::memory_order_relaxed);
   }
-  ++groupDepth;
 }
 
 void endGroup() {
-  int& depth = groupDepth;
-  if (depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
-  if (--depth != 0) return;
-  Group& own = group;
+  ThreadGroups& own = threadGroups;
+  if (own.depth == 0) fail(hcommInvalidUsage, "this thread has no open hcommGroupStart");
+  if (--own.depth != 0) return;
+  Group& group = *own.group;
+  if (!group.messages.empty() && group.bootstrapCalls.empty()) return group.messages.run();
   // This thread may open another group before these have run, in a host function that it drives.
-  const MessageBatch messages = std::move(own.messages);
-  if (!messages.empty() && own.bootstrapCalls.empty()) return messages.run();
-  const auto operations = std::exchange(own.operations, {});
-  if (!own.bootstrapCalls.empty()) runBootstrapCalls(std::exchange(own.bootstrapCalls, {}));
-  messages.empty() ? launchTogether(operations, false) : messages.run();
+  Group closed = std::exchange(group, {});
+  if (!closed.bootstrapCalls.empty()) runBootstrapCalls(closed.bootstrapCalls);
+  closed.messages.empty() ? launchTogether(closed.operations, false) : closed.messages.run();
 }
 
 void issue(std::shared_ptr<Operation> operation, hcommStream_t stream) {
   if (!isGrouped()) return issueUngrouped(std::move(operation), stream);
   if (stream != nullptr) Streams::share(stream);  // A bad handle is this call's error.
+  Group& group = openGroup();
   Operations earlier = group.messages.asOperations();
   // Reserved first, so that running out of memory loses no message.
   if (!earlier.empty()) group.operations.reserve(earlier.size() + 1);
@@ -138,16 +142,18 @@ void issue(std::shared_ptr<Operation> operation, hcommStream_t stream) {
 
 void issueMessage(const Message& message, hcommComm_t comm, hcommStream_t stream) {
   std::shared_ptr<Communicator> communicator;
-  if (isBlocking(stream)) {
+  const ThreadGroups groups =
+      groupsWereUsed.load(std::memory_order_relaxed) ? threadGroups : ThreadGroups();
+  if (stream == nullptr && groups.depth == 0) {
     // Holding a handle is cheaper than sharing it, and the eager path waits only briefly.
     if (const Communicators::Held held(comm, std::try_to_lock); held) {
       held->checkPeerOf(message);
       if (held->p2p().completeEagerly({&message, 1}) == 1) return;
       communicator = held->shared_from_this();
     }
-  } else if (Group& own = group;
-             stream == nullptr && own.operations.empty() && own.messages.accepts(comm)) {
-    return own.messages.add(message, comm);
+  } else if (stream == nullptr && groups.group->operations.empty() &&
+             groups.group->messages.accepts(comm)) {
+    return groups.group->messages.add(message, comm);
   }
   if (!communicator) communicator = Communicators::share(comm);
   communicator->checkPeerOf(message);
@@ -167,7 +173,7 @@ void issueHeld(std::shared_ptr<Operation> operation, hcommStream_t stream) {
 
 void runBootstrapCall(hcommComm_t comm, std::function<void()> call) {
   if (!isGrouped()) return call();
-  group.bootstrapCalls.emplace_back(comm, std::move(call));
+  openGroup().bootstrapCalls.emplace_back(comm, std::move(call));
 }
 
 }  // namespace hcomm::runtime

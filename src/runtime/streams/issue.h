@@ -13,15 +13,21 @@
 
 namespace hcomm::runtime {
 
-// How many groups this thread has open. It is apart from the rest of the group's state, which would
-// have to be checked for initialisation at every access.
-inline constinit thread_local int groupDepth = 0;
+struct Group;
+
+// A thread's groups. Each access to thread-local data is a call, or several if it has a
+// constructor.
+struct ThreadGroups {
+  int depth = 0;           // How many are open.
+  Group* group = nullptr;  // What they hold. Set by the first startGroup().
+};
+inline constinit thread_local ThreadGroups threadGroups;
 // Checking this first spares a program without groups the thread-local access. Relaxed: a thread
 // needs to see only its own store.
 inline std::atomic<bool> groupsWereUsed = false;
 
 inline bool isGrouped() {
-  return groupsWereUsed.load(std::memory_order_relaxed) && groupDepth != 0;
+  return groupsWereUsed.load(std::memory_order_relaxed) && threadGroups.depth != 0;
 }
 // Whether a call on `stream` runs to its end before it returns.
 inline bool isBlocking(hcommStream_t stream) { return stream == nullptr && !isGrouped(); }

@@ -18,29 +18,30 @@ void MessageBatch::add(const Message& message, hcommComm_t comm) {
   if (empty() || communicator_->devComm().errorState.hasFailed()) {
     std::shared_ptr<Communicator> shared = Communicators::share(comm);
     check(*shared);
-    handle_ = comm;
     communicator_ = std::move(shared);
     messages_.clear();
   } else {
     check(*communicator_);
   }
+  const bool goesLast = !message.sending || messages_.empty() || messages_.back().sending;
   failCommOnOom(comm, [&] { messages_.push_back(message); });
-  if (message.sending) {
+  if (!goesLast) {
     const auto last = messages_.end() - 1;
     std::rotate(std::ranges::partition_point(messages_.begin(), last, &Message::sending), last,
                 messages_.end());
   }
 }
 
-void MessageBatch::run() const {
-  const std::span all(messages_.data(), messages_.size());
-  P2pContext& p2p = communicator_->p2p();
+void MessageBatch::run() {
+  const std::shared_ptr<Communicator> communicator = std::move(communicator_);
+  const std::span<const Message> all(messages_.data(), messages_.size());
+  P2pContext& p2p = communicator->p2p();
   p2p.noteBegun();  // So that a thread which destroys the communicator waits for all of them.
   const ScopeExit finished([&] { p2p.noteFinished(); });
   const std::span rest = all.subspan(p2p.completeEagerly(all));
   if (rest.empty()) return;
-  failCommOnOom(handle_, [&] {
-    MessageRequest request(communicator_, rest);
+  failCommOnOom(communicator->handle(), [&] {
+    MessageRequest request(communicator, rest);
     device::driveToEnd(request);
   });
 }

@@ -4,7 +4,7 @@
 #include <boost/container/small_vector.hpp>
 #include <memory>
 
-#include "runtime/p2p/message.h"
+#include "runtime/communicator.h"
 #include "runtime/streams/operation.h"
 
 namespace hcomm::runtime {
@@ -16,12 +16,13 @@ class MessageBatch {
   // One that has been moved from is empty too.
   bool empty() const { return communicator_ == nullptr; }
   bool accepts(hcommComm_t comm) const {
-    return empty() || (comm == handle_ && messages_.size() < kMostMessages);
+    return empty() || (comm == communicator_->handle() && messages_.size() < kMostMessages);
   }
   void add(const Message& message, hcommComm_t comm);
 
-  // Returns once all have finished.
-  void run() const;
+  // Returns once all have finished. The batch is empty, and can be used again, before this thread
+  // runs any other work.
+  void run();
 
   // For a group that turns out to hold more.
   Operations asOperations() const;
@@ -30,7 +31,6 @@ class MessageBatch {
   // Each pass looks at all of them, whereas it skips Operations that are parked.
   static constexpr size_t kMostMessages = 2 * size_t{HCOMM_MAX_RANKS};
 
-  hcommComm_t handle_ = nullptr;
   std::shared_ptr<Communicator> communicator_;
   // The sends come first, so that none is held up by a receive's wait.
   boost::container::small_vector<Message, 4> messages_;

@@ -1,9 +1,11 @@
 // The whole of a communicator's shared segment.
 //
-//   status | half 0 | half 1 | Mailbox x ranks x ranks | cells | port x ranks | relays
+//   status | half 0 | half 1 | one-way stages | Mailbox x ranks x ranks | cells | port x ranks |
+//   relays
 //
 //   status:  SegmentInfo | Control | RankState x ranks | ProcessInfo x ranks
 //   half:    Header x ranks | stage x ranks
+//   one-way stages: only for two ranks, and laid out like a half
 //   cells:   every rank's first block of cells | every rank's second block | ...
 //
 // Calls use the two buffer halves in turn. A rank opens a call only after it has seen every peer
@@ -31,7 +33,7 @@
 namespace hcomm::transport {
 
 // Changes with anything that two ranks must agree on: this layout, the Plans, the bootstrap.
-inline constexpr uint32_t kProtocolVersion = 5;
+inline constexpr uint32_t kProtocolVersion = 6;
 
 // Two cache lines, because processors fetch them in pairs.
 inline constexpr size_t kNoSharing = 2 * kCacheLine;
@@ -87,7 +89,8 @@ static_assert(HCOMM_MAX_RANKS * kCellsPerBlock < kBorrowedCell);
 
 struct MessageHeader {
   uint8_t kind;
-  Cell cell;  // As the sender numbers it.
+  uint8_t firstKiB;  // If not 0, only so much of the fragment was staged before the header.
+  Cell cell;         // As the sender numbers it.
   int32_t tag;
   uint64_t bytes;
   std::array<uint64_t, 5> words;  // A tiny message, or what the kind needs.
@@ -96,8 +99,9 @@ struct MessageHeader {
 struct alignas(kNoSharing) MailboxSlot {
   Flag number;  // Counts from 1 in each mailbox. It publishes the header and its cell.
   MessageHeader header;
+  Flag staged;  // With `firstKiB`: how many bytes of the fragment are there. It publishes them.
 };
-static_assert(offsetof(MailboxSlot, header) + sizeof(MessageHeader) == kCacheLine);
+static_assert(offsetof(MailboxSlot, staged) == kCacheLine);
 
 // A queue from one rank to one other, or to itself. At 64 bits, its counts never wrap.
 struct Mailbox {
@@ -131,6 +135,7 @@ class Layout {
   static uint64_t statusBytes(int ranks) { return processes(ranks) + ranks * sizeof(ProcessInfo); }
 
   uint64_t bufferHalf(uint32_t magic) const { return firstHalf() + (magic & 1) * halfBytes(); }
+  uint64_t oneWayStage(int area) const { return firstHalf() + 2 * halfBytes() + stage(area); }
   // In square tiles, so that a rank's row and its column both need few page tables.
   uint64_t mailbox(int from, int to) const {
     const uint64_t tile = from / tileSide() * tilesPerSide() + to / tileSide();
@@ -182,7 +187,7 @@ class Layout {
   static constexpr int kLargestTile = 32;
 
   uint64_t firstHalf() const { return roundUp(statusBytes(ranks_), kAlignment); }
-  uint64_t firstMailbox() const { return firstHalf() + 2 * halfBytes(); }
+  uint64_t firstMailbox() const { return firstHalf() + (ranks_ == 2 ? 3 : 2) * halfBytes(); }
   uint64_t tileSide() const { return std::min(ranks_, kLargestTile); }
   uint64_t tilesPerSide() const { return ceilDiv(ranks_, tileSide()); }
   // While they are few, each has a page, within which processors prefetch.

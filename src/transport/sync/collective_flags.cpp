@@ -34,6 +34,15 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
   }
 }
 
+// For the call that is about to be opened, in the other half.
+uint64_t CollectiveFlags::swapToOneWayStaging(int sender, uint64_t bytes) {
+  if (bytes > stageBytes_) fail(hcommInternalError, "a Plan overruns its staging");
+  const uint64_t area = oneWay_.open(sender, bytes, restartWith_.has_value());
+  const uint64_t shift =
+      toWord(segment_.at(area)) - toWord(otherHalf_) - segment_.layout().stage(sender);
+  return sender == 0 ? shift : -shift;
+}
+
 void CollectiveFlags::reserve(uint64_t stageBytes) {
   const Layout& layout = segment_.layout();
   if (stageBytes > layout.stageBytes()) fail(hcommInternalError, "a Plan overruns its staging");
@@ -56,6 +65,12 @@ void CollectiveFlags::compare(int peer, Signature theirs) {
                              segment_.recentCalls(rank_), segment_.recentCalls(peer)));
   }
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
+}
+
+void CollectiveFlags::noteTraffic(const plan::Launch& launch) {
+  if (ranks_ != 2 || !(mayLinger_ || launch.samplesDistance)) return;
+  distance_.addTraffic(launch.inputBytes + launch.outputBytes);
+  samplingDistance_ = distance_.wantsSample() || !launch.samplesDistance;
 }
 
 // The peer has just opened this call, and so has just written its count of collectives.

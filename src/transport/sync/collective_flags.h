@@ -10,6 +10,7 @@
 #include "plan/signature.h"
 #include "transport/shm/segment.h"
 #include "transport/sync/distance.h"
+#include "transport/sync/one_way_staging.h"
 #include "transport/sync/wait_timer.h"
 
 namespace hcomm::transport {
@@ -18,6 +19,7 @@ namespace hcomm::transport {
 //
 // Writing lines that a core has just read is cheaper than taking back lines that another core has.
 // So at every other use of a half, two ranks that stage only for each other swap staging areas.
+// In a call with a sole sender, `stageSwap` moves that rank's area to its OneWayStaging instead.
 struct BufferHalf {
   std::byte* start = nullptr;
   uint64_t stageSwap = 0;
@@ -40,26 +42,33 @@ class CollectiveFlags {
 
   // Begins the next call.
   void open(const plan::Launch& launch) {
-    if (launch.stageBytes > reserved_) [[unlikely]] {
-      reserve(launch.stageBytes);
+    const plan::Plan& plan = *launch.plan;
+    isOneWay_ = plan.soleSender.has_value();
+    if (isOneWay_) {
+      stageSwap_ = swapToOneWayStaging(*plan.soleSender, launch.stageBytes);
+    } else {
+      if (launch.stageBytes > reserved_) [[unlikely]] {
+        reserve(launch.stageBytes);
+      }
+      stageSwap_ = plan.swapsStages && ((magic_ + 1) & 2) != 0 ? stageBytes_ : 0;
     }
     if (!restartWith_ && !launch.continues) {
       rankStates_[rank_].recorder.noteCollective(launch.signature,
                                                  std::max(launch.inputBytes, launch.outputBytes));
-      if (launch.samplesDistance) [[unlikely]] {
-        distance_.addTraffic(launch.inputBytes + launch.outputBytes);
-        samplingDistance_ = distance_.wantsSample();
+      if (launch.samplesDistance || magic_ % Distance::kCallsPerSample == 0) [[unlikely]] {
+        noteTraffic(launch);
       }
     }
     ++magic_;
     std::swap(bufferHalf_, otherHalf_);
+    prefetchForWriting(
+        &headerOf(rank_));  // A peer that came earlier has taken the line, to poll it.
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
-    peerLists_ = launch.plan->peerLists.data();
-    writesPeers_ = launch.plan->writesPeers;
-    stageSwap_ = launch.plan->swapsStages && (magic_ & 2) != 0 ? stageBytes_ : 0;
+    peerLists_ = plan.peerLists.data();
+    writesPeers_ = plan.writesPeers;
     restartWith_.reset();
-    normTable_ = launch.plan->normalises ? launch.arguments[plan::kTable] : 0;
+    normTable_ = plan.normalises ? launch.arguments[plan::kTable] : 0;
   }
 
   // One of these ends every call, before its buffers become the user's again. Between calls,
@@ -71,6 +80,8 @@ class CollectiveFlags {
   [[nodiscard]] bool abandon();
 
   BufferHalf bufferHalf() const { return {bufferHalf_, stageSwap_}; }
+  // Whether this rank has just read the lines that it stages to, so that it need not stream.
+  bool holdsStaging() const { return isOneWay_ && oneWay_.isWarm(); }
   uint32_t magic() const { return magic_; }
   // Only for two ranks. See Launch::samplesDistance.
   Distance& distance() { return distance_; }
@@ -137,7 +148,9 @@ class CollectiveFlags {
 
   // Like arrived(), but on one host a wait's first call polls briefly.
   bool arrivesSoon() {
-    return Waiter::comesSoon(std::exchange(lingers_, false), [this] { return arrived(); });
+    const bool lingers = std::exchange(lingers_, false);
+    if (lingers) holdBackPoll(distance_.isFar() && !isOneWay_);
+    return Waiter::comesSoon(lingers, [this] { return arrived(); });
   }
 
   // Set once arrived() is true, if the ranks made the same call but chose different algorithms,
@@ -212,7 +225,9 @@ class CollectiveFlags {
   void publishNormArgs() const;
   void compareNormArgs();
 
+  uint64_t swapToOneWayStaging(int sender, uint64_t bytes);
   void reserve(uint64_t stageBytes);
+  void noteTraffic(const plan::Launch& launch);
   void compare(int peer, Signature theirs);
   void sampleDistance();
   void beginWriting() const;
@@ -241,6 +256,7 @@ class CollectiveFlags {
   Signature signature_;
   uint64_t normTable_ = 0;  // Its address, until the ranks' tables have been compared.
   bool writesPeers_ = false;
+  bool isOneWay_ = false;
   const bool mayLinger_;
   bool lingers_ = false;
   bool samplingDistance_ = false;
@@ -252,6 +268,7 @@ class CollectiveFlags {
   WaitReason waitReason_;
   WaitTimer timer_{segment_, errorState_};
   Distance distance_;
+  OneWayStaging oneWay_{segment_};
 
   const std::vector<int>* peerLists_ = nullptr;  // The Plan's.
   std::vector<int> allPeers_;

@@ -19,6 +19,9 @@ class Distance {
   };
   static Limits limits();
 
+  // Short calls and messages move too little to count, but how they poll depends on the distance.
+  static constexpr uint32_t kCallsPerSample = 1024;
+
   // Counts data that would have moved another way at the other distance.
   void addTraffic(uint64_t bytes) { traffic_ += bytes; }
   bool wantsSample() const { return traffic_ >= kTrafficPerSample; }

@@ -20,6 +20,8 @@ Endpoint::Endpoint(Mailboxes& mailboxes, int peer)
       peer_(peer),
       style_(segment_.agreedConfig().style),
       network_(segment_.isRemote(peer) ? segment_.network() : nullptr),
+      isOnAnotherCore_(network_ == nullptr && peer != segment_.rank() &&
+                       (!style_.oversubscribed || segment_.agreedConfig().assumesOwnCores)),
       out_(reservedMailbox(segment_, segment_.rank(), peer)),
       in_(reservedMailbox(segment_, peer, segment_.rank())),
       ownFutex_(segment_.rankState(segment_.rank()).futex),
@@ -47,9 +49,13 @@ Endpoint::Draft Endpoint::draftFragment(uint64_t bytes) {
 // The sample is not taken in takeCredits(), where the processor would guess that none is due, and
 // fetch the line early.
 void Endpoint::addTraffic(uint64_t bytes) {
-  if (style_.oversubscribed) return;  // Ranks that share cores have no lasting distance.
   distance_.addTraffic(bytes);
-  if (distance_.wantsSample()) takeCreditsUpTo(distance_.sample(out_.taken, takenByPeer_));
+  if (distance_.wantsSample()) sampleDistance();
+}
+
+void Endpoint::sampleDistance() {
+  if (style_.oversubscribed) return;  // Ranks that share cores have no lasting distance.
+  takeCreditsUpTo(distance_.sample(out_.taken, takenByPeer_));
 }
 
 void Endpoint::takeCredits() {

@@ -36,18 +36,23 @@ class Endpoint {
     }
     return &nextOut().header;
   }
+  // A receiver that is waiting has taken the next header's line. This starts to take it back.
+  void prefetchDraft() const { prefetchForWriting(&nextOut()); }
   Draft draftFragment(uint64_t bytes);
   void post() {
-    MailboxSlot& slot = nextOut();
-    slot.header.cell = lent_[posted_ % kMailboxSlots] = std::exchange(drafted_, kNoCell);
-    if (network_ != nullptr) [[unlikely]] {
-      putToPeer(slot);
-    }
-    publish(slot.number, ++posted_);
-    forward(slot.number);
-    // While the header is on its way, so that the next one waits for neither of these.
-    if (!hasRoom(kMailboxSlots / 2)) takeCredits();
-    if (hasRoom(0)) prefetchForWriting(&nextOut());
+    postHeader(0);
+    prepareNextPost();
+  }
+  // Instead of post(), to a peer on this host: the header goes once the fragment's first `bytes`,
+  // which are whole KiB, are staged. The receiver can copy those while more are staged and
+  // announced with extend(), up to the drafted length.
+  void postPart(uint64_t bytes) {
+    nextOut().staged.store(bytes, std::memory_order_relaxed);
+    postHeader(bytes / kKiB);
+  }
+  void extend(uint64_t bytes) {
+    publish(out_.slots[(posted_ - 1) % kMailboxSlots].staged, bytes);
+    if (bytes == draftedBytes_) prepareNextPost();
   }
   WaitReason waitReasonForRoom() const { return waitReasonOn(out_.taken, takenByPeer_); }
 
@@ -62,11 +67,27 @@ class Endpoint {
     return &nextIn().header;
   }
   const std::byte* peekFragment() const { return addressOf(asPeerSeesIt(nextIn().header.cell)); }
+  // If the header has `firstKiB`, its fragment may be read only this far.
+  uint64_t peekStagedBytes() const { return nextIn().staged.load(std::memory_order_acquire); }
+  WaitReason waitReasonForMoreThan(uint64_t staged) const {
+    return waitReasonOn(nextIn().staged, staged);
+  }
+  // Whether the oldest header's cell will stay this rank's after discard(), and be its next
+  // draft's.
+  bool keepsFragment() const { return tradesFor(nextIn().header.cell) && !kept_.empty(); }
+  // Starts to fetch a short fragment along with its header. Two ranks that take turns use one or
+  // two cells in turn, so it is likely to be where the fragment before last was.
+  void prefetchFragment(uint64_t bytes) const {
+    if (bytes > 4 * kKiB) return;
+    for (uint64_t line = 0; line < std::min(bytes, kKiB); line += kCacheLine) {
+      prefetchForReading(addressOf(lastRead_[0]) + line);
+    }
+  }
   void discard() {
     if (const Cell cell = nextIn().header.cell; cell != kNoCell) {
-      const bool trades = trades_ && (cell & kBorrowedCell) == 0;
+      lastRead_ = {lastRead_[1], asPeerSeesIt(cell)};
       in_.returned[taken_ % kMailboxSlots] =
-          trades ? asPeerSeesIt(kept_.trade(asPeerSeesIt(cell))) : cell;
+          tradesFor(cell) ? asPeerSeesIt(kept_.trade(asPeerSeesIt(cell))) : cell;
     }
     publish(in_.taken, ++taken_);
     // A credit costs a whole network message. One per half of the slots keeps the sender busy.
@@ -82,6 +103,8 @@ class Endpoint {
   std::optional<WaitReason> consumeSignals(int index, uint64_t count);
 
   int peer() const { return peer_; }
+  // Whether the peer runs at the same time as this rank, and sees its stores.
+  bool isOnAnotherCore() const { return isOnAnotherCore_; }
   Distance& distance() { return distance_; }
   // Counts data whose way of moving depends on the distance, and measures that when it is due.
   void addTraffic(uint64_t bytes);
@@ -95,9 +118,29 @@ class Endpoint {
     return firstCells_[cell / kPeersCell] + index / kCellsPerBlock * blockPitch_ +
            index % kCellsPerBlock * cellBytes_;
   }
+  bool tradesFor(Cell cell) const { return trades_ && (cell & kBorrowedCell) == 0; }
   bool hasRoom(uint64_t spare) const { return posted_ - takenByPeer_ + spare < kMailboxSlots; }
   MailboxSlot& nextOut() const { return out_.slots[posted_ % kMailboxSlots]; }
   const MailboxSlot& nextIn() const { return in_.slots[taken_ % kMailboxSlots]; }
+
+  void postHeader(uint8_t firstKiB) {
+    MailboxSlot& slot = nextOut();
+    slot.header.firstKiB = firstKiB;
+    slot.header.cell = lent_[posted_ % kMailboxSlots] = std::exchange(drafted_, kNoCell);
+    if (network_ != nullptr) [[unlikely]] {
+      putToPeer(slot);
+    }
+    publish(slot.number, ++posted_);
+    forward(slot.number);
+  }
+  // While the header is on its way, so that the next one waits for none of this.
+  void prepareNextPost() {
+    if (posted_ % Distance::kCallsPerSample == 0) [[unlikely]] {
+      sampleDistance();
+    }
+    if (!hasRoom(kMailboxSlots / 2)) takeCredits();
+    if (hasRoom(0)) prefetchDraft();
+  }
 
   void publish(Flag& flag, uint64_t value) const {
     flag.store(value, std::memory_order_release);
@@ -117,6 +160,7 @@ class Endpoint {
     }
   }
 
+  void sampleDistance();
   void takeCredits();
   void takeArrivedCredits() { takeCreditsUpTo(out_.taken.load(std::memory_order_acquire)); }
   void takeCreditsUpTo(uint64_t taken);
@@ -129,6 +173,7 @@ class Endpoint {
   const int peer_;
   const WaitStyle style_;
   Network* const network_;  // Null if the peer is on this host.
+  const bool isOnAnotherCore_;
   Mailbox& out_;
   Mailbox& in_;
   WakeupFutex& ownFutex_;
@@ -146,6 +191,7 @@ class Endpoint {
   Cell drafted_ = kNoCell;
   uint64_t draftedBytes_ = 0;
   std::array<Cell, kMailboxSlots> lent_{};  // What each slot of `out_` was posted with.
+  std::array<Cell, 2> lastRead_{};          // The older first.
   TradedCells kept_;
   Distance distance_;
   std::array<uint64_t, HCOMM_SIGNALS> signalsConsumed_{};

@@ -19,6 +19,7 @@ class TradedCells {
     for (Cell index = 0; index < kCellsPerBlock; ++index) addCold(first + index);
   }
 
+  bool empty() const { return begin_ == end_; }
   // Whether this rank was the last to read the cell that take() would give.
   bool hasWarm() const { return warm_ != 0; }
 

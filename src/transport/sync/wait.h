@@ -38,6 +38,18 @@ struct WaitStyle {
 // Lets membarrier reach this process. Returns false where that is denied.
 bool enableMembarrier();
 
+// For a rank that has just signalled, and is about to poll a peer that does the same.
+//
+// A poll that comes before the peer's store takes the flag's line away, so that it crosses between
+// the cores twice. Processors issue loads far ahead, and this keeps the first poll after the rank's
+// own store. Between distant cores, it also waits until that store is visible. That brings a rank
+// whose line was taken back into step with its peer. It orders nothing that correctness needs.
+inline void holdBackPoll([[maybe_unused]] bool farApart) {
+#if defined(__x86_64__)
+  farApart ? __builtin_ia32_mfence() : __builtin_ia32_lfence();
+#endif
+}
+
 // Threads that wait for any flag of one writer sleep on that writer's futex.
 //
 // The writer stores a flag and then loads `sleepers_`; a sleeper adds to `sleepers_` and then loads

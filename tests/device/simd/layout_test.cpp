@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "device/simd/cache_line.h"
 #include "device/simd/harness.h"
 #include "device/simd/simd.h"
 #include "support/reference.h"
@@ -130,7 +131,36 @@ TEST(Copy, CopiesExactlyItsRangeAtEveryAlignment) {
 }
 
 TEST(StreamCopy, CopiesExactlyItsRangeAtEveryAlignment) {
-  expectExactCopies(simd::streamCopy, {0, 1, 63, 64, 65, 127, 128, 129, 5000});
+  expectExactCopies(simd::streamCopy, {0, 1, 63, 64, 65, 127, 128, 129, 5000, 12288, 12351, 40001});
+}
+
+TEST(CopyAndRefill, MovesBothRangesExactlyAtEveryAlignment) {
+  for (const size_t size : {0, 1, 63, 64, 129, 5000, 12351, 40001}) {
+    const Bytes staged = randomElements(DataType::kUint8, size, 1);
+    const Bytes next = randomElements(DataType::kUint8, size, 2);
+    const GuardedBuffer from(next, 0);
+    onEveryTarget([&] {
+      for (size_t slack = 0; slack <= 64; ++slack) {
+        const GuardedBuffer to(Bytes(size), slack), via(staged, slack / 2);
+        simd::copyAndRefill(to.data(), via.data(), from.data(), size, slack % 3 == 0);
+        simd::fenceStreamedStores();
+        EXPECT_TRUE(std::ranges::equal(to.bytes(), staged)) << size << " bytes, slack " << slack;
+        EXPECT_TRUE(std::ranges::equal(via.bytes(), next)) << size << " bytes, slack " << slack;
+      }
+    });
+  }
+}
+
+TEST(Strands, CoverMostOfAPassAndKeepTheirPageOffsetsApart) {
+  for (size_t lines = simd::kLeastStrandedLines; lines < 5000; ++lines) {
+    const size_t strand = simd::strandLines(lines);
+    ASSERT_LE(simd::kStrands * strand, lines);
+    ASSERT_LT(lines - simd::kStrands * strand, 40);
+    for (size_t apart = 1; apart < simd::kStrands; ++apart) {
+      const size_t offset = apart * strand % simd::kPageLines;
+      ASSERT_GE(std::min(offset, simd::kPageLines - offset), 6) << lines;
+    }
+  }
 }
 
 }  // namespace

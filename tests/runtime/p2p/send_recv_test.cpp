@@ -50,7 +50,7 @@ void exchangeInRing(const Rank& self, size_t count, hcommStream_t stream = nullp
 
 TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
   runRanks({.engine = GetParam()}, [](Rank& self) {
-    const size_t fragment = runtime::TagMatcher::kMostOneWayBytes / sizeof(int);
+    const size_t fragment = runtime::TagMatcher::kMostShortBytes / sizeof(int);
     const size_t direct = internals(self).planner().tuning().directFrom / sizeof(int);
     const size_t most = 2 * runtime::Copier::kPieceBytes / sizeof(int) + 3;
     const auto window = registeredArena(self, most * sizeof(int));

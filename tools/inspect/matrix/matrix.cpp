@@ -85,7 +85,7 @@ std::vector<Size> sizesOf(const Case& base, const CaseFilter& filter, LaunchBuil
     sizes.insert(sizes.end(), {{iteration, -1}, {2 * iteration}, {2 * iteration, 1}});
 
   // These have up to 16 buffers, and a result is collected as many chunks late as there are ranks.
-  // A rooted ONE_SHOT has four, and its chunks grow eightfold.
+  // A rooted ONE_SHOT has four, or more between two ranks, and its chunks grow eightfold.
   const bool rootedOneShot =
       base.algorithm == Algorithm::kOneShot && base.traits().root != Root::kNone && ranks <= 8;
   if (base.algorithm == Algorithm::kChain || base.algorithm == Algorithm::kPipeline ||

@@ -151,6 +151,10 @@ std::string describeTask(const device::Task& task, const device::TaskList& list)
     case kCopy:
     case kFixedCopy:
     case kStreamCopy: return row("copy", moving(task.a, task.b, task.c, task.kind == kStreamCopy));
+    case kCopyAndRefill:
+      return row("copyAndRefill", fmt::format("{}, then {} <- {}",
+                                              moving(task.a, task.b, task.c, task.streamed != 0),
+                                              text(task.b), text(list.operands[task.first])));
     case kPull:
       return row("pull",
                  fmt::format("{}, from rank {}", moving(task.a, task.b, task.c), task.peer));

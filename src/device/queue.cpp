@@ -18,7 +18,7 @@ bool InlineQueue::ring(const Descriptor& descriptor) {
   return !devComm_.flags.restartWith();
 }
 
-inline void InlineQueue::driveToEnd(Unit& unit) {
+[[gnu::noinline]] void InlineQueue::driveToEnd(Unit& unit) {
   transport::CollectiveFlags& flags = devComm_.flags;
   transport::Waiter waiter;
   do {

@@ -135,12 +135,13 @@ class Handles {
 
   Slot& slotOf(uint64_t word) {
     const uint64_t slot = word % kSlots;
-    Slot* block = blocks_[std::bit_width(slot)].load(std::memory_order_acquire);
+    const int width = std::bit_width(slot | 1);  // A block below the first is null anyway.
+    Slot* block = blocks_[width].load(std::memory_order_acquire);
     // The sign also rules out 0, which a free slot's state would match, and a forged kBusy.
     if (block == nullptr || static_cast<int64_t>(word) <= 0) [[unlikely]] {
       refuse(word);
     }
-    return block[slot - std::bit_floor(slot)];
+    return block[slot - (uint64_t{1} << (width - 1))];
   }
 
   void grow() {

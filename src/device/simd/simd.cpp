@@ -24,20 +24,32 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 int64_t thisTarget() { return HWY_TARGET; }
 
-template <bool kStreamed = false>
-HWY_INLINE void copyLine(std::byte* to, const std::byte* from) {
-  const hn::CappedTag<uint8_t, kLineBytes> d;
-  constexpr size_t kStep = hn::MaxLanes(decltype(d)());
-  // Loading everything first leaves the line to be written in one burst.
-  hn::Vec<decltype(d)> line[kLineBytes / kStep];
-  for (size_t i = 0; i < kLineBytes; i += kStep) {
-    line[i / kStep] = hn::LoadU(d, reinterpret_cast<const uint8_t*>(from + i));
+// A cache line in registers. Loading all of it first leaves the line to be written in one burst.
+class Line {
+ public:
+  HWY_INLINE explicit Line(const std::byte* from) {
+    for (size_t i = 0; i < kLineBytes; i += kStep) {
+      parts_[i / kStep] = hn::LoadU(Tag(), reinterpret_cast<const uint8_t*>(from + i));
+    }
   }
-  for (size_t i = 0; i < kLineBytes; i += kStep) {
-    auto* const part = reinterpret_cast<uint8_t*>(to + i);
-    kStreamed ? hn::Stream(line[i / kStep], d, part) : hn::StoreU(line[i / kStep], d, part);
+
+  template <bool kStreamed = false>
+  HWY_INLINE void store(std::byte* to) const {
+    for (size_t i = 0; i < kLineBytes; i += kStep) {
+      auto* const part = reinterpret_cast<uint8_t*>(to + i);
+      kStreamed ? hn::Stream(parts_[i / kStep], Tag(), part)
+                : hn::StoreU(parts_[i / kStep], Tag(), part);
+    }
   }
-}
+
+ private:
+  using Tag = hn::CappedTag<uint8_t, kLineBytes>;
+  static constexpr size_t kStep = hn::MaxLanes(Tag());
+
+  hn::Vec<Tag> parts_[kLineBytes / kStep];
+};
+
+HWY_INLINE void copyLine(std::byte* to, const std::byte* from) { Line(from).store(to); }
 
 // `bytes` is at least a line. The ragged ends are covered by whole lines that overlap the rest.
 void copyLines(std::byte* to, const std::byte* from, size_t bytes) {
@@ -65,7 +77,7 @@ HWY_INLINE void forLinesAndEnds(std::byte* to, size_t bytes, Ragged ragged, Visi
 void streamLines(std::byte* to, const std::byte* from, size_t bytes) {
   forLinesAndEnds<true>(
       to, bytes, [=](size_t at, size_t length) { std::memcpy(to + at, from + at, length); },
-      [=](size_t at) HWY_ATTR { copyLine<true>(to + at, from + at); });
+      [=](size_t at) HWY_ATTR { Line(from + at).store<true>(to + at); });
 }
 
 template <bool kStreamed>
@@ -77,8 +89,10 @@ HWY_INLINE void refillLinesOf(std::byte* to, std::byte* via, const std::byte* fr
         std::memcpy(via + at, from + at, length);
       },
       [=](size_t at) HWY_ATTR {
-        copyLine<kStreamed>(to + at, via + at);
-        copyLine(via + at, from + at);
+        // Both loads come first, as they may share their page offset with the stores.
+        const Line staged(via + at), next(from + at);
+        staged.store<kStreamed>(to + at);
+        next.store(via + at);
       });
 }
 

@@ -3,6 +3,7 @@
 #include <future>
 #include <map>
 
+#include "core/scope_exit.h"
 #include "device/scheduler.h"
 #include "runtime/p2p/p2p_requests.h"
 #include "runtime/streams/message_batch.h"
@@ -108,12 +109,15 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
 
 void startGroup() {
   ThreadGroups& own = threadGroups;
-  ++own.depth;
   if (own.group == nullptr) [[unlikely]] {
-    thread_local Group group;
-    own.group = &group;
+    // A destructor that runs after this one may still open a group, and then makes it anew.
+    thread_local const ScopeExit atThreadExit(
+        [] { std::destroy_at(std::exchange(threadGroups, {}).group); });
+    alignas(Group) thread_local std::array<std::byte, sizeof(Group)> storage;
+    own.group = new (storage.data()) Group();
     groupsWereUsed.store(true, std::memory_order_relaxed);
   }
+  ++own.depth;
 }
 
 void endGroup() {

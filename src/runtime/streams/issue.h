@@ -19,7 +19,7 @@ struct Group;
 // constructor.
 struct ThreadGroups {
   int depth = 0;           // How many are open.
-  Group* group = nullptr;  // What they hold. Set by the first startGroup().
+  Group* group = nullptr;  // What they hold. It lasts from startGroup() to the thread's end.
 };
 inline constinit thread_local ThreadGroups threadGroups;
 // Checking this first spares a program without groups the thread-local access. Relaxed: a thread

@@ -23,6 +23,7 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
       bufferHalf_(segment.at(segment.layout().bufferHalf(magic_))),
       otherHalf_(segment.at(segment.layout().bufferHalf(magic_ + 1))),
       mayLinger_(segment.network() == nullptr && !segment.agreedConfig().style.oversubscribed),
+      trafficPerCall_(ranks_ == 2 && mayLinger_ ? Distance::kTrafficPerCall : 0),
       network_(segment.network()) {
   waitReason_.style = segment.agreedConfig().style;
   waitReason_.timeWaited = &rankStates_[rank_].waits.total;
@@ -65,12 +66,6 @@ void CollectiveFlags::compare(int peer, Signature theirs) {
                              segment_.recentCalls(rank_), segment_.recentCalls(peer)));
   }
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
-}
-
-void CollectiveFlags::noteTraffic(const plan::Launch& launch) {
-  if (ranks_ != 2 || !(mayLinger_ || launch.samplesDistance)) return;
-  distance_.addTraffic(launch.inputBytes + launch.outputBytes);
-  samplingDistance_ = distance_.wantsSample() || !launch.samplesDistance;
 }
 
 // The peer has just opened this call, and so has just written its count of collectives.

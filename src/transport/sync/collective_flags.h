@@ -55,14 +55,16 @@ class CollectiveFlags {
     if (!restartWith_ && !launch.continues) {
       rankStates_[rank_].recorder.noteCollective(launch.signature,
                                                  std::max(launch.inputBytes, launch.outputBytes));
-      if (launch.samplesDistance || magic_ % Distance::kCallsPerSample == 0) [[unlikely]] {
-        noteTraffic(launch);
+      if (launch.samplesDistance) [[unlikely]] {
+        distance_.addTraffic(launch.inputBytes + launch.outputBytes);
       }
+      distance_.addTraffic(trafficPerCall_);
+      samplingDistance_ = distance_.wantsSample();
     }
     ++magic_;
     std::swap(bufferHalf_, otherHalf_);
-    prefetchForWriting(
-        &headerOf(rank_));  // A peer that came earlier has taken the line, to poll it.
+    // A peer that came earlier has taken the line, to poll it.
+    prefetchForWriting(&headerOf(rank_));
     mine_ = uint64_t{magic_} << 32;
     signature_ = launch.signature;
     peerLists_ = plan.peerLists.data();
@@ -227,7 +229,6 @@ class CollectiveFlags {
 
   uint64_t swapToOneWayStaging(int sender, uint64_t bytes);
   void reserve(uint64_t stageBytes);
-  void noteTraffic(const plan::Launch& launch);
   void compare(int peer, Signature theirs);
   void sampleDistance();
   void beginWriting() const;
@@ -258,6 +259,7 @@ class CollectiveFlags {
   bool writesPeers_ = false;
   bool isOneWay_ = false;
   const bool mayLinger_;
+  const uint64_t trafficPerCall_;  // See Distance.
   bool lingers_ = false;
   bool samplingDistance_ = false;
   int awaited_ = 0;                          // So many of the wait's ranks have arrived.

@@ -19,8 +19,8 @@ class Distance {
   };
   static Limits limits();
 
-  // Short calls and messages move too little to count, but how they poll depends on the distance.
-  static constexpr uint32_t kCallsPerSample = 1024;
+  // How any call or message polls depends on the distance, so each counts as this much traffic.
+  static constexpr uint64_t kTrafficPerCall = kKiB;
 
   // Counts data that would have moved another way at the other distance.
   void addTraffic(uint64_t bytes) { traffic_ += bytes; }

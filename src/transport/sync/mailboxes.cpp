@@ -48,15 +48,7 @@ Endpoint::Draft Endpoint::draftFragment(uint64_t bytes) {
 
 // The sample is not taken in takeCredits(), where the processor would guess that none is due, and
 // fetch the line early.
-void Endpoint::addTraffic(uint64_t bytes) {
-  distance_.addTraffic(bytes);
-  if (distance_.wantsSample()) sampleDistance();
-}
-
-void Endpoint::sampleDistance() {
-  if (style_.oversubscribed) return;  // Ranks that share cores have no lasting distance.
-  takeCreditsUpTo(distance_.sample(out_.taken, takenByPeer_));
-}
+void Endpoint::sampleDistance() { takeCreditsUpTo(distance_.sample(out_.taken, takenByPeer_)); }
 
 void Endpoint::takeCredits() {
   drive();

@@ -107,7 +107,13 @@ class Endpoint {
   bool isOnAnotherCore() const { return isOnAnotherCore_; }
   Distance& distance() { return distance_; }
   // Counts data whose way of moving depends on the distance, and measures that when it is due.
-  void addTraffic(uint64_t bytes);
+  void addTraffic(uint64_t bytes) {
+    if (!isOnAnotherCore_) return;  // Ranks that share cores have no lasting distance.
+    distance_.addTraffic(bytes);
+    if (distance_.wantsSample()) [[unlikely]] {
+      sampleDistance();
+    }
+  }
 
  private:
   friend class Mailboxes;
@@ -135,9 +141,7 @@ class Endpoint {
   }
   // While the header is on its way, so that the next one waits for none of this.
   void prepareNextPost() {
-    if (posted_ % Distance::kCallsPerSample == 0) [[unlikely]] {
-      sampleDistance();
-    }
+    addTraffic(Distance::kTrafficPerCall);
     if (!hasRoom(kMailboxSlots / 2)) takeCredits();
     if (hasRoom(0)) prefetchDraft();
   }

@@ -1,4 +1,7 @@
 // Groups, and the calls that make communicators out of others.
+#include <thread>
+
+#include "core/scope_exit.h"
 #include "support/collective_case.h"
 
 namespace hcomm::test {
@@ -16,6 +19,27 @@ std::vector<int> parentRanksOf(hcommComm_t comm, const Rank& parent) {
   std::vector<int> ranks(rankOf(comm).ranks);
   EXPECT_OK(hcommAllGather(&parent.rank, ranks.data(), 1, hcommInt, comm, nullptr));
   return ranks;
+}
+
+// The destructor runs after that of the library's own state for the thread.
+TEST(Groups, WorkInADestructorAtTheEndOfAThread) {
+  runRanks({.ranks = 1}, [](Rank& self) {
+    const auto sendToSelf = [&] {
+      const std::array sent{1, 2, 3};
+      std::array<int, sent.size()> received{};
+      EXPECT_OK(hcommGroupStart());
+      for (size_t index = 0; index < sent.size(); ++index) {
+        EXPECT_OK(hcommSend(&sent[index], 1, hcommInt, 0, self.comm, nullptr));
+        EXPECT_OK(hcommRecv(&received[index], 1, hcommInt, 0, self.comm, nullptr));
+      }
+      EXPECT_OK(hcommGroupEnd());
+      EXPECT_EQ(received, sent);
+    };
+    std::thread([&] {
+      thread_local const ScopeExit last(sendToSelf);
+      sendToSelf();
+    }).join();
+  });
 }
 
 TEST(Groups, NestAndStartNothingUntilTheOutermostEnds) {

@@ -79,7 +79,7 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t de
   const uint64_t sharers =
       shares && slots == 1 ? 2 : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
   const uint64_t fitsCache =
-      std::max(machine.privateCacheBytes / sharers, (shares ? 64 : 16) * kKiB);
+      std::max(machine.privateCacheBytes / sharers, (shares ? 128 : 16) * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache * machine.threads));
 }
 

@@ -54,8 +54,11 @@ bool P2pContext::awaitHeader(int peer, Lock& held, transport::Waiter& waiter) {
   const transport::WaitReason reason = mailboxes_[peer].waitReasonForHeader();
   held.unlock();
   if (device::Scheduler::instance().busyStreams() != 0) return false;
+  const transport::Segment& segment = *devComm_.segment;
+  transport::YieldMark& own = segment.rankState(segment.rank()).yielding;
+  const transport::YieldMark& peers = segment.rankState(peer).yielding;
   while (reason.flag->load(std::memory_order_relaxed) == reason.seen) {
-    if (!waiter.pauseBriefly(reason.style)) return false;
+    if (!waiter.pauseBrieflyFor(peers, own, reason.style)) return false;
   }
   return held.try_lock();
 }

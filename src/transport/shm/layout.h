@@ -65,6 +65,7 @@ struct alignas(kNoSharing) RankState {
 
   // Grows while the rank takes in data from other hosts. Relaxed: it publishes nothing.
   std::atomic<uint64_t> heartbeat;
+  alignas(kNoSharing) YieldMark yielding;
   alignas(kNoSharing) FlightRecorder recorder;
   alignas(kNoSharing) RankWaits waits;
   Fault fault;

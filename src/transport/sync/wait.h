@@ -115,6 +115,9 @@ inline WaitReason parkedIf(bool parked, WaitReason reason = kWaitForThread) {
   return reason;
 }
 
+// Set while a rank's short receive has yielded its core. Relaxed: it is only advice.
+using YieldMark = std::atomic<bool>;
+
 // Paces one thread's polling: it spins briefly, then yields, then sleeps, and starts over whenever
 // there has been progress.
 //
@@ -161,8 +164,24 @@ class Waiter {
     return true;
   }
 
+  // The same, for one peer. If ranks share cores and that peer has not yielded, it is probably on
+  // another core, and may answer sooner than this rank could give up its own and get it back.
+  bool pauseBrieflyFor(const YieldMark& peer, YieldMark& own, WaitStyle style) {
+    if (!style.oversubscribed || style.throttled) return pauseBriefly(style);
+    if (spins_ < kSpinsPerYield && !peer.load(std::memory_order_relaxed)) {
+      ++spins_;
+      relax();
+      return true;
+    }
+    own.store(true, std::memory_order_relaxed);
+    const bool paused = pauseBriefly(style);
+    own.store(false, std::memory_order_relaxed);
+    return paused;
+  }
+
  private:
   static constexpr uint32_t kPollsInPlace = 16;
+  static constexpr uint32_t kSpinsPerYield = 96;  // They take about as long as a context switch.
   static constexpr uint32_t kBriefYields = 8;
   static constexpr uint32_t kEagerPolls = 256;  // Before the clock is first read.
 
@@ -179,6 +198,7 @@ class Waiter {
 
   uint64_t progress_ = 0;
   uint32_t polls_ = 0;
+  uint32_t spins_ = 0;
   Clock::time_point since_;
   Clock::time_point counted_;
   Clock::time_point nextInspection_;

@@ -162,20 +162,29 @@ class Unit {
 
   static HWY_INLINE Pair plus(Pair a, Pair b) { return {a.first + b.first, a.second + b.second}; }
 
-  // Updates kPartials elements. With no terms to add, `a` replaces them.
+  struct Block {
+    Stored elements[kPartials];
+  };
+
+  // What is added to kPartials elements of the residual, or with no terms replaces them.
   template <int kTerms>
-  static HWY_INLINE void updateBlock(Pair* partials, Stored* residual, Stored* copy,
-                                     const Stored* a, const Stored* b) {
-    Stored block[kPartials];
-    for (size_t i = 0; i < kPartials && kTerms != 0; i += kPairLanes) {
-      if (kTerms == 2) Pairs::store(plus(Pairs::load(a + i), Pairs::load(b + i)), block + i);
-      const Pair sum = plus(Pairs::load(residual + i), Pairs::load((kTerms == 2 ? block : a) + i));
-      Pairs::store(sum, block + i);
-      Pairs::store(sum, residual + i);
-      Pairs::store(sum, copy + i);
+  static HWY_INLINE void loadTerms(Block& terms, const Stored* a, const Stored* b) {
+    if (kTerms < 2) return copyBlock(terms.elements, a);
+    for (size_t i = 0; i < kPartials; i += kPairLanes) {
+      Pairs::store(plus(Pairs::load(a + i), Pairs::load(b + i)), terms.elements + i);
     }
-    accumulate<true>(partials, kTerms == 0 ? a : block);
-    if (kTerms == 0) copyBlock(residual, a);
+  }
+
+  template <int kTerms>
+  static HWY_INLINE void updateBlock(Block& updated, const Block& terms, Stored* residual,
+                                     Stored* copy) {
+    if (kTerms == 0) copyBlock(updated.elements, terms.elements);
+    for (size_t i = 0; i < kPartials && kTerms != 0; i += kPairLanes) {
+      Pairs::store(plus(Pairs::load(residual + i), Pairs::load(terms.elements + i)),
+                   updated.elements + i);
+    }
+    copyBlock(residual, updated.elements);
+    if (kTerms != 0) copyBlock(copy, updated.elements);
   }
 
   static HWY_INLINE void copyBlock(Stored* to, const Stored* from) {
@@ -203,16 +212,26 @@ class Unit {
       }
     };
     prefetch(0, kPrefetchBytes);
+    // Each of the three steps is a block behind the one before. Together they would be one chain
+    // of operations, too long for the processor to overlap with the next block's.
+    Block terms{}, updated{};
+    if (whole != 0) loadTerms<kTerms>(terms, a, b);
     for (size_t i = 0; i < whole; i += kPartials) {
       prefetch(i * sizeof(Stored) + kPrefetchBytes, kPartials * sizeof(Stored));
-      updateBlock<kTerms>(partials, residual + i, copy + i, a + i, b + i);
+      accumulate<true>(partials, updated.elements);
+      updateBlock<kTerms>(updated, terms, residual + i, copy + i);
+      const size_t next = i + kPartials;
+      if (next != whole) loadTerms<kTerms>(terms, a + next, b + next);
     }
+    accumulate<true>(partials, updated.elements);
     if (rest != 0) {
       Stored padded[3][kPartials] = {};
       std::copy_n(residual + whole, rest, padded[0]);
       std::copy_n(a + whole, rest, padded[1]);
       std::copy_n(b + whole, rest, padded[2]);
-      updateBlock<kTerms>(partials, padded[0], padded[0], padded[1], padded[2]);
+      loadTerms<kTerms>(terms, padded[1], padded[2]);
+      updateBlock<kTerms>(updated, terms, padded[0], padded[0]);
+      accumulate<true>(partials, updated.elements);
       std::copy_n(padded[0], rest, residual + whole);
       std::copy_n(padded[0], rest, copy + whole);
     }

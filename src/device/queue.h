@@ -23,7 +23,7 @@ struct Descriptor {
 class Unit {
  public:
   // Both go as far as they can without waiting, and return whether the descriptor is done with.
-  virtual bool start(const Descriptor& descriptor, transport::BufferHalf bufferHalf) = 0;
+  virtual bool start(const Descriptor& descriptor, const transport::BufferHalf& bufferHalf) = 0;
   virtual bool resume() = 0;
 
  protected:

@@ -13,7 +13,7 @@ class TaskExecutor {
   TaskExecutor(DeviceComm& devComm, Telemetry& telemetry);
 
   // Gives the registers a call's addresses. They then carry over from each list to the next.
-  void bind(const Descriptor& descriptor, transport::BufferHalf bufferHalf) {
+  void bind(const Descriptor& descriptor, const transport::BufferHalf& bufferHalf) {
     pairFlags_ = descriptor.pairFlags;
     for (plan::Register reg = plan::kInput; reg < plan::kArguments; ++reg) {
       registers_[reg] = descriptor.launch->arguments[reg];

@@ -43,8 +43,8 @@ struct Call : Shape {
     return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom) && hasRowsToShare();
   }
   // A buffer that is read directly crosses between cores twice, since its owner must take the lines
-  // back. Staged data can cross once: see BufferHalf, and PlanKey::streamedStaging. Between distant
-  // cores that wins, until the buffers outgrow the caches.
+  // back. Staged data can cross once: see PairStaging, and PlanKey::streamedStaging. Between
+  // distant cores that wins, until the buffers outgrow the caches.
   bool stagesIfFar() const {
     return ranks() == 2 && !spansHosts() && !tuning.machine.oversubscribed &&
            tuning.fitsSharedCache(std::max(inputBytes(), outputBytes())) &&

@@ -39,7 +39,7 @@ struct Tuning {
   // A further limit on ONE_SHOT's chunks, for a call with blocks of `bytes`.
   uint64_t mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
 
-  // Whether the two ranks swap staging areas: see BufferHalf.
+  // Whether the two ranks swap staging areas: see PairStaging.
   bool swaps(const CollectiveTraits& traits) const {
     return machine.ranks == 2 && traits.root == Root::kNone && !machine.hosts.several();
   }

@@ -221,6 +221,20 @@ struct Staging {
   }
 };
 
+// Which staging areas a Plan gets. All but the first are only for two ranks.
+enum class Stages : uint8_t {
+  kInHalf,
+  kSwappedInHalf,  // At every other use of the half: see BufferHalf.
+  // The rest are those of PairStaging. When the call ends:
+  kKept,            // only this rank may still be using its own area;
+  kTraded,          // only this rank may still be using its peer's;
+  kSentOneWay,      // the same, where the peer has staged nothing;
+  kReceivedOneWay,  // the same, where this rank has staged nothing.
+};
+
+constexpr bool isPairStaging(Stages stages) { return stages >= Stages::kKept; }
+constexpr bool isOneWay(Stages stages) { return stages >= Stages::kSentOneWay; }
+
 struct Plan {
   bool normalisesAt(const Address& to) const { return normalises && to.region == Region::kOutput; }
   const std::vector<int>& ranksIn(PeerList list) const { return peerLists.at(list - 1); }
@@ -233,9 +247,7 @@ struct Plan {
   bool paired = false;       // It opens no header, and uses kWindow instead of staging.
   bool divisible = false;    // It may run as several launches, each on a part of every block.
   bool writesPeers = false;  // Into their outputs, between its first two rounds.
-  bool swapsStages = false;  // Each of two ranks reads all that the other stages: see BufferHalf.
-  // Set if, of two ranks, only this one stages: see OneWayStaging.
-  std::optional<uint8_t> soleSender;
+  Stages stages = Stages::kInHalf;
   // What a Copy or Reduce would store in the output goes to the residual of the call's NormTable,
   // which it replaces or is added to. Each row that is then complete is normalised into the output.
   bool normalises = false;

@@ -32,7 +32,9 @@ hcommTensor_t Peers::partOf(hcommWindow_t window, int peer) const {
 
 void Peers::open() {
   // CollectiveFlags reads only these properties of a Plan.
-  const plan::Plan properties{.writesPeers = reachWindows(), .swapsStages = ranks() == 2};
+  const plan::Plan properties{
+      .writesPeers = reachWindows(),
+      .stages = ranks() == 2 ? plan::Stages::kSwappedInHalf : plan::Stages::kInHalf};
   devComm_.open(
       {.plan = &properties, .signature = kernel_.signature, .stageBytes = kernel_.stagingBytes});
 }

@@ -22,7 +22,8 @@ AicpuEngine::~AicpuEngine() {
   if (cache_ != nullptr) cache_->forget(this);
 }
 
-bool AicpuEngine::start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) {
+bool AicpuEngine::start(const device::Descriptor& descriptor,
+                        const transport::BufferHalf& bufferHalf) {
   const plan::Launch& launch = *descriptor.launch;
   executor_.bind(descriptor, bufferHalf);
   expander_.reset();

@@ -28,7 +28,8 @@ class AicpuEngine final : public Engine, private device::Unit {
  private:
   static constexpr int kRecentBits = 8;
 
-  bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override;
+  bool start(const device::Descriptor& descriptor,
+             const transport::BufferHalf& bufferHalf) override;
   bool resume() override;
 
   std::shared_ptr<TaskCache::Entry>& recentFor(const TaskCache::Key& key) {

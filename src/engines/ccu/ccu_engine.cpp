@@ -82,13 +82,16 @@ void CcuEngine::submit(const plan::Launch& launch, device::Queue& queue) {
 }
 
 // From the half's start to the end of the staging that the Plan uses.
-std::span<std::byte> CcuEngine::rangeOf(transport::BufferHalf half, const plan::Plan& plan) const {
-  if (!plan.soleSender) return {half.start, layout_.halfBytes()};
-  const uint64_t end = half.stageOrigin(*plan.soleSender) + layout_.stage(*plan.soleSender + 1);
+std::span<std::byte> CcuEngine::rangeOf(const transport::BufferHalf& half,
+                                        const plan::Plan& plan) const {
+  if (!plan::isPairStaging(plan.stages)) return {half.start, layout_.halfBytes()};
+  const uint64_t end =
+      std::max(half.stageOrigin(0) + layout_.stage(1), half.stageOrigin(1) + layout_.stage(2));
   return {half.start, end - toWord(half.start)};
 }
 
-bool CcuEngine::start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) {
+bool CcuEngine::start(const device::Descriptor& descriptor,
+                      const transport::BufferHalf& bufferHalf) {
   const plan::Launch& launch = *descriptor.launch;
   if (launch.plan->id != planOfKernel_) makeResident(launch);
 

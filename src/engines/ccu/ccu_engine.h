@@ -29,8 +29,9 @@ class CcuEngine final : public Engine, private device::Unit {
   const ccu::LoadedKernel* latestKernel() const { return kernel_; }
 
  private:
-  std::span<std::byte> rangeOf(transport::BufferHalf half, const plan::Plan& plan) const;
-  bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override;
+  std::span<std::byte> rangeOf(const transport::BufferHalf& half, const plan::Plan& plan) const;
+  bool start(const device::Descriptor& descriptor,
+             const transport::BufferHalf& bufferHalf) override;
   bool resume() override { return mission_.resume(); }
 
   void makeResident(const plan::Launch& launch);

@@ -24,7 +24,8 @@ class HostEngine final : public Engine, private device::Unit {
   }
 
  private:
-  bool start(const device::Descriptor& descriptor, transport::BufferHalf bufferHalf) override {
+  bool start(const device::Descriptor& descriptor,
+             const transport::BufferHalf& bufferHalf) override {
     if (descriptor.first) executor_.bind(descriptor, bufferHalf);
     return executor_.start(*descriptor.tasks);
   }

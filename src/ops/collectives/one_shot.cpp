@@ -92,8 +92,8 @@ class OneShot {
     });
   }
 
-  // The two rounds of a pair are equally long, so they leave every line as the first round did,
-  // which is how the next call expects to find it.
+  // The two rounds of a pair are equally long, so they leave every line as the first round did.
+  // The next call relies on that: each rank has last read its peer's area.
   void pairsOfRounds(Value from, Value to) {
     builder_.loop(from, to, 2 * chunk_, [&](Value offset) {
       const Value both = upTo(to, offset, 2 * chunk_);
@@ -196,9 +196,10 @@ class OneShot {
 void oneShot(AlgorithmBuilder& builder) {
   const Tuning& tuning = builder.tuning;
   const bool pipelines = tuning.pipelines(builder.traits);
-  builder.plan().swapsStages = tuning.swaps(builder.traits);
+  if (tuning.swaps(builder.traits)) builder.plan().stages = plan::Stages::kTraded;
   if (pipelines && builder.ranks == 2) {
-    builder.plan().soleSender = builder.sends(0) && builder.receives(1) ? 0 : 1;
+    const bool sends = builder.sends(builder.rank) && builder.receives(1 - builder.rank);
+    builder.plan().stages = sends ? plan::Stages::kSentOneWay : plan::Stages::kReceivedOneWay;
   }
   builder.putFactor();
   const uint64_t count = hasSlotPerReceiver(builder) ? builder.ranks : 1;

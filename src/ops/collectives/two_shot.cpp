@@ -45,6 +45,7 @@ void forEachChunk(AlgorithmBuilder& builder, const Slots& slots,
 // rank's contribution: the core has just pulled those lines over, and need not fetch others.
 // Of two ranks, each is the last to read what it staged, and so refills the same buffer.
 void twoShot(AlgorithmBuilder& builder) {
+  if (builder.ranks == 2) builder.plan().stages = plan::Stages::kKept;
   Slots slots(builder, builder.ranks, 0, builder.ranks == 2 ? 1 : 2);
   forEachChunk(builder, slots, [&](Value offset, Value most) {
     const auto slotAt = [&](int owner, int block) {

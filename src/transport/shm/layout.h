@@ -1,11 +1,11 @@
 // The whole of a communicator's shared segment.
 //
-//   status | half 0 | half 1 | one-way stages | Mailbox x ranks x ranks | cells | port x ranks |
+//   status | half 0 | half 1 | pair half | Mailbox x ranks x ranks | cells | port x ranks |
 //   relays
 //
 //   status:  SegmentInfo | Control | RankState x ranks | ProcessInfo x ranks
 //   half:    Header x ranks | stage x ranks
-//   one-way stages: only for two ranks, and laid out like a half
+//   pair half: only for two ranks, which use only its stages. See PairStaging.
 //   cells:   every rank's first block of cells | every rank's second block | ...
 //
 // Calls use the two buffer halves in turn. A rank opens a call only after it has seen every peer
@@ -136,7 +136,7 @@ class Layout {
   static uint64_t statusBytes(int ranks) { return processes(ranks) + ranks * sizeof(ProcessInfo); }
 
   uint64_t bufferHalf(uint32_t magic) const { return firstHalf() + (magic & 1) * halfBytes(); }
-  uint64_t oneWayStage(int area) const { return firstHalf() + 2 * halfBytes() + stage(area); }
+  uint64_t pairHalf() const { return firstHalf() + 2 * halfBytes(); }
   // In square tiles, so that a rank's row and its column both need few page tables.
   uint64_t mailbox(int from, int to) const {
     const uint64_t tile = from / tileSide() * tilesPerSide() + to / tileSide();

@@ -20,7 +20,7 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
       rankStates_(&segment.rankState(0)),
       futex_(rankStates_[rank_].futex),
       pullFailed_(pullFailed),
-      bufferHalf_(segment.at(segment.layout().bufferHalf(magic_))),
+      half_{segment.at(segment.layout().bufferHalf(magic_))},
       otherHalf_(segment.at(segment.layout().bufferHalf(magic_ + 1))),
       mayLinger_(segment.network() == nullptr && !segment.agreedConfig().style.oversubscribed),
       trafficPerCall_(ranks_ == 2 && mayLinger_ ? Distance::kTrafficPerCall : 0),
@@ -33,15 +33,6 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
     if (segment.isRemote(peer) && hosts.gateway(rank_, hosts.of(peer)) == peer)
       allGateways_.push_back(peer);
   }
-}
-
-// For the call that is about to be opened, in the other half.
-uint64_t CollectiveFlags::swapToOneWayStaging(int sender, uint64_t bytes) {
-  if (bytes > stageBytes_) fail(hcommInternalError, "a Plan overruns its staging");
-  const uint64_t area = oneWay_.open(sender, bytes, restartWith_.has_value());
-  const uint64_t shift =
-      toWord(segment_.at(area)) - toWord(otherHalf_) - segment_.layout().stage(sender);
-  return sender == 0 ? shift : -shift;
 }
 
 void CollectiveFlags::reserve(uint64_t stageBytes) {

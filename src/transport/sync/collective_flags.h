@@ -10,24 +10,21 @@
 #include "plan/signature.h"
 #include "transport/shm/segment.h"
 #include "transport/sync/distance.h"
-#include "transport/sync/one_way_staging.h"
+#include "transport/sync/pair_staging.h"
 #include "transport/sync/wait_timer.h"
 
 namespace hcomm::transport {
 
 // Where one call finds the shared segment.
 //
-// Writing lines that a core has just read is cheaper than taking back lines that another core has.
-// So at every other use of a half, two ranks that stage only for each other swap staging areas.
-// In a call with a sole sender, `stageSwap` moves that rank's area to its OneWayStaging instead.
+// A user's kernel on two ranks swaps the staging areas at every other use of a half, so that each
+// rank writes lines that it has read. Built-in Plans have PairStaging for that.
 struct BufferHalf {
-  std::byte* start = nullptr;
-  uint64_t stageSwap = 0;
-
   // What Layout::stage(rank) counts from.
-  uint64_t stageOrigin(int rank) const {
-    return rank % 2 == 0 ? toWord(start) + stageSwap : toWord(start) - stageSwap;
-  }
+  uint64_t stageOrigin(int rank) const { return stageOrigins[rank % 2]; }
+
+  std::byte* start = nullptr;
+  std::array<uint64_t, 2> stageOrigins{toWord(start), toWord(start)};
 };
 
 // A rank's flag holds the call's number as its magic, and as its value how many times the rank has
@@ -43,14 +40,19 @@ class CollectiveFlags {
   // Begins the next call.
   void open(const plan::Launch& launch) {
     const plan::Plan& plan = *launch.plan;
-    isOneWay_ = plan.soleSender.has_value();
-    if (isOneWay_) {
-      stageSwap_ = swapToOneWayStaging(*plan.soleSender, launch.stageBytes);
+    if (restartWith_ && plan::isPairStaging(stages_)) [[unlikely]] {
+      pairStaging_.drop();
+    }
+    stages_ = plan.stages;
+    if (plan::isPairStaging(stages_)) {
+      half_.stageOrigins = pairStaging_.open(stages_, launch.stageBytes);
     } else {
       if (launch.stageBytes > reserved_) [[unlikely]] {
         reserve(launch.stageBytes);
       }
-      stageSwap_ = plan.swapsStages && ((magic_ + 1) & 2) != 0 ? stageBytes_ : 0;
+      const bool swaps = stages_ == plan::Stages::kSwappedInHalf && ((magic_ + 1) & 2) != 0;
+      const uint64_t swap = swaps ? stageBytes_ : 0;
+      half_.stageOrigins = {toWord(otherHalf_) + swap, toWord(otherHalf_) - swap};
     }
     if (!restartWith_ && !launch.continues) {
       rankStates_[rank_].recorder.noteCollective(launch.signature,
@@ -62,7 +64,7 @@ class CollectiveFlags {
       samplingDistance_ = distance_.wantsSample();
     }
     ++magic_;
-    std::swap(bufferHalf_, otherHalf_);
+    std::swap(half_.start, otherHalf_);
     // A peer that came earlier has taken the line, to poll it.
     prefetchForWriting(&headerOf(rank_));
     mine_ = uint64_t{magic_} << 32;
@@ -81,9 +83,9 @@ class CollectiveFlags {
   }
   [[nodiscard]] bool abandon();
 
-  BufferHalf bufferHalf() const { return {bufferHalf_, stageSwap_}; }
+  const BufferHalf& bufferHalf() const { return half_; }
   // Whether this rank has just read the lines that it stages to, so that it need not stream.
-  bool holdsStaging() const { return isOneWay_ && oneWay_.isWarm(); }
+  bool holdsStaging() const { return plan::isOneWay(stages_) && pairStaging_.isWarm(); }
   uint32_t magic() const { return magic_; }
   // Only for two ranks. See Launch::samplesDistance.
   Distance& distance() { return distance_; }
@@ -151,7 +153,7 @@ class CollectiveFlags {
   // Like arrived(), but on one host a wait's first call polls briefly.
   bool arrivesSoon() {
     const bool lingers = std::exchange(lingers_, false);
-    if (lingers) holdBackPoll(distance_.isFar() && !isOneWay_);
+    if (lingers) holdBackPoll(distance_.isFar() && !plan::isOneWay(stages_));
     return Waiter::comesSoon(lingers, [this] { return arrived(); });
   }
 
@@ -184,7 +186,7 @@ class CollectiveFlags {
     return flag - target < (uint64_t{1} << 31);
   }
   uint64_t flagOfCall(uint32_t count) const { return uint64_t{magic_} << 32 | count; }
-  Header& headerOf(int rank) const { return reinterpret_cast<Header*>(bufferHalf_)[rank]; }
+  Header& headerOf(int rank) const { return reinterpret_cast<Header*>(half_.start)[rank]; }
 
   void noteBlockedBy(int peer, uint64_t flag) {
     waitReason_.flag = &headerOf(peer).flag;
@@ -227,7 +229,6 @@ class CollectiveFlags {
   void publishNormArgs() const;
   void compareNormArgs();
 
-  uint64_t swapToOneWayStaging(int sender, uint64_t bytes);
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
   void sampleDistance();
@@ -250,14 +251,13 @@ class CollectiveFlags {
   bool& pullFailed_;
 
   uint32_t magic_ = kMagicBeforeFirstCall;
-  std::byte* bufferHalf_;
+  BufferHalf half_;
   std::byte* otherHalf_;
-  uint64_t stageSwap_ = 0;
+  plan::Stages stages_{};
   uint64_t mine_ = 0;  // This rank's flag.
   Signature signature_;
   uint64_t normTable_ = 0;  // Its address, until the ranks' tables have been compared.
   bool writesPeers_ = false;
-  bool isOneWay_ = false;
   const bool mayLinger_;
   const uint64_t trafficPerCall_;  // See Distance.
   bool lingers_ = false;
@@ -270,7 +270,7 @@ class CollectiveFlags {
   WaitReason waitReason_;
   WaitTimer timer_{segment_, errorState_};
   Distance distance_;
-  OneWayStaging oneWay_{segment_};
+  PairStaging pairStaging_{segment_};
 
   const std::vector<int>* peerLists_ = nullptr;  // The Plan's.
   std::vector<int> allPeers_;

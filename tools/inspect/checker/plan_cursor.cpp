@@ -55,7 +55,8 @@ Extent PlanCursor::locate(const plan::Address& address, uint64_t bytes) const {
 
   uint64_t owner = address.rank;
   if (region == Region::kStages || region == Region::kWindow) {
-    if (plan().swapsStages) fail(FaultKind::kMalformed, "swapped staging is not contiguous");
+    if (plan().stages != plan::Stages::kInHalf)
+      fail(FaultKind::kMalformed, "swapped staging is not contiguous");
     const uint64_t stride = region == Region::kWindow ? system_.windowStride : system_.stageBytes;
     owner = offset / stride;
     offset %= stride;

@@ -59,9 +59,13 @@ struct Call : Shape {
     return ranks() == 2 && tuning.pipelines(traits) && bytes >= tuning.streamedStagingFrom;
   }
   bool streamsOutput() const {
-    const bool allReduces = signature.collective() == Collective::kAllReduce;
-    return !inPlace &&
-           outputBytes() >= (allReduces ? tuning.streamedAllReduceFrom : tuning.streamedFrom);
+    if (inPlace) return false;
+    const uint64_t output = outputBytes();
+    if (output >= tuning.streamedFrom) return true;
+    if (farApart) return false;  // Each has a cache to itself.
+    if (signature.collective() == Collective::kAllReduce)
+      return output >= tuning.streamedAllReduceFrom;
+    return traits.splitInput && traits.splitOutput && output >= tuning.streamedExchangeFrom;
   }
   bool suitsWindows() const { return isLongForWindows() && !prefersStaging(); }
   // Staging costs little if the sender would otherwise idle, or stages one block for all.

@@ -53,11 +53,12 @@ Tuning::Tuning(const Machine& facts)
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 8 : 0),
       // A fast cache is worth using until most of the output has left it before it is read.
       streamedFrom(outputFillingCache(facts) * (facts.socketWideCache ? 1 : 3)),
+      streamedExchangeFrom(outputFillingCache(facts) * (facts.socketWideCache ? 1 : 2)),
       // Ranks that take turns also evict each other's results with their inputs, before any is
       // read.
       streamedAllReduceFrom(facts.oversubscribed && !facts.hosts.several()
                                 ? outputFillingCache(facts)
-                                : streamedFrom),
+                                : streamedExchangeFrom),
       relayChunkBytes(facts.oversubscribed
                           ? std::bit_floor(std::max(facts.privateCacheBytes / 8, 16 * kKiB))
                           : 16 * kKiB * facts.threads),

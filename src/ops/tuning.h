@@ -88,8 +88,9 @@ struct Tuning {
   uint64_t directFrom;
   uint64_t directCutFrom;  // Of the whole buffer, where an algorithm cuts it into blocks.
   uint64_t singleCopyFrom;
-  uint64_t singleCopyTo;  // Of the whole output.
-  uint64_t streamedFrom;  // Of the whole output.
+  uint64_t singleCopyTo;          // Of the whole output.
+  uint64_t streamedFrom;          // Of the whole output.
+  uint64_t streamedExchangeFrom;  // The same, if the rank also reads an input that long.
   uint64_t streamedAllReduceFrom;
   // What is staged for a distant core then bypasses the cache, because taking back the lines that
   // it has read is slower than going through memory.

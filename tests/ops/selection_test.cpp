@@ -46,11 +46,32 @@ uint64_t chunkOf(const Machine& machine, Collective collective, uint64_t bytes) 
 
 TEST(Selection, StreamsOutputSoonerIfTheCacheIsAWholeSockets) {
   Machine machine = machineOf(2);
-  EXPECT_FALSE(keyOf(machine, Collective::kAllReduce, 24 * kMiB - 1).streamed);
-  EXPECT_TRUE(keyOf(machine, Collective::kAllReduce, 24 * kMiB).streamed);
+  EXPECT_FALSE(keyOf(machine, Collective::kBroadcast, 24 * kMiB - 1).streamed);
+  EXPECT_TRUE(keyOf(machine, Collective::kBroadcast, 24 * kMiB).streamed);
   machine.socketWideCache = true;
   EXPECT_FALSE(keyOf(machine, Collective::kAllReduce, 8 * kMiB - 1).streamed);
   EXPECT_TRUE(keyOf(machine, Collective::kAllReduce, 8 * kMiB).streamed);
+}
+
+TEST(Selection, StreamsOutputSoonerIfAsMuchInputSharesItsCache) {
+  const Machine machine = machineOf(2);
+  EXPECT_FALSE(keyOf(machine, Collective::kAllReduce, 16 * kMiB - 1).streamed);
+  EXPECT_TRUE(keyOf(machine, Collective::kAllReduce, 16 * kMiB).streamed);
+  EXPECT_TRUE(keyOf(machine, Collective::kAlltoAll, 8 * kMiB).streamed);
+  EXPECT_FALSE(keyOf(machine, Collective::kAllGather, 8 * kMiB).streamed);
+  EXPECT_FALSE(keyOf(machine, Collective::kAllReduce, 24 * kMiB - 1, true).streamed);
+  EXPECT_TRUE(keyOf(machine, Collective::kAllReduce, 24 * kMiB, true).streamed);
+}
+
+TEST(Selection, CyclesARootedCallOfTwoRanksThroughTwiceTheirL2) {
+  Machine machine = machineOf(2);
+  const auto staged = [&] {
+    const PlanKey key = keyOf(machine, Collective::kBroadcast, kGiB);
+    return makePlan(key, 0, Tuning(machine)).staging.bytesFor(kGiB);
+  };
+  EXPECT_EQ(staged(), 2 * machine.privateCacheBytes);
+  machine.socketWideCache = true;
+  EXPECT_EQ(staged(), 128 * kKiB);
 }
 
 TEST(Selection, GrowsARootedCallsChunksWithItsMessage) {

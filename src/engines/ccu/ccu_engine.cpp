@@ -53,6 +53,7 @@ CcuEngine::CcuEngine(DataPath path, device::DeviceComm& devComm, Telemetry& tele
                      const ccu::Runs& share)
     : path_(path),
       layout_(devComm.segment->layout()),
+      segmentStart_(devComm.segment->at(0)),
       telemetry_(telemetry),
       config_(config),
       grant_(std::move(grant)),
@@ -84,10 +85,9 @@ void CcuEngine::submit(const plan::Launch& launch, device::Queue& queue) {
 // From the half's start to the end of the staging that the Plan uses.
 std::span<std::byte> CcuEngine::rangeOf(const transport::BufferHalf& half,
                                         const plan::Plan& plan) const {
-  if (!plan::isPairStaging(plan.stages)) return {half.start, layout_.halfBytes()};
-  const uint64_t end =
-      std::max(half.stageOrigin(0) + layout_.stage(1), half.stageOrigin(1) + layout_.stage(2));
-  return {half.start, end - toWord(half.start)};
+  const uint64_t start = half.start - segmentStart_;
+  const uint64_t last = plan::isPairStaging(plan.stages) ? layout_.pairHalf() : start;
+  return {half.start, last + layout_.halfBytes() - start};
 }
 
 bool CcuEngine::start(const device::Descriptor& descriptor,

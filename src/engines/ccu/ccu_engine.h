@@ -38,6 +38,7 @@ class CcuEngine final : public Engine, private device::Unit {
 
   const DataPath path_;
   const transport::Layout& layout_;
+  const std::byte* const segmentStart_;
   Telemetry& telemetry_;
   const CcuConfig config_;
   const std::shared_ptr<const ccu::Grant> grant_;

@@ -201,7 +201,7 @@ class TagMatcher {
     recorder_.noteMessage(message.sending, message.peer, message.buffer.size());
   }
   bool streams(const Transfer& transfer) const {
-    return transfer.message.buffer.size() >= tuning_.streamedFrom;
+    return transfer.message.buffer.size() >= tuning_.streamedExchangeFrom;
   }
 
   device::DeviceComm& devComm_;

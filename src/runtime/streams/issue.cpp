@@ -110,7 +110,8 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
 void startGroup() {
   ThreadGroups& own = threadGroups;
   if (own.group == nullptr) [[unlikely]] {
-    // A destructor that runs after this one may still open a group, and then makes it anew.
+    // A destructor that runs after this one may still open a group, and then makes one that
+    // is never destroyed.
     thread_local const ScopeExit atThreadExit(
         [] { std::destroy_at(std::exchange(threadGroups, {}).group); });
     alignas(Group) thread_local std::array<std::byte, sizeof(Group)> storage;

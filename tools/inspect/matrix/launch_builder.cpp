@@ -95,7 +95,8 @@ uint64_t LaunchBuilder::bytesPerIteration(Case probe) {
 
 std::optional<Call> LaunchBuilder::make(const Case& given) {
   ops::Tuning tuning(machine_);
-  tuning.streamedFrom = given.streamed ? 0 : UINT64_MAX;
+  tuning.streamedFrom = tuning.streamedExchangeFrom = tuning.streamedAllReduceFrom =
+      given.streamed ? 0 : UINT64_MAX;
   std::vector<BufferLayout> exchanges;
   exchanges.reserve(given.exchanges);
   for (int index = 0; index < given.exchanges; ++index) {

@@ -75,6 +75,9 @@ struct Tuning {
     return machine.measured.rules.empty() ? std::min({directFrom, directCutFrom, twoShotFrom}) : 0;
   }
 
+  // Up to this much staged data, it pays two distant ranks to keep in step: see holdBackPoll().
+  static constexpr uint64_t kMostLockstepBytes = 4 * kKiB;
+
   // From this many ranks, a tree's longest path has under half as many flags as a round has.
   static constexpr int kTreeFromRanks = 32;
   static constexpr uint64_t kMostTreeBytes = 4 * kKiB;

@@ -36,6 +36,8 @@ plan::Launch unboundLaunch(const plan::Plan& plan, Signature signature, const op
   launch.arguments[plan::kStride] = choice.stride;
   launch.arguments[plan::kTotal] = choice.total;
   launch.stageBytes = plan.staging.bytesFor(plan.divisible ? choice.bytes : UINT64_MAX);
+  launch.inLockstep =
+      !plan::isOneWay(plan.stages) && launch.stageBytes <= ops::Tuning::kMostLockstepBytes;
   launch.samplesDistance = choice.dependsOnDistance;
   return launch;
 }

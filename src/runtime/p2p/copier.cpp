@@ -21,6 +21,11 @@ void Copier::copyAndRefill(std::byte* to, std::span<std::byte> cell, const std::
   launch_.tableBytes = 0;
 }
 
+void Copier::prepareRefill(bool streamed) {
+  if (!std::exchange(hasRefilled_[streamed ? 1 : 0], true))
+    copyAndRefill(nullptr, {}, nullptr, streamed);
+}
+
 bool Copier::pull(std::byte* to, int owner, uint64_t from, uint64_t bytes) {
   auto found = pulls_.find(owner);
   if (found == pulls_.end()) found = pulls_.emplace(owner, ops::copyPlan(false, owner)).first;

@@ -98,7 +98,8 @@ TagMatcher::Attempt TagMatcher::attemptSend(const Message& send, bool alsoReceiv
   postEager(endpoint, *header, send, route.inPieces);
   record(send);
   if (alsoReceives && endpoint.isOnAnotherCore()) {
-    transport::holdBackPoll(endpoint.distance().isFar());
+    transport::holdBackPoll(endpoint.distance().isFar() &&
+                            send.buffer.size() <= ops::Tuning::kMostLockstepBytes);
   }
   return Attempt::kDone;
 }
@@ -135,6 +136,7 @@ void TagMatcher::postRts(Endpoint& endpoint, MessageHeader& header, Transfer& se
   };
   if (send.moved != 0) {
     postFragment(endpoint, buffer.first(send.moved), route.inPieces, fillHeader);
+    copier_.prepareRefill(streams(send));
   } else {
     endpoint.addTraffic(buffer.size());
     fillHeader();

@@ -71,6 +71,7 @@ class CollectiveFlags {
     signature_ = launch.signature;
     peerLists_ = plan.peerLists.data();
     writesPeers_ = plan.writesPeers;
+    inLockstep_ = launch.inLockstep;
     restartWith_.reset();
     normTable_ = plan.normalises ? launch.arguments[plan::kTable] : 0;
   }
@@ -153,7 +154,7 @@ class CollectiveFlags {
   // Like arrived(), but on one host a wait's first call polls briefly.
   bool arrivesSoon() {
     const bool lingers = std::exchange(lingers_, false);
-    if (lingers) holdBackPoll(distance_.isFar() && !plan::isOneWay(stages_));
+    if (lingers) holdBackPoll(inLockstep_ && distance_.isFar());
     return Waiter::comesSoon(lingers, [this] { return arrived(); });
   }
 
@@ -258,6 +259,7 @@ class CollectiveFlags {
   Signature signature_;
   uint64_t normTable_ = 0;  // Its address, until the ranks' tables have been compared.
   bool writesPeers_ = false;
+  bool inLockstep_ = false;
   const bool mayLinger_;
   const uint64_t trafficPerCall_;  // See Distance.
   bool lingers_ = false;

@@ -42,11 +42,11 @@ bool enableMembarrier();
 //
 // A poll that comes before the peer's store takes the flag's line away, so that it crosses between
 // the cores twice. Processors issue loads far ahead, and this keeps the first poll after the rank's
-// own store. Between distant cores, it also waits until that store is visible. That brings a rank
-// whose line was taken back into step with its peer. It orders nothing that correctness needs.
-inline void holdBackPoll([[maybe_unused]] bool farApart) {
+// own store. With `drains`, it also waits until that store is visible, which between distant cores
+// brings a rank whose line was taken back into step with its peer. Correctness needs neither.
+inline void holdBackPoll([[maybe_unused]] bool drains) {
 #if defined(__x86_64__)
-  farApart ? __builtin_ia32_mfence() : __builtin_ia32_lfence();
+  drains ? __builtin_ia32_mfence() : __builtin_ia32_lfence();
 #endif
 }
 

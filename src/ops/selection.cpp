@@ -50,10 +50,13 @@ struct Call : Shape {
            tuning.fitsSharedCache(std::max(inputBytes(), outputBytes())) &&
            !(inputInWindow && reducesInPlace());
   }
-  // Out of a slow cache, one core also reads more slowly than two can pass staged chunks.
+  // Out of a slow cache, one core also reads more slowly than two can pass staged chunks. A
+  // Gather's root copies as much either way, and staging lets its peer go on sooner.
   bool prefersStaging() const {
     const bool pipelinedMove = tuning.pipelines(traits) && !traits.reduces;
-    return (farApart || (pipelinedMove && tuning.machine.socketWideCache)) && stagesIfFar();
+    return (farApart ||
+            (pipelinedMove && (tuning.machine.socketWideCache || traits.splitOutput))) &&
+           stagesIfFar();
   }
   bool streamsStagingIfFar() const {
     return ranks() == 2 && tuning.pipelines(traits) && bytes >= tuning.streamedStagingFrom;

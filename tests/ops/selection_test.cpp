@@ -32,6 +32,11 @@ TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 512 * kKiB), Algorithm::kDirect);
 }
 
+TEST(Selection, StagesAGatherOfTwoRanksAlthoughItLiesInWindows) {
+  EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kGather, kMiB), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kScatter, kMiB), Algorithm::kDirect);
+}
+
 PlanKey keyOf(const Machine& machine, Collective collective, uint64_t bytes,
               bool farApart = false) {
   const Shape shape{.signature = Signature(collective, bytes, DataType::kUint8, ReduceOp::kSum, 0),

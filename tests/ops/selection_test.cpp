@@ -161,7 +161,7 @@ TEST(Selection, StagesOneWayMovesFromWindowsIfTheCacheIsAWholeSockets) {
   Machine machine = machineOf(2);
   EXPECT_EQ(choiceInWindows(machine, Collective::kScatter, kMiB), Algorithm::kDirect);
   machine.socketWideCache = true;
-  EXPECT_EQ(choiceInWindows(machine, Collective::kGather, kMiB), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kScatter, kMiB), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kGather, 8 * kMiB), Algorithm::kDirect);
   EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, kMiB), Algorithm::kDirect);
   EXPECT_EQ(chooseForMessage({255 * kKiB, true}, Tuning(machine), {}), Algorithm::kOneShot);

@@ -17,6 +17,7 @@ struct Issued {
   hcommStream_t stream;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a MessageBatch allocates nothing.
 struct Group {
   MessageBatch messages;  // Empty unless `operations` is.
   std::vector<Issued> operations;

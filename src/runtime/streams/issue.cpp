@@ -1,9 +1,10 @@
 #include "runtime/streams/issue.h"
 
+#include <pthread.h>
+
 #include <future>
 #include <map>
 
-#include "core/scope_exit.h"
 #include "device/scheduler.h"
 #include "runtime/p2p/p2p_requests.h"
 #include "runtime/streams/message_batch.h"
@@ -27,6 +28,23 @@ struct Group {
 namespace {
 
 Group& openGroup() { return *threadGroups.group; }
+
+// A key's destructor runs after those of thread_local objects, which may use groups, and runs again
+// if another key's does.
+Group* makeGroupOfThread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made;
+    const int error = pthread_key_create(&made, [](void* group) {
+      threadGroups = {};
+      delete static_cast<Group*>(group);
+    });
+    if (error != 0) failSystem("pthread_key_create", error);
+    return made;
+  }();
+  auto group = std::make_unique<Group>();
+  if (pthread_setspecific(key, group.get()) != 0) throw std::bad_alloc();
+  return group.release();
+}
 
 // Launches the operations in the order issued, and runs those of each stream concurrently. Every
 // handle is held throughout, so that nothing starts unless all can, and so that each stream
@@ -111,12 +129,7 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
 void startGroup() {
   ThreadGroups& own = threadGroups;
   if (own.group == nullptr) [[unlikely]] {
-    // A destructor that runs after this one may still open a group, and then makes one that
-    // is never destroyed.
-    thread_local const ScopeExit atThreadExit(
-        [] { std::destroy_at(std::exchange(threadGroups, {}).group); });
-    alignas(Group) thread_local std::array<std::byte, sizeof(Group)> storage;
-    own.group = new (storage.data()) Group();
+    own.group = makeGroupOfThread();
     groupsWereUsed.store(true, std::memory_order_relaxed);
   }
   ++own.depth;

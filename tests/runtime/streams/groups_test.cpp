@@ -21,7 +21,7 @@ std::vector<int> parentRanksOf(hcommComm_t comm, const Rank& parent) {
   return ranks;
 }
 
-// The destructor runs after that of the library's own state for the thread.
+// The thread_local is older than the library's own state for the thread.
 TEST(Groups, WorkInADestructorAtTheEndOfAThread) {
   runRanks({.ranks = 1}, [](Rank& self) {
     const auto sendToSelf = [&] {

@@ -11,6 +11,8 @@ inline constexpr size_t kLineBytes = 64;
 // Stores complete in order, so one that misses the cache would hold up the rest. A long pass asks
 // for its destination this many lines ahead.
 inline constexpr size_t kStorePrefetchLines = 8;
+// Out of a fast cache, a shorter pass loses more by that: the prefetches compete with its loads.
+inline constexpr size_t kLeastPrefetchedLines = 512;
 
 // Zero if `address` starts a line.
 inline size_t bytesToLineStart(const void* address) {

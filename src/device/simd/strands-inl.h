@@ -13,6 +13,7 @@
 #include <hwy/highway.h>
 
 #include "core/prefetch.h"
+#include "core/processor.h"
 #include "device/simd/cache_line.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -45,10 +46,11 @@ HWY_NOINLINE size_t visitAllStrands(size_t lines, const void* destination, Visit
   return kStrands * strand;
 }
 
-// Calls `visit` with the byte offset of each line. Unless `destination` is null, it asks for the
+// Calls `visit` with the byte offset of each line. Unless `destination` is null, it may ask for the
 // lines at those offsets from there a little earlier, for writing.
 template <class Visit>
 HWY_INLINE void forEachLine(size_t lines, const void* destination, Visit visit) {
+  if (lines < kLeastPrefetchedLines && !hasSocketWideCache()) destination = nullptr;
   const size_t done = lines >= kLeastStrandedLines ? visitAllStrands(lines, destination, visit) : 0;
   visitStrands<1>(done, lines * kLineBytes - done, destination, visit);
 }

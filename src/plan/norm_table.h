@@ -1,4 +1,4 @@
-// The table of an AllReduceAddRmsNorm call. See Plan::normalises.
+// The arguments of an AllReduceAddRmsNorm call. See Plan::normalises.
 #pragma once
 
 #include <bit>
@@ -21,6 +21,12 @@ struct NormTable {
   uint64_t residual, weight;  // Addresses.
   uint64_t hidden;            // The length of a row, in elements.
   uint64_t epsilonBits;
+};
+
+// What the ranks of such a call must agree on, beyond its signature.
+struct NormArgs {
+  uint64_t hidden, epsilonBits;
+  uint64_t residualHash;
 };
 
 }  // namespace hcomm::plan

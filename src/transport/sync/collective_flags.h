@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/prefetch.h"
+#include "plan/norm_table.h"
 #include "plan/signature.h"
 #include "transport/shm/segment.h"
 #include "transport/sync/distance.h"
@@ -227,7 +228,7 @@ class CollectiveFlags {
   std::optional<Error> waitErrorAcrossHosts(std::span<const int> absent);
 
   // In collective_flags_norm.cpp.
-  void publishNormArgs() const;
+  void publishNormArgs();
   void compareNormArgs();
 
   void reserve(uint64_t stageBytes);
@@ -273,6 +274,8 @@ class CollectiveFlags {
   WaitTimer timer_{segment_, errorState_};
   Distance distance_;
   PairStaging pairStaging_{segment_};
+
+  plan::NormArgs normArgs_{};  // This rank's. A peer may have taken the line of its header.
 
   const std::vector<int>* peerLists_ = nullptr;  // The Plan's.
   std::vector<int> allPeers_;

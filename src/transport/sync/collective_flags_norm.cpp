@@ -10,36 +10,32 @@
 namespace hcomm::transport {
 namespace {
 
-// It travels in the header, after the window offsets.
-struct NormArgs {
-  static constexpr size_t kOffset = 2 * kWord;
-
-  uint64_t hidden, epsilonBits;
-  uint64_t residualHash;
-};
-static_assert(NormArgs::kOffset + sizeof(NormArgs) <= plan::kInlineBytes);
+// They travel in the header, after the window offsets.
+constexpr size_t kArgsOffset = 2 * kWord;
+static_assert(kArgsOffset + sizeof(plan::NormArgs) <= plan::kInlineBytes);
 
 }  // namespace
 
 // Ranks that cut the buffer share the work of updating the residual, which is right only if they
 // start from the same. Comparing a sample catches a caller who thinks that each has its own.
-void CollectiveFlags::publishNormArgs() const {
+void CollectiveFlags::publishNormArgs() {
   const auto table = plan::NormTable::at(normTable_);
-  NormArgs args{table.hidden, table.epsilonBits, 0};
+  normArgs_ = {table.hidden, table.epsilonBits, 0};
   if (signature_.algorithm() != Algorithm::kOneShot) {
     const uint64_t bytes = signature_.count() * sizeOf(signature_.type());
-    args.residualHash = std::hash<std::string_view>()(
+    normArgs_.residualHash = std::hash<std::string_view>()(
         {toPointer<const char>(table.residual), std::min(bytes, kCacheLine)});
   }
-  std::memcpy(&headerOf(rank_).payload[NormArgs::kOffset], &args, sizeof args);
+  std::memcpy(&headerOf(rank_).payload[kArgsOffset], &normArgs_, sizeof normArgs_);
 }
 
 void CollectiveFlags::compareNormArgs() {
   normTable_ = 0;
   if (restartWith_) return;
   const auto argsOf = [&](int rank) {
-    NormArgs args;
-    std::memcpy(&args, &headerOf(rank).payload[NormArgs::kOffset], sizeof args);
+    if (rank == rank_) return normArgs_;
+    plan::NormArgs args;
+    std::memcpy(&args, &headerOf(rank).payload[kArgsOffset], sizeof args);
     return args;
   };
   requireSameArgs(

@@ -112,9 +112,11 @@ struct Mailbox {
   alignas(kNoSharing) std::array<Flag, HCOMM_SIGNALS> signals;  // Each publishes what was put.
 };
 
+inline constexpr uint64_t kShortCellBytes = 32 * kKiB;
+
 // A few ranks have few peers to keep cells for, and so can afford longer ones.
 constexpr uint64_t cellBytesFor(int ranks, uint64_t stageBytes) {
-  const uint64_t most = std::max(32 * kKiB, 256 * kKiB / std::max(ranks, 2));
+  const uint64_t most = std::max(kShortCellBytes, 512 * kKiB / std::max(ranks, 2));
   return std::bit_floor(std::clamp(stageBytes / ranks / kMailboxSlots, kKiB, most));
 }
 

@@ -15,16 +15,17 @@ class CellPool {
   explicit CellPool(const Segment& segment) : segment_(segment) {}
 
   // The first cell of a block that one peer keeps for good. Only the first few peers get one.
+  // Each cell has pages for kShortCellBytes, and whoever stages more there must reserve the rest.
   std::optional<Cell> takeBlock() {
     if (blocksKept_ == kMostBlocksKept) return std::nullopt;
     ++blocksKept_;
-    return grow();
+    return grow(kShortCellBytes);
   }
 
   bool mustGrowToLend() const { return free_.empty(); }
   Cell lend() {
     if (mustGrowToLend()) {
-      const Cell first = grow();
+      const Cell first = grow(segment_.layout().cellBytes());
       for (Cell index = 0; index < kCellsPerBlock; ++index) free_.push_back(first + index);
     }
     const Cell cell = free_.back();
@@ -37,9 +38,13 @@ class CellPool {
   // Enough for the neighbours in a three-dimensional grid, and in a pipeline.
   static constexpr int kMostBlocksKept = 8;
 
-  Cell grow() {
+  Cell grow(uint64_t mostBytesEach) {
     const Layout& layout = segment_.layout();
-    segment_.reserve(layout.cellBlock(segment_.rank(), blocks_), layout.cellBlockBytes());
+    const uint64_t block = layout.cellBlock(segment_.rank(), blocks_);
+    for (Cell index = 0; index < kCellsPerBlock; ++index) {
+      segment_.reserve(block + index * layout.cellBytes(),
+                       std::min(layout.cellBytes(), mostBytesEach));
+    }
     return blocks_++ * kCellsPerBlock;
   }
 

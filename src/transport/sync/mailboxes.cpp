@@ -43,7 +43,14 @@ Endpoint::Draft Endpoint::draftFragment(uint64_t bytes) {
   const bool warm = kept_.hasWarm();
   drafted_ = trades_ ? kept_.take() : mailboxes_.lendTo(*this);
   draftedBytes_ = bytes;
+  if (bytes > kShortCellBytes && trades_) reserveWhole(drafted_);
   return {addressOf(drafted_), !warm && distance_.isFar()};
+}
+
+void Endpoint::reserveWhole(Cell cell) {
+  bool& isWhole = isWhole_[cell / kPeersCell][cell % kCellsPerBlock];
+  if (!isWhole) segment_.reserve(addressOf(cell) - segment_.at(0), cellBytes_);
+  isWhole = true;
 }
 
 // The sample is not taken in takeCredits(), where the processor would guess that none is due, and

@@ -164,6 +164,7 @@ class Endpoint {
     }
   }
 
+  void reserveWhole(Cell cell);
   void sampleDistance();
   void takeCredits();
   void takeArrivedCredits() { takeCreditsUpTo(out_.taken.load(std::memory_order_acquire)); }
@@ -197,6 +198,8 @@ class Endpoint {
   std::array<Cell, kMailboxSlots> lent_{};  // What each slot of `out_` was posted with.
   std::array<Cell, 2> lastRead_{};          // The older first.
   TradedCells kept_;
+  // Which traded cells, of this rank's block and of the peer's, it has reserved in full.
+  std::array<std::array<bool, kCellsPerBlock>, 2> isWhole_{};
   Distance distance_;
   std::array<uint64_t, HCOMM_SIGNALS> signalsConsumed_{};
 };

@@ -55,7 +55,7 @@ struct Stall {
 };
 // In an eager message, in an RTS's fragment, and in a later one.
 constexpr std::array kStalls{Stall{32 * kKiB, 28 * kKiB}, Stall{96 * kKiB + 5, 40 * kKiB},
-                             Stall{200 * kKiB, 20 * kKiB}, Stall{200 * kKiB, 190 * kKiB}};
+                             Stall{400 * kKiB, 40 * kKiB}, Stall{400 * kKiB, 380 * kKiB}};
 
 TEST_P(Fragments, AreCollectedAsFarAsTheyAreStagedWhileTheSenderStalls) {
   for (const Stall stall : kStalls) {

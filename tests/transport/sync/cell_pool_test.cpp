@@ -96,6 +96,31 @@ TEST(CellPool, GrowsWithWhatIsInFlightAndNotWithThePeers) {
   });
 }
 
+TEST(CellPool, TakesPagesForWholeCellsOnlyOnceLongMessagesComeThrough) {
+  runRanks({.ranks = 4}, [](Rank& self) {
+    const Layout& layout = segmentOf(self).layout();
+    ASSERT_GT(layout.cellBytes(), 2 * transport::kShortCellBytes);
+    exchangeWithEachPeerInTurn(self, transport::kShortCellBytes / sizeof(int));
+    ASSERT_OK(hcommBarrier(self.comm, nullptr));
+    const uint64_t before = sharedBytesPerRank(self);
+    EXPECT_LT(before, layout.cellBlockBytes());
+    ASSERT_OK(hcommBarrier(self.comm, nullptr));
+
+    // It is a little too long, so a cell that was written but not reserved would add one page.
+    const std::vector<std::byte> sent(transport::kShortCellBytes + 1, std::byte{1});
+    std::vector<std::byte> received(sent.size());
+    if (self.rank == 0)
+      ASSERT_OK(hcommSend(sent.data(), sent.size(), hcommUint8, 1, self.comm, nullptr));
+    if (self.rank == 1) {
+      ASSERT_OK(hcommRecv(received.data(), sent.size(), hcommUint8, 0, self.comm, nullptr));
+      EXPECT_TRUE(received == sent);
+    }
+    ASSERT_OK(hcommBarrier(self.comm, nullptr));
+    EXPECT_EQ(sharedBytesPerRank(self) - before,
+              (layout.cellBytes() - transport::kShortCellBytes) / self.ranks);
+  });
+}
+
 TEST(CellPool, HasRoomForAFullMailboxToEveryPeer) {
   runRanks({.ranks = 12}, [](Rank& self) {
     const size_t count = segmentOf(self).layout().cellBytes() / sizeof(int);

@@ -42,18 +42,23 @@ struct Call : Shape {
     if (traits.normalises && inPlace && !tuning.machine.oversubscribed) return false;
     return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom) && hasRowsToShare();
   }
+  bool fitsSharedCache() const {
+    return tuning.fitsSharedCache(std::max(inputBytes(), outputBytes()));
+  }
   // A buffer that is read directly crosses between cores twice, since its owner must take the lines
   // back. Staged data can cross once: see PairStaging, and PlanKey::streamedStaging. Between
-  // distant cores that wins, until the buffers outgrow the caches.
+  // distant cores that wins, until the buffers outgrow the caches. It always wins for an AllGather,
+  // which then reads its input from memory only once, and for a Gather, whose sender then helps.
   bool stagesIfFar() const {
+    const bool gathers =
+        traits.splitOutput && !traits.splitInput && !tuning.machine.socketWideCache;
     return ranks() == 2 && !spansHosts() && !tuning.machine.oversubscribed &&
-           tuning.fitsSharedCache(std::max(inputBytes(), outputBytes())) &&
-           !(inputInWindow && reducesInPlace());
+           (gathers || fitsSharedCache()) && !(inputInWindow && reducesInPlace());
   }
   // Out of a slow cache, one core also reads more slowly than two can pass staged chunks. A
   // Gather's root copies as much either way, and staging lets its peer go on sooner.
   bool prefersStaging() const {
-    const bool pipelinedMove = tuning.pipelines(traits) && !traits.reduces;
+    const bool pipelinedMove = tuning.pipelines(traits) && !traits.reduces && fitsSharedCache();
     return (farApart ||
             (pipelinedMove && (tuning.machine.socketWideCache || traits.splitOutput))) &&
            stagesIfFar();
@@ -74,7 +79,10 @@ struct Call : Shape {
   // Staging costs little if the sender would otherwise idle, or stages one block for all.
   bool stagesCheaply() const { return tuning.pipelines(traits) || !traits.splitInput; }
   bool isLongForSingleCopy() const {
-    return !traits.reduces && !stagesCheaply() && tuning.suitsSingleCopy(bytes, outputBytes());
+    if (traits.reduces || stagesCheaply()) return false;
+    // A Scatter's root would stage every block on one core, while the other cores idle.
+    return tuning.suitsSingleCopy(bytes, outputBytes()) ||
+           (traits.root != Root::kNone && tuning.sharesCoresBeyondCache(inputBytes() / 2));
   }
   bool dependsOnDistance() const {
     const bool mayRead = (inputInWindow && isLongForWindows()) || isLongForSingleCopy();
@@ -135,9 +143,12 @@ constexpr auto kRows = std::to_array<Row>({
      [](const Call& call) {
        // A lone peer can stream its whole input to the root in the time that the root takes.
        if (call.ranks() == 2 && call.tuning.pipelines(call.traits)) return false;
-       // It also saves arithmetic, of which narrow floats have more to the byte.
-       const bool weighs = !call.tuning.machine.oversubscribed && !call.traits.normalises;
-       const uint64_t weight = weighs ? wideningOf(call.signature.type()) : 1;
+       // It also saves arithmetic, of which narrow floats have more to the byte, and more again if
+       // they are rounded twice.
+       const uint64_t widening = wideningOf(call.signature.type());
+       const uint64_t weight = call.tuning.machine.oversubscribed ? 1
+                               : call.traits.normalises           ? 2 * widening - 1
+                                                                  : widening;
        return call.bytes * weight >= call.tuning.twoShotFrom && call.hasRowsToShare();
      }},
     {doubling, false, [](const Call& call) { return call.spansHosts() && call.cuttable(); },
@@ -193,6 +204,8 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
                   shape.farApart && call.streamsStagingIfFar(), carrierOf(call, algorithm)};
   if (algorithm == Algorithm::kOneShot) {
     planKey.mostChunkBytes = tuning.mostOneShotChunkBytes(call.traits, shape.bytes);
+  } else if (algorithm == Algorithm::kTwoShot) {
+    planKey.mostChunkBytes = tuning.mostTwoShotChunkBytes(call.traits, shape.bytes);
   }
 
   const bool samplesDistance = !forced && call.dependsOnDistance();
@@ -222,9 +235,9 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
     return Algorithm::kDirect;
   }
   const bool senderIdles = !message.senderAlsoReceives && !tuning.machine.oversubscribed;
-  return canPull && !senderIdles && tuning.suitsSingleCopy(message.bytes, message.bytes)
-             ? Algorithm::kSingleCopy
-             : Algorithm::kOneShot;
+  const bool pulls = (!senderIdles && tuning.suitsSingleCopy(message.bytes, message.bytes)) ||
+                     (message.senderAlsoReceives && tuning.sharesCoresBeyondCache(message.bytes));
+  return canPull && pulls ? Algorithm::kSingleCopy : Algorithm::kOneShot;
 }
 
 plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning) {

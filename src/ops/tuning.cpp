@@ -22,6 +22,19 @@ uint64_t outputFillingCache(const Machine& machine) {
   return machine.sharedCacheBytes / 2 / ceilDiv(machine.ranks, machine.locality.caches);
 }
 
+bool isPairWithFastCache(const Machine& machine) {
+  return machine.ranks == 2 && !machine.oversubscribed && !machine.hosts.several() &&
+         !machine.socketWideCache;
+}
+
+// A second round costs about as much as reading a few pages from other cores. If it takes a context
+// switch it costs far more, and grows with the number of ranks as the reading does. Two ranks read
+// as much from each other either way, and gain only once their buffers are well beyond L1.
+uint64_t twoShotThreshold(const Machine& machine) {
+  if (isPairWithFastCache(machine)) return 40 * kKiB;
+  return machine.oversubscribed ? 24 * kKiB : 48 * kKiB / machine.ranks;
+}
+
 uint64_t chainThreshold(const Machine& machine, uint64_t chunkBytes) {
   const int crossed = borders(machine);
   // Ranks that take turns on a core gain by keeping the partial in its cache, if they are several.
@@ -41,9 +54,7 @@ uint64_t mostPipelinedChunkBytes(const Machine& machine) {
 
 Tuning::Tuning(const Machine& facts)
     : machine(facts),
-      // A second round costs about as much as reading a few pages from other cores. If it takes a
-      // context switch it costs far more, and grows with the number of ranks as the reading does.
-      twoShotFrom(facts.oversubscribed ? 24 * kKiB : 48 * kKiB / facts.ranks),
+      twoShotFrom(twoShotThreshold(facts)),
       // While a call's blocks stay in their owner's L2, staging is cheaper than taking lines away.
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
       directFrom(facts.oversubscribed ? 32 * kKiB : facts.privateCacheBytes / 4),
@@ -75,10 +86,12 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t de
   // A round on a network is costly, but TCP copies a chunk several times, best within the cache.
   if (machine.hosts.several()) return std::bit_floor(std::min(fitsStage, 256 * kKiB));
   // A rank keeps its slots in its core's cache, and what it reads of the peers'. Ranks that share a
-  // core pay for each round with a context switch, and so want longer ones.
+  // core pay for each round with a context switch, and so want longer ones. A pair uses one slot
+  // each way, and loses little if that spills into a fast L3.
   const bool shares = machine.oversubscribed;
-  const uint64_t sharers =
-      shares && slots == 1 ? 2 : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
+  const uint64_t sharers = (shares && slots == 1) || isPairWithFastCache(machine)
+                               ? 2
+                               : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
   const uint64_t fitsCache =
       std::max(machine.privateCacheBytes / sharers, (shares ? 128 : 16) * kKiB);
   return std::bit_floor(std::min(fitsStage, fitsCache * machine.threads));
@@ -90,11 +103,14 @@ uint64_t Tuning::mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t 
     const uint64_t most = mostPipelinedChunkBytes(machine);
     return std::clamp(std::bit_floor(bytes / 2), most / 8, most);
   }
-  // Buffers that only just fit L2 stay there if the staging is small. Only a regular call's ranks
-  // know each other's sizes.
-  const bool competes = swaps(traits) && !traits.irregular && !traits.normalises &&
-                        !machine.oversubscribed && machine.threads == 1 &&
-                        bytes > machine.privateCacheBytes / 4 &&
+  // Only a regular call's ranks know each other's sizes.
+  return traits.irregular ? UINT64_MAX : mostTwoShotChunkBytes(traits, bytes);
+}
+
+// Buffers that only just fit L2 stay there if the staging is small.
+uint64_t Tuning::mostTwoShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const {
+  const bool competes = swaps(traits) && !traits.normalises && !machine.oversubscribed &&
+                        machine.threads == 1 && bytes > machine.privateCacheBytes / 4 &&
                         bytes <= machine.privateCacheBytes / 2;
   return competes ? 64 * kKiB : UINT64_MAX;
 }
@@ -106,7 +122,8 @@ uint64_t Tuning::mostFragmentBytes(uint64_t bytes, uint64_t cellBytes,
   if (senderAlsoReceives) {
     // All but the first and last fragments of an exchange take a single pass, if it has own cores.
     const bool refills = !machine.oversubscribed && !machine.hosts.several();
-    if (refills && bytes > cellBytes) most = std::max(std::bit_floor(bytes / 8), kShort);
+    if (refills && bytes > std::min(cellBytes, 4 * kShort))
+      most = std::max(std::bit_floor(bytes / 8), kShort);
   } else if (machine.socketWideCache || machine.hosts.several()) {
     // Elsewhere, long fragments pay by cycling through more memory: see pipelineDepth().
     most = kShort;

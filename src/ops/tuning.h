@@ -36,8 +36,9 @@ struct Tuning {
   // The power of two to move per round and slot, given what else the staging area holds.
   uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth = 2) const;
 
-  // A further limit on ONE_SHOT's chunks, for a call with blocks of `bytes`.
+  // Further limits on the chunks of a call with `bytes` in a block, or in the buffer that is cut.
   uint64_t mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
+  uint64_t mostTwoShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
 
   // Whether the two ranks swap staging areas: see PairStaging.
   bool swaps(const CollectiveTraits& traits) const {
@@ -65,9 +66,16 @@ struct Tuning {
     return std::clamp(std::bit_floor(fragmentBytes / 4), (farApart ? 16 : 8) * kKiB, 32 * kKiB);
   }
 
-  bool fitsSharedCache(uint64_t bytes) const { return bytes < machine.sharedCacheBytes / 2; }
+  bool fitsSharedCache(uint64_t bytes) const {
+    return bytes < machine.sharedCacheBytes / 4 * (machine.socketWideCache ? 2 : 3);
+  }
   bool suitsSingleCopy(uint64_t bytes, uint64_t outputBytes) const {
     return bytes >= singleCopyFrom && outputBytes < singleCopyTo;
+  }
+  // Staged data then comes from memory and goes to memory, a few chunks to each context switch.
+  // The kernel's copy takes less time, even where it is slow within the cache.
+  bool sharesCoresBeyondCache(uint64_t bytes) const {
+    return machine.oversubscribed && bytes >= streamedExchangeFrom;
   }
 
   // Below this, no choice depends on where the buffers lie.

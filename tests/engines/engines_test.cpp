@@ -151,9 +151,9 @@ using CcuAtFullSize = Ccu;
 
 TEST_P(Ccu, ServesManySizesWithOneLaunchOfOneResidentKernel) {
   runRanks({.engine = engine()}, [](Rank& self) {
-    EXPECT_EQ(costOf(self, {.count = 50000})["kernels_translated"], 1);
+    EXPECT_EQ(costOf(self, {.count = 600000})["kernels_translated"], 1);
     EXPECT_EQ(costOf(self, {.count = 2})["kernels_translated"], 1);
-    for (const size_t count : {50000, 20001, 1000003}) {
+    for (const size_t count : {600000, 15001, 1000003}) {
       Totals warm = costOf(self, {.count = count});
       EXPECT_EQ(warm["kernels_translated"], 0);
       EXPECT_EQ(warm["kernel_launches"], 1);

@@ -34,6 +34,8 @@ TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
 
 TEST(Selection, StagesAGatherOfTwoRanksAlthoughItLiesInWindows) {
   EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kGather, kMiB), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kGather, kGiB, true), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kGather, kGiB), Algorithm::kDirect);
   EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kScatter, kMiB), Algorithm::kDirect);
 }
 
@@ -88,12 +90,38 @@ TEST(Selection, GrowsARootedCallsChunksWithItsMessage) {
 
 TEST(Selection, ShortensChunksWhileTheBuffersOnlyJustFitL2) {
   const Machine machine = machineOf(2);
-  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, 256 * kKiB), 256 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, 256 * kKiB), 512 * kKiB);
   EXPECT_EQ(chunkOf(machine, Collective::kAllGather, 512 * kKiB), 64 * kKiB);
-  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, kMiB), 256 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllGather, kMiB), 512 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllReduce, 512 * kKiB), 64 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllReduce, kMiB), 512 * kKiB);
   // Its ranks' sizes differ, and their chunks must not.
   EXPECT_EQ(chunkOf(machine, Collective::kAlltoAllv, 512 * kKiB),
             chunkOf(machine, Collective::kAlltoAllv, kKiB));
+}
+
+TEST(Selection, GivesTwoRanksShorterChunksAndASoonerTwoShotIfTheCacheIsAWholeSockets) {
+  Machine machine = machineOf(2);
+  const auto choice = [&](uint64_t bytes) {
+    return keyOf(machine, Collective::kAllReduce, bytes).signature.algorithm();
+  };
+  EXPECT_EQ(choice(39 * kKiB), Algorithm::kOneShot);
+  EXPECT_EQ(choice(40 * kKiB), Algorithm::kTwoShot);
+  machine.socketWideCache = true;
+  EXPECT_EQ(choice(24 * kKiB), Algorithm::kTwoShot);
+  EXPECT_EQ(chunkOf(machine, Collective::kAllReduce, kMiB), 128 * kKiB);
+}
+
+TEST(Selection, SharesOutTwoNarrowRowsOfTheFusedOperator) {
+  const auto choice = [](uint64_t rows, DataType type) {
+    constexpr uint64_t kRowBytes = 8 * kKiB;
+    const Signature signature(Collective::kAllReduceAddRmsNorm, rows * kRowBytes / sizeOf(type),
+                              type, ReduceOp::kSum, 0);
+    const Shape shape{.signature = signature, .bytes = rows * kRowBytes, .rowBytes = kRowBytes};
+    return choose(shape, Tuning(machineOf(2)), {}).planKey.signature.algorithm();
+  };
+  EXPECT_EQ(choice(2, DataType::kBfloat16), Algorithm::kTwoShot);
+  EXPECT_EQ(choice(2, DataType::kFloat32), Algorithm::kOneShot);
 }
 
 TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
@@ -110,6 +138,8 @@ TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, 2 * kMiB, true), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kMiB, true), Algorithm::kTwoShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 32 * kMiB, true), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, kGiB, true), Algorithm::kOneShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 16 * kMiB, true), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, 4 * kMiB, true), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB), Algorithm::kDirect);
   EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, 2 * kMiB, true), Algorithm::kOneShot);
@@ -155,6 +185,25 @@ TEST(Selection, CopiesOnceSoonerWhenRanksShareCoresButStillStagesWhatGoesToAll) 
   EXPECT_EQ(choice(Collective::kAlltoAll, kMiB), Algorithm::kOneShot);
   EXPECT_EQ(choice(Collective::kScatter, kMiB), Algorithm::kSingleCopy);
   EXPECT_EQ(choice(Collective::kBroadcast, kMiB), Algorithm::kOneShot);
+}
+
+TEST(Selection, CopiesOnceEvenSlowlyIfRanksShareCoresAndOutgrowTheCache) {
+  Machine machine = machineOf(8);
+  machine.singleCopy = machine.oversubscribed = true;
+  const auto choice = [&](Collective collective, uint64_t bytes) {
+    return keyOf(machine, collective, bytes).signature.algorithm();
+  };
+  EXPECT_EQ(choice(Collective::kScatter, 512 * kKiB), Algorithm::kOneShot);
+  EXPECT_EQ(choice(Collective::kScatter, kMiB), Algorithm::kSingleCopy);
+  EXPECT_EQ(choice(Collective::kAlltoAll, kMiB), Algorithm::kOneShot);
+
+  const Tuning tuning(machine);
+  MessageShape message{.bytes = 4 * kMiB};
+  EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kOneShot);
+  message.senderAlsoReceives = true;
+  EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kSingleCopy);
+  message.bytes /= 2;
+  EXPECT_EQ(chooseForMessage(message, tuning, {}), Algorithm::kOneShot);
 }
 
 TEST(Selection, StagesOneWayMovesFromWindowsIfTheCacheIsAWholeSockets) {

@@ -27,7 +27,8 @@ class RmsNorm {
 
  private:
   template <class Update>
-  void rowByRow(uint64_t offset, uint64_t bytes, Update update);
+  void rowByRow(uint64_t offset, uint64_t bytes, std::array<const std::byte*, 2> terms,
+                Update update);
 
   const simd::Arithmetic& unit_;
   const DataType type_;

@@ -62,12 +62,21 @@ class Unit {
 
   template <class... Ops>
   static constexpr Arithmetic tableOf() {
-    return {{binary<Ops>...}, {withScalar<Ops>...}, sum<false>,        inverseRms,
-            scaledProduct,    updateResidual<0>,    updateResidual<1>, updateResidual<2>};
+    return {{binary<Ops>...},  {withScalar<Ops>...}, sum<false>,
+            inverseRms,        scaledProduct,        scaledProductFetching,
+            updateResidual<0>, updateResidual<1>,    updateResidual<2>};
   }
 
   static const Stored* elements(const std::byte* bytes) {
     return reinterpret_cast<const Stored*>(bytes);
+  }
+
+  template <class Op>
+  static HWY_INLINE void mapPair(Stored* to, const Stored* a, const Stored* b, Floats scalars) {
+    const Pair x = Pairs::load(a);
+    const Pair y = Pairs::load(b);
+    Pairs::store({Op::apply(x.first, y.first, scalars), Op::apply(x.second, y.second, scalars)},
+                 to);
   }
 
   // Only this is compiled for each operation. `count` is a multiple of kPairLanes.
@@ -76,12 +85,7 @@ class Unit {
                                     size_t count) {
     const Floats scalars = broadcast(scalar);
     HWY_UNROLL(2)
-    for (size_t i = 0; i < count; i += kPairLanes) {
-      const Pair x = Pairs::load(a + i);
-      const Pair y = Pairs::load(b + i);
-      Pairs::store({Op::apply(x.first, y.first, scalars), Op::apply(x.second, y.second, scalars)},
-                   to + i);
-    }
+    for (size_t i = 0; i < count; i += kPairLanes) mapPair<Op>(to + i, a + i, b + i, scalars);
   }
 
   using MapPairs = void (*)(Stored*, const Stored*, const Stored*, float, size_t);
@@ -241,6 +245,24 @@ class Unit {
   static void scaledProduct(std::byte* to, const std::byte* a, float scale, const std::byte* b,
                             size_t count) {
     map(mapPairs<ScaledProduct>, to, a, b, scale, count);
+  }
+
+  static void scaledProductFetching(std::byte* to, const std::byte* a, float scale,
+                                    const std::byte* b, size_t count, const Upcoming& next) {
+    const Upcoming rows = next;
+    const Floats scales = broadcast(scale);
+    const size_t whole = count - count % kPartials;
+    for (size_t i = 0; i < whole; i += kPartials) {
+      for (size_t at = 0; at < sizeof(Block); at += kLineBytes) {
+        for (const std::byte* row : rows) __builtin_prefetch(row + i * sizeof(Stored) + at);
+      }
+      for (size_t at = i; at < i + kPartials; at += kPairLanes) {
+        mapPair<ScaledProduct>(reinterpret_cast<Stored*>(to) + at, elements(a) + at,
+                               elements(b) + at, scales);
+      }
+    }
+    const size_t done = whole * sizeof(Stored);
+    if (whole != count) scaledProduct(to + done, a + done, scale, b + done, count - whole);
   }
 };
 

@@ -229,7 +229,9 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
       (forced == Algorithm::kSingleCopy && canPull)) {
     return *forced;
   }
-  if (message.farApart && tuning.fitsSharedCache(message.bytes)) return Algorithm::kOneShot;
+  // Ranks that share cores cannot count on making staging's two copies at the same time.
+  if (message.farApart && !tuning.machine.oversubscribed && tuning.fitsSharedCache(message.bytes))
+    return Algorithm::kOneShot;
   const bool readsSlowly = tuning.machine.socketWideCache && !tuning.machine.oversubscribed;
   if (message.inWindow && (!readsSlowly || message.bytes >= tuning.directFrom)) {
     return Algorithm::kDirect;

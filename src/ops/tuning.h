@@ -63,7 +63,7 @@ struct Tuning {
   // How much of a fragment to stage before each time that an idle receiver is told.
   static uint64_t fragmentPieceBytes(uint64_t fragmentBytes, bool farApart) {
     // A distant reader needs long pieces, to fetch several pages at once.
-    return std::clamp(std::bit_floor(fragmentBytes / 4), (farApart ? 16 : 8) * kKiB, 32 * kKiB);
+    return std::clamp(std::bit_floor(fragmentBytes / 4), (farApart ? 16 : 4) * kKiB, 32 * kKiB);
   }
 
   bool fitsSharedCache(uint64_t bytes) const {

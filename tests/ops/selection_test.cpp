@@ -236,6 +236,10 @@ TEST(Selection, ReadsARendezvousMessageFromItsWindowUnlessTheCoresAreDistant) {
   EXPECT_EQ(chooseForMessage({33 * kKiB, true, true}, tuning, {}), Algorithm::kOneShot);
   EXPECT_EQ(chooseForMessage({kGiB, true, true}, tuning, {}), Algorithm::kDirect);
   EXPECT_EQ(chooseForMessage({kMiB, true}, tuning, Algorithm::kOneShot), Algorithm::kOneShot);
+
+  Machine crowded = machineOf(4);
+  crowded.oversubscribed = true;
+  EXPECT_EQ(chooseForMessage({kMiB, true, true}, Tuning(crowded), {}), Algorithm::kDirect);
 }
 
 }  // namespace

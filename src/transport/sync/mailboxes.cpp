@@ -20,7 +20,8 @@ Endpoint::Endpoint(Mailboxes& mailboxes, int peer)
       peer_(peer),
       style_(segment_.agreedConfig().style),
       network_(segment_.isRemote(peer) ? segment_.network() : nullptr),
-      isOnAnotherCore_(network_ == nullptr && peer != segment_.rank() &&
+      isOtherLocalRank_(network_ == nullptr && peer != segment_.rank()),
+      isOnAnotherCore_(isOtherLocalRank_ &&
                        (!style_.oversubscribed || segment_.agreedConfig().assumesOwnCores)),
       out_(reservedMailbox(segment_, segment_.rank(), peer)),
       in_(reservedMailbox(segment_, peer, segment_.rank())),
@@ -33,7 +34,7 @@ Endpoint::Endpoint(Mailboxes& mailboxes, int peer)
 
 Endpoint::Draft Endpoint::draftFragment(uint64_t bytes) {
   // A rank that only receives keeps no cells, and so needs no pages for its own.
-  if (!hasStaged_ && network_ == nullptr && peer_ != segment_.rank()) [[unlikely]] {
+  if (!hasStaged_ && isOtherLocalRank_) [[unlikely]] {
     const std::optional<Cell> block = mailboxes_.pool_.takeBlock();
     if (block) kept_.addBlock(*block);
     trades_ = block.has_value();

@@ -107,8 +107,9 @@ class Endpoint {
   bool isOnAnotherCore() const { return isOnAnotherCore_; }
   Distance& distance() { return distance_; }
   // Counts data whose way of moving depends on the distance, and measures that when it is due.
+  // Ranks that share cores have one too, since the scheduler seldom moves a rank that only yields.
   void addTraffic(uint64_t bytes) {
-    if (!isOnAnotherCore_) return;  // Ranks that share cores have no lasting distance.
+    if (!isOtherLocalRank_) return;
     distance_.addTraffic(bytes);
     if (distance_.wantsSample()) [[unlikely]] {
       sampleDistance();
@@ -178,6 +179,7 @@ class Endpoint {
   const int peer_;
   const WaitStyle style_;
   Network* const network_;  // Null if the peer is on this host.
+  const bool isOtherLocalRank_;
   const bool isOnAnotherCore_;
   Mailbox& out_;
   Mailbox& in_;

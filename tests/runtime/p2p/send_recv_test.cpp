@@ -51,6 +51,7 @@ void exchangeInRing(const Rank& self, size_t count, hcommStream_t stream = nullp
 TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
   runRanks({.engine = GetParam()}, [](Rank& self) {
     const size_t fragment = runtime::TagMatcher::kMostShortBytes / sizeof(int);
+    const size_t cell = internals(self).devComm().segment->layout().cellBytes() / sizeof(int);
     const size_t direct = internals(self).planner().tuning().directFrom / sizeof(int);
     const size_t most = 2 * runtime::Copier::kPieceBytes / sizeof(int) + 3;
     const auto window = registeredArena(self, most * sizeof(int));
@@ -58,7 +59,7 @@ TEST_P(SendRecv, ArriveWholeAtSizesAroundEveryBoundaryOfTheProtocol) {
     for (const bool inWindow : {false, true}) {
       for (const size_t count :
            {size_t{0}, size_t{1}, size_t{10}, size_t{11}, fragment, fragment + 1, 8 * fragment,
-            8 * fragment + 1, direct - 1, direct, most}) {
+            8 * fragment + 1, 8 * cell, 8 * cell + 1, direct - 1, direct, most}) {
         Values values = messageOf(count, 1);
         if (self.rank == 0) {
           internals(self).p2p().distanceTo(1).assume(

@@ -1,9 +1,12 @@
 // How two ranks judge the distance between their cores, and what comes of disagreeing.
 #include "transport/sync/distance.h"
 
+#include <sched.h>
+
 #include "support/collective_case.h"
 #include "support/internals.h"
 #include "support/sandbox.h"
+#include "transport/sync/pretended_load.h"
 
 namespace hcomm::test {
 namespace {
@@ -72,7 +75,30 @@ TEST(Distance, EachSenderOfARootedCallDecidesAloneWhetherToBypassTheCache) {
   }
 }
 
+TEST(Distance, IsMeasuredBySendersThatShareCoresToo) {
+  runProcesses({.ranks = 1}, [](int) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    transport::pretendedLoad = kFarLoad;
+    runRanks({.algorithm = "ONE_SHOT"}, [](Rank& self) {
+      ASSERT_TRUE(internals(self).planner().tuning().machine.oversubscribed);
+      std::vector<std::byte> buffer(64 * kKiB);
+      const int peer = 1 - self.rank;
+      for (int turn = 0; turn < 256; ++turn) {
+        ASSERT_OK(
+            turn % 2 == self.rank
+                ? hcommSend(buffer.data(), buffer.size(), hcommUint8, peer, self.comm, nullptr)
+                : hcommRecv(buffer.data(), buffer.size(), hcommUint8, peer, self.comm, nullptr));
+      }
+      EXPECT_TRUE(internals(self).p2p().distanceTo(peer).isFar());
+    });
+  });
+}
+
 TEST(Distance, AMessageToADistantCoreIsStagedEvenFromAWindow) {
+  const PretendManyCores cores;
   runRanks({}, [](Rank& self) {
     const std::span<std::byte> buffer =
         registeredArena(self, internals(self).planner().tuning().directFrom + 40 * kKiB);

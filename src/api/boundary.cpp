@@ -1,11 +1,15 @@
 #include "api/boundary.h"
 
+#include "core/per_thread.h"
 #include "runtime/comm_description.h"
 
 namespace hcomm::api {
 namespace {
 
-thread_local std::string lastError;
+struct LastError {
+  std::string text;
+};
+constinit thread_local bool lastErrorWasLost = false;  // There was no memory for its text.
 
 }  // namespace
 
@@ -15,14 +19,18 @@ hcommResult_t reportFailure(const char* name, hcommComm_t comm) noexcept {
     const auto called = runtime::describeCommunicator(comm);
     const std::string* where =
         error.communicator() != nullptr ? error.communicator() : called.get();
-    lastError = where != nullptr ? fmt::format("{} on {}: {}", name, *where, error.what())
-                                 : fmt::format("{}: {}", name, error.what());
+    perThread<LastError>().text = where != nullptr
+                                      ? fmt::format("{} on {}: {}", name, *where, error.what())
+                                      : fmt::format("{}: {}", name, error.what());
+    lastErrorWasLost = false;
   } catch (const std::bad_alloc&) {
-    lastError = "out of memory";  // It fits in the string itself.
+    lastErrorWasLost = true;
   }
   return error.result();
 }
 
-const std::string& lastErrorOfThread() { return lastError; }
+std::string lastErrorOfThread() {
+  return lastErrorWasLost ? "out of memory" : perThread<LastError>().text;
+}
 
 }  // namespace hcomm::api

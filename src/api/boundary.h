@@ -13,7 +13,7 @@ namespace hcomm::api {
 // the communicator that the error is of, or else `comm`.
 [[gnu::cold]] hcommResult_t reportFailure(const char* name, hcommComm_t comm = nullptr) noexcept;
 
-const std::string& lastErrorOfThread();
+std::string lastErrorOfThread();
 
 // Runs the body of the C function `name`, which was called on `comm`. The body may return a result,
 // for the sake of hcommInProgress.

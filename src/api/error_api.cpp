@@ -1,5 +1,6 @@
 // C entry points: the version, and the text of errors.
 #include "api/boundary.h"
+#include "core/per_thread.h"
 #include "runtime/communicator.h"
 #include "runtime/objects.h"
 
@@ -45,7 +46,10 @@ const char* hcommGetErrorString(hcommResult_t result) {
 }
 
 const char* hcommGetLastError(hcommComm_t comm) {
-  thread_local std::string text;
-  const hcommResult_t result = guarded(__func__, [&] { text = describeLastError(comm); });
-  return result == hcommSuccess ? text.c_str() : "out of memory";
+  struct Returned {
+    std::string text;
+  };
+  const char* text = "out of memory";
+  guarded(__func__, [&] { text = (perThread<Returned>().text = describeLastError(comm)).c_str(); });
+  return text;
 }

@@ -92,7 +92,7 @@ void Communicator::negotiateEngine() {
                            config_.tuning->ranks));
   }
   log_.write(LogLevel::kInfo,
-             fmt::format("one of {} ranks, on {}; ranks outnumber cores: {}; single copies: {}",
+             fmt::format("one of {} ranks, on {}; ranks outnumber cores: {}; single copies pay: {}",
                          self_.ranks, nameOf(kind),
                          machine.oversubscribed || devComm_.segment->agreedConfig().style.throttled,
                          machine.singleCopy && machine.singleCopyPays));

@@ -1,10 +1,9 @@
 #include "runtime/streams/issue.h"
 
-#include <pthread.h>
-
 #include <future>
 #include <map>
 
+#include "core/per_thread.h"
 #include "device/scheduler.h"
 #include "runtime/p2p/p2p_requests.h"
 #include "runtime/streams/message_batch.h"
@@ -29,22 +28,11 @@ namespace {
 
 Group& openGroup() { return *threadGroups.group; }
 
-// A key's destructor runs after those of thread_local objects, which may use groups, and runs again
-// if another key's does.
-Group* makeGroupOfThread() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made;
-    const int error = pthread_key_create(&made, [](void* group) {
-      threadGroups = {};
-      delete static_cast<Group*>(group);
-    });
-    if (error != 0) failSystem("pthread_key_create", error);
-    return made;
-  }();
-  auto group = std::make_unique<Group>();
-  if (pthread_setspecific(key, group.get()) != 0) throw std::bad_alloc();
-  return group.release();
-}
+struct GroupOfThread {
+  ~GroupOfThread() { threadGroups = {}; }
+
+  Group group;
+};
 
 // Launches the operations in the order issued, and runs those of each stream concurrently. Every
 // handle is held throughout, so that nothing starts unless all can, and so that each stream
@@ -129,7 +117,7 @@ void runBootstrapCalls(const decltype(Group::bootstrapCalls)& calls) {
 void startGroup() {
   ThreadGroups& own = threadGroups;
   if (own.group == nullptr) [[unlikely]] {
-    own.group = makeGroupOfThread();
+    own.group = &perThread<GroupOfThread>().group;
     groupsWereUsed.store(true, std::memory_order_relaxed);
   }
   ++own.depth;

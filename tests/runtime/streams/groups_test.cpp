@@ -22,7 +22,7 @@ std::vector<int> parentRanksOf(hcommComm_t comm, const Rank& parent) {
 }
 
 // The thread_local is older than the library's own state for the thread.
-TEST(Groups, WorkInADestructorAtTheEndOfAThread) {
+TEST(Groups, WorkAndReportErrorsInADestructorAtTheEndOfAThread) {
   runRanks({.ranks = 1}, [](Rank& self) {
     const auto sendToSelf = [&] {
       const std::array sent{1, 2, 3};
@@ -34,6 +34,7 @@ TEST(Groups, WorkInADestructorAtTheEndOfAThread) {
       }
       EXPECT_OK(hcommGroupEnd());
       EXPECT_EQ(received, sent);
+      EXPECT_FAILS(hcommGroupEnd(), hcommInvalidUsage, "no open hcommGroupStart");
     };
     std::thread([&] {
       thread_local const ScopeExit last(sendToSelf);

@@ -53,6 +53,7 @@ struct CollectiveTraits {
   bool normalises = false;  // See Plan::normalises.
   bool bare = false;        // Its signature holds none of the user's arguments.
 
+  constexpr bool scatters() const { return splitInput && root != Root::kNone; }
   constexpr bool sends(int rank, int rootRank) const {
     return root != Root::kSends || rank == rootRank;
   }

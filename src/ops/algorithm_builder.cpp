@@ -59,7 +59,8 @@ AlgorithmBuilder::Slice AlgorithmBuilder::slice(int owner, Value offset, Value m
 
 Slots::Slots(AlgorithmBuilder& builder, uint64_t count, uint64_t directoryBytes, uint64_t depth)
     : Slots(builder, {directoryBytes, count,
-                      std::min(builder.tuning.chunkBytes(count, directoryBytes, depth),
+                      std::min(builder.tuning.chunkBytes(count, directoryBytes, depth,
+                                                         builder.traits.scatters()),
                                std::bit_floor(builder.planKey.mostChunkBytes)),
                       depth}) {}
 

@@ -82,7 +82,7 @@ struct Call : Shape {
     if (traits.reduces || stagesCheaply()) return false;
     // A Scatter's root would stage every block on one core, while the other cores idle.
     return tuning.suitsSingleCopy(bytes, outputBytes()) ||
-           (traits.root != Root::kNone && tuning.sharesCoresBeyondCache(inputBytes() / 2));
+           (traits.scatters() && tuning.sharesCoresBeyondCache(inputBytes() / 2));
   }
   bool dependsOnDistance() const {
     const bool mayRead = (inputInWindow && isLongForWindows()) || isLongForSingleCopy();

@@ -81,7 +81,8 @@ Tuning::Tuning(const Machine& facts)
       batchSlotChunkBytes(std::bit_floor(
           facts.hosts.several() ? 256 * kKiB : std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
 
-uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth) const {
+uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth,
+                            bool scatters) const {
   const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (depth * slots);
   // A round on a network is costly, but TCP copies a chunk several times, best within the cache.
   if (machine.hosts.several()) return std::bit_floor(std::min(fitsStage, 256 * kKiB));
@@ -89,7 +90,8 @@ uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t de
   // core pay for each round with a context switch, and so want longer ones. A pair uses one slot
   // each way, and loses little if that spills into a fast L3.
   const bool shares = machine.oversubscribed;
-  const uint64_t sharers = (shares && slots == 1) || isPairWithFastCache(machine)
+  const bool readsOneSlot = slots == 1 || scatters;
+  const uint64_t sharers = (shares && readsOneSlot) || isPairWithFastCache(machine)
                                ? 2
                                : 4 * std::max<uint64_t>(slots, machine.ranks > 2 ? 2 : 1);
   const uint64_t fitsCache =

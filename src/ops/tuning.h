@@ -34,7 +34,8 @@ struct Tuning {
   explicit Tuning(const Machine& facts);
 
   // The power of two to move per round and slot, given what else the staging area holds.
-  uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth = 2) const;
+  uint64_t chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth = 2,
+                      bool scatters = false) const;
 
   // Further limits on the chunks of a call with `bytes` in a block, or in the buffer that is cut.
   uint64_t mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;

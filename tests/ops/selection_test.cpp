@@ -132,6 +132,14 @@ TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAlltoAll, 64 * kKiB), Algorithm::kDirect);
 }
 
+TEST(Selection, GivesAScatterOnSharedCoresTheChunksOfABroadcast) {
+  Machine machine = machineOf(4);
+  machine.oversubscribed = true;
+  EXPECT_EQ(chunkOf(machine, Collective::kScatter, kMiB), 512 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kBroadcast, kMiB), 512 * kKiB);
+  EXPECT_EQ(chunkOf(machine, Collective::kAlltoAll, kMiB), 128 * kKiB);
+}
+
 TEST(Selection, HasTwoDistantRanksStageWhatFitsTheirCaches) {
   const Machine machine = machineOf(2);
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllGather, 2 * kMiB), Algorithm::kDirect);

@@ -30,12 +30,17 @@ class OneShot {
         slots_(slots),
         exchange_(exchange),
         chunk_(slots.chunkBytes()),
-        swaps_(builder.tuning.swaps(builder.traits)) {}
+        swaps_(builder.tuning.swaps(builder.traits)),
+        ownPartLast_(builder.traits.scatters() && !builder.tuning.machine.hosts.several()) {}
 
   void write() {
     const bool irregular = builder_.traits.irregular;
     if (builder_.tuning.pipelines(builder_.traits)) return pipelinedRounds();
-    if (!irregular && !swaps_) return rounds(0, AlgorithmBuilder::kBytes);
+    if (!irregular && !swaps_) {
+      rounds(0, AlgorithmBuilder::kBytes);
+      if (ownPartLast_) copyOwn(0, AlgorithmBuilder::kBytes);
+      return;
+    }
     // Only the first round can tell the ranks how many more an irregular exchange has.
     const Value most = irregular ? chunk_ : builder_.min(AlgorithmBuilder::kBytes, chunk_);
     stage(0, most);
@@ -54,7 +59,7 @@ class OneShot {
   void round(Value offset, Value most) {
     stage(offset, most);
     builder_.signal();
-    copyOwn(offset, most);
+    if (!ownPartLast_) copyOwn(offset, most);
     builder_.wait();
     receive(offset, most);
   }
@@ -63,23 +68,22 @@ class OneShot {
   // is staged next needs at least a fourth buffer.
   void pipelinedRounds() {
     const Value bytes = AlgorithmBuilder::kBytes;
-    // A Gather's root copies its own block first, while senders may still be on their way, and a
-    // Scatter's last, when no receiver waits for it. A Broadcast's copies what it has just staged.
+    // A Gather's root copies its own block first, while senders may still be on their way. A
+    // Broadcast's copies what it has just staged.
     const bool ownPartFirst = builder_.traits.splitOutput;
-    const bool ownPartLast = builder_.traits.splitInput;
     const Value first = builder_.min(bytes, chunk_);
     stage(0, first);
     builder_.signal();
-    if (!ownPartLast) copyOwn(0, ownPartFirst ? bytes : first);
+    if (!ownPartLast_) copyOwn(0, ownPartFirst ? bytes : first);
     builder_.loop(chunk_, bytes, chunk_, [&](Value offset) {
       const Value most = upTo(bytes, offset, chunk_);
       stage(offset, most);
       builder_.wait();
       builder_.signal();
-      if (!ownPartFirst && !ownPartLast) copyOwn(offset, most);
+      if (!ownPartFirst && !ownPartLast_) copyOwn(offset, most);
       receive(builder_.compute(Alu::kSub, offset, chunk_), chunk_);
     });
-    if (ownPartLast) copyOwn(0, bytes);
+    if (ownPartLast_) copyOwn(0, bytes);
     const Value last =
         builder_.compute(Alu::kAnd, builder_.compute(Alu::kSub, bytes, 1), ~(chunk_ - 1));
     builder_.wait();
@@ -188,7 +192,8 @@ class OneShot {
   Exchange& exchange_;
   const uint64_t chunk_;
   const bool swaps_;
-  bool swapped_ = false;  // In the round being written, each stages in the other's area.
+  const bool ownPartLast_;  // A Scatter's root copies its own block when no receiver waits for it.
+  bool swapped_ = false;    // In the round being written, each stages in the other's area.
 };
 
 }  // namespace

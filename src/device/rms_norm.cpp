@@ -18,10 +18,9 @@ RmsNorm::RmsNorm(const plan::NormTable& table, DataType type, std::byte* output)
       epsilon_(table.epsilon()) {}
 
 // `update(at, count)` handles the elements of one row from byte `at`, and returns their inverse
-// RMS. `terms` are what it reads for `offset`, besides the residual.
+// RMS. If it would mostly wait for a peer's data, `remote` is where that lies for `offset`.
 template <class Update>
-void RmsNorm::rowByRow(uint64_t offset, uint64_t bytes, std::array<const std::byte*, 2> terms,
-                       Update update) {
+void RmsNorm::rowByRow(uint64_t offset, uint64_t bytes, const std::byte* remote, Update update) {
   std::optional<simd::DefaultFloatMode> mode;
   if (!simd::inDefaultFloatMode()) mode.emplace();
   const int elementShift = std::countr_zero(sizeOf(type_));
@@ -33,19 +32,18 @@ void RmsNorm::rowByRow(uint64_t offset, uint64_t bytes, std::array<const std::by
     if (row + rowBytes > end) return;
     if (at != row) scale = unit_.inverseRms(residual_ + row, epsilon_, hidden_);
     const uint64_t next = row + rowBytes;
-    if (next + rowBytes > end) {
+    if (remote == nullptr || next + rowBytes > end) {
       unit_.scaledProduct(output_ + row, residual_ + row, scale, weight_, hidden_);
     } else {
-      unit_.scaledProductFetching(
-          output_ + row, residual_ + row, scale, weight_, hidden_,
-          {terms[0] + (next - offset), terms[1] + (next - offset), residual_ + next});
+      unit_.scaledProductFetching(output_ + row, residual_ + row, scale, weight_, hidden_,
+                                  remote + (next - offset));
     }
   }
 }
 
 void RmsNorm::add(std::span<const std::byte*> sources, std::byte* copy, uint64_t offset,
                   uint64_t bytes) {
-  rowByRow(offset, bytes, {sources.front(), sources.back()}, [&](uint64_t at, size_t count) {
+  rowByRow(offset, bytes, nullptr, [&](uint64_t at, size_t count) {
     simd::ResidualUpdate update{.residual = residual_ + at,
                                 .copy = copy != nullptr ? copy + (at - offset) : residual_ + at,
                                 .terms = {sources.front(), sources.back()},
@@ -63,14 +61,14 @@ void RmsNorm::add(std::span<const std::byte*> sources, std::byte* copy, uint64_t
 }
 
 void RmsNorm::replace(const std::byte* from, uint64_t offset, uint64_t bytes) {
-  rowByRow(offset, bytes, {from, output_ + offset}, [&](uint64_t at, size_t count) {
+  rowByRow(offset, bytes, from, [&](uint64_t at, size_t count) {
     const std::byte* const term = from + (at - offset);
     return unit_.replaceResidual({residual_ + at, residual_ + at, {term, term}, count, epsilon_});
   });
 }
 
 void RmsNorm::normalise(uint64_t offset, uint64_t bytes) {
-  rowByRow(offset, bytes, {output_ + offset, output_ + offset}, [&](uint64_t at, size_t count) {
+  rowByRow(offset, bytes, nullptr, [&](uint64_t at, size_t count) {
     return unit_.inverseRms(residual_ + at, epsilon_, count);
   });
 }

@@ -27,8 +27,7 @@ class RmsNorm {
 
  private:
   template <class Update>
-  void rowByRow(uint64_t offset, uint64_t bytes, std::array<const std::byte*, 2> terms,
-                Update update);
+  void rowByRow(uint64_t offset, uint64_t bytes, const std::byte* remote, Update update);
 
   const simd::Arithmetic& unit_;
   const DataType type_;

@@ -248,13 +248,12 @@ class Unit {
   }
 
   static void scaledProductFetching(std::byte* to, const std::byte* a, float scale,
-                                    const std::byte* b, size_t count, const Upcoming& next) {
-    const Upcoming rows = next;
+                                    const std::byte* b, size_t count, const std::byte* next) {
     const Floats scales = broadcast(scale);
     const size_t whole = count - count % kPartials;
     for (size_t i = 0; i < whole; i += kPartials) {
       for (size_t at = 0; at < sizeof(Block); at += kLineBytes) {
-        for (const std::byte* row : rows) __builtin_prefetch(row + i * sizeof(Stored) + at);
+        __builtin_prefetch(next + i * sizeof(Stored) + at);
       }
       for (size_t at = i; at < i + kPartials; at += kPairLanes) {
         mapPair<ScaledProduct>(reinterpret_cast<Stored*>(to) + at, elements(a) + at,

@@ -22,9 +22,6 @@ struct ResidualUpdate {
   float epsilon;
 };
 
-// What the next ResidualUpdate will read.
-using Upcoming = std::array<const std::byte*, 3>;
-
 // For one element type. The arrays are indexed by hcommVectorOp_t.
 struct Arithmetic {
   static constexpr size_t kOps = hcommVectorSecond + 1;
@@ -40,7 +37,7 @@ struct Arithmetic {
                         size_t count);
   // The same. Its arithmetic hides the time that it takes to fetch as many elements from `next`.
   void (*scaledProductFetching)(std::byte* to, const std::byte* a, float scale, const std::byte* b,
-                                size_t count, const Upcoming& next);
+                                size_t count, const std::byte* next);
   // Each returns inverseRms() of the new residual. That is the first term, or the residual plus the
   // first term, or the residual plus the rounded sum of both terms.
   using Update = float (*)(const ResidualUpdate&);

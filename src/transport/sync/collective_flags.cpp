@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cstring>
@@ -22,8 +23,8 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
       pullFailed_(pullFailed),
       half_{segment.at(segment.layout().bufferHalf(magic_))},
       otherHalf_(segment.at(segment.layout().bufferHalf(magic_ + 1))),
-      mayLinger_(segment.network() == nullptr && !segment.agreedConfig().style.oversubscribed),
-      trafficPerCall_(ranks_ == 2 && mayLinger_ ? Distance::kTrafficPerCall : 0),
+      mayLinger_(segment.network() == nullptr),
+      trafficPerCall_(ranks_ == 2 && !segment.agreedConfig().style.oversubscribed ? Distance::kTrafficPerCall : 0),
       network_(segment.network()) {
   waitReason_.style = segment.agreedConfig().style;
   waitReason_.timeWaited = &rankStates_[rank_].waits.total;
@@ -48,6 +49,21 @@ void CollectiveFlags::reserve(uint64_t stageBytes) {
     if (ranks_ == 2) reserveOf(1 - rank_);
   }
   reserved_ = stageBytes;
+}
+
+// The last of a core's ranks to reach a round would yield only to ranks that wait for the same
+// flags. If it keeps the core until they come, the round takes one context switch fewer.
+bool CollectiveFlags::arrivesFromOtherCores() {
+  const int cpu = sched_getcpu();
+  const auto isHere = [&](int rank) {
+    return rankStates_[rank].cpu.load(std::memory_order_relaxed) == cpu;
+  };
+  if (!isHere(rank_)) rankStates_[rank_].cpu.store(cpu, std::memory_order_relaxed);
+  bool spins = named_ == nullptr && !waitReason_.style.throttled;
+  for (int peer = 0; spins && peer < ranks_; ++peer) {
+    spins = !isHere(peer) || reaches(headerOf(peer).flag.load(std::memory_order_relaxed), mine_);
+  }
+  return Waiter::comesBeforeYield(spins, [this] { return arrived(); });
 }
 
 void CollectiveFlags::compare(int peer, Signature theirs) {

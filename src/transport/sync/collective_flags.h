@@ -155,7 +155,10 @@ class CollectiveFlags {
   // Like arrived(), but on one host a wait's first call polls briefly.
   bool arrivesSoon() {
     const bool lingers = std::exchange(lingers_, false);
-    if (lingers) holdBackPoll(inLockstep_ && distance_.isFar());
+    if (lingers) {
+      if (waitReason_.style.oversubscribed) return arrivesFromOtherCores();
+      holdBackPoll(inLockstep_ && distance_.isFar());
+    }
     return Waiter::comesSoon(lingers, [this] { return arrived(); });
   }
 
@@ -231,6 +234,7 @@ class CollectiveFlags {
   void publishNormArgs();
   void compareNormArgs();
 
+  bool arrivesFromOtherCores();
   void reserve(uint64_t stageBytes);
   void compare(int peer, Signature theirs);
   void sampleDistance();

@@ -146,11 +146,12 @@ class Waiter {
   // Polls a few times in place, if `linger` is set. Suspending work and resuming it takes longer
   // than a flag takes to cross between cores.
   static bool comesSoon(bool linger, std::predicate auto arrived) {
-    for (uint32_t polls = 0; !arrived(); ++polls) {
-      if (!linger || polls == kPollsInPlace) return false;
-      relax();
-    }
-    return true;
+    return comesWithin(linger ? kPollsInPlace : 0, arrived);
+  }
+
+  // The same, for a rank that shares its core, and so for as long as yielding it would take.
+  static bool comesBeforeYield(bool linger, std::predicate auto arrived) {
+    return comesWithin(linger ? kSpinsPerYield : 0, arrived);
   }
 
   // Like pause(), but only for as long as a wait needs no checking and holds up no other work.
@@ -191,6 +192,14 @@ class Waiter {
 #elif defined(__aarch64__)
     asm volatile("yield");
 #endif
+  }
+
+  static bool comesWithin(uint32_t pauses, std::predicate auto arrived) {
+    for (; !arrived(); --pauses) {
+      if (pauses == 0) return false;
+      relax();
+    }
+    return true;
   }
 
   bool backOff(const WaitReason& reason);

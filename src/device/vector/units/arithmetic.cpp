@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "device/simd/cache_line.h"
 #include "device/vector/units/units.h"
@@ -13,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include "device/simd/operators-inl.h"
+#include "device/vector/units/bfloat16_residual-inl.h"
 #include "device/vector/units/pairs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -55,10 +57,6 @@ class Unit {
 
  private:
   using Stored = typename Pairs::Stored;
-
-  // As many on every target, so that all of them add in the same order.
-  static constexpr size_t kPartials = 32;
-  static constexpr size_t kPrefetchBytes = 1024;
 
   template <class... Ops>
   static constexpr Arithmetic tableOf() {
@@ -164,8 +162,6 @@ class Unit {
     return 1 / std::sqrt(squares / static_cast<float>(count) + epsilon);
   }
 
-  static HWY_INLINE Pair plus(Pair a, Pair b) { return {a.first + b.first, a.second + b.second}; }
-
   struct Block {
     Stored elements[kPartials];
   };
@@ -175,7 +171,7 @@ class Unit {
   static HWY_INLINE void loadTerms(Block& terms, const Stored* a, const Stored* b) {
     if (kTerms < 2) return copyBlock(terms.elements, a);
     for (size_t i = 0; i < kPartials; i += kPairLanes) {
-      Pairs::store(plus(Pairs::load(a + i), Pairs::load(b + i)), terms.elements + i);
+      Pairs::store(Pairs::load(a + i) + Pairs::load(b + i), terms.elements + i);
     }
   }
 
@@ -184,7 +180,7 @@ class Unit {
                                      Stored* copy) {
     if (kTerms == 0) copyBlock(updated.elements, terms.elements);
     for (size_t i = 0; i < kPartials && kTerms != 0; i += kPairLanes) {
-      Pairs::store(plus(Pairs::load(residual + i), Pairs::load(terms.elements + i)),
+      Pairs::store(Pairs::load(residual + i) + Pairs::load(terms.elements + i),
                    updated.elements + i);
     }
     copyBlock(residual, updated.elements);
@@ -207,7 +203,6 @@ class Unit {
     const size_t rest = update.count % kPartials;
     const size_t whole = update.count - rest;
     Pair partials[kPartials / kPairLanes];
-    // The arithmetic leaves the processor too little room to look far ahead by itself.
     const auto prefetch = [update](size_t from, size_t bytes) HWY_ATTR {
       for (size_t at = from; at < from + bytes; at += kLineBytes) {
         __builtin_prefetch(update.terms[0] + at);
@@ -216,11 +211,17 @@ class Unit {
       }
     };
     prefetch(0, kPrefetchBytes);
+    size_t done = 0;
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
+    if constexpr (kTerms == 2 && std::is_same_v<Pairs, Bfloat16Pairs>) {
+      done = Bfloat16Residual::addTwo(update, whole, partials);
+    }
+#endif
     // Each of the three steps is a block behind the one before. Together they would be one chain
     // of operations, too long for the processor to overlap with the next block's.
     Block terms{}, updated{};
-    if (whole != 0) loadTerms<kTerms>(terms, a, b);
-    for (size_t i = 0; i < whole; i += kPartials) {
+    if (done != whole) loadTerms<kTerms>(terms, a + done, b + done);
+    for (size_t i = done; i < whole; i += kPartials) {
       prefetch(i * sizeof(Stored) + kPrefetchBytes, kPartials * sizeof(Stored));
       accumulate<true>(partials, updated.elements);
       updateBlock<kTerms>(updated, terms, residual + i, copy + i);

@@ -19,6 +19,11 @@ namespace hcomm::simd::HWY_NAMESPACE {
 inline constexpr size_t kFloatLanes = hn::MaxLanes(FloatTag());
 inline constexpr size_t kPairLanes = 2 * kFloatLanes;
 
+// A sum along a vector keeps as many partial sums on every target, so that all add in one order.
+inline constexpr size_t kPartials = 32;
+// A residual's update has so much arithmetic that the processor cannot look this far ahead itself.
+inline constexpr size_t kPrefetchBytes = 1024;
+
 // Its constructors are spelt out, because implicit ones would not be compiled for this target.
 struct Pair {
   HWY_INLINE Pair() : Pair(hn::Zero(FloatTag()), hn::Zero(FloatTag())) {}
@@ -26,6 +31,9 @@ struct Pair {
 
   Floats first, second;
 };
+
+HWY_INLINE Pair operator+(Pair a, Pair b) { return {a.first + b.first, a.second + b.second}; }
+HWY_INLINE Pair operator*(Pair a, Pair b) { return {a.first * b.first, a.second * b.second}; }
 
 // The first vector holds the first half of the elements.
 template <class Format>
@@ -66,6 +74,14 @@ struct Bfloat16Pairs {
 
   static HWY_INLINE void store(Pair pair, Stored* to) {
     hn::StoreU(Packed::narrow(pair.first, pair.second), Tag(), to);
+  }
+
+  // For values that bfloat16 holds exactly.
+  static HWY_INLINE void storeRounded(Pair pair, Stored* to) {
+    const hn::RebindToUnsigned<FloatTag> d;
+    const auto both =
+        hn::Or(hn::ShiftRight<16>(hn::BitCast(d, pair.first)), hn::BitCast(d, pair.second));
+    hn::StoreU(hn::BitCast(Tag(), both), Tag(), to);
   }
 
  private:

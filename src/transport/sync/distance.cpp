@@ -29,14 +29,17 @@ Distance::Limits Distance::limits() {
 }
 
 void Distance::note(std::chrono::nanoseconds load) {
-  constexpr int kSamplesToChange = 3;
+  constexpr int kWeight = 4, kWeightToChange = 3 * kWeight;
+  // A hit in this core's own cache says little, because the processor often fetches the line early.
+  // But for a peer on the same core, every load is one.
+  constexpr std::chrono::nanoseconds kLeastMiss(15);
   const bool far = load >= (isFar() ? limits().toStayFar : limits().toBecomeFar);
-  contrarySamples_ = far == isFar() ? 0 : contrarySamples_ + 1;
-  if (contrarySamples_ == 0 || contrarySamples_ == kSamplesToChange) assume(far);
+  contraryWeight_ = far == isFar() ? 0 : contraryWeight_ + (load < kLeastMiss ? 1 : kWeight);
+  if (contraryWeight_ == 0 || contraryWeight_ >= kWeightToChange) assume(far);
 }
 
 void Distance::assume(bool far) {
-  contrarySamples_ = 0;
+  contraryWeight_ = 0;
   traffic_ = 0;
   far_.store(far, std::memory_order_relaxed);
 }

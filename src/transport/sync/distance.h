@@ -41,7 +41,7 @@ class Distance {
   static constexpr uint64_t kTrafficPerSample = kMiB;
 
   uint64_t traffic_ = kTrafficPerSample - 1;  // The first traffic calls for a sample.
-  int contrarySamples_ = 0;                   // How many samples in a row have said otherwise.
+  int contraryWeight_ = 0;  // Of the latest samples in a row that have said otherwise.
   std::atomic<bool> far_ = false;
 };
 

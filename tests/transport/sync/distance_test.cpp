@@ -32,6 +32,16 @@ TEST(Distance, ChangesOnlyAfterSeveralSamplesInARow) {
   EXPECT_FALSE(distance.isFar());
 }
 
+TEST(Distance, TakesMoreHitsInItsOwnCacheToCountAsNear) {
+  transport::Distance distance;
+  distance.assume(true);
+  for (int sample = 0; sample < 12; ++sample) {
+    EXPECT_TRUE(distance.isFar());
+    distance.note(std::chrono::nanoseconds(2));
+  }
+  EXPECT_FALSE(distance.isFar());
+}
+
 TEST(Distance, StaysAsItIsWhileLoadsAreInBetween) {
   for (const bool far : {false, true}) {
     transport::Distance distance;

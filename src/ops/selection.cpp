@@ -40,7 +40,14 @@ struct Call : Shape {
     if (reducesInPlace()) return bytes >= tuning.twoShotFrom;
     // The norm would have to take back every line of the input that a peer has read.
     if (traits.normalises && inPlace && !tuning.machine.oversubscribed) return false;
-    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directFrom) && hasRowsToShare();
+    return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directBlockFrom(traits)) &&
+           hasRowsToShare();
+  }
+  // Results that are written to a peer on a distant core have to be taken from its cache and
+  // fetched back. Ranks that share cores don't measure distances, so they avoid that risk.
+  bool writesToPeersCaches() const {
+    return tuning.machine.oversubscribed && cuttable() && traits.root == Root::kNone && !inPlace &&
+           bytes * ranks() <= tuning.machine.sharedCacheBytes / 4;
   }
   bool fitsSharedCache() const {
     return tuning.fitsSharedCache(std::max(inputBytes(), outputBytes()));
@@ -122,7 +129,7 @@ constexpr auto kRows = std::to_array<Row>({
        if ((call.traits.reduces && call.traits.irregular) || call.traits.normalises) return false;
        return call.pullable() && call.inputInWindow && (call.outputInWindow || !call.cuttable());
      },
-     [](const Call& call) { return call.suitsWindows(); }},
+     [](const Call& call) { return call.suitsWindows() && !call.writesToPeersCaches(); }},
     {directRead, true, [](const Call& call) { return call.cuttable() && call.inputInWindow; },
      [](const Call& call) { return call.suitsWindows(); }},
     {singleCopy, false,
@@ -205,7 +212,7 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   if (algorithm == Algorithm::kOneShot) {
     planKey.mostChunkBytes = tuning.mostOneShotChunkBytes(call.traits, shape.bytes);
   } else if (algorithm == Algorithm::kTwoShot) {
-    planKey.mostChunkBytes = tuning.mostTwoShotChunkBytes(call.traits, shape.bytes);
+    planKey.mostChunkBytes = tuning.mostChunkBytes(call.traits, shape.bytes);
   }
 
   const bool samplesDistance = !forced && call.dependsOnDistance();
@@ -220,8 +227,7 @@ Choice choose(const Shape& shape, const Tuning& tuning, std::optional<Algorithm>
   return {planKey, block, block, shape.bytes, samplesDistance};
 }
 
-// The reasons are those of a collective. But a message this long mostly needs an RTS and a reply in
-// any case, so reading it from a window pays sooner, if the cache is fast.
+// The reasons are those of a collective, with the RTS and its reply for a second round.
 Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
                            std::optional<Algorithm> forced) {
   const bool canPull = tuning.machine.singleCopy;
@@ -229,14 +235,16 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
       (forced == Algorithm::kSingleCopy && canPull)) {
     return *forced;
   }
+  const Machine& machine = tuning.machine;
+  const bool staysCached =
+      tuning.fitsSharedCache(message.bytes * (machine.oversubscribed ? machine.ranks : 1));
+  const bool stagesForDistance = message.farApart && staysCached;
+  const bool readsSlowly = machine.socketWideCache && !machine.oversubscribed;
+  const bool isLong = readsSlowly ? message.bytes >= tuning.directFrom : !message.fitsCell;
+  if (message.inWindow && isLong && !stagesForDistance) return Algorithm::kDirect;
   // Ranks that share cores cannot count on making staging's two copies at the same time.
-  if (message.farApart && !tuning.machine.oversubscribed && tuning.fitsSharedCache(message.bytes))
-    return Algorithm::kOneShot;
-  const bool readsSlowly = tuning.machine.socketWideCache && !tuning.machine.oversubscribed;
-  if (message.inWindow && (!readsSlowly || message.bytes >= tuning.directFrom)) {
-    return Algorithm::kDirect;
-  }
-  const bool senderIdles = !message.senderAlsoReceives && !tuning.machine.oversubscribed;
+  if (stagesForDistance && !machine.oversubscribed) return Algorithm::kOneShot;
+  const bool senderIdles = !message.senderAlsoReceives && !machine.oversubscribed;
   const bool pulls = (!senderIdles && tuning.suitsSingleCopy(message.bytes, message.bytes)) ||
                      (message.senderAlsoReceives && tuning.sharesCoresBeyondCache(message.bytes));
   return canPull && pulls ? Algorithm::kSingleCopy : Algorithm::kOneShot;

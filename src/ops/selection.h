@@ -41,6 +41,7 @@ struct MessageShape {
   bool inWindow = false;
   bool farApart = false;
   bool senderAlsoReceives = false;
+  bool fitsCell = false;  // If it is staged, it can be eager.
 };
 
 // How the receiver gets it. ONE_SHOT stands for the mailbox.

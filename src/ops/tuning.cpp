@@ -58,7 +58,7 @@ Tuning::Tuning(const Machine& facts)
       // While a call's blocks stay in their owner's L2, staging is cheaper than taking lines away.
       // Ranks that share a core keep nothing there, and have only a second round to pay for.
       directFrom(facts.oversubscribed ? 32 * kKiB : facts.privateCacheBytes / 4),
-      directCutFrom(facts.oversubscribed ? twoShotFrom : directFrom * facts.ranks),
+      directCutFrom(facts.oversubscribed ? 4 * twoShotFrom : directFrom * facts.ranks),
       // Ranks that share a core also save the context switches between chunks.
       singleCopyFrom(facts.oversubscribed ? 4 * directFrom : facts.privateCacheBytes / 2),
       singleCopyTo(facts.singleCopyPays ? facts.sharedCacheBytes / 8 : 0),
@@ -80,6 +80,13 @@ Tuning::Tuning(const Machine& facts)
       // The reader idles during the first chunk, and the writer during the last.
       batchSlotChunkBytes(std::bit_floor(
           facts.hosts.several() ? 256 * kKiB : std::max(facts.privateCacheBytes / 32, 8 * kKiB))) {}
+
+// On shared cores, reading directly saves least if a sender would stage only one block. In a Gather
+// it also leaves the root to do, alone, what the senders would spread over the cores.
+uint64_t Tuning::directBlockFrom(const CollectiveTraits& traits) const {
+  if (!machine.oversubscribed || traits.splitInput) return directFrom;
+  return directFrom * (traits.root != Root::kNone && traits.splitOutput ? 16 : 4);
+}
 
 uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth,
                             bool scatters) const {
@@ -106,11 +113,11 @@ uint64_t Tuning::mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t 
     return std::clamp(std::bit_floor(bytes / 2), most / 8, most);
   }
   // Only a regular call's ranks know each other's sizes.
-  return traits.irregular ? UINT64_MAX : mostTwoShotChunkBytes(traits, bytes);
+  return traits.irregular ? UINT64_MAX : mostChunkBytes(traits, bytes);
 }
 
 // Buffers that only just fit L2 stay there if the staging is small.
-uint64_t Tuning::mostTwoShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const {
+uint64_t Tuning::mostChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const {
   const bool competes = swaps(traits) && !traits.normalises && !machine.oversubscribed &&
                         machine.threads == 1 && bytes > machine.privateCacheBytes / 4 &&
                         bytes <= machine.privateCacheBytes / 2;

@@ -39,7 +39,7 @@ struct Tuning {
 
   // Further limits on the chunks of a call with `bytes` in a block, or in the buffer that is cut.
   uint64_t mostOneShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
-  uint64_t mostTwoShotChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
+  uint64_t mostChunkBytes(const CollectiveTraits& traits, uint64_t bytes) const;
 
   // Whether the two ranks swap staging areas: see PairStaging.
   bool swaps(const CollectiveTraits& traits) const {
@@ -78,6 +78,9 @@ struct Tuning {
   bool sharesCoresBeyondCache(uint64_t bytes) const {
     return machine.oversubscribed && bytes >= streamedExchangeFrom;
   }
+
+  // The shortest block to read from a window, for a call that is not cut.
+  uint64_t directBlockFrom(const CollectiveTraits& traits) const;
 
   // Below this, no choice depends on where the buffers lie.
   uint64_t windowsMatterFrom() const {

@@ -151,6 +151,25 @@ TEST_F(BrokenPlans, AnUnansweredSignalIsAnOpenRound) {
   EXPECT_EQ(expectFault(FaultKind::kOpenRound).sites.at(0).rank, 2);
 }
 
+TEST_F(BrokenPlans, AReaderThatDoesNotSeeTheOwnersFlagAgainIsAnOpenRound) {
+  constexpr Case kBroadcast{Collective::kBroadcast, Algorithm::kDirect, 100};
+  start(kBroadcast);
+  remove<Wait>(1, 1);
+  EXPECT_THAT(expectFault(FaultKind::kOpenRound).detail, HasSubstr("reads rank 0's input"));
+  start(kBroadcast);
+  plans_[1].peerLists = {{2}};
+  expectFault(FaultKind::kOpenRound);
+  start(kBroadcast);
+  step<Wait>(1, 1).ahead = -2;  // A withdrawn flag would pass.
+  expectFault(FaultKind::kOpenRound);
+}
+
+TEST_F(BrokenPlans, APlanThatNamesPeersMayNotWriteToThem) {
+  start(kDirect);
+  plans_[1].peerLists = {{0, 2}};
+  expectFault(FaultKind::kMalformed);
+}
+
 TEST_F(BrokenPlans, ACallNeedsARound) {
   start({Collective::kBarrier, Algorithm::kBarrier});
   for (Plan& plan : plans_) plan.steps.clear();

@@ -128,8 +128,23 @@ TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
   Machine machine = machineOf(4);
   machine.oversubscribed = true;
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 4 * kKiB), Algorithm::kOneShot);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 64 * kKiB), Algorithm::kDirect);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAlltoAll, 64 * kKiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kReduce, 96 * kKiB), Algorithm::kDirect);
+  for (const auto& [collective, from] : {std::pair(Collective::kAlltoAll, 32 * kKiB),
+                                         {Collective::kScatter, 32 * kKiB},
+                                         {Collective::kBroadcast, 128 * kKiB},
+                                         {Collective::kAllGather, 128 * kKiB},
+                                         {Collective::kGather, 512 * kKiB}}) {
+    EXPECT_EQ(choiceInWindows(machine, collective, from - 1), Algorithm::kOneShot);
+    EXPECT_EQ(choiceInWindows(machine, collective, from), Algorithm::kDirect);
+  }
+}
+
+TEST(Selection, WritesToPeersOnSharedCoresOnlyOnceTheOutputsLeaveTheCache) {
+  Machine machine = machineOf(4);
+  machine.oversubscribed = true;
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 96 * kKiB), Algorithm::kDirectRead);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 2 * kMiB), Algorithm::kDirectRead);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 3 * kMiB), Algorithm::kDirect);
 }
 
 TEST(Selection, GivesAScatterOnSharedCoresTheChunksOfABroadcast) {
@@ -239,15 +254,19 @@ TEST(Selection, ReducesInPlaceInWindowsSoonerAndAtAnyDistance) {
 
 TEST(Selection, ReadsARendezvousMessageFromItsWindowUnlessTheCoresAreDistant) {
   const Tuning tuning(machineOf(2));
-  EXPECT_EQ(chooseForMessage({33 * kKiB, true}, tuning, {}), Algorithm::kDirect);
-  EXPECT_EQ(chooseForMessage({33 * kKiB, false}, tuning, {}), Algorithm::kOneShot);
-  EXPECT_EQ(chooseForMessage({33 * kKiB, true, true}, tuning, {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({kMiB, true}, tuning, {}), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage({kMiB, false}, tuning, {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({kMiB, true, true}, tuning, {}), Algorithm::kOneShot);
   EXPECT_EQ(chooseForMessage({kGiB, true, true}, tuning, {}), Algorithm::kDirect);
   EXPECT_EQ(chooseForMessage({kMiB, true}, tuning, Algorithm::kOneShot), Algorithm::kOneShot);
+  const MessageShape eager{.bytes = 256 * kKiB, .inWindow = true, .fitsCell = true};
+  EXPECT_EQ(chooseForMessage(eager, tuning, {}), Algorithm::kOneShot);
 
   Machine crowded = machineOf(4);
   crowded.oversubscribed = true;
-  EXPECT_EQ(chooseForMessage({kMiB, true, true}, Tuning(crowded), {}), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage({kMiB, true}, Tuning(crowded), {}), Algorithm::kDirect);
+  EXPECT_EQ(chooseForMessage({kMiB, true, true}, Tuning(crowded), {}), Algorithm::kOneShot);
+  EXPECT_EQ(chooseForMessage({6 * kMiB, true, true}, Tuning(crowded), {}), Algorithm::kDirect);
 }
 
 }  // namespace

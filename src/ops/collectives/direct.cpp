@@ -39,6 +39,16 @@ void inTransfers(AlgorithmBuilder& builder, const Part& part,
   });
 }
 
+// A rank that deals only with the root waits only for it: until it has read this rank's input, or
+// else to see that it has not withdrawn its own. But all must hear of a pull that the kernel
+// refused.
+void waitForPulls(AlgorithmBuilder& builder, plan::Region region) {
+  const int root = builder.planKey.signature.root();
+  const bool dealsWithAll = builder.traits.root == Root::kNone || builder.rank == root;
+  if (dealsWithAll || region == plan::Region::kPrivateInput) return builder.wait();
+  builder.wait({root}, builder.sends(builder.rank) ? 0 : -1);
+}
+
 // Each rank reads its parts out of the peers' inputs, which lie in `region`.
 void pullParts(AlgorithmBuilder& builder, Exchange& exchange, plan::Region region) {
   const int self = builder.rank;
@@ -70,7 +80,7 @@ void pullParts(AlgorithmBuilder& builder, Exchange& exchange, plan::Region regio
   const Part to = exchange.receivedFrom(self);
   inTransfers(builder, from,
               [&](Value offset, Value bytes) { builder.copyOwn(to, from, offset, bytes); });
-  builder.wait();
+  waitForPulls(builder, region);
 }
 
 void pull(AlgorithmBuilder& builder, plan::Region region) {

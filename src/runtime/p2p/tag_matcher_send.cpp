@@ -40,7 +40,8 @@ TagMatcher::Route TagMatcher::routeOfLong(const Message& send, Endpoint& endpoin
   const ops::MessageShape shape{.bytes = bytes,
                                 .inWindow = offset.has_value(),
                                 .farApart = endpoint.distance().isFar(),
-                                .senderAlsoReceives = alsoReceives};
+                                .senderAlsoReceives = alsoReceives,
+                                .fitsCell = bytes <= cellBytes_};
   // Equal fragments, so that all of a traded cell that is written has just been read.
   const uint64_t count = ceilDiv(bytes, tuning_.mostFragmentBytes(bytes, cellBytes_, alsoReceives));
   return {.algorithm = send.peer == devComm_.segment->rank()

@@ -110,8 +110,8 @@ TEST(Distance, IsMeasuredBySendersThatShareCoresToo) {
 TEST(Distance, AMessageToADistantCoreIsStagedEvenFromAWindow) {
   const PretendManyCores cores;
   runRanks({}, [](Rank& self) {
-    const std::span<std::byte> buffer =
-        registeredArena(self, internals(self).planner().tuning().directFrom + 40 * kKiB);
+    const std::span<std::byte> buffer = registeredArena(
+        self, std::max(internals(self).planner().tuning().directFrom, 256 * kKiB) + 40 * kKiB);
     for (const bool far : {false, true}) {
       const auto filling = static_cast<std::byte>(1 + far);
       if (self.rank == 0) {

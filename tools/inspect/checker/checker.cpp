@@ -38,7 +38,7 @@ void requireNoneWaiting(const std::vector<Interpreter>& ranks, const SignalTrack
 
 // A Signal without a Wait would let a rank succeed although a peer, whose buffer it has read, has
 // abandoned the call. Across hosts, the Wait also ends the rank's Puts. So only a Plan for named
-// peers on one host, which has neither, may end with Signals.
+// peers on one host may end with Signals. The Interpreter checks its reads one by one.
 void requireRoundsClosed(const Actor& actor, bool mayEndWithSignals) {
   const uint32_t round = actor.clock.signals;
   if (round != 0 && (mayEndWithSignals || actor.clock.signalsAtLatestWait == round)) return;

@@ -33,7 +33,7 @@ void Interpreter::advance() {
   while (waiting_ == nullptr && awaiting_ == nullptr) {
     const plan::Step* step = cursor_.next();
     actor_.site = cursor_.site();
-    if (step == nullptr) return;
+    if (step == nullptr) return requireReadsConfirmed();
     std::visit([this](const auto& each) { run(each); }, *step);
   }
 }
@@ -42,6 +42,7 @@ bool Interpreter::release() {
   SignalTracker& signals = state_.signalTracker;
   if (waiting_ == nullptr || signals.absentFrom(actor_, *waiting_)) return false;
   signals.wait(actor_, *waiting_);
+  confirmReads(*waiting_);
   waiting_ = nullptr;
   Clock& clock = actor_.clock;
   clock.signalsAtLatestWait = clock.signals;
@@ -49,6 +50,26 @@ bool Interpreter::release() {
   clock.heardFromAll =
       clock.heardFromAll || state_.system.hosts.several() || !signals.unheardBy(actor_);
   return true;
+}
+
+// A rank that fails withdraws its flag, but cannot withdraw what others have passed on. So whoever
+// has read its input must see that very flag again, after a Signal, which orders the two.
+void Interpreter::confirmReads(const plan::Wait& wait) {
+  const int64_t signals = actor_.clock.signals;
+  if (signals + wait.ahead <= 0) return;
+  std::erase_if(unconfirmedReads_, [&](const auto& read) {
+    const auto [owner, signalsBefore] = read;
+    return signalsBefore < signals &&
+           (wait.peers == plan::kEveryone ||
+            std::ranges::count(cursor_.plan().ranksIn(wait.peers), owner) != 0);
+  });
+}
+
+void Interpreter::requireReadsConfirmed() const {
+  if (unconfirmedReads_.empty()) return;
+  cursor_.fail(FaultKind::kOpenRound,
+               fmt::format("the Plan reads rank {}'s input, but no Signal and Wait for it follow",
+                           unconfirmedReads_.begin()->first));
 }
 
 void Interpreter::requireNotAwaiting() const {
@@ -135,9 +156,11 @@ Extent Interpreter::resolve(const plan::Address& address, uint64_t bytes) {
   requireWellFormed(address.region != Region::kRemoteInput, "only a message has a remote input");
   const Extent extent = cursor_.locate(address, bytes);
   requirePeersLeftAlone(actor_, extent);
-  // A rank that fails withdraws its flag, but cannot withdraw what others have passed on.
-  requireWellFormed(address.region < Region::kPeerInput || cursor_.plan().peerLists.empty(),
-                    "a Plan that names peers must leave their buffers alone");
+  if (address.region >= Region::kPeerInput && !cursor_.plan().peerLists.empty()) {
+    requireWellFormed(address.region == Region::kPeerInput,
+                      "a Plan that names peers may touch only inputs that are in their windows");
+    unconfirmedReads_[extent.owner] = actor_.clock.signals;
+  }
 
   // An engine finds a peer's buffer through that peer's payload, which is an access in itself.
   const auto& arguments = state_.call[extent.owner].launch.arguments;

@@ -1,6 +1,7 @@
 // Interprets one rank's Plan for one call, and applies each step's effects to the Memory.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -84,6 +85,8 @@ class Interpreter {
   void assign(const Extent& to, const std::vector<Run>& runs);
   uint64_t loadWord(const Extent& from);
   void requireWord(int owner, uint64_t offset, uint64_t expected, std::string_view meaning);
+  void confirmReads(const plan::Wait& wait);
+  void requireReadsConfirmed() const;
   void requireWellFormed(bool holds, const char* detail) const;
 
   const CallState& state_;
@@ -93,6 +96,8 @@ class Interpreter {
   uint32_t wordsFrom_;
   const plan::Wait* waiting_ = nullptr;
   bool hasNamedPeers_ = false;  // In a Wait since the latest Signal.
+  // In a Plan that names peers: whose input it has read, and how often it had signalled by then.
+  std::map<int, uint32_t> unconfirmedReads_;
   const plan::Await* awaiting_ = nullptr;
   std::optional<int> putPeer_;  // The peer of the latest put.
 };

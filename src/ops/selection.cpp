@@ -247,7 +247,8 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
   const bool senderIdles = !message.senderAlsoReceives && !machine.oversubscribed;
   const bool pulls = (!senderIdles && tuning.suitsSingleCopy(message.bytes, message.bytes)) ||
                      (message.senderAlsoReceives && tuning.sharesCoresBeyondCache(message.bytes));
-  return canPull && pulls ? Algorithm::kSingleCopy : Algorithm::kOneShot;
+  if (!canPull || !pulls) return Algorithm::kOneShot;
+  return message.inWindow ? Algorithm::kDirect : Algorithm::kSingleCopy;
 }
 
 plan::Plan makePlan(const PlanKey& planKey, int rank, const Tuning& tuning) {

@@ -6,10 +6,11 @@
 namespace hcomm::test {
 namespace {
 
+constexpr size_t kBytes = 64 * kKiB;
+
 class PeerReads : public testing::TestWithParam<const char*> {};
 
 TEST_P(PeerReads, HoldUpOnlyTheRootAndFailOnceItHasGivenUp) {
-  constexpr size_t kBytes = 64 * kKiB;
   WriteTrap trap;
   const Latch served;
   runRanks({.ranks = 3, .engine = GetParam(), .algorithm = "DIRECT"}, [&](Rank& self) {
@@ -35,6 +36,22 @@ TEST_P(PeerReads, HoldUpOnlyTheRootAndFailOnceItHasGivenUp) {
       EXPECT_EQ(broadcast(), hcommTimeout);
       trap.noteWriterDone();
     }
+  });
+}
+
+TEST_P(PeerReads, SucceedThoughARankThatHasFinishedAborts) {
+  WriteTrap trap;
+  runRanks({.ranks = 3, .engine = GetParam(), .algorithm = "DIRECT"}, [&](Rank& self) {
+    const std::span<std::byte> buffer = registeredArena(self, kBytes);
+    std::ranges::fill(buffer, static_cast<std::byte>(self.rank + 1));
+    if (self.rank == 2) trap.setOnPages(buffer);
+    EXPECT_OK(hcommBcast(buffer.data(), kBytes, hcommUint8, 0, self.comm, nullptr));
+    EXPECT_THAT(buffer, testing::Each(std::byte{1}));
+    if (self.rank != 1) return;
+    trap.awaitFrozen();
+    EXPECT_OK(hcommCommAbort(std::exchange(self.comm, nullptr)));
+    std::this_thread::sleep_for(100ms);  // The root checks its wait several times meanwhile.
+    trap.resume();
   });
 }
 

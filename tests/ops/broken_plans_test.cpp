@@ -164,6 +164,12 @@ TEST_F(BrokenPlans, AReaderThatDoesNotSeeTheOwnersFlagAgainIsAnOpenRound) {
   expectFault(FaultKind::kOpenRound);
 }
 
+TEST_F(BrokenPlans, AReaderMayNotPassOnWhatItsPeerCanStillWithdraw) {
+  start({Collective::kBroadcast, Algorithm::kDirect, 4});
+  step<Copy>(1).to = payloadOf(1);
+  EXPECT_THAT(expectFault(FaultKind::kMalformed).detail, HasSubstr("may yet withdraw"));
+}
+
 TEST_F(BrokenPlans, APlanThatNamesPeersMayNotWriteToThem) {
   start(kDirect);
   plans_[1].peerLists = {{0, 2}};

@@ -267,6 +267,9 @@ TEST(Selection, ReadsARendezvousMessageFromItsWindowUnlessTheCoresAreDistant) {
   EXPECT_EQ(chooseForMessage({kMiB, true}, Tuning(crowded), {}), Algorithm::kDirect);
   EXPECT_EQ(chooseForMessage({kMiB, true, true}, Tuning(crowded), {}), Algorithm::kOneShot);
   EXPECT_EQ(chooseForMessage({6 * kMiB, true, true}, Tuning(crowded), {}), Algorithm::kDirect);
+  crowded.singleCopy = crowded.singleCopyPays = true;
+  EXPECT_EQ(chooseForMessage({kMiB, false, true}, Tuning(crowded), {}), Algorithm::kSingleCopy);
+  EXPECT_EQ(chooseForMessage({kMiB, true, true}, Tuning(crowded), {}), Algorithm::kDirect);
 }
 
 }  // namespace

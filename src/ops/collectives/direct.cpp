@@ -39,14 +39,17 @@ void inTransfers(AlgorithmBuilder& builder, const Part& part,
   });
 }
 
-// A rank that deals only with the root waits only for it: until it has read this rank's input, or
-// else to see that it has not withdrawn its own. But all must hear of a pull that the kernel
-// refused.
+// With a root, a rank waits only for those that it deals with: until they have read its input, or
+// else to see that they have not withdrawn theirs. But all must hear of a pull that was refused.
 void waitForPulls(AlgorithmBuilder& builder, plan::Region region) {
-  const int root = builder.planKey.signature.root();
-  const bool dealsWithAll = builder.traits.root == Root::kNone || builder.rank == root;
-  if (dealsWithAll || region == plan::Region::kPrivateInput) return builder.wait();
-  builder.wait({root}, builder.sends(builder.rank) ? 0 : -1);
+  if (builder.traits.root == Root::kNone || region == plan::Region::kPrivateInput)
+    return builder.wait();
+  const int self = builder.rank, root = builder.planKey.signature.root();
+  std::vector<int> peers;
+  builder.forEachPeer([&](int peer) {
+    if (self == root || peer == root) peers.push_back(peer);
+  });
+  builder.wait(peers, builder.receives(peers.front()) && builder.sends(self) ? 0 : -1);
 }
 
 // Each rank reads its parts out of the peers' inputs, which lie in `region`.

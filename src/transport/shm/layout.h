@@ -33,7 +33,7 @@
 namespace hcomm::transport {
 
 // Changes with anything that two ranks must agree on: this layout, the Plans, the bootstrap.
-inline constexpr uint32_t kProtocolVersion = 7;
+inline constexpr uint32_t kProtocolVersion = 8;
 
 // Two cache lines, because processors fetch them in pairs.
 inline constexpr size_t kNoSharing = 2 * kCacheLine;

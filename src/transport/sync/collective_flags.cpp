@@ -24,7 +24,9 @@ CollectiveFlags::CollectiveFlags(const Segment& segment, const ErrorState& error
       half_{segment.at(segment.layout().bufferHalf(magic_))},
       otherHalf_(segment.at(segment.layout().bufferHalf(magic_ + 1))),
       mayLinger_(segment.network() == nullptr),
-      trafficPerCall_(ranks_ == 2 && !segment.agreedConfig().style.oversubscribed ? Distance::kTrafficPerCall : 0),
+      trafficPerCall_(ranks_ == 2 && mayLinger_ && !segment.agreedConfig().style.oversubscribed
+                          ? Distance::kTrafficPerCall
+                          : 0),
       network_(segment.network()) {
   waitReason_.style = segment.agreedConfig().style;
   waitReason_.timeWaited = &rankStates_[rank_].waits.total;

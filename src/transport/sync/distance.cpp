@@ -1,5 +1,7 @@
 #include "transport/sync/distance.h"
 
+#include <algorithm>
+
 #include "core/processor.h"
 #include "transport/sync/pretended_load.h"
 #include "transport/sync/wait.h"
@@ -34,7 +36,11 @@ void Distance::note(std::chrono::nanoseconds load) {
   // But for a peer on the same core, every load is one.
   constexpr std::chrono::nanoseconds kLeastMiss(15);
   const bool far = load >= (isFar() ? limits().toStayFar : limits().toBecomeFar);
-  contraryWeight_ = far == isFar() ? 0 : contraryWeight_ + (load < kLeastMiss ? 1 : kWeight);
+  if (load < kLeastMiss) {
+    contraryWeight_ = std::max(contraryWeight_ + (isFar() ? 1 : -1), 0);
+  } else {
+    contraryWeight_ = far == isFar() ? 0 : contraryWeight_ + kWeight;
+  }
   if (contraryWeight_ == 0 || contraryWeight_ >= kWeightToChange) assume(far);
 }
 

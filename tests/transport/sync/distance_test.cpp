@@ -32,12 +32,13 @@ TEST(Distance, ChangesOnlyAfterSeveralSamplesInARow) {
   EXPECT_FALSE(distance.isFar());
 }
 
-TEST(Distance, TakesMoreHitsInItsOwnCacheToCountAsNear) {
+TEST(Distance, GivesLittleWeightToHitsInItsOwnCache) {
+  constexpr std::chrono::nanoseconds kHit(2);
   transport::Distance distance;
-  distance.assume(true);
+  for (const auto load : {kFarLoad, kHit, kFarLoad, kHit, kFarLoad, kFarLoad}) distance.note(load);
   for (int sample = 0; sample < 12; ++sample) {
     EXPECT_TRUE(distance.isFar());
-    distance.note(std::chrono::nanoseconds(2));
+    distance.note(kHit);
   }
   EXPECT_FALSE(distance.isFar());
 }

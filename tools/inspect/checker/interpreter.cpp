@@ -202,6 +202,8 @@ std::vector<Run> Interpreter::runsOf(const Extent& extent) const {
 }
 
 void Interpreter::write(const Extent& to, const std::vector<Run>& runs) {
+  requireWellFormed(unconfirmedReads_.empty() || to.region == Region::kOutput,
+                    "a Plan that names peers passes on what a peer may yet withdraw");
   if (to.region == Region::kInput || to.region == Region::kOutput) {
     requireWritable(state_.call, actor_, to, memory_.rangeOf(to));
   }

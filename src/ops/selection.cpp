@@ -43,12 +43,6 @@ struct Call : Shape {
     return bytes >= (cuttable() ? tuning.directCutFrom : tuning.directBlockFrom(traits)) &&
            hasRowsToShare();
   }
-  // Results that are written to a peer on a distant core have to be taken from its cache and
-  // fetched back. Ranks that share cores don't measure distances, so they avoid that risk.
-  bool writesToPeersCaches() const {
-    return tuning.machine.oversubscribed && cuttable() && traits.root == Root::kNone && !inPlace &&
-           bytes * ranks() <= tuning.machine.sharedCacheBytes / 4;
-  }
   bool fitsSharedCache() const {
     return tuning.fitsSharedCache(std::max(inputBytes(), outputBytes()));
   }
@@ -59,8 +53,10 @@ struct Call : Shape {
   bool stagesIfFar() const {
     const bool gathers =
         traits.splitOutput && !traits.splitInput && !tuning.machine.socketWideCache;
+    if (inputInWindow && reducesInPlace()) return false;
+    if (tuning.measuresSharedCores()) return fitsSharedCache();
     return ranks() == 2 && !spansHosts() && !tuning.machine.oversubscribed &&
-           (gathers || fitsSharedCache()) && !(inputInWindow && reducesInPlace());
+           (gathers || fitsSharedCache());
   }
   // Out of a slow cache, one core also reads more slowly than two can pass staged chunks. A
   // Gather's root copies as much either way, and staging lets its peer go on sooner.
@@ -71,13 +67,14 @@ struct Call : Shape {
            stagesIfFar();
   }
   bool streamsStagingIfFar() const {
-    return ranks() == 2 && tuning.pipelines(traits) && bytes >= tuning.streamedStagingFrom;
+    const bool oneWay = ranks() == 2 && tuning.pipelines(traits);
+    return (oneWay || tuning.measuresSharedCores()) && bytes >= tuning.streamedStagingFrom;
   }
   bool streamsOutput() const {
     if (inPlace) return false;
     const uint64_t output = outputBytes();
     if (output >= tuning.streamedFrom) return true;
-    if (farApart) return false;  // Each has a cache to itself.
+    if (farApart && ranks() == 2) return false;  // Each has a cache to itself.
     if (signature.collective() == Collective::kAllReduce)
       return output >= tuning.streamedAllReduceFrom;
     return traits.splitInput && traits.splitOutput && output >= tuning.streamedExchangeFrom;
@@ -129,7 +126,7 @@ constexpr auto kRows = std::to_array<Row>({
        if ((call.traits.reduces && call.traits.irregular) || call.traits.normalises) return false;
        return call.pullable() && call.inputInWindow && (call.outputInWindow || !call.cuttable());
      },
-     [](const Call& call) { return call.suitsWindows() && !call.writesToPeersCaches(); }},
+     [](const Call& call) { return call.suitsWindows(); }},
     {directRead, true, [](const Call& call) { return call.cuttable() && call.inputInWindow; },
      [](const Call& call) { return call.suitsWindows(); }},
     {singleCopy, false,
@@ -236,9 +233,7 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
     return *forced;
   }
   const Machine& machine = tuning.machine;
-  const bool staysCached =
-      tuning.fitsSharedCache(message.bytes * (machine.oversubscribed ? machine.ranks : 1));
-  const bool stagesForDistance = message.farApart && staysCached;
+  const bool stagesForDistance = message.farApart && tuning.fitsSharedCache(message.bytes);
   const bool readsSlowly = machine.socketWideCache && !machine.oversubscribed;
   const bool isLong = readsSlowly ? message.bytes >= tuning.directFrom : !message.fitsCell;
   if (message.inWindow && isLong && !stagesForDistance) return Algorithm::kDirect;

@@ -56,6 +56,13 @@ struct Tuning {
   // How many buffers such a call cycles through.
   uint64_t pipelineDepth() const;
 
+  // Whether ranks that share cores heed the distance between those. That pays where a socket has
+  // several caches, and has not been measured elsewhere.
+  bool measuresSharedCores() const {
+    return machine.oversubscribed && machine.ranks > 2 && !machine.hosts.several() &&
+           !machine.socketWideCache;
+  }
+
   // Whether the counts of an irregular call fit in the headers, and so need no directory.
   bool countsFitHeader() const { return machine.ranks == 2 && !machine.hosts.several(); }
 
@@ -67,7 +74,9 @@ struct Tuning {
     return std::clamp(std::bit_floor(fragmentBytes / 4), (farApart ? 16 : 4) * kKiB, 32 * kKiB);
   }
 
+  // Ranks that share cores evict each other's buffers.
   bool fitsSharedCache(uint64_t bytes) const {
+    if (machine.oversubscribed) bytes *= machine.ranks;
     return bytes < machine.sharedCacheBytes / 4 * (machine.socketWideCache ? 2 : 3);
   }
   bool suitsSingleCopy(uint64_t bytes, uint64_t outputBytes) const {
@@ -109,7 +118,7 @@ struct Tuning {
   uint64_t streamedAllReduceFrom;
   // What is staged for a distant core then bypasses the cache, because taking back the lines that
   // it has read is slower than going through memory.
-  uint64_t streamedStagingFrom = 2 * kKiB;
+  uint64_t streamedStagingFrom;
   uint64_t relayChunkBytes;  // Of CHAIN and PIPELINE, which pass each chunk from rank to rank.
   uint64_t chainFrom;
   uint64_t pipelineFrom;

@@ -266,7 +266,7 @@ struct Launch {
   uint64_t stageBytes = 0;       // How much of its own staging the rank may write.
   bool continues = false;        // It is not the first launch of its call.
   bool inLockstep = false;       // It is short, and every rank has as much to do before it signals.
-  bool samplesDistance = false;  // It measures how far apart two ranks are, for later selections.
+  bool samplesDistance = false;  // It measures how far apart the cores are, for later selections.
 };
 
 }  // namespace hcomm::plan

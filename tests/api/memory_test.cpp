@@ -5,7 +5,6 @@
 
 #include "support/collective_case.h"
 #include "support/internals.h"
-#include "support/sandbox.h"
 
 namespace hcomm::test {
 namespace {
@@ -14,7 +13,6 @@ class Memory : public testing::TestWithParam<const char*> {};
 using MemoryAtFullSize = Memory;
 
 TEST_P(Memory, OfAnyMixtureGivesTheSameResult) {
-  const PretendManyCores cores;
   runRanks({.ranks = 3, .engine = GetParam()}, [](Rank& self) {
     const size_t block = internals(self).planner().tuning().directFrom / sizeof(float) + 5;
     const size_t bytes = arenaBytes({Collective::kAlltoAll, block}, self.ranks);

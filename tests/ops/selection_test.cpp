@@ -139,12 +139,20 @@ TEST(Selection, ReadsWindowsSoonerWhenRanksShareCores) {
   }
 }
 
-TEST(Selection, WritesToPeersOnSharedCoresOnlyOnceTheOutputsLeaveTheCache) {
+TEST(Selection, StagesPastTheCacheOnDistantSharedCoresUntilAllBuffersOutgrowIt) {
   Machine machine = machineOf(4);
   machine.oversubscribed = true;
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 96 * kKiB), Algorithm::kDirectRead);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 2 * kMiB), Algorithm::kDirectRead);
-  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 3 * kMiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, kMiB), Algorithm::kDirect);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, kMiB, true), Algorithm::kTwoShot);
+  EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 6 * kMiB, true), Algorithm::kDirect);
+  for (const Collective collective : {Collective::kScatter, Collective::kAlltoAll}) {
+    EXPECT_EQ(choiceInWindows(machine, collective, kMiB, true), Algorithm::kOneShot);
+    EXPECT_TRUE(keyOf(machine, collective, 8 * kKiB, true).streamedStaging);
+    EXPECT_FALSE(keyOf(machine, collective, 7 * kKiB, true).streamedStaging);
+    EXPECT_FALSE(keyOf(machine, collective, 8 * kKiB, false).streamedStaging);
+  }
+  machine.socketWideCache = true;
+  EXPECT_FALSE(keyOf(machine, Collective::kScatter, 8 * kKiB, true).streamedStaging);
 }
 
 TEST(Selection, GivesAScatterOnSharedCoresTheChunksOfABroadcast) {

@@ -53,8 +53,8 @@ void twoShot(AlgorithmBuilder& builder) {
     };
     builder.forEachPeer([&](int peer) {
       const AlgorithmBuilder::Slice slice = builder.slice(peer, offset, most);
-      builder.copy(slotAt(builder.rank, peer), builder.at(plan::input(), slice.offset),
-                   slice.bytes);
+      builder.copy(slotAt(builder.rank, peer), builder.at(plan::input(), slice.offset), slice.bytes,
+                   builder.planKey.streamedStaging);
     });
     builder.barrier();
     const Value ownSlot = slots.slot(builder.rank, offset);

@@ -57,13 +57,11 @@ void CollectiveFlags::reserve(uint64_t stageBytes) {
 // flags. If it keeps the core until they come, the round takes one context switch fewer.
 bool CollectiveFlags::arrivesFromOtherCores() {
   const int cpu = sched_getcpu();
-  const auto isHere = [&](int rank) {
-    return rankStates_[rank].cpu.load(std::memory_order_relaxed) == cpu;
-  };
-  if (!isHere(rank_)) rankStates_[rank_].cpu.store(cpu, std::memory_order_relaxed);
+  if (cpuOf(rank_) != cpu) rankStates_[rank_].cpu.store(cpu, std::memory_order_relaxed);
   bool spins = named_ == nullptr && !waitReason_.style.throttled;
   for (int peer = 0; spins && peer < ranks_; ++peer) {
-    spins = !isHere(peer) || reaches(headerOf(peer).flag.load(std::memory_order_relaxed), mine_);
+    spins =
+        cpuOf(peer) != cpu || reaches(headerOf(peer).flag.load(std::memory_order_relaxed), mine_);
   }
   return Waiter::comesBeforeYield(spins, [this] { return arrived(); });
 }
@@ -77,10 +75,17 @@ void CollectiveFlags::compare(int peer, Signature theirs) {
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
 }
 
-// The peer has just opened this call, and so has just written its count of collectives.
+// The peer has just opened this call, and so has just written its count of collectives. Of more
+// than two ranks, one measures for all, because they would seldom agree about different peers.
 void CollectiveFlags::sampleDistance() {
   samplingDistance_ = false;
-  distance_.sample(rankStates_[1 - rank_].recorder.collectiveCounter(), 0);
+  std::atomic<bool>& published = rankStates_[0].far;
+  if (adoptsDistance()) return distance_.assume(published.load(std::memory_order_relaxed));
+  const int peer = ranks_ == 2 ? 1 - rank_ : 1 + static_cast<int>(magic_ % (ranks_ - 1));
+  if (ranks_ == 2 || cpuOf(peer) != cpuOf(rank_))
+    distance_.sample(rankStates_[peer].recorder.collectiveCounter(), 0);
+  if (ranks_ > 2 && published.load(std::memory_order_relaxed) != distance_.isFar())
+    published.store(distance_.isFar(), std::memory_order_relaxed);
 }
 
 void CollectiveFlags::inspect() {

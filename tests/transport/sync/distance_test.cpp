@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "core/processor.h"
 #include "support/collective_case.h"
 #include "support/internals.h"
 #include "support/sandbox.h"
@@ -16,6 +17,13 @@ constexpr std::chrono::nanoseconds kFarLoad(200);
 
 void convince(transport::Distance& distance, bool far) {
   for (int sample = 0; sample < 3; ++sample) distance.note(far ? kFarLoad : kNearLoad);
+}
+
+void keepToOneCore() {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
 }
 
 TEST(Distance, ChangesOnlyAfterSeveralSamplesInARow) {
@@ -88,10 +96,7 @@ TEST(Distance, EachSenderOfARootedCallDecidesAloneWhetherToBypassTheCache) {
 
 TEST(Distance, IsMeasuredBySendersThatShareCoresToo) {
   runProcesses({.ranks = 1}, [](int) {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    keepToOneCore();
     transport::pretendedLoad = kFarLoad;
     runRanks({.algorithm = "ONE_SHOT"}, [](Rank& self) {
       ASSERT_TRUE(internals(self).planner().tuning().machine.oversubscribed);
@@ -106,6 +111,33 @@ TEST(Distance, IsMeasuredBySendersThatShareCoresToo) {
       EXPECT_TRUE(internals(self).p2p().distanceTo(peer).isFar());
     });
   });
+}
+
+TEST(Distance, IsTakenFromRankZeroByTheOtherRanksThatShareCores) {
+  if (hasSocketWideCache()) GTEST_SKIP() << "ranks that share cores ignore it on this processor";
+  for (const char* engine : kEngines) {
+    runProcesses({.ranks = 1}, [&](int) {
+      keepToOneCore();
+      runRanks({.ranks = 3, .engine = engine}, [](Rank& self) {
+        const device::DeviceComm& devComm = internals(self).devComm();
+        CollectiveCase testCase{.count = 32 * kKiB};
+        testCase.inputArena = registeredArena(self, arenaBytes(testCase, self.ranks));
+        testCase.outputArena = registeredArena(self, arenaBytes(testCase, self.ranks));
+        ASSERT_TRUE(passes(self, testCase));
+        EXPECT_EQ(self.lastAlgorithm(), "DIRECT");
+        if (self.rank == 0) internals(self).devComm().flags.distance().assume(true);
+        for (int call = 0; call < 6; ++call) ASSERT_TRUE(passes(self, testCase));
+        const uint64_t retries = self.counter("retries");
+        ASSERT_TRUE(passes(self, testCase));
+        EXPECT_EQ(self.lastAlgorithm(), "TWO_SHOT");
+        EXPECT_EQ(self.counter("retries"), retries);
+        for (const Collective collective : {Collective::kScatter, Collective::kAlltoAllv}) {
+          ASSERT_TRUE(passes(self, {.collective = collective, .count = 30001, .root = 1}));
+        }
+        EXPECT_TRUE(devComm.flags.distance().isFar());
+      });
+    });
+  }
 }
 
 TEST(Distance, AMessageToADistantCoreIsStagedEvenFromAWindow) {

@@ -140,7 +140,8 @@ TEST_P(Mixtures, AmongProcessesAreExact) {
   runRanks(
       {.ranks = GetParam(), .timeLimit = std::chrono::seconds(seconds) + 10min}, [&](Rank& world) {
         // Every other rank soon finds its peers far, and so chooses differently from them.
-        if (world.rank % 2 == 1) transport::pretendedLoad = 200ns;
+        // Of an odd number that is rank 0, which decides for all if they share cores.
+        if (world.rank % 2 != world.ranks % 2) transport::pretendedLoad = 200ns;
         mix(world, setting("HCOMM_SOAK_SEED", 1) * 1000000 + world.ranks * 100000, 10, seconds);
       });
 }

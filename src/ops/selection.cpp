@@ -67,8 +67,8 @@ struct Call : Shape {
            stagesIfFar();
   }
   bool streamsStagingIfFar() const {
-    const bool oneWay = ranks() == 2 && tuning.pipelines(traits);
-    return (oneWay || tuning.measuresSharedCores()) && bytes >= tuning.streamedStagingFrom;
+    if (tuning.measuresSharedCores()) return bytes >= tuning.streamedBlockFrom;
+    return ranks() == 2 && tuning.pipelines(traits) && bytes >= tuning.streamedStagingFrom;
   }
   bool streamsOutput() const {
     if (inPlace) return false;

@@ -17,7 +17,7 @@ struct Shape {
   bool inPlace = false;
   bool inputInWindow = false;
   bool outputInWindow = false;
-  bool farApart = false;  // The cores that it measures share no cache: see CollectiveFlags.
+  bool farApart = false;  // The ranks' cores share no cache: see CollectiveFlags::isFar().
   bool tiny = false;      // It is irregular, but what it sends and receives fits in a header.
   uint64_t rowBytes = 0;  // If it is cut into blocks, each must be whole rows of this length.
 

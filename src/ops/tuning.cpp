@@ -70,8 +70,6 @@ Tuning::Tuning(const Machine& facts)
       streamedAllReduceFrom(facts.oversubscribed && !facts.hosts.several()
                                 ? outputFillingCache(facts)
                                 : streamedExchangeFrom),
-      // Ranks that share cores fence the streamed block of each peer, with nothing to overlap that.
-      streamedStagingFrom(facts.oversubscribed ? 8 * kKiB : 2 * kKiB),
       relayChunkBytes(facts.oversubscribed
                           ? std::bit_floor(std::max(facts.privateCacheBytes / 8, 16 * kKiB))
                           : 16 * kKiB * facts.threads),

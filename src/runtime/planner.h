@@ -95,7 +95,7 @@ class Planner {
     ops::Shape shape{.signature = call.signature,
                      .bytes = call.bytes,
                      .inPlace = call.inPlace,
-                     .farApart = devComm_.flags.distance().isFar(),
+                     .farApart = devComm_.flags.isFar(),
                      .tiny = call.tiny,
                      .rowBytes = call.rowBytes()};
     if (call.bytes >= windowsMatterFrom_) findInWindows(call, shape, offsets);

@@ -56,7 +56,7 @@ struct alignas(kNoSharing) RankState {
   std::atomic<bool> left;
   std::atomic<bool> failed;  // Its release follows that of `firstFailed`.
   std::atomic<int> cpu;   // Where it last waited, if ranks share cores. Relaxed: it is only advice.
-  std::atomic<bool> far;  // Rank 0's Distance, which more than two ranks adopt. Likewise.
+  std::atomic<bool> far;  // Rank 0's, for CollectiveFlags::isFar(). Likewise relaxed.
 
   // Marks that the rank may be writing into its peers' memory: see peer_writes.h. Clearing a mark
   // publishes those writes.

@@ -75,17 +75,19 @@ void CollectiveFlags::compare(int peer, Signature theirs) {
   restartWith_ = std::max(restartWith_.value_or(signature_.algorithm()), theirs.algorithm());
 }
 
-// The peer has just opened this call, and so has just written its count of collectives. Of more
-// than two ranks, one measures for all, because they would seldom agree about different peers.
+// The peer has just opened this call, and so has just written its count of collectives.
 void CollectiveFlags::sampleDistance() {
   samplingDistance_ = false;
-  std::atomic<bool>& published = rankStates_[0].far;
-  if (adoptsDistance()) return distance_.assume(published.load(std::memory_order_relaxed));
-  const int peer = ranks_ == 2 ? 1 - rank_ : 1 + static_cast<int>(magic_ % (ranks_ - 1));
-  if (ranks_ == 2 || cpuOf(peer) != cpuOf(rank_))
-    distance_.sample(rankStates_[peer].recorder.collectiveCounter(), 0);
-  if (ranks_ > 2 && published.load(std::memory_order_relaxed) != distance_.isFar())
-    published.store(distance_.isFar(), std::memory_order_relaxed);
+  if (ranks_ == 2) {
+    distance_.sample(rankStates_[1 - rank_].recorder.collectiveCounter(), 0);
+    return;
+  }
+  // If any rank is distant, the last is likely to be.
+  int peer = ranks_ - 1;
+  while (peer > 0 && cpuOf(peer) == cpuOf(0)) --peer;
+  if (peer > 0) distance_.sample(rankStates_[peer].recorder.collectiveCounter(), 0);
+  if (isFar() != distance_.isFar())
+    rankStates_[0].far.store(distance_.isFar(), std::memory_order_relaxed);
 }
 
 void CollectiveFlags::inspect() {

@@ -59,8 +59,7 @@ class CollectiveFlags {
       rankStates_[rank_].recorder.noteCollective(launch.signature,
                                                  std::max(launch.inputBytes, launch.outputBytes));
       if (launch.samplesDistance) [[unlikely]] {
-        distance_.addTraffic(adoptsDistance() ? Distance::kTrafficPerSample
-                                              : launch.inputBytes + launch.outputBytes);
+        if (ranks_ == 2 || rank_ == 0) distance_.addTraffic(launch.inputBytes + launch.outputBytes);
       }
       distance_.addTraffic(trafficPerCall_);
       samplingDistance_ = distance_.wantsSample();
@@ -90,9 +89,12 @@ class CollectiveFlags {
   // Whether this rank has just read the lines that it stages to, so that it need not stream.
   bool holdsStaging() const { return plan::isOneWay(stages_) && pairStaging_.isWarm(); }
   uint32_t magic() const { return magic_; }
-  // Between two ranks, or between the cores that more ranks share. See Launch::samplesDistance.
+  // See Launch::samplesDistance. Of more than two ranks, which then share cores, rank 0 measures
+  // for all, so that they choose alike. Any thread may ask isFar().
   Distance& distance() { return distance_; }
-  const Distance& distance() const { return distance_; }
+  bool isFar() const {
+    return ranks_ == 2 ? distance_.isFar() : rankStates_[0].far.load(std::memory_order_relaxed);
+  }
 
   void signal(plan::PeerList gateways = plan::kEveryone) {
     Header& header = headerOf(rank_);
@@ -194,7 +196,6 @@ class CollectiveFlags {
   uint64_t flagOfCall(uint32_t count) const { return uint64_t{magic_} << 32 | count; }
   Header& headerOf(int rank) const { return reinterpret_cast<Header*>(half_.start)[rank]; }
 
-  bool adoptsDistance() const { return ranks_ > 2 && rank_ != 0; }
   int cpuOf(int rank) const { return rankStates_[rank].cpu.load(std::memory_order_relaxed); }
 
   void noteBlockedBy(int peer, uint64_t flag) {

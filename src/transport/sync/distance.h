@@ -21,8 +21,6 @@ class Distance {
 
   // How any call or message polls depends on the distance, so each counts as this much traffic.
   static constexpr uint64_t kTrafficPerCall = kKiB;
-  // A sample takes under 1% of the time that this much data does.
-  static constexpr uint64_t kTrafficPerSample = kMiB;
 
   // Counts data that would have moved another way at the other distance.
   void addTraffic(uint64_t bytes) { traffic_ += bytes; }
@@ -39,8 +37,11 @@ class Distance {
   bool isFar() const { return far_.load(std::memory_order_relaxed); }
 
  private:
+  // A sample takes under 1% of the time that this much data does.
+  static constexpr uint64_t kTrafficPerSample = kMiB;
+
   uint64_t traffic_ = kTrafficPerSample - 1;  // The first traffic calls for a sample.
-  int contraryWeight_ = 0;  // Of the latest samples in a row that have said otherwise.
+  int contraryWeight_ = 0;                    // Of the latest samples that have said otherwise.
   std::atomic<bool> far_ = false;
 };
 

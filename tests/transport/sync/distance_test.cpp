@@ -134,7 +134,7 @@ TEST(Distance, IsTakenFromRankZeroByTheOtherRanksThatShareCores) {
         for (const Collective collective : {Collective::kScatter, Collective::kAlltoAllv}) {
           ASSERT_TRUE(passes(self, {.collective = collective, .count = 30001, .root = 1}));
         }
-        EXPECT_TRUE(devComm.flags.distance().isFar());
+        EXPECT_TRUE(devComm.flags.isFar());
       });
     });
   }

@@ -62,7 +62,9 @@ struct Call : Shape {
   // Gather's root copies as much either way, and staging lets its peer go on sooner.
   bool prefersStaging() const {
     const bool pipelinedMove = tuning.pipelines(traits) && !traits.reduces && fitsSharedCache();
-    return (farApart ||
+    const bool justOutgrows = traits.root == Root::kNone &&
+                              tuning.justOutgrowsSharedCache(std::max(inputBytes(), outputBytes()));
+    return (farApart || justOutgrows ||
             (pipelinedMove && (tuning.machine.socketWideCache || traits.splitOutput))) &&
            stagesIfFar();
   }
@@ -235,8 +237,10 @@ Algorithm chooseForMessage(const MessageShape& message, const Tuning& tuning,
   const Machine& machine = tuning.machine;
   const bool stagesForDistance = message.farApart && tuning.fitsSharedCache(message.bytes);
   const bool readsSlowly = machine.socketWideCache && !machine.oversubscribed;
-  const bool isLong = readsSlowly ? message.bytes >= tuning.directFrom : !message.fitsCell;
-  if (message.inWindow && isLong && !stagesForDistance) return Algorithm::kDirect;
+  const bool suitsWindow =
+      readsSlowly ? message.bytes >= tuning.directFrom
+                  : !message.fitsCell && !tuning.justOutgrowsSharedCache(message.bytes);
+  if (message.inWindow && suitsWindow && !stagesForDistance) return Algorithm::kDirect;
   // Ranks that share cores cannot count on making staging's two copies at the same time.
   if (stagesForDistance && !machine.oversubscribed) return Algorithm::kOneShot;
   const bool senderIdles = !message.senderAlsoReceives && !machine.oversubscribed;

@@ -88,6 +88,11 @@ uint64_t Tuning::directBlockFrom(const CollectiveTraits& traits) const {
   return directFrom * (traits.root != Root::kNone && traits.splitOutput ? 16 : 4);
 }
 
+bool Tuning::justOutgrowsSharedCache(uint64_t bytes) const {
+  return isPairWithFastCache(machine) && bytes >= machine.sharedCacheBytes / 3 &&
+         fitsSharedCache(bytes);
+}
+
 uint64_t Tuning::chunkBytes(uint64_t slots, uint64_t directoryBytes, uint64_t depth,
                             bool scatters) const {
   const uint64_t fitsStage = (machine.stageBytes - directoryBytes) / (depth * slots);

@@ -79,6 +79,9 @@ struct Tuning {
     if (machine.oversubscribed) bytes *= machine.ranks;
     return bytes < machine.sharedCacheBytes / 4 * (machine.socketWideCache ? 2 : 3);
   }
+  // Two ranks' inputs and outputs of this size just outgrow a fast cache. Reading a window then
+  // gains nothing over staging, and if the buffers start outside the cache it is a third slower.
+  bool justOutgrowsSharedCache(uint64_t bytes) const;
   bool suitsSingleCopy(uint64_t bytes, uint64_t outputBytes) const {
     return bytes >= singleCopyFrom && outputBytes < singleCopyTo;
   }

@@ -32,6 +32,16 @@ TEST(Selection, ReadsWindowsOnceBlocksOutgrowTheirOwnersCache) {
   EXPECT_EQ(choiceInWindows(machine, Collective::kAllReduce, 512 * kKiB), Algorithm::kDirect);
 }
 
+TEST(Selection, StagesWindowsThatJustOutgrowTheCacheOfTwoRanks) {
+  const Machine machine = machineOf(2);
+  for (const uint64_t bytes : {8 * kMiB, 12 * kMiB, 24 * kMiB}) {
+    const Algorithm expected = bytes == 12 * kMiB ? Algorithm::kOneShot : Algorithm::kDirect;
+    EXPECT_EQ(choiceInWindows(machine, Collective::kAlltoAll, bytes / 2), expected);
+    EXPECT_EQ(chooseForMessage({bytes, true}, Tuning(machine), {}), expected);
+    EXPECT_EQ(choiceInWindows(machine, Collective::kBroadcast, bytes), Algorithm::kDirect);
+  }
+}
+
 TEST(Selection, StagesAGatherOfTwoRanksAlthoughItLiesInWindows) {
   EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kGather, kMiB), Algorithm::kOneShot);
   EXPECT_EQ(choiceInWindows(machineOf(2), Collective::kGather, kGiB, true), Algorithm::kOneShot);

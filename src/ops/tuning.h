@@ -122,8 +122,8 @@ struct Tuning {
   // What is staged for a distant core then bypasses the cache, because taking back the lines that
   // it has read is slower than going through memory.
   uint64_t streamedStagingFrom = 2 * kKiB;
-  uint64_t streamedBlockFrom =
-      8 * kKiB;              // The same on shared cores, which fence every peer's block.
+  // The same on shared cores, where each peer's block is followed by a fence.
+  uint64_t streamedBlockFrom = 8 * kKiB;
   uint64_t relayChunkBytes;  // Of CHAIN and PIPELINE, which pass each chunk from rank to rank.
   uint64_t chainFrom;
   uint64_t pipelineFrom;

@@ -93,7 +93,7 @@ class Bfloat16Residual {
     for (; i < count; i += kPartials) updateBlock(i, last);
 
     Floats all = hn::Zero(FloatTag());
-    for (size_t p = 0; p < kPairs; ++p) all += partials[p].first + partials[p].second;
+    for (const Pair& partial : partials) all += partial.first + partial.second;
     if (!hn::AllTrue(FloatTag(), all < hn::Inf(FloatTag()))) {
       std::memcpy(residual, before, count * sizeof(Stored));
       return false;

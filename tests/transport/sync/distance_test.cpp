@@ -114,7 +114,6 @@ TEST(Distance, IsMeasuredBySendersThatShareCoresToo) {
 }
 
 TEST(Distance, IsTakenFromRankZeroByTheOtherRanksThatShareCores) {
-  if (hasSocketWideCache()) GTEST_SKIP() << "ranks that share cores ignore it on this processor";
   for (const char* engine : kEngines) {
     runProcesses({.ranks = 1}, [&](int) {
       keepToOneCore();
@@ -129,12 +128,12 @@ TEST(Distance, IsTakenFromRankZeroByTheOtherRanksThatShareCores) {
         for (int call = 0; call < 6; ++call) ASSERT_TRUE(passes(self, testCase));
         const uint64_t retries = self.counter("retries");
         ASSERT_TRUE(passes(self, testCase));
-        EXPECT_EQ(self.lastAlgorithm(), "TWO_SHOT");
+        EXPECT_EQ(self.lastAlgorithm(), hasSocketWideCache() ? "DIRECT" : "TWO_SHOT");
         EXPECT_EQ(self.counter("retries"), retries);
         for (const Collective collective : {Collective::kScatter, Collective::kAlltoAllv}) {
           ASSERT_TRUE(passes(self, {.collective = collective, .count = 30001, .root = 1}));
         }
-        EXPECT_TRUE(devComm.flags.isFar());
+        EXPECT_EQ(devComm.flags.isFar(), !hasSocketWideCache());
       });
     });
   }
